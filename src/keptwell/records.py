@@ -1,0 +1,199 @@
+"""The plain data that the layers pass to each other."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+Form = Literal["fact", "note", "turn", "chunk", "attempt"]
+Origin = Literal["user", "agent", "assistant", "document", "git", "notes", "teammate"]
+"""Who said it. `agent` is a deliberate save by an agent; `assistant` is drawn from an agent's prose."""
+Action = Literal["added", "updated", "retracted", "merged"]
+Ending = Literal["superseded", "retracted", "forgotten", "outdated"]
+"""Why a memory is not current. `outdated` is a turn or chunk that an ended fact cites."""
+Visibility = Literal["shared", "private"]
+
+FORMS: tuple[str, ...] = get_args(Form)
+TYPES = (
+    "decision",
+    "preference",
+    "instruction",
+    "pattern",
+    "bug",
+    "failure",
+    "finding",
+    "architecture",
+    "milestone",
+    "dependency",
+    "context",
+    "fact",
+)
+CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.9}
+TRUSTED: tuple[Origin, ...] = ("user", "agent")
+"""The origins that may retire the user's facts and set standing instructions."""
+
+GLOBAL = "global"
+"""The `project` of a memory that applies everywhere."""
+UNFILED = ""
+"""The `project` of a memory saved outside any project."""
+
+
+def new_uid(prefix: str) -> str:
+    return f"{prefix}-{secrets.token_hex(8)}"
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    uid: str
+    name: str
+    kind: Literal["git", "folder", "named", "global", "unfiled"]
+    folder: str | None = None
+    """The top of the caller's checkout, or where the project was last seen."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message of a conversation."""
+
+    speaker: str
+    text: str
+    at: datetime | str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Record:
+    """One memory."""
+
+    id: int
+    uid: str
+    form: Form
+    text: str
+    type: str
+    tags: list[str]
+    confidence: float
+    vital: bool
+    workspace: str
+    project: str
+    """The project's uid, `GLOBAL` or `UNFILED`."""
+    project_name: str
+    session: str | None
+    agent: str | None
+    origin: Origin
+    speaker: str | None
+    source: str | None
+    """The uid of the document it came from, or another reference such as a commit."""
+    position: int | None
+    """The place of a turn in its session, or of a chunk in its document."""
+    lang: str | None
+    layer: str | None
+    kind: str | None
+    domain: str | None
+    owner: str
+    visibility: Visibility
+    at: datetime
+    """When it was said, which is when it became valid."""
+    recorded_at: datetime
+    valid_to: datetime | None
+    ended: Ending | None
+    superseded_by: int | None
+    uses: int
+    used_at: datetime | None
+    meta: dict[str, Any]
+    current: bool
+    level: Literal["shared", "short-term", "long-term"]
+
+
+@dataclass(slots=True, kw_only=True)
+class Hit(Record):
+    """A memory that a search found."""
+
+    score: float
+    relevance: float = 0.0
+    """From 0 to 1, how surely it bears on the query. Unlike `score`, it can be compared between queries."""
+    why: dict[str, float] = field(default_factory=dict)
+    """The parts that add up to `score`."""
+    conflicts: list[int] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    """What a write did."""
+
+    id: int
+    uid: str
+    action: Action
+    text: str
+    project: str
+    """The name of the project that holds it."""
+    replaced: list[int] = field(default_factory=list)
+    conflicts: list[int] = field(default_factory=list)
+    redacted: bool = False
+    current: bool = True
+    """False if something said later has already replaced it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """Where a fact was said: a span of a stored turn or chunk, or just a session or a source."""
+
+    cited: int | None = None
+    start: int | None = None
+    end: int | None = None
+    source: str | None = None
+    session: str | None = None
+    agent: str | None = None
+    origin: str | None = None
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    """A memory on its way in. What is left out comes from the context or is inferred."""
+
+    text: str
+    form: Form = "fact"
+    origin: Origin = "user"
+    type: str | None = None
+    tags: Sequence[str] = ()
+    confidence: float = CONFIDENCE["high"]
+    vital: bool = False
+    at: datetime | None = None
+    uid: str | None = None
+    """Makes `append` repeatable: a draft whose uid is already stored is not stored again."""
+    speaker: str | None = None
+    source: str | None = None
+    position: int | None = None
+    lang: str | None = None
+    layer: str | None = None
+    kind: str | None = None
+    domain: str | None = None
+    visibility: Visibility | None = None
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    """Stored as JSON. Its `heading`, such as a chunk's path and section, is searched with the text."""
+    supersedes: Sequence[int] = ()
+    cites: Citation | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """Two current facts that may contradict each other."""
+
+    older: Record
+    newer: Record
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    kind: str
+    payload: dict[str, Any]
+    workspace: str
+    project: str
+    session: str | None
+    agent: str | None
+    cwd: str | None
+    attempts: int
+    error: str | None

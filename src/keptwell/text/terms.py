@@ -1,0 +1,99 @@
+"""The terms that the keyword index holds and that a query looks for. Both engines share them."""
+
+import hashlib
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+STOP_WORDS = frozenset(
+    """a about above after again against all also am an and any are aren as at be because been before being below
+    between both but by can could couldn d did didn do does doesn doing don down during each few for from further had
+    hadn has hasn have haven having he her here hers herself him himself his how i if in into is isn it its itself just
+    ll m me might more most must my myself no nor not of off on once only or other our ours ourselves out over own re s
+    same shall she should shouldn so some such t than that the their theirs them themselves then there these they this
+    those through to too under until up us ve very was wasn we were weren what when where which while who whom whose why
+    will with would wouldn you your yours yourself yourselves""".split()  # noqa: SIM905
+)
+
+_CJK = "\u1100-\u11ff\u3005\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+_UNSPACED = _CJK + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # and Thai, Lao, Burmese, Khmer
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"  # \w leaves out the vowel signs of Indic scripts
+_TOKEN = re.compile(
+    rf"(?P<unspaced>[{_UNSPACED}]+)"
+    r"|(?P<flag>(?<![^\s`'\"(\[])--?[A-Za-z][A-Za-z0-9-]*)"
+    rf"|(?P<word>{_LETTER}+(?:[.-]{_LETTER}+)*(?:(?:\+\+|#)(?![A-Za-z]))?)"
+    r"|(?P<symbol>[\u2600-\u27bf\U0001f300-\U0001faff]|\?\?=?|\?\.|[=!]==|&&|\|\||=>|->|::|:=|<=>|\|>)"
+)
+_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\x00-\x7f]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_LONGEST = 64
+_stemmers = threading.local()
+
+
+def index_terms(text: str) -> list[str]:
+    """Every term of a stored text, in order and with repeats. A text of stop words alone keeps them."""
+    return _terms(text, single_characters=True) or _terms(text, keep_stop_words=True)
+
+
+def query_terms(text: str) -> list[str]:
+    """The distinct terms of a query. No character has a special meaning."""
+    return list(dict.fromkeys(_terms(text) or _terms(text, keep_stop_words=True)))
+
+
+def fingerprint(text: str) -> str:
+    """A hash that two texts share if they differ only in case, spacing or the punctuation of prose."""
+    words = (word.rstrip(".,;:!") for word in unicodedata.normalize("NFKC", text).split())
+    # A flag's case is its meaning: -d is not -D.
+    same = " ".join(word if word.startswith("-") else word.casefold() for word in words if word)
+    return hashlib.blake2b((same or text).encode(), digest_size=12).hexdigest()
+
+
+def _terms(text: str, *, single_characters: bool = False, keep_stop_words: bool = False) -> list[str]:
+    found: list[str] = []
+    for unspaced, flag, word, symbol in _TOKEN.findall(text if text.isascii() else unicodedata.normalize("NFKC", text)):
+        if word:
+            found += _word_terms(word, keep_stop_words) if len(word) <= 4 * _LONGEST else [_fold(word)[:_LONGEST]]
+        elif flag:
+            found.append(flag.lower()[:_LONGEST])
+            if flag.startswith("--"):
+                found += _word_terms(flag[2 : 4 * _LONGEST], False)
+        elif unspaced:
+            found += [unspaced[i : i + 2] for i in range(len(unspaced) - 1)]
+            if single_characters or len(unspaced) == 1:
+                found += unspaced
+        else:
+            found.append(symbol)
+    return found
+
+
+@lru_cache(maxsize=20_000)
+def _word_terms(word: str, keep_stop_words: bool) -> tuple[str, ...]:
+    """A plain word gives its stem; `getUserById`, `ERR_CONN_RESET` and `date-fns` give themselves and their parts."""
+    whole = _fold(word)
+    if whole in STOP_WORDS and not keep_stop_words:
+        return ()
+    if word[-1] in "+#" or re.fullmatch(r"[\d.]+|[0-9a-f]{7,}", whole):
+        return (_stem(whole),)
+    pieces = [piece for piece in re.split(r"[._-]+", word) if piece]
+    parts = [_fold(part) for piece in pieces for part in (_PARTS.findall(piece) if piece.isascii() else [piece])]
+    if len(parts) == 1:
+        return (_stem(parts[0]),)
+    kept = [part for part in (*map(_fold, pieces), *parts) if part not in STOP_WORDS]
+    return tuple(dict.fromkeys(term for term in map(_stem, ["".join(parts), *kept]) if term))
+
+
+def _fold(word: str) -> str:
+    if word.isascii():
+        return word.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_UNACCENTED)
+
+
+def _stem(word: str) -> str:
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english", 0)  # a stemmer is not thread-safe
+    return str(_stemmers.english.stemWord(word))[:_LONGEST]

@@ -1,0 +1,55 @@
+"""Moments: aware UTC datetimes in code, microseconds since 1970 in the store."""
+
+from datetime import UTC, date, datetime, timedelta
+from typing import overload
+
+from keptwell.errors import InvalidInput
+
+Moment = datetime | date | str
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@overload
+def moment(value: None, what: str = ...) -> None: ...
+@overload
+def moment(value: Moment, what: str = ...) -> datetime: ...
+def moment(value: Moment | None, what: str = "time") -> datetime | None:
+    """Read a datetime, a date or ISO 8601 text. One without a zone is UTC."""
+    if value is None:
+        return None
+    try:
+        parsed = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
+        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InvalidInput(
+            f"The {what} {str(value)[:60]!r} is not an ISO 8601 time. Write it as 2026-03-01 or 2026-03-01T14:30:00Z."
+        ) from None
+
+
+@overload
+def to_micros(value: None) -> None: ...
+@overload
+def to_micros(value: datetime) -> int: ...
+def to_micros(value: datetime | None) -> int | None:
+    return None if value is None else (moment(value) - _EPOCH) // _MICROSECOND
+
+
+@overload
+def from_micros(value: None) -> None: ...
+@overload
+def from_micros(value: int) -> datetime: ...
+def from_micros(value: int | None) -> datetime | None:
+    return None if value is None else _EPOCH + timedelta(microseconds=value)
+
+
+def now_micros() -> int:
+    return to_micros(now())
+
+
+def day(value: datetime) -> str:
+    return value.date().isoformat()
