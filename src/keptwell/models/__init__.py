@@ -1,0 +1,1 @@
+"""The embedder, the reranker and the language models. Start at `shelf.Models`."""

@@ -1,0 +1,84 @@
+"""Run a transformer encoder on ONNX Runtime."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from keptwell.models.hub import ModelFiles
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 4
+TEXTS_PER_THREAD = 4
+# Longer than any run of characters that can fill the window, so cutting there changes nothing.
+CHARACTERS_PER_TOKEN = 32
+
+
+class Encoder:
+    """A tokenizer and a model, run on one text at a time.
+
+    A quantised model scales its activations by their range over the whole batch, so a batched
+    text's result would depend on its neighbours. Bulk work is spread over threads instead.
+    """
+
+    def __init__(self, files: ModelFiles, max_tokens: int) -> None:
+        tokenizer = Tokenizer.from_file(files.folder / "tokenizer.json")
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(max_tokens)
+        self._tokenizer = tokenizer.compile()
+        self._max_characters = max_tokens * CHARACTERS_PER_TOKEN
+        self._session = _open_session(files)
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._outputs = [self._session.get_outputs()[0].name]
+
+    def run(self, *texts: str) -> NDArray[np.float32]:
+        """Return the model's first output for a text, or for a pair of texts."""
+        parts = [_encodable(text[: self._max_characters]) for text in texts]
+        tokens = self._tokenizer.encode(parts[0] if len(parts) == 1 else parts, encode_special_tokens=True)
+        columns = {
+            "input_ids": tokens.ids,
+            "attention_mask": tokens.attention_mask,
+            "token_type_ids": tokens.type_ids,
+        }
+        feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._inputs}
+        output: NDArray[np.float32] = self._session.run(self._outputs, feed)[0][0]
+        return output
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Map in order, on several threads when there is enough to do."""
+    threads = min(MAX_THREADS, _usable_cores(), len(items) // TEXTS_PER_THREAD)
+    if threads < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(threads, thread_name_prefix="keptwell-model") as pool:
+        return list(pool.map(work, items))
+
+
+def _usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def _encodable(text: str) -> str:
+    return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def _open_session(files: ModelFiles) -> Any:
+    # ONNX Runtime reads this while it is imported, and sends telemetry without it.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # No thread pool, so nothing spins while idle.
+    options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # The arena never returns what a long text needed.
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4  # Failures are raised; do not print them as well.
+    return onnxruntime.InferenceSession(str(files.weights), options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,133 @@
+"""Find a model's files in a folder or the Hugging Face cache, and download them."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from keptwell.errors import ModelError
+
+# In order of preference: the smallest and fastest form first.
+WEIGHTS = (
+    "onnx/model_quantized.onnx",
+    "model_quantized.onnx",
+    "onnx/model.onnx",
+    "model.onnx",
+    "model.safetensors",
+)
+REQUIRED = ("config.json", "tokenizer.json")
+OPTIONAL = (
+    "1_Pooling/config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+)
+HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+DIGEST = re.compile(r"[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """A complete model on this machine."""
+
+    folder: Path
+    weights: Path
+
+    def read_config(self, name: str) -> dict[str, Any]:
+        """Return one of the model's JSON files, or nothing if it has no such file."""
+        path = self.folder / name
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+    def digest(self) -> str:
+        """Return the SHA-256 of the weights, which the cache uses as the name of its blob."""
+        blob = self.weights.resolve()
+        if blob.parent.name == "blobs" and DIGEST.fullmatch(blob.name):
+            return blob.name
+        with blob.open("rb") as weights:
+            return hashlib.file_digest(weights, "sha256").hexdigest()
+
+
+def cache_folder() -> Path:
+    """Return the standard Hugging Face cache, without the cost of importing its client."""
+    if hub := os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE"):
+        folder = hub
+    elif home := os.environ.get("HF_HOME"):
+        folder = f"{home}/hub"
+    else:
+        folder = f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/huggingface/hub"
+    return Path(os.path.expandvars(folder)).expanduser()
+
+
+def is_folder(model: str) -> bool:
+    """Tell a path from a hub name by its spelling, so that the working folder cannot decide."""
+    return not HUB_NAME.fullmatch(model)
+
+
+def find(model: str) -> ModelFiles | None:
+    """Return the files of a hub model or a folder if all are here. Never uses the network."""
+    folder = Path(model).expanduser() if is_folder(model) else _snapshot(model)
+    if folder is None or not all((folder / name).is_file() for name in REQUIRED):
+        return None
+    weights = next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
+    return ModelFiles(folder, weights) if weights else None
+
+
+def why_missing(model: str) -> str:
+    """Say why `find` found nothing, and what to do about it."""
+    if is_folder(model):
+        return (
+            f"The folder {model} holds no model. It needs {', '.join(REQUIRED)}, and model.onnx or model.safetensors."
+        )
+    return f"The model {model} is not downloaded yet. Run `keptwell init` to fetch it."
+
+
+def fetch(model: str, *, progress: bool = False, again: bool = False) -> ModelFiles:
+    """Return a model's files, downloading them if they are missing or `again` is set."""
+    if not is_folder(model) and (again or find(model) is None):
+        try:
+            download(model, progress=progress, again=again)
+        except ModelError:
+            raise
+        except Exception as error:  # The client lets its HTTP library's errors through.
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            raise ModelError(
+                f"Could not download the model {model}: {reason.rstrip('.')}. Check the name and "
+                "the network, then run `keptwell init`; or name a folder that holds the model."
+            ) from error
+    files = find(model)
+    if files is None:
+        raise ModelError(why_missing(model))
+    return files
+
+
+def download(model: str, *, progress: bool, again: bool) -> None:
+    """Fetch one form of the weights, last, so that `find` never sees half a model."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
+
+    listed = set(list_repo_files(model))
+    weights = next((name for name in WEIGHTS if name in listed), None)
+    if weights is None or not listed.issuperset(REQUIRED):
+        raise ModelError(
+            f"Cannot use the model {model}. Choose one that has tokenizer.json, and ONNX or safetensors weights."
+        )
+    cache = cache_folder()
+    disable_progress_bars()
+    for name in (*REQUIRED, *OPTIONAL):
+        if name in listed:
+            hf_hub_download(model, name, cache_dir=cache, force_download=again)
+    if progress:
+        enable_progress_bars()
+    hf_hub_download(model, weights, cache_dir=cache, force_download=again)
+
+
+def _snapshot(model: str) -> Path | None:
+    repository = cache_folder() / f"models--{model.replace('/', '--')}"
+    try:
+        commit = (repository / "refs" / "main").read_text(encoding="utf-8").strip()
+    except (OSError, ValueError):
+        return None
+    return repository / "snapshots" / commit
