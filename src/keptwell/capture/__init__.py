@@ -1,0 +1,1 @@
+"""Memories from conversations and git history, with nobody asking for them."""

@@ -1,0 +1,49 @@
+"""Read the clients' JSON, whose formats are internal to them: any field may be missing or of another type."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from keptwell.errors import InvalidInput
+from keptwell.text.clean import clean
+from keptwell.text.times import moment
+
+Row = dict[str, Any]
+TEXT_BLOCKS = ("text", "input_text", "output_text")
+
+
+def parse(source: str) -> Row | None:
+    """The JSON object in `source`, or None if it holds anything else."""
+    try:
+        value = json.loads(source.lstrip("\ufeff"), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def table(value: object) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[Row]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def prose(content: object) -> str:
+    """The text of a message's content, which is a string or a list of strings and blocks."""
+    parts = [
+        string(part.get("text")) if string(table(part).get("type")).lower() in TEXT_BLOCKS else string(part)
+        for part in (content if isinstance(content, list) else [string(content)])
+    ]
+    return clean("\n\n".join(filter(None, parts))).strip()
+
+
+def time(value: object) -> datetime | None:
+    try:
+        return moment(string(value))
+    except InvalidInput:
+        return None

@@ -1,0 +1,1 @@
+"""The clients' conversation logs, read as events."""

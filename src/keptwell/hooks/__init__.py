@@ -1,0 +1,1 @@
+"""What Keptwell does when a coding client fires a hook."""

@@ -1,0 +1,258 @@
+"""Find, start and talk to the daemon.
+
+A connection opens with one line of JSON each way: a request that names an operation and describes
+the caller, then the reply. After the operation `mcp` it carries that protocol.
+
+Every hook runs this module, so it avoids even `pathlib` and `typing`: either would take longer to
+import than the daemon takes to answer.
+"""
+
+# ruff: noqa: PTH
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import sys
+
+from keptwell import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+DEFAULT_PORT = 7777
+PATIENCE = 20.0
+TRUE_WORDS = ("1", "true", "yes", "on")
+
+
+class LinkError(Exception):
+    """The daemon could not be reached, or refused the request."""
+
+
+class NotRunning(LinkError):
+    """No daemon took the request, so nothing was done."""
+
+
+class Connection:
+    """Lines to and from the daemon."""
+
+    def __init__(self, sock: socket.socket) -> None:
+        self.socket = sock
+        self.lines = sock.makefile("rb")
+
+    def send(self, message: dict[str, Any]) -> None:
+        self.socket.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive(self) -> dict[str, Any]:
+        line = self.lines.readline()
+        if not line.endswith(b"\n"):
+            raise ConnectionResetError("the connection closed")
+        message: dict[str, Any] = json.loads(line)
+        return message
+
+    def close(self) -> None:
+        self.lines.close()
+        self.socket.close()
+
+
+def default_home() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("KEPTWELL_HOME") or "~/.keptwell"))
+
+
+def run_file(home: str, name: str) -> str:
+    """The path of a file in the private folder that holds the daemon's state."""
+    return os.path.join(home, "run", name)
+
+
+def make_run_folder(home: str) -> None:
+    for folder in (home, run_file(home, "")):
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+
+
+def connect(home: str, timeout: float = PATIENCE) -> Connection:
+    """Reach the running daemon, at the address that it published."""
+    connection = None
+    try:
+        with open(run_file(home, "address"), "rb") as file:
+            address = json.load(file)
+        on_port = "port" in address
+        connection = Connection(socket.socket(socket.AF_INET if on_port else socket.AF_UNIX))
+        connection.socket.settimeout(timeout)
+        connection.socket.connect(("127.0.0.1", address["port"]) if on_port else address["path"])
+        if on_port:
+            # A port has no file permissions, so each side proves that it can read the address.
+            if connection.receive() != {"proof": address["daemon"]}:
+                raise ConnectionRefusedError("another program has the port")
+            connection.send({"proof": address["caller"]})
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        if connection:
+            connection.close()
+        raise NotRunning("The daemon is not running. Run `keptwell daemon start`.") from error
+    return connection
+
+
+def call(
+    home: str, operation: str, *, start: bool = False, timeout: float = PATIENCE, **fields: Any
+) -> tuple[dict[str, Any], Connection]:
+    """Send a request; return the reply and the connection, still open."""
+    request = {"operation": operation, **_caller(), **fields}
+    try:
+        return _exchange(home, request, timeout)
+    except NotRunning:
+        if not start:
+            raise
+    launch(home, wait=timeout)
+    return _exchange(home, request, timeout)
+
+
+def ask(home: str, operation: str, *, start: bool = False, timeout: float = PATIENCE, **fields: Any) -> dict[str, Any]:
+    """Send a request and return the reply, starting the daemon first if need be and allowed."""
+    reply, connection = call(home, operation, start=start, timeout=timeout, **fields)
+    connection.close()
+    return reply
+
+
+def status(home: str) -> dict[str, Any] | None:
+    """What the daemon says about itself, or None if none is running."""
+    try:
+        return ask(home, "status")
+    except NotRunning:
+        return None
+
+
+def stop(home: str) -> bool:
+    """Stop the daemon, wait until it has gone, and say whether one was running."""
+    # Otherwise the next daemon would open the HTTP port again.
+    if os.path.exists(run_file(home, "http-port")):
+        os.remove(run_file(home, "http-port"))
+    try:
+        _, connection = call(home, "stop")
+    except NotRunning:
+        return False
+    _await_exit(connection)
+    return True
+
+
+def wake(home: str) -> bool:
+    """Have the daemon see to waiting work, without waiting for it. False if it may not run."""
+    if not allowed(home):
+        return False
+    try:
+        try:
+            ask(home, "wake", timeout=1)
+        except NotRunning:
+            launch(home, wait=0)
+    except LinkError:
+        return False
+    return True
+
+
+def allowed(home: str) -> bool:
+    """Whether the `no_daemon` setting leaves the daemon on."""
+    value = os.environ.get("KEPTWELL_NO_DAEMON")
+    if not value:
+        try:
+            with open(os.path.join(home, "config.toml"), encoding="utf-8-sig") as file:
+                config = file.read()
+            if "no_daemon" in config.lower():
+                import tomllib
+
+                settings = {key.lower(): item for key, item in tomllib.loads(config).items()}
+                value = str(settings.get("no_daemon"))
+        except (OSError, ValueError):
+            pass  # Whoever opens the store reports a broken file.
+    return (value or "").strip().lower() not in TRUE_WORDS
+
+
+def launch(home: str, *, wait: float) -> None:
+    """Start a daemon, and wait up to `wait` seconds until it, or a rival, is listening."""
+    import subprocess
+
+    if not allowed(home):
+        raise NotRunning("The daemon is turned off. Unset the setting `no_daemon` to use it.")
+    log_path = os.path.join(home, "daemon.log")
+    try:
+        make_run_folder(home)
+        with open(log_path, "ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "keptwell.daemon", home],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+    except OSError as error:
+        raise NotRunning(f"The daemon could not start: {error}") from error
+    if not _announced(process, wait) and wait:
+        raise NotRunning(f"The daemon did not start. The reason is in {log_path}.")
+
+
+def http_token(home: str) -> str:
+    """The bearer token of the HTTP port, made on first use."""
+    import secrets
+
+    path = run_file(home, "http-token")
+    make_run_folder(home)
+    with open(path, "a+", encoding="ascii", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+        if not file.tell():
+            print(secrets.token_urlsafe(32), file=file, flush=True)
+        # Of two processes that both found it empty, the first to write wins.
+        file.seek(0)
+        return file.readline().strip()
+
+
+def _announced(process: Any, wait: float) -> bool:
+    """Whether a starting daemon printed its one line in time. Pipes have no portable timeout."""
+    import threading
+
+    announced = threading.Event()
+
+    def listen() -> None:
+        with process.stdout:
+            if process.stdout.readline():
+                announced.set()
+        if sys.platform != "win32":
+            process.wait()  # It forked, and this is the half that exits at once.
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    listener.join(wait)
+    return announced.is_set()
+
+
+def _caller() -> dict[str, Any]:
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = None
+    overrides = {name: value for name, value in os.environ.items() if name.startswith("KEPTWELL_")}
+    return {"version": __version__, "cwd": cwd, "environ": overrides, "parent": os.getppid()}
+
+
+def _exchange(home: str, request: dict[str, Any], timeout: float) -> tuple[dict[str, Any], Connection]:
+    connection = connect(home, timeout)
+    try:
+        connection.send(request)
+        reply = connection.receive()
+    except (OSError, ValueError) as error:
+        connection.close()
+        kind = LinkError if isinstance(error, TimeoutError) else NotRunning
+        raise kind(f"The daemon did not answer ({error}). Run `keptwell daemon stop`.") from error
+    if "error" in reply:
+        connection.close()
+        raise (NotRunning if reply.get("leaving") else LinkError)(reply["error"])
+    return reply, connection
+
+
+def _await_exit(connection: Connection) -> None:
+    try:
+        connection.lines.read()
+    except TimeoutError as error:
+        raise LinkError("The daemon is still finishing its work. Try again shortly.") from error
+    except OSError:
+        pass
+    finally:
+        connection.close()
