@@ -7,7 +7,7 @@ Every hook runs this module, so it avoids even `pathlib` and `typing`: either wo
 import than the daemon takes to answer.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH103, PTH107, PTH109, PTH110, PTH111, PTH118, PTH123
 
 from __future__ import annotations
 
@@ -93,11 +93,21 @@ def connect(home: str, timeout: float = PATIENCE) -> Connection:
     return connection
 
 
+def caller() -> dict[str, Any]:
+    """What the daemon must know of this process to act on its behalf."""
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = None
+    overrides = {name: value for name, value in os.environ.items() if name.startswith("KEPTWELL_")}
+    return {"version": __version__, "cwd": cwd, "environ": overrides, "parent": os.getppid()}
+
+
 def call(
     home: str, operation: str, *, start: bool = False, timeout: float = PATIENCE, **fields: Any
 ) -> tuple[dict[str, Any], Connection]:
     """Send a request; return the reply and the connection, still open."""
-    request = {"operation": operation, **_caller(), **fields}
+    request = {"operation": operation, **caller(), **fields}
     try:
         return _exchange(home, request, timeout)
     except NotRunning:
@@ -221,15 +231,6 @@ def _announced(process: Any, wait: float) -> bool:
     listener.start()
     listener.join(wait)
     return announced.is_set()
-
-
-def _caller() -> dict[str, Any]:
-    try:
-        cwd = os.getcwd()
-    except OSError:
-        cwd = None
-    overrides = {name: value for name, value in os.environ.items() if name.startswith("KEPTWELL_")}
-    return {"version": __version__, "cwd": cwd, "environ": overrides, "parent": os.getppid()}
 
 
 def _exchange(home: str, request: dict[str, Any], timeout: float) -> tuple[dict[str, Any], Connection]:

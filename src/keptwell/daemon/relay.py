@@ -44,8 +44,8 @@ def run(tools: str | None) -> None:
     try:
         relay.forward(sys.stdin.buffer)
     except KeyboardInterrupt:
-        pass
-    os._exit(0)
+        os._exit(130)
+    os._exit(0)  # An orderly exit would wait for the thread that is reading from the server.
 
 
 class Relay:

@@ -14,41 +14,48 @@ from keptwell import link
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 DEADLINE_SECONDS = 4.0
-WARM_SECONDS = 2.0
 MAX_PAYLOAD_BYTES = 64 << 20
 
 
 def run(client: str | None) -> NoReturn:
     """Answer the payload on stdin, then end the process."""
-    watchdog = threading.Timer(DEADLINE_SECONDS, os._exit, args=(0,))
-    watchdog.start()
     try:
+        threading.Timer(DEADLINE_SECONDS, os._exit, args=(0,)).start()
         # Whatever a library prints would reach the model, so only the answer gets the real stdout.
-        with open(os.dup(1), "wb") as stdout:
+        with os.fdopen(os.dup(1), "wb") as stdout:
             os.dup2(2, 1)
-            expires = time.time() + DEADLINE_SECONDS
-            payload = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)
-            utf16 = payload.startswith(b"\xff\xfe")
-            text = payload.decode("utf-16" if utf16 else "utf-8", "replace").lstrip("\ufeff")
-            stdout.write(_answer(text, client, expires).encode())
+            request = {
+                "client": client,
+                "project_dir": os.environ.get("CLAUDE_PROJECT_DIR"),
+                "expires": time.time() + DEADLINE_SECONDS - 0.5,
+                "payload": _decode(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)),
+            }
+            reply = _answer(request)
+            stdout.write(reply["output"].encode(errors="replace"))
+        if reply.get("problem"):
+            print(f"keptwell hook: {reply['problem']}", file=sys.stderr, flush=True)
     except Exception as error:
         print(f"keptwell hook: {error}", file=sys.stderr, flush=True)
     finally:
         os._exit(0)
 
 
-def _answer(payload: str, client: str | None, expires: float) -> str:
+def _decode(payload: bytes) -> str:
+    """Windows PowerShell re-encodes what it pipes."""
+    return payload.decode("utf-16" if payload.startswith(b"\xff\xfe") else "utf-8", "replace")
+
+
+def _answer(request: dict[str, Any]) -> dict[str, Any]:
     home = link.default_home()
-    if link.allowed(home):
-        fields = {"payload": payload, "client": client, "expires": time.time() + WARM_SECONDS}
+    may_start = link.allowed(home)
+    if may_start:
         try:
-            reply, _ = link.call(home, "hook", start=False, timeout=WARM_SECONDS, **fields)
-            return str(reply["output"])
-        except link.LinkError:
-            pass
+            return link.ask(home, "hook", timeout=max(request["expires"] - time.time(), 0.1), **request)
+        except link.LinkError as error:
+            may_start = isinstance(error, link.NotRunning)
     from keptwell.hooks import standalone
 
-    return standalone.answer(home, payload, client, expires)
+    return standalone.answer(home, request, may_start)

@@ -1,0 +1,56 @@
+"""Become the one daemon of a home folder: `python -m keptwell.daemon HOME`."""
+
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+
+from keptwell.daemon.listener import Listener
+
+# These describe whoever happened to start the daemon. Each connection brings its own.
+CALLER_VARIABLES = ("KEPTWELL_", "CLAUDE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+LONGEST_LOG = 1 << 20
+
+
+def main(home: Path) -> None:
+    # Clients kill their whole process tree when they exit, so leave it.
+    if sys.platform != "win32" and os.fork():
+        os._exit(0)
+    os.chdir(home.anchor)
+    overrides = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(CALLER_VARIABLES)}
+    listener = Listener.claim(home)
+    _announce()
+    if listener is None:
+        return
+    # Callers can connect from here on, and wait in the backlog while the rest loads.
+    _start_log(home)
+    from keptwell.daemon.server import Daemon
+
+    daemon = Daemon(home, listener)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: daemon.leave())
+    daemon.serve(overrides)
+    # A job that is still running is taken up again by the next daemon.
+    os._exit(0)
+
+
+def _announce() -> None:
+    """Tell the process that started this one that a daemon is listening, and let go of its pipe."""
+    try:
+        os.write(1, b"listening\n")
+    except OSError:
+        pass  # It did not wait.
+    finally:
+        os.dup2(2, 1)
+
+
+def _start_log(home: Path) -> None:
+    log = home / "daemon.log"
+    if log.exists() and log.stat().st_size > LONGEST_LOG:
+        os.truncate(log, 0)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).absolute())

@@ -1,0 +1,102 @@
+"""The daemon's private socket, and the lock that makes it the only one for its home."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from keptwell import link
+
+LONGEST_SOCKET_PATH = 100
+HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
+
+
+class Listener:
+    """A Unix socket in a private folder. On Windows, where Python has none, a loopback port behind two secrets."""
+
+    def __init__(self, home: Path, lock: BaseFileLock) -> None:
+        self._lock = lock
+        self._published = Path(link.run_file(str(home), "address"))
+        self._spare_folder: str | None = None
+        self.socket, self._address = self._on_path(home) if HAS_UNIX_SOCKETS else _on_port()
+        self._address["pid"] = os.getpid()
+        draft = self._published.with_suffix(".new")
+        draft.touch(mode=0o600)
+        draft.write_text(json.dumps(self._address), encoding="ascii")
+        draft.replace(self._published)
+
+    @classmethod
+    def claim(cls, home: Path) -> "Listener | None":
+        """Listen for this home, after any daemon that is on its way out. None if one is here to stay."""
+        link.make_run_folder(str(home))
+        lock = FileLock(link.run_file(str(home), "lock"), mode=0o600, thread_local=False)
+        for _ in range(int(link.PATIENCE * 10)):
+            try:
+                lock.acquire(timeout=0.1, poll_interval=0.02)
+            except Timeout:
+                if _answers(home):
+                    return None
+            else:
+                return cls(home, lock)
+        raise SystemExit(f"Another process holds {lock.lock_file} but does not listen.")
+
+    def admit(self, connection: link.Connection) -> bool:
+        if "port" not in self._address:
+            return True
+        connection.send({"proof": self._address["daemon"]})
+        expected = json.dumps({"proof": self._address["caller"]}).encode() + b"\n"
+        return secrets.compare_digest(connection.lines.readline(len(expected)), expected)
+
+    @property
+    def reachable(self) -> bool:
+        """False once the home folder has been deleted or replaced."""
+        try:
+            published = json.loads(self._published.read_bytes())
+        except (OSError, ValueError):
+            return False
+        return published == self._address and ("path" not in published or Path(published["path"]).exists())
+
+    def close(self) -> None:
+        """Take no more callers. The lock is held until `release`, so that a successor waits its turn."""
+        if self.reachable:
+            self._published.unlink(missing_ok=True)
+            if "path" in self._address:
+                Path(str(self._address["path"])).unlink(missing_ok=True)
+        self.socket.close()
+        if self._spare_folder:
+            shutil.rmtree(self._spare_folder, ignore_errors=True)
+
+    def release(self) -> None:
+        self._lock.release()
+
+    def _on_path(self, home: Path) -> tuple[socket.socket, dict[str, str | int]]:
+        path = Path(link.run_file(str(home), "socket"))
+        if len(bytes(path)) > LONGEST_SOCKET_PATH:
+            short = len(os.fsencode(tempfile.gettempdir())) < LONGEST_SOCKET_PATH - 30
+            self._spare_folder = tempfile.mkdtemp(prefix="keptwell-", dir=None if short else "/tmp")
+            path = Path(self._spare_folder, "socket")
+        path.unlink(missing_ok=True)
+        listening = socket.socket(socket.AF_UNIX)
+        listening.bind(str(path))
+        path.chmod(0o600)
+        listening.listen(128)
+        return listening, {"path": str(path)}
+
+
+def _on_port() -> tuple[socket.socket, dict[str, str | int]]:
+    listening = socket.create_server(("127.0.0.1", 0), backlog=128)
+    port = listening.getsockname()[1]
+    return listening, {"port": port, "daemon": secrets.token_hex(16), "caller": secrets.token_hex(16)}
+
+
+def _answers(home: Path) -> bool:
+    try:
+        link.connect(str(home)).close()
+    except link.NotRunning:
+        return False
+    return True
