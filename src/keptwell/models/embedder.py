@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from keptwell.models.encoder import Encoder, in_parallel
 from keptwell.models.hub import ModelFiles
+from keptwell.models.vectors import prefixes, unit_rows
 
 DEFAULT_MAX_TOKENS = 256
-# Model families that were trained with a prefix, but whose files do not say so: query, document.
-PREFIXES = {r"\be5\b": ("query: ", "passage: ")}
 # Families that pool by the first token, for ONNX conversions that lack the pooling file.
 FIRST_TOKEN_FAMILIES = r"\b(bge|arctic)\b"
 
@@ -34,7 +33,7 @@ class Recipe:
     def of(cls, model: str, files: ModelFiles) -> Recipe:
         family = _short_name(model).lower()
         prompts = files.read_config("config_sentence_transformers.json").get("prompts") or {}
-        query, document = next((pair for pattern, pair in PREFIXES.items() if re.search(pattern, family)), ("", ""))
+        query, document = prefixes(family)
         pooling = files.read_config("1_Pooling/config.json")
         limit = files.read_config("sentence_bert_config.json").get("max_seq_length")
         positions = files.read_config("config.json").get("max_position_embeddings", 512)
@@ -67,11 +66,6 @@ class LocalEmbedder:
             return states
         pooled: NDArray[np.float32] = states[0].copy() if self._recipe.first_token else states.mean(axis=0)
         return pooled
-
-
-def unit_rows(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.asarray(rows / np.maximum(lengths, 1e-12), dtype=np.float32)
 
 
 def _short_name(model: str) -> str:

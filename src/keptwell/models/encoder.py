@@ -81,4 +81,12 @@ def _open_session(files: ModelFiles) -> Any:
     options.enable_cpu_mem_arena = False  # The arena never returns what a long text needed.
     options.enable_mem_pattern = False
     options.log_severity_level = 4  # Failures are raised; do not print them as well.
-    return onnxruntime.InferenceSession(str(files.weights), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(_graph(files), options, providers=["CPUExecutionProvider"])
+
+
+def _graph(files: ModelFiles) -> str | bytes:
+    if files.weights.suffix == ".onnx":
+        return str(files.weights)
+    from keptwell.models import bert
+
+    return bert.build(files)

@@ -24,6 +24,7 @@ OPTIONAL = (
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
 )
+LISTING_SECONDS = 20
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 DIGEST = re.compile(r"[0-9a-f]{64}")
 
@@ -105,10 +106,10 @@ def fetch(model: str, *, progress: bool = False, again: bool = False) -> ModelFi
 def download(model: str, *, progress: bool, again: bool) -> None:
     """Fetch one form of the weights, last, so that `find` never sees half a model."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download, list_repo_files
-    from huggingface_hub.utils import disable_progress_bars, enable_progress_bars
+    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub.utils.tqdm import disable_progress_bars, enable_progress_bars
 
-    listed = set(list_repo_files(model))
+    listed = {file.rfilename for file in model_info(model, timeout=LISTING_SECONDS).siblings or ()}
     weights = next((name for name in WEIGHTS if name in listed), None)
     if weights is None or not listed.issuperset(REQUIRED):
         raise ModelError(

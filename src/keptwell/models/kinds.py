@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,3 +26,34 @@ class Reranker(Protocol):
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         """Return a logit for each text: higher is more relevant, and 0 is even odds."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that a language model may call.
+
+    `call` gets arguments that fit `schema`, on the caller's thread. Its result goes to the model, as JSON
+    unless it is text. So does the message of an InvalidInput, NotFound or Refused; other errors end the run.
+    """
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    call: Callable[[dict[str, Any]], object]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str | dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A language model's answer to one request."""
+
+    text: str
+    calls: list[ToolCall]
+    tokens: int
+    cut_off: bool

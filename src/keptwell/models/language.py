@@ -1,0 +1,138 @@
+"""Ask a language model for text, for a typed value, or to work with tools."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from keptwell.errors import InvalidInput, ModelError, NotFound, Refused
+from keptwell.models.allowance import Allowance
+from keptwell.models.endpoint import Endpoint
+from keptwell.models.kinds import Tool, ToolCall
+from keptwell.settings import Settings
+
+Answer = TypeVar("Answer")
+
+REPAIRS = 1
+SHAPE = "Give your final answer as JSON that fits this schema, and nothing else:"
+
+
+class LanguageModel:
+    """A configured model. Every failure is a ModelError, and every request counts against the daily cap."""
+
+    def __init__(self, spelling: str, settings: Settings, allowance: Allowance) -> None:
+        self.name = spelling.partition("@http")[0]
+        self._spelling = spelling
+        self._settings = settings
+        self._allowance = allowance
+
+    @property
+    def problem(self) -> str | None:
+        """What is wrong with the model's settings, with the remedy. Sends no request."""
+        try:
+            Endpoint.parse(self._spelling, self._settings)
+        except ModelError as error:
+            return str(error)
+        return None
+
+    def ask(self, instructions: str, prompt: str, output: type[Answer]) -> Answer:
+        """Return the answer as `output`: `str`, or any type that Pydantic can validate."""
+        if output is str:
+            text: Answer = self.work(instructions, prompt)
+            return text
+        from pydantic import TypeAdapter
+
+        from keptwell.models.answers import read_json
+
+        shape = TypeAdapter(output)
+        typed: Answer = self._converse(
+            instructions, prompt, shape.json_schema(), lambda text: shape.validate_python(read_json(text))
+        )
+        return typed
+
+    def ask_json(self, instructions: str, prompt: str, schema: dict[str, Any]) -> Any:
+        """Return a JSON value that fits `schema`."""
+        return self.work(instructions, prompt, schema=schema)
+
+    def work(
+        self,
+        instructions: str,
+        prompt: str,
+        tools: Sequence[Tool] = (),
+        *,
+        schema: dict[str, Any] | None = None,
+        history: Sequence[tuple[str, str]] = (),
+        max_calls: int = 20,
+    ) -> Any:
+        """Let the model call tools until it answers: with text, or with a value that fits `schema`.
+
+        `history` holds the earlier prompts and answers of a chat.
+        """
+        from keptwell.models.answers import conform, read_json, require_schema
+
+        if schema is not None:
+            require_schema(schema)
+        read = _some_text if schema is None else lambda text: conform(read_json(text), schema)
+        return self._converse(instructions, prompt, schema, read, tools, history, max_calls)
+
+    def _converse(
+        self,
+        instructions: str,
+        prompt: str,
+        schema: dict[str, Any] | None,
+        read: Callable[[str], Any],
+        tools: Sequence[Tool] = (),
+        history: Sequence[tuple[str, str]] = (),
+        max_calls: int = 0,
+    ) -> Any:
+        endpoint = Endpoint.parse(self._spelling, self._settings)
+        from keptwell.models.wire import Conversation
+
+        if schema is not None:
+            instructions = f"{instructions}\n\n{SHAPE}\n{json.dumps(schema, ensure_ascii=False)}"
+        conversation = Conversation(endpoint, instructions, tools, schema)
+        for said, answered in history:
+            conversation.say(said)
+            conversation.recall_answer(answered)
+        conversation.say(prompt)
+        calls = repairs = 0
+        while True:
+            self._allowance.check()
+            reply = conversation.send()
+            self._allowance.spend(reply.tokens)
+            if reply.calls:
+                if (calls := calls + len(reply.calls)) > max_calls:
+                    raise ModelError(f"{self.name} gave no answer within {max_calls} tool calls. Try a smaller task.")
+                conversation.report([(call, _carry_out(call, tools)) for call in reply.calls])
+                continue
+            try:
+                return read(reply.text)
+            except (ValueError, RecursionError) as error:
+                fault = "it was cut off" if reply.cut_off else " ".join(str(error).split())[:1000]
+                if (repairs := repairs + 1) > REPAIRS:
+                    raise ModelError(f"{self.name} gave an unusable answer: {fault}. Try a stronger model.") from error
+                conversation.say(f"That answer cannot be used: {fault}. Answer again.")
+
+
+def _some_text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return text.strip()
+
+
+def _carry_out(call: ToolCall, tools: Sequence[Tool]) -> str:
+    """Run a tool. A mistake that the model can correct becomes the result."""
+    from keptwell.models.answers import conform, read_json
+
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if tool is None:
+        return f"Error: there is no tool {call.name}. The tools are: {', '.join(tool.name for tool in tools)}."
+    try:
+        given = read_json(call.arguments) if isinstance(call.arguments, str) else call.arguments
+        arguments = conform(conform(given, {"type": "object"}), tool.schema)
+    except ValueError as error:
+        return f"Error in the arguments: {error}"
+    try:
+        result = tool.call(arguments)
+    except (InvalidInput, NotFound, Refused) as error:
+        return f"Error: {error}"
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
