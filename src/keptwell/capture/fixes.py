@@ -18,6 +18,14 @@ LOOKS = re.compile(
     r"|printf|pwd|cd|tree|du|df|ps|pgrep|lsof|env|printenv|diff|cmp|nl|jq|awk|sed -n|sleep|true|false|exit|date|whoami"
     r"|command -v|git (?:status|diff|log|show|blame|grep|branch|ls-files|rev-parse))(?:\s|$)|\S+ --(?:help|version)$"
 )
+FAMILIES = (
+    {"npm", "npx", "pnpm", "yarn", "bun", "bunx", "deno"},
+    {"node", "ts-node", "tsx", "bun", "deno"},
+    {"pip", "pip3", "uv", "poetry", "pdm", "conda", "python", "python3", "py"},
+    {"docker", "docker-compose", "podman"},
+    {"make", "gmake", "just", "task"},
+    {"sh", "bash", "zsh"},
+)
 PLUMBING = re.compile(r"^cd \S+ *(?:&&|;) *| *2>&1| *\| *(?:head|tail|cat)\b[^|;&]*$")
 ERROR_WORDS = re.compile(
     r"error|exception|fatal|not found|no such|cannot|can't|could not|unable|denied|refused|missing|unknown|invalid",
@@ -93,6 +101,8 @@ def note_success(failures: list[Failure], command: str) -> list[Fix]:
 def error_line(output: str) -> str:
     """The line that best says what went wrong."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
+    if "Traceback (most recent call last):" in lines:
+        lines.reverse()  # Python names the error last.
     telling = [line for line in lines if ERROR_WORDS.search(line) and not ERROR_FRAMES.match(line)]
     return shorten((telling or lines[-1:] or [""])[0].removeprefix("E "), 160)
 
@@ -123,9 +133,16 @@ def _is_variant(failed: str, worked: str) -> bool:
     ]  # fmt: skip
     if len(changes) > 2 or sum(len(old) for old, _, _ in changes) >= len(before):
         return False
-    return all(position == 0 or _is_adjustment(old, new) for old, new, position in changes) and (
-        before[1:] != ["install"] or after[-1] == "install" or after[0] == before[0]
-    )
+    return all(_is_stand_in(old, new) if at == 0 else _is_adjustment(old, new) for old, new, at in changes)
+
+
+def _is_stand_in(old: list[str], new: list[str]) -> bool:
+    """Whether one program takes the place of another: `pnpm` for `npm`, but not `rm` for `python`."""
+    if not old or not new:
+        return True
+    before, after = (" ".join(word.rpartition("/")[2] for word in words) for words in (old, new))
+    related = any({old[0], new[0]} <= family for family in FAMILIES)
+    return related or before in after.split() or SequenceMatcher(None, before, after).ratio() >= 0.75
 
 
 def _is_adjustment(old: list[str], new: list[str]) -> bool:

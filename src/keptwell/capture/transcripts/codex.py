@@ -41,7 +41,7 @@ def events(row: Row) -> Iterator[Event]:
 def _item(row: Row, item: Row) -> Iterator[Event]:
     kind, at = string(item.get("type")), fields.time(row.get("timestamp"))
     # A fork writes the same items again under new times, so the time is only a stand-in for the turn.
-    key = digest(row["payload"].get("turn_id") or row.get("timestamp"), item.get("id"))
+    key = digest(table(row.get("payload")).get("turn_id") or row.get("timestamp"), item.get("id"))
     if role := ROLES.get(kind):
         text = fields.prose(item.get("content") or item.get("message"))
         if role == "user" and text.startswith(IDE_PREAMBLE[0]):

@@ -1,0 +1,122 @@
+"""Captures on their way to the store: one private file each, redacted before it is written.
+
+A hook only has to leave its note here, so it is quick and loses nothing whatever state the store is in.
+"""
+
+import json
+import os
+import secrets
+import time
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from keptwell.capture.events import Call, Event, Message, Outcome, digest
+from keptwell.capture.modes import capture_mode
+from keptwell.errors import StoreError
+from keptwell.settings import Settings
+from keptwell.text.clean import clean
+from keptwell.text.redact import redact
+from keptwell.text.times import moment, now
+
+KINDS: dict[str, type[Event]] = {"Message": Message, "Call": Call, "Outcome": Outcome}
+TEXT_FIELDS = ("text", "command", "path", "output")
+OUTPUT_CHARS = 8_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """What one hook saw: events, or a transcript to read on in, or both."""
+
+    client: str
+    session: str
+    cwd: str
+    events: list[Event] = field(default_factory=list)
+    transcript: str = ""
+    last_message: str = ""
+    """The end of the agent's turn, which the transcript may not have yet."""
+    final: bool = False
+    """The session has ended."""
+    workspace: str = ""
+    capture: str = ""
+    capture_projects: dict[str, str] = field(default_factory=dict)
+    """These three are the settings of the hook's process, which need not be those of the one that drains."""
+
+
+class Spool:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        # What was meant for one store must never be delivered to another.
+        store = digest(settings.database_url.rpartition("@")[2])[:16] if settings.database_url else "local"
+        self.folder = settings.home / "spool" / store
+
+    def put(self, entry: Entry) -> None:
+        settings = self._settings
+        if capture_mode(settings, entry.cwd) == "off":
+            entry = replace(entry, events=[], last_message="")
+        if not (entry.events or entry.transcript or entry.final):
+            return
+        document = asdict(entry) | {
+            "events": [_encode(event) for event in entry.events],
+            "last_message": redact(entry.last_message),
+            "workspace": settings.workspace,
+            "capture": settings.capture,
+            "capture_projects": settings.capture_projects,
+        }
+        try:
+            settings.make_home()
+            write_private(self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}.json", json.dumps(document))
+        except OSError as error:
+            raise StoreError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+
+    def waiting(self) -> list[Path]:
+        """The files of the entries, oldest first."""
+        return sorted(self.folder.glob("*.json"))
+
+    def set_aside(self, file: Path, reason: str) -> None:
+        """Keep an entry that cannot be taken in, out of the way of those behind it."""
+        write_private(file.with_suffix(".reason"), reason)
+        file.replace(file.with_suffix(".failed"))
+
+    def failures(self) -> list[str]:
+        """Why each entry that was set aside failed."""
+        return [file.read_text(encoding="utf-8") for file in sorted(self.folder.glob("*.reason"))]
+
+    def retry(self) -> None:
+        for file in self.folder.glob("*.failed"):
+            file.replace(file.with_suffix(".json"))
+            file.with_suffix(".reason").unlink(missing_ok=True)
+
+
+def load(file: Path) -> Entry:
+    document = json.loads(file.read_bytes())
+    return Entry(**document | {"events": [_decode(event) for event in document["events"]]})
+
+
+def write_private(path: Path, text: str, *, durable: bool = True) -> None:
+    """Write a file whole or not at all, for its owner's eyes only."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(text.encode(errors="replace"))
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _encode(event: Event) -> dict[str, Any]:
+    values = {name: redact(clean(value)) if name in TEXT_FIELDS else value for name, value in asdict(event).items()}
+    if len(output := values.get("output", "")) > 2 * OUTPUT_CHARS:
+        values["output"] = f"{output[:OUTPUT_CHARS]}\n{output[-OUTPUT_CHARS:]}"
+    if "at" in values:
+        values["at"] = (values["at"] or now()).isoformat()
+    return {"kind": type(event).__name__, **values}
+
+
+def _decode(values: dict[str, Any]) -> Event:
+    kind = KINDS[values.pop("kind")]
+    return kind(**{name: moment(value) if name == "at" else value for name, value in values.items()})

@@ -1,0 +1,111 @@
+"""The loopback HTTP port: MCP's Streamable HTTP at /mcp, and the web app on request."""
+
+import secrets
+import socket
+import threading
+from pathlib import Path
+
+import anyio
+import uvicorn
+from anyio.abc import TaskGroup, TaskStatus
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from keptwell import limits
+from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.mcp.server import build_server
+from keptwell.memory import Memory
+
+LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+SECURITY = TransportSecuritySettings(
+    allowed_hosts=[f"{host}{port}" for host in LOOPBACK for port in ("", ":*")],
+    allowed_origins=[f"http://{host}{port}" for host in LOOPBACK for port in ("", ":*")],
+)
+NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`. `keptwell register --http --print` shows it."
+
+
+class Port:
+    """Serves from its own thread, from the moment it is made until `close`."""
+
+    def __init__(self, number: int, token: str, memory: Memory, tools: str) -> None:
+        self.token = token
+        self.web_app: ASGIApp | None = None
+        # An HTTP caller has no folder, and the home folder is no project: a call names its own with `cwd`.
+        self._memory = memory.using(cwd=Path.home())
+        self._default_tools = tools
+        self._managers: dict[str, StreamableHTTPSessionManager] = {}
+        self._socket = _bind(number)
+        self.number: int = self._socket.getsockname()[1]
+        self.origin = f"http://127.0.0.1:{self.number}"
+        config = uvicorn.Config(
+            self._app, interface="asgi3", lifespan="off", ws="none", log_config=None, timeout_graceful_shutdown=1
+        )
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=anyio.run, args=(self._serve,), daemon=True, name="http")
+        self._thread.start()
+
+    def close(self) -> None:
+        self._server.should_exit = True
+        self._thread.join(5)
+
+    async def _serve(self) -> None:
+        self._starting = anyio.Lock()
+        async with anyio.create_task_group() as tasks:
+            self._tasks: TaskGroup = tasks
+            await self._server.serve([self._socket])
+            tasks.cancel_scope.cancel()
+
+    async def _app(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = await self._route(Request(scope))
+        await app(scope, receive, send)
+
+    async def _route(self, request: Request) -> ASGIApp:
+        if refusal := await TransportSecurityMiddleware(SECURITY).validate_request(request):
+            return refusal
+        if request.scope["path"].rstrip("/") != "/mcp":
+            return self.web_app or PlainTextResponse("Not found. MCP is at /mcp.", 404)
+        if refusal := self._check_token(request):
+            return refusal
+        try:
+            manager = await self._manager(request.query_params.get("tools") or self._default_tools)
+        except KeptwellError as error:
+            return PlainTextResponse(str(error), 400)
+        return manager.handle_request
+
+    def _check_token(self, request: Request) -> Response | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self.token.encode()):
+            return None
+        return PlainTextResponse(NO_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
+
+    async def _manager(self, tools: str) -> StreamableHTTPSessionManager:
+        async with self._starting:
+            if tools not in self._managers:
+                server = build_server(self._memory, tools)
+                manager = StreamableHTTPSessionManager(
+                    server, security_settings=SECURITY, max_request_body_size=2 * limits.FILE_BYTES
+                )
+                await self._tasks.start(_run, manager)
+                self._managers[tools] = manager
+            return self._managers[tools]
+
+
+async def _run(manager: StreamableHTTPSessionManager, *, task_status: TaskStatus[None]) -> None:
+    async with manager.run():
+        task_status.started()
+        await anyio.sleep_forever()
+
+
+def _bind(number: int) -> socket.socket:
+    try:
+        listening = socket.create_server(("127.0.0.1", number))
+    except (OSError, OverflowError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        raise InvalidInput(
+            f"Cannot listen on port {number}: {reason.partition(' (')[0]}. Choose another with `--port`."
+        ) from error
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening

@@ -1,0 +1,86 @@
+"""Transcripts and hook payloads for tests, in the shapes that the recordings show."""
+
+import itertools
+import json
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+RECORDINGS = Path(__file__).parent / "fixtures" / "client-recordings"
+
+
+class Log:
+    def __init__(self, folder, cwd, start=None):
+        self.session, self.cwd = str(uuid.uuid4()), str(cwd)
+        self.path = Path(folder) / f"{self.prefix}{self.session}.jsonl"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        start = start or datetime.now(UTC) - timedelta(minutes=30)
+        self.times = ((start + timedelta(milliseconds=10 * step)).isoformat() for step in itertools.count())
+
+    def write(self, text):
+        with self.path.open("a", encoding="utf-8") as file:
+            file.write(text)
+        return self
+
+    def add(self, row):
+        return self.write(json.dumps(row) + "\n")
+
+    def payload(self, event, **fields):
+        common = {"session_id": self.session, "transcript_path": str(self.path), "cwd": self.cwd}
+        return json.dumps({**common, "hook_event_name": event, **fields})
+
+
+class ClaudeLog(Log):
+    prefix = ""
+
+    def row(self, kind, content=None, **fields):
+        row = {"type": kind, "uuid": str(uuid.uuid4()), "sessionId": self.session, "cwd": self.cwd}
+        message = {} if content is None else {"message": {"role": kind, "content": content}}
+        return {**row, "timestamp": next(self.times), "isSidechain": False, **message, **fields}
+
+    def user(self, text, **fields):
+        return self.add(self.row("user", text, **fields))
+
+    def assistant(self, text):
+        return self.add(self.row("assistant", [{"type": "text", "text": text}]))
+
+    def injected(self, text):
+        return self.add(self.row("attachment", attachment={"type": "hook_additional_context", "content": [text]}))
+
+    def tool(self, name, arguments, error=None, key=None):
+        key = key or f"toolu_{uuid.uuid4().hex}"
+        self.add(self.row("assistant", [{"type": "tool_use", "id": key, "name": name, "input": arguments}]))
+        content = "done" if error is None else f"Exit code 1\n{error}"
+        return self.user([{"type": "tool_result", "tool_use_id": key, "content": content, "is_error": bool(error)}])
+
+    def command(self, command, error=None, key=None):
+        return self.tool("Bash", {"command": command}, error, key)
+
+
+class CodexLog(Log):
+    prefix = "rollout-2026-01-01T00-00-00-"
+
+    def __init__(self, folder, cwd, start=None, source="cli"):
+        super().__init__(folder, cwd, start)
+        self.add(self.row("session_meta", {"id": self.session, "cwd": self.cwd, "source": source}))
+
+    def row(self, kind, payload):
+        return {"timestamp": next(self.times), "type": kind, "payload": payload}
+
+    def item(self, kind, **fields):
+        item = {"type": kind, "id": str(uuid.uuid4()), **fields}
+        return self.add(self.row("event_msg", {"type": "item_completed", "turn_id": "turn", "item": item}))
+
+    def user(self, text):
+        return self.item("UserMessage", content=[{"type": "text", "text": text}])
+
+    def assistant(self, text):
+        return self.item("AgentMessage", content=[{"type": "Text", "text": text}])
+
+    def injected(self, text):
+        content = [{"type": "input_text", "text": text}]
+        return self.add(self.row("response_item", {"type": "message", "role": "developer", "content": content}))
+
+    def command(self, command, error=None):
+        words = ["/bin/bash", "-lc", command]
+        return self.item("CommandExecution", command=words, exit_code=int(bool(error)), aggregated_output=error or "")
