@@ -1,0 +1,91 @@
+"""Secrets that their own shape gives away: provider keys, signed tokens, private keys."""
+
+import re
+from collections.abc import Iterator
+
+from keptwell.text.secrets.values import is_reference
+
+# The prefix that each provider documents, and the shortest body that follows it.
+PROVIDER_PREFIXES = {
+    r"sk-(?:ant|proj|svcacct|admin|or|lf)-": 8,  # Anthropic, OpenAI, OpenRouter, Langfuse
+    r"sk[-_]": 16,  # OpenAI and its imitators
+    r"[sr]k_(?:live|test|prod)_": 8,  # Stripe
+    r"whsec_": 12,  # Stripe and Svix webhooks
+    r"gh[pousr]_|github_pat_": 16,  # GitHub
+    r"gl(?:pat|ptt|rt|dt|cbt|oas|soat|agent)-": 16,  # GitLab
+    r"xox[abceoprs]-|xapp-": 10,  # Slack
+    r"AIza|GOCSPX-|ya29\.|1//0": 24,  # Google
+    r"hf_|gsk_|r8_|xai-|pplx-|nvapi-|fw_|tvly-|pcsk_|lsv2_": 24,  # model hosts
+    r"npm_|pypi-|rubygems_|dckr_pat_": 24,  # registries
+    r"do[opr]_v1_|dapi|sbp_|sb_secret_|nfp_|fo1_|rnd_|pscale_(?:tkn|pw)_|napi_": 24,  # hosting
+    r"shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-": 20,  # Shopify, Square
+    r"hv[sbr]\.|dp\.(?:pt|st|sa)\.|ops_eyJ|AGE-SECRET-KEY-|tskey-": 20,  # secret stores, Tailscale
+    r"lin_api_|ntn_|secret_|ATATT|ATBB|figd_|PMAK-|pul-": 32,  # trackers and tools
+    r"sntry[su]_|glsa_|glc_|NRAK-|phx_|xkeysib-|bkua_|CCIPAT_": 24,  # monitoring, mail, CI
+}
+# Keys that are a fixed shape rather than a prefix and a body.
+PROVIDER_SHAPES = (
+    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}",  # AWS
+    r"SG\.[\w-]{16,64}+\.[\w-]{16,}+",  # SendGrid
+    r"SK[0-9a-f]{32}",  # Twilio
+    r"key-[0-9a-f]{32}",  # Mailgun
+    r"[0-9a-f]{32}-us\d{1,2}",  # Mailchimp
+    r"\d{8,10}:AA[\w-]{30,}+",  # Telegram
+    r"[MNO][\w-]{23,27}+\.[\w-]{6}\.[\w-]{27,}+",  # Discord
+    r"eyJ[\w-]{6,}+(?:\.[\w-]*+){2}(?:\.[\w-]++\.[\w-]++)?",  # JWT and JWE
+)
+
+# A key may follow an escaped line break or a percent-encoded sign, as in logs and URLs.
+_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_PREFIXED = re.compile(
+    _START
+    + "(?:"
+    + "|".join(rf"(?:{prefix})(?=[\w-]{{{n}}})" for prefix, n in PROVIDER_PREFIXES.items())
+    + r")(?P<body>[\w-]++(?:\.[\w-]{12,}+)*+={0,2})",
+    re.ASCII,
+)
+_SHAPED = re.compile(rf"{_START}(?:{'|'.join(PROVIDER_SHAPES)})(?![A-Za-z0-9])", re.ASCII)
+_LONG_WORD = re.compile(r"[\w.-]{15}", re.ASCII)
+_WORDS = re.compile(r"(?:(?:[a-z]{1,15}+|[A-Z]{1,15}+|\d{1,4}+)\d{0,2}+(?:[-_.]++|$))++")
+_PLAIN_PREFIX = re.compile(r"sk[-_](?!ant-|proj-|live_|test_)|(?!gh|gl|xox|sk|rk|whsec)")
+
+_KEY_BLOCK_START = re.compile(r"-{4,5} ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}")
+_KEY_BLOCK_BODY = re.compile(
+    r"(?:(?:\s|\\[nr]|[\"',>])*+"
+    r"(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+|[A-Za-z0-9+/=]{16,}+))*+"
+    r"(?:(?:(?!-{4})[\s\S]){0,400}+-{4,5} ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-{4,5})?"
+)
+# The password runs to the last "@", since people do not escape the ones in it.
+_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>]{0,128}+:(?!\d{1,5}[/?])([^\s\"'<>]{1,256})@[\w\[$]")
+_URL_TOKEN = re.compile(r"https?://([A-Za-z0-9_-]{24,256}+)@")
+_WEBHOOK = re.compile(
+    r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks"
+    r"|webhook\.office\.com/webhookb2)/([\w/@-]{16,}+)"
+)
+
+
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where the secrets are. Spans may overlap."""
+    if _LONG_WORD.search(text):
+        yield from (key.span() for key in _PREFIXED.finditer(text) if not _is_name(key))
+        yield from (key.span() for key in _SHAPED.finditer(text))
+    if "PRIVATE KEY" in text:
+        yield from _key_blocks(text)
+    if "/" in text:
+        for pattern in _URL_PASSWORD, _URL_TOKEN, _WEBHOOK:
+            yield from (url.span(1) for url in pattern.finditer(text) if not is_reference(url[1]))
+
+
+def _is_name(key: re.Match[str]) -> bool:
+    """`npm_config_registry_url` starts like a key, but is made of words."""
+    return bool(_PLAIN_PREFIX.match(key[0]) and _WORDS.fullmatch(key["body"]))
+
+
+def _key_blocks(text: str) -> Iterator[tuple[int, int]]:
+    """PEM blocks, whole or cut short. A first line with nothing under it is no secret."""
+    position = 0
+    while start := _KEY_BLOCK_START.search(text, position):
+        body = _KEY_BLOCK_BODY.match(text, start.end())
+        position = body.end() if body else start.end()
+        if position > start.end():
+            yield start.start(), position

@@ -1,0 +1,193 @@
+import random
+import string
+
+import pytest
+
+from keptwell.text.redact import only_redactions, redact
+
+ALPHANUMERIC = string.ascii_letters + string.digits
+
+
+def noise(length, alphabet=ALPHANUMERIC, seed=1):
+    return "".join(random.Random(seed).choices(alphabet, k=length))
+
+
+def provider_keys(seed=1):
+    body = noise(40, seed=seed)
+    prefixes = "sk- sk-ant-api03- sk-proj- sk_live_ rk_test_ whsec_ ghp_ gho_ github_pat_ glpat-"
+    prefixes += " xoxb-1234-5678- AIza ya29. hf_ gsk_ npm_ pypi- dop_v1_ shpat_ hvs. lin_api_"
+    return [
+        *(prefix + body for prefix in prefixes.split()),
+        "AK" + "IA" + noise(16, string.ascii_uppercase + "234567", seed),
+        "S" + "G." + body[:22] + "." + body,
+        "ey" + "J" + body[:17] + ".ey" + "J" + body + "." + body[::-1],
+        "123456789:" + "AA" + body[:33],
+    ]
+
+
+@pytest.mark.parametrize("key", [*provider_keys(), "sk-" + "a" * 32, "ghp" + "_" + "x1" * 18])
+def test_provider_keys_go_and_the_sentence_stays(key):
+    assert redact(f"use {key}, then deploy.") == "use [redacted], then deploy."
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("postgres://app:{}@db.internal:5432/shop", "hunter2"),
+        ("redis://:{}@cache", "p@ss/w0rd"),
+        ("https://{}@git.example.com/a/b.git", noise(32)),
+        ("https://example.com/v1?api_key={}&page=2", noise(20)),
+        ("https://example.com/blob?sv=2024&sig={}&se=1", noise(40)),
+        ("https://hooks.slack" + ".com/services/{}", "T000/B000/" + noise(24)),
+        ("Authorization: Bearer {}", "abcdef"),
+        ('-H "Authorization: Basic {}" -X POST', "dXNlcjpwYXNz"),
+        ("X-Api-Key: {}", noise(32, "0123456789abcdef")),
+        ("Cookie: {}", "sid=" + noise(20) + "; theme=dark"),
+        ("DB_PASSWORD={} make run", "swordfish"),
+        ("PGPASSWORD={} psql", "correct_horse"),
+        ("export AWS_SECRET_ACCESS_KEY={}", "/" + noise(20) + "/" + noise(18, seed=2)),
+        ("STRIPE_KEY={}", noise(32, "0123456789abcdef")),
+        ("HEROKU_API_KEY={}", "550e8400-e29b-41d4-a716-446655440000"),
+        ("password: {}", "swordfish"),
+        ("**Password:** {}", "Tr0ub4dor&3"),
+        ('password = "{}"', "correct horse battery staple"),
+        ('api_key: str = "{}"', noise(20)),
+        ('{{"clientSecret": "{}", "id": 4}}', "shh-very-quiet"),
+        ('{{\\"password\\": \\"{}\\"}}', "hunter2"),
+        ("<password>{}</password>", "swordfish"),
+        ("Server=db;Password={};Database=shop", "hunter2"),
+        ("//registry.example.com/:_authToken={}", noise(30)),
+        ("deploy --token {} --force", noise(20)),
+        ("login --password {} --user ana", "swordfish"),
+        ("login --password={}", "swordfish"),
+        ("mysql -u root -p{} shop", "hunter2"),
+        ("curl -s -u ana:{} https://example.com", "swordfish"),
+        ("docker login -u ana -p {}", "swordfish"),
+        ("CREATE USER ana WITH PASSWORD '{}';", "swordfish"),
+        ("The password is {}.", "hunter2"),
+        ("the wifi password is {}", "swordfish"),
+        ("the admin password for the staging db is {}, keep it safe", "S3cret!pass"),
+        ("log in as ana with password {} on staging", "Winter2024!"),
+        ("I changed the password to {}", "hunter22"),
+        ("my api key is {}", noise(24, "0123456789abcdef")),
+        ("the creds are admin:{}", "swordfish"),
+        ("SESSION_TOKEN={} next", noise(900)),
+        ("the door PIN is {}", "4821"),
+    ],
+)
+def test_labelled_secrets_go(template, secret):
+    assert redact(template.format(secret)) == template.format("[redacted]")
+
+
+HARMLESS = [
+    "/usr/local/lib/python3.11/site-packages/auth/token.py",
+    r"C:\Users\ana\AppData\Local\keys\README.md",
+    "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "sha256:" + noise(64, "0123456789abcdef"),
+    "request 550e8400-e29b-41d4-a716-446655440000",
+    "the idempotency key is 550e8400-e29b-41d4-a716-446655440000",
+    "released v2.14.0-rc.1 on 2026-03-04T10:00:00Z",
+    "API_KEY=$API_KEY",
+    'password: "${DB_PASSWORD}"',
+    "token: ${{ secrets.GITHUB_TOKEN }}",
+    "Authorization: Bearer $TOKEN",
+    "Authorization: Bearer <token>",
+    "postgres://app:${PASSWORD}@db/shop",
+    "http://localhost:3000/@ana",
+    "git@github.com:acme/shop.git",
+    "ssh://git@example.com:22/shop",
+    "OPENAI_API_KEY=your-key-here",
+    "OPENAI_API_KEY=sk-...",
+    "the api key is in STRIPE_API_KEY",
+    "the token is GITHUB_TOKEN",
+    "private_key: ~/.ssh/id_ed25519",
+    "PWD=/home/ana/shop",
+    'password = request.form["password"]',
+    "token = get_token(user)",
+    "connect(password=password, token=self.token)",
+    "def login(password: str, token: Optional[str] = None):",
+    "if password == other:",
+    "max_tokens=4096 and token_ttl=3600",
+    "npm_config_registry_url_override_value",
+    "sk-learn-compatible-estimators",
+    "task-runner-configuration-2024",
+    "the password is stored in 1Password",
+    "the password is wrong",
+    "the password is case-sensitive.",
+    "every password is argon2id",
+    "the password is 12 characters or more",
+    "the token is rotated every 90 days",
+    "the token is base64url",
+    "the signing key is RS256",
+    "send the password to support",
+    "password reset emails expire after 1h",
+    "all tests pass: 1204",
+    "pass --password-stdin to docker login",
+    "the primary key is tenant_id",
+    "the file starts with -----BEGIN PRIVATE KEY----- on its own line",
+    "wrap it in `<private>` and `</private>` to hide it",
+    "fn load() -> PKey<Private> { todo!() }",
+]
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_harmless_text_is_untouched(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\\n", " "])
+@pytest.mark.parametrize("whole", [True, False])
+def test_private_key_blocks_go_whole_or_cut_short(line_break, whole):
+    lines = ["-----BEGIN RSA PRIVATE" + " KEY-----", noise(64), noise(64, seed=2)]
+    lines += ["Zm9v==", "-----END RSA PRIVATE" + " KEY-----"] if whole else []
+    assert redact(f"here {line_break.join(lines)} is mine") == "here [redacted] is mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a <private>b</private> c", "a [private] c"),
+        ("a <PRIVATE>b\nb</Private > c", "a [private] c"),
+        ("a <private reason='hr'>b</private> c", "a [private] c"),
+        ("a <private>b <private>c</private> d</private> e", "a [private] e"),
+        ("a <private>b</private> c <private>d", "a [private] c [private]"),
+        ("a <private>b <private>c</private> d", "a [private]"),
+        ("a</private> b<private>c", "a</private> b[private]"),
+        ("a<Private>b</Private> c", "a[private] c"),
+    ],
+)
+def test_private_spans_go(text, expected):
+    assert redact(text) == expected
+
+
+def test_text_that_was_all_secret_is_recognised():
+    assert only_redactions(redact("<private>salary</private>."))
+    assert not only_redactions(redact("pay <private>salary</private>"))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_keys_among_harmless_lines_go_and_nothing_else_does(seed):
+    chance = random.Random(seed)
+    keys = provider_keys(seed)
+    lines = [(text, text) for text in HARMLESS]
+    for key in keys:
+        frame = chance.choice(["{}", "({})", '"{}"', "x={}", "`{}`.", "鍵は{}です", "a\\n{}"])
+        lines.append((frame.format(key), frame.format("[redacted]")))
+    chance.shuffle(lines)
+    given, expected = (" ;\n".join(column) for column in zip(*lines, strict=True))
+    assert redact(given) == expected
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_redaction_is_idempotent(seed):
+    chance = random.Random(seed)
+    pieces = [*" :=\"'`\n@/<>[]", "password", "TOKEN", " is ", "://", "--", "Bearer ", "hunter2"]
+    pieces += ["<private>", "</private>", "[redacted]", "key", *provider_keys(seed)[:3]]
+    for _ in range(300):
+        once = redact("".join(chance.choices(pieces, k=chance.randint(1, 14))))
+        assert redact(once) == once
+
+
+@pytest.mark.parametrize("unit", ["a", "eyJ", "sk-", "password=", "key ", "://a:", "<private ", "curl ", 'token="'])
+def test_long_repetitive_text_finishes(unit):
+    assert redact(unit * (60_000 // len(unit)) + "\ndone").endswith("done")
