@@ -32,9 +32,12 @@ class Symbol:
     parent: str | None = None
 
 
-def outline(path: str, text: str) -> list[Symbol]:
-    """The definitions in `text`, in order. Broken code gives those that can still be read."""
-    grammar, root = grammar_of(path), parse(path, text)
+def outline(path: str, text: str, root: Node | None = None) -> list[Symbol]:
+    """The definitions in `text`, in order. Broken code gives those that can still be read.
+
+    A caller that has already parsed the text passes its `root`.
+    """
+    grammar, root = grammar_of(path), root or parse(path, text)
     if grammar is None or root is None:
         return [
             Symbol(name, kind, _shorten(signature), line, line)

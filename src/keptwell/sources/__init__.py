@@ -1,0 +1,1 @@
+"""Files, URLs and code: ingest, refresh, notes and ask."""

@@ -1,0 +1,1 @@
+"""Rank the files of a repository for a question."""

@@ -1,0 +1,112 @@
+"""List a folder as git sees it, whether or not it is in a repository."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keptwell.sources.git import run_git
+from keptwell.sources.readers import Unreadable
+from keptwell.sources.readers.decoding import decode
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+SKIPPED_FOLDERS = frozenset(
+    [
+        ".git",
+        ".hg",
+        ".svn",
+        ".context",
+        ".keptwell",
+        "node_modules",
+        "__pycache__",
+        ".venv",
+        "site-packages",
+        ".tox",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".next",
+        ".gradle",
+        ".terraform",
+    ]
+)
+
+Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
+
+
+def candidates(folder: Path) -> Iterator[str]:
+    """Relative paths, with "/". Git answers where it can; a folder that it ignores whole is still listed."""
+    listing = run_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if not listing and run_git(folder, "rev-parse", "--git-dir") and not run_git(folder, "check-ignore", "."):
+        return
+    if not listing or listing == "./\0":
+        yield from _scan(folder, "", ())
+        return
+    submodules = _submodules(folder)
+    for path in dict.fromkeys(listing.split("\0")[:-1]):
+        if not SKIPPED_FOLDERS.isdisjoint(path.split("/")):
+            continue
+        if path.endswith("/") or path in submodules:
+            yield from _nested(folder, path.rstrip("/"))
+        else:
+            yield path
+
+
+def _submodules(folder: Path) -> set[str]:
+    entries = (run_git(folder, "ls-files", "-z", "--stage") or "").split("\0")
+    return {entry.partition("\t")[2] for entry in entries if entry.startswith("160000")}
+
+
+def _nested(folder: Path, path: str) -> Iterator[str]:
+    """The files of a repository inside this one. A linked worktree is the same project again, and is left out."""
+    inner = folder / path
+    with suppress(OSError):
+        if (inner / ".git").is_file() and b"/worktrees/" in (inner / ".git").read_bytes():
+            return
+    if (inner / ".git").exists():
+        yield from (f"{path}/{name}" for name in candidates(inner))
+
+
+def _scan(folder: Path, prefix: str, rules: Rules) -> Iterator[str]:
+    try:
+        entries = sorted(os.scandir(folder / prefix), key=lambda entry: entry.name)
+    except OSError:
+        yield prefix.rstrip("/")
+        return
+    names = {entry.name for entry in entries}
+    if prefix and "pyvenv.cfg" in names:
+        return
+    if ".gitignore" in names:
+        rules = (*_rules(folder, prefix), *rules)
+    for entry in entries:
+        path = prefix + entry.name
+        if not entry.is_dir(follow_symlinks=False):
+            if not _ignored(path, rules):
+                yield path
+        elif entry.name not in SKIPPED_FOLDERS and not _ignored(f"{path}/", rules):
+            yield from _scan(folder, f"{path}/", rules)
+
+
+def _rules(folder: Path, prefix: str) -> Rules:
+    from pathspec import GitIgnoreSpec
+
+    valid = []
+    with suppress(OSError, Unreadable):
+        for line in decode((folder / prefix / ".gitignore").read_bytes()).splitlines():
+            with suppress(ValueError):  # git passes over a malformed pattern too
+                GitIgnoreSpec.from_lines([line])
+                valid.append(line)
+    return ((prefix, GitIgnoreSpec.from_lines(valid)),)
+
+
+def _ignored(path: str, rules: Rules) -> bool:
+    """The nearest .gitignore that speaks of a path decides."""
+    for prefix, spec in rules:
+        if (verdict := spec.check_file(path.removeprefix(prefix)).include) is not None:
+            return verdict
+    return False

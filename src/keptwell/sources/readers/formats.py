@@ -1,0 +1,77 @@
+"""Choose the reader for a format."""
+
+import re
+from collections.abc import Callable
+
+from keptwell.errors import KeptwellError
+from keptwell.sources.readers import office, pdf, structured, tables
+from keptwell.sources.readers.decoding import decode
+from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.text.clean import clean, shorten
+
+MAX_TITLE = 1000
+
+_FIRST_HEADING = re.compile(r"\A(?:---\n.*?\n---\n)?\s*# +([^\n]+)", re.S)
+
+
+def _read_html(text: str) -> Reading:
+    from keptwell.sources.readers.pages import read_html
+
+    return read_html(text)
+
+
+PACKED_READERS: dict[str, Callable[[bytes], Reading]] = {
+    "pdf": pdf.read_pdf,
+    "docx": office.read_docx,
+    "xlsx": office.read_xlsx,
+    "pptx": office.read_pptx,
+}
+TEXT_READERS: dict[str, Callable[[str], Reading]] = {
+    "csv": tables.read_delimited,
+    "tsv": tables.read_delimited,
+    "json": structured.read_json,
+    "jsonl": structured.read_json_lines,
+    "yaml": structured.read_yaml,
+    "toml": structured.read_toml,
+    "html": _read_html,
+    "xhtml": _read_html,
+}
+MARKDOWN_LANGS = frozenset({"md", "mdx", "html", "xhtml", "docx", "xlsx", "pptx"})
+"""Formats whose text, once read, is Markdown."""
+
+
+def read(content: bytes | str, lang: str, charset: str | None = None) -> Reading:
+    """The clean text of `content` in the format `lang`, the same however the file was saved."""
+    if isinstance(content, bytes) and lang in PACKED_READERS:
+        reading = _unpack(content, lang)
+    else:
+        reading = _parse(content if isinstance(content, str) else decode(content, charset), lang)
+    text, title = clean(reading.text).rstrip(), reading.title
+    if title is None and lang in MARKDOWN_LANGS and (heading := _FIRST_HEADING.match(text)):
+        title = heading[1]
+    return Reading(text, shorten(clean(title), MAX_TITLE) if title else None)
+
+
+def _parse(text: str, lang: str) -> Reading:
+    # A form feed does not end a line in an editor, and line numbers must match the editor's.
+    text = clean(text.replace("\x0c", " "))
+    if lang not in TEXT_READERS or not text.strip():
+        return Reading(text)
+    try:
+        return TEXT_READERS[lang](text)
+    except RecursionError:
+        raise Unreadable("it is nested too deeply to read") from None
+
+
+def _unpack(data: bytes, lang: str) -> Reading:
+    try:
+        return PACKED_READERS[lang](data)
+    except ImportError:
+        raise Unreadable(
+            f"reading {lang.upper()} needs the `documents` extra; install keptwell[documents] and ingest it again"
+        ) from None
+    except KeptwellError:
+        raise
+    except Exception as error:  # on damaged input these libraries raise every kind of error
+        cause = shorten(str(error), 120) or type(error).__name__
+        raise Unreadable(f"it is corrupt or not a {lang.upper()} file ({cause}); save or export it again") from error

@@ -1,0 +1,117 @@
+"""JSON, JSON Lines, YAML and TOML: checked, so that a half-written file never replaces a whole one."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+
+from keptwell import limits
+from keptwell.errors import Refused
+from keptwell.sources.readers.reading import Reading, Unreadable
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_TOKEN = re.compile(rf"{_STRING}|\{{\s*\}}|\[\s*\]|[{{}}\[\],:]|[^\s{{}}\[\],:\"]+", re.S)
+_BRACKET = re.compile(rf"{_STRING}|([{{\[])|([}}\]])", re.S)
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.S)
+_TEMPLATE_MARKS = ("{{", "{%", "<%")
+_DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
+
+
+def read_json(text: str) -> Reading:
+    """Indented alike however it was saved. A file with comments, such as tsconfig.json, stays as it is."""
+    bare = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+    _check_depth(bare)
+    try:
+        _DECODER.decode(bare)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return read_json_lines(text)
+        raise _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}") from None
+    return Reading("".join(_indented(text)) if bare == text else text)
+
+
+def read_json_lines(text: str) -> Reading:
+    lines = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        if line.strip():
+            _check_depth(line)
+            try:
+                _DECODER.decode(line)
+            except json.JSONDecodeError as error:
+                raise _invalid("JSON Lines", f"{error.msg.removesuffix(' at')} on line {number}") from None
+            lines.append("".join(f"{token} " if token in ",:" else token for token in _tokens(line)))
+    return Reading("\n".join(lines))
+
+
+def read_toml(text: str) -> Reading:
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        if not _is_template(text):
+            raise _invalid("TOML", str(error)) from None
+    return Reading(text)
+
+
+def read_yaml(text: str) -> Reading:
+    """Only the syntax is checked: no tag is run and no alias is expanded."""
+    import yaml
+
+    depth = 0
+    try:
+        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.JSON_DEPTH:
+                raise _too_deep()
+    except yaml.MarkedYAMLError as error:
+        if not _is_template(text):
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise _invalid("YAML", f"{error.problem} on line {line}") from None
+    return Reading(text)
+
+
+def _is_template(text: str) -> bool:
+    return any(mark in text for mark in _TEMPLATE_MARKS)
+
+
+def _invalid(name: str, cause: str) -> Unreadable:
+    return Unreadable(f"it is not valid {name} ({cause}); it may be corrupt or cut short")
+
+
+def _too_deep() -> Refused:
+    return Refused(f"it is nested more than {limits.JSON_DEPTH} deep, which is the limit")
+
+
+def _blanked(match: re.Match[str]) -> str:
+    return match[1] or "\n" * match[0].count("\n") + " "
+
+
+def _check_depth(text: str) -> None:
+    depth = 0
+    for match in _BRACKET.finditer(text):
+        depth += bool(match[1]) - bool(match[2])
+        if depth > limits.JSON_DEPTH:
+            raise _too_deep()
+
+
+def _tokens(text: str) -> Iterator[str]:
+    """Working on tokens keeps numbers and repeated keys as they were written."""
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token[0] == '"' and "\\" in token:
+            token = json.dumps(re.sub(r"[\x00-\x08\x0b-\x1f]", " ", _DECODER.decode(token)), ensure_ascii=False)
+        yield token[0] + token[-1] if token[0] in "{[" and len(token) > 1 else token
+
+
+def _indented(text: str) -> Iterator[str]:
+    depth = 0
+    for token in _tokens(text):
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        # Indenting without end would multiply the size of deeply nested data.
+        margin = "\n" + "  " * min(depth, 12)
+        if token in ("{", "[", ","):
+            yield token + margin
+        elif token in ("}", "]"):
+            yield margin + token
+        else:
+            yield ": " if token == ":" else token

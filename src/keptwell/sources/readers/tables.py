@@ -1,0 +1,83 @@
+"""CSV, TSV and spreadsheet rows, written so that each line stands alone: `name: Ana | team: Billing`."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+
+from keptwell import limits
+from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.text.clean import one_line
+
+DELIMITERS = "\t;,|"
+SAMPLE_ROWS = 60
+MAX_TITLE_ROWS = 10
+
+_EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+
+
+def read_delimited(text: str) -> Reading:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
+    if hint := _EXCEL_DELIMITER_LINE.match(text):
+        text, delimiter = text[hint.end() :], hint[1]
+    else:
+        delimiter = max(DELIMITERS, key=lambda each: _regularity(text[:100_000], each))
+    return read_rows(_rows(text, delimiter))
+
+
+def read_rows(rows: Iterable[Iterable[str]]) -> Reading:
+    """Empty rows and columns go. What stands above the header becomes the title."""
+    filled = (row for row in ([one_line(cell) for cell in row] for row in rows) if any(row))
+    head = list(islice(filled, SAMPLE_ROWS))
+    if not head:
+        return Reading("")
+    start = _header_index(head)
+    title = " ".join(cell for row in head[:start] for cell in row if cell) or None
+    header, body = head[start], head[start + 1 :]
+    if not body or _is_data(header, body[0]):
+        header, body = [], head[start:]
+    lines = (_line(header, row) for part in (body, filled) for row in part if row != header)
+    return Reading("\n".join(lines), title)
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    # A quote that is never closed would swallow this last row along with the rest of the file.
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
+    row: list[str] = []
+    line = next_line = 1
+    for row in reader:
+        line, next_line = next_line, reader.line_num + 1
+        yield row
+    if row:
+        raise Unreadable(f"the quote in the row on line {line} is never closed; the file may be cut short")
+
+
+def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
+    """How many rows share the commonest width, and that width. A wrong delimiter gives few or one."""
+    rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS)
+    widths = Counter(len(row) for row in rows if len(row) > 1 and any(row))
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _header_index(rows: list[list[str]]) -> int:
+    """The first row that reaches as far to the right as the fuller rows do, and has no large gaps."""
+    filled = [[column for column, cell in enumerate(row) if cell] for row in rows]
+    reach = sorted(columns[-1] for columns in filled)[len(rows) * 3 // 4]
+    count = sorted(map(len, filled))[len(rows) * 3 // 4]
+    wide = (columns[-1] >= reach and len(columns) > count * 0.6 for columns in filled[:MAX_TITLE_ROWS])
+    return next((index for index, is_wide in enumerate(wide) if is_wide), 0)
+
+
+def _is_data(first: list[str], second: list[str]) -> bool:
+    """A first row with its numbers where the second has them is no header, unless those are years."""
+    numbers = [[bool(_NUMBER.fullmatch(cell)) for cell in row] for row in (first, second)]
+    named_years = any(re.fullmatch(r"(?:19|20)\d\d", cell) for cell in first)
+    return any(numbers[0]) and numbers[0] == numbers[1] and not named_years
+
+
+def _line(header: list[str], row: list[str]) -> str:
+    cells = zip_longest(header, row, fillvalue="")
+    return " | ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell)

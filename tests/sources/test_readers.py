@@ -1,0 +1,126 @@
+import codecs
+import json
+import random
+
+import pytest
+
+from keptwell import KeptwellError
+from keptwell.sources.readers import NotText, read
+
+PROSE = "# Café\n\nZoë’s crème brûlée costs €5 – naïve.\nSecond line"
+TABLE = 'name,city,note\nAna,Köln,"likes a, b; c"\nBo,Oslo,\n'
+TABLE_TEXT = "name: Ana | city: Köln | note: likes a, b; c\nname: Bo | city: Oslo"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_encodings_and_line_ends_give_the_same_text(encoding, line_end):
+    reading = read(PROSE.replace("\n", line_end).encode(encoding), "md")
+    assert (reading.text, reading.title) == (PROSE, "Café")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("é", "cp1252"),
+        ("Größe: 5 m³, Ação às três, año £3", "cp1252"),
+        ("Сервер перезапускается каждую ночь, а резервные копии хранятся тридцать дней.", "cp1251"),
+        ("サーバーは毎晩再起動され、バックアップは三十日間保存されます。", "shift_jis"),
+        ("Usługa działa całą noc, a kopie zapasowe są przechowywane przez trzydzieści dni.", "cp1250"),
+        ("# coding: koi8-r\nname = 'да'", "koi8-r"),
+    ],
+)
+def test_legacy_encodings(text, encoding):
+    assert read(text.encode(encoding), "txt").text == text
+
+
+def test_a_windows_byte_in_utf8_spoils_nothing():
+    assert read("naïve café ".encode() + b"\x93quoted", "txt").text == "naïve café “quoted"
+
+
+def test_binary_is_refused_but_a_stray_nul_is_not():
+    with pytest.raises(NotText, match="binary"):
+        read(random.Random(1).randbytes(4000), "txt")
+    assert read(b"alpha\x00omega", "txt").text == "alpha omega"
+    assert read(b'{"a": "alpha\\u0000omega"}', "jsonl").text == '{"a": "alpha omega"}'
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE,
+        'name;city;note\r\nAna;Köln;"likes a, b; c"\r\nBo;Oslo;\r\n',
+        "name\tcity\tnote\nAna\tKöln\tlikes a, b; c\nBo\tOslo\n",
+        'sep=;\nname;city;note\nAna;Köln;"likes a, b; c"\nBo;Oslo;',
+        "Staff list, 2026\n\n" + TABLE,
+        'Staff list;;\n;;\nname;city;note\n;;\nAna;Köln;"likes a, b; c"\n\nBo;Oslo;\n;;\n',
+        ',name, city, note,\n,Ana, Köln, "likes a, b; c",\n,Bo, Oslo,,\n',
+    ],
+)
+def test_tables_as_people_save_them(saved):
+    assert read(saved.encode(), "csv").text == TABLE_TEXT
+
+
+def test_a_title_above_the_header_is_kept_as_the_title():
+    assert read("Staff list\n" + TABLE, "csv").title == "Staff list"
+
+
+def test_a_table_without_a_header_keeps_its_first_row():
+    assert read("Ana,31\nBo,45\n", "csv").text == "Ana | 31\nBo | 45"
+
+
+def test_json_reads_the_same_minified_or_escaped():
+    value = {"name": "Zoë", "sizes": [1.5, {}], "none": []}
+    assert read(json.dumps(value, separators=(",", ":")), "json").text == json.dumps(
+        value, indent=2, ensure_ascii=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("lang", "text"),
+    [
+        ("json", '{\n  // strict\n  "url": "http://x/*y*/",\n}'),
+        ("yaml", "image: {{ .Values.image }}:{{ .Values.tag }}"),
+        ("yaml", "a: &a !Ref [x]\n---\nb: 1"),
+    ],
+)
+def test_common_dialects_are_kept_as_written(lang, text):
+    assert read(text, lang).text == text
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "cause"),
+    [
+        ("json", '{"a": [1,\n2', "not valid JSON .*line 2"),
+        ("jsonl", '{"a": 1}\n{"a": \n', "not valid JSON Lines .*line 2"),
+        ("toml", "a = \n", "not valid TOML .*line 1"),
+        ("yaml", "a: [1\nb: 2", "not valid YAML .*line 2"),
+        ("csv", 'a,b\n1,"open\n2,3\n', "line 2 is never closed"),
+        ("json", "[" * 201 + "]" * 201, "200 deep"),
+        ("jsonl", "[" * 5000, "200 deep"),
+        ("yaml", "[" * 201 + "]" * 201, "200 deep"),
+        ("toml", "a = " + "[" * 5000, "too deeply"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_corrupt_text_names_the_cause(lang, text, cause):
+    with pytest.raises(KeptwellError, match=cause):
+        read(text, lang)
+
+
+def test_json_at_the_depth_limit_is_read():
+    assert "deep" in read("[" * 200 + '"deep"' + "]" * 200, "json").text
+
+
+def test_html_keeps_the_content_and_drops_the_rest():
+    page = """<html><head><title>Ops  guide</title><style>p {}</style></head><body><nav>Menu</nav>
+    <h1>Back&shy;ups</h1><p>Run <code>pg_dump</code>
+    nightly &amp; <a href="/x">check</a>.</p><p style="display: none">Unseen</p><!-- remark -->
+    <script>track()</script><ul><li>One<li>Two</ul></body></html>"""
+    reading = read(codecs.BOM_UTF8 + page.encode(), "html")
+    assert reading.title == "Ops guide"
+    assert reading.text == "# Backups\n\nRun `pg_dump` nightly & check.\n\n- One\n- Two"
+
+
+def test_deeply_nested_html_is_read():
+    assert read("<div>" * 1500 + "inside", "html").text == "inside"
