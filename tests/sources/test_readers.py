@@ -42,7 +42,7 @@ def test_binary_is_refused_but_a_stray_nul_is_not():
     with pytest.raises(NotText, match="binary"):
         read(random.Random(1).randbytes(4000), "txt")
     assert read(b"alpha\x00omega", "txt").text == "alpha omega"
-    assert read(b'{"a": "alpha\\u0000omega"}', "jsonl").text == '{"a": "alpha omega"}'
+    assert read(b'[1]\n\n{"a":"alpha\\u0000omega"}', "jsonl").text == '[1]\n{"a": "alpha omega"}'
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,7 @@ def test_binary_is_refused_but_a_stray_nul_is_not():
         'name;city;note\r\nAna;Köln;"likes a, b; c"\r\nBo;Oslo;\r\n',
         "name\tcity\tnote\nAna\tKöln\tlikes a, b; c\nBo\tOslo\n",
         'sep=;\nname;city;note\nAna;Köln;"likes a, b; c"\nBo;Oslo;',
+        f"```csv\n{TABLE}```\n",
         "Staff list, 2026\n\n" + TABLE,
         'Staff list;;\n;;\nname;city;note\n;;\nAna;Köln;"likes a, b; c"\n\nBo;Oslo;\n;;\n',
         ',name, city, note,\n,Ana, Köln, "likes a, b; c",\n,Bo, Oslo,,\n',
@@ -63,6 +64,10 @@ def test_tables_as_people_save_them(saved):
 
 def test_a_title_above_the_header_is_kept_as_the_title():
     assert read("Staff list\n" + TABLE, "csv").title == "Staff list"
+
+
+def test_merged_cells_above_the_header_are_not_the_header():
+    assert read("Who,,Pay\nname,city,rate\nAna,Oslo,4\n", "csv").text == "name: Ana | city: Oslo | rate: 4"
 
 
 def test_a_table_without_a_header_keeps_its_first_row():
@@ -92,7 +97,7 @@ def test_common_dialects_are_kept_as_written(lang, text):
     ("lang", "text", "cause"),
     [
         ("json", '{"a": [1,\n2', "not valid JSON .*line 2"),
-        ("jsonl", '{"a": 1}\n{"a": \n', "not valid JSON Lines .*line 2"),
+        ("jsonl", '{"a": 1}\n{"a": ', "not valid JSON .*line 2"),
         ("toml", "a = \n", "not valid TOML .*line 1"),
         ("yaml", "a: [1\nb: 2", "not valid YAML .*line 2"),
         ("csv", 'a,b\n1,"open\n2,3\n', "line 2 is never closed"),

@@ -12,6 +12,8 @@ from keptwell.text.clean import clean, shorten
 MAX_TITLE = 1000
 
 _FIRST_HEADING = re.compile(r"\A(?:---\n.*?\n---\n)?\s*# +([^\n]+)", re.S)
+# Data pasted from a chat often keeps its Markdown fence.
+_FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
 
 
 def _read_html(text: str) -> Reading:
@@ -30,7 +32,7 @@ TEXT_READERS: dict[str, Callable[[str], Reading]] = {
     "csv": tables.read_delimited,
     "tsv": tables.read_delimited,
     "json": structured.read_json,
-    "jsonl": structured.read_json_lines,
+    "jsonl": structured.read_json,
     "yaml": structured.read_yaml,
     "toml": structured.read_toml,
     "html": _read_html,
@@ -57,6 +59,8 @@ def _parse(text: str, lang: str) -> Reading:
     text = clean(text.replace("\x0c", " "))
     if lang not in TEXT_READERS or not text.strip():
         return Reading(text)
+    if fenced := _FENCED.fullmatch(text.strip()):
+        text = fenced[1]
     try:
         return TEXT_READERS[lang](text)
     except RecursionError:

@@ -8,40 +8,28 @@ from collections.abc import Iterator
 from keptwell import limits
 from keptwell.errors import Refused
 from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.text.clean import clean
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _TOKEN = re.compile(rf"{_STRING}|\{{\s*\}}|\[\s*\]|[{{}}\[\],:]|[^\s{{}}\[\],:\"]+", re.S)
 _BRACKET = re.compile(rf"{_STRING}|([{{\[])|([}}\]])", re.S)
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.S)
+_NOT_SPACE = re.compile(r"\S")
 _TEMPLATE_MARKS = ("{{", "{%", "<%")
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
 def read_json(text: str) -> Reading:
-    """Indented alike however it was saved. A file with comments, such as tsconfig.json, stays as it is."""
+    """One value is indented, and several get a line each. A file with comments, such as tsconfig.json, is kept."""
     bare = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
     _check_depth(bare)
-    try:
-        _DECODER.decode(bare)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
-            return read_json_lines(text)
-        raise _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}") from None
-    return Reading("".join(_indented(text)) if bare == text else text)
-
-
-def read_json_lines(text: str) -> Reading:
-    lines = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        if line.strip():
-            _check_depth(line)
-            try:
-                _DECODER.decode(line)
-            except json.JSONDecodeError as error:
-                raise _invalid("JSON Lines", f"{error.msg.removesuffix(' at')} on line {number}") from None
-            lines.append("".join(f"{token} " if token in ",:" else token for token in _tokens(line)))
-    return Reading("\n".join(lines))
+    spans = list(_values(bare))
+    if bare != text:
+        return Reading(text)
+    if len(spans) == 1:
+        return Reading("".join(_indented(text)))
+    return Reading("\n".join("".join(_spaced(text[start:end])) for start, end in spans))
 
 
 def read_toml(text: str) -> Reading:
@@ -94,12 +82,26 @@ def _check_depth(text: str) -> None:
             raise _too_deep()
 
 
+def _values(text: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while start := _NOT_SPACE.search(text, end):
+        try:
+            _, end = _DECODER.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}") from None
+        yield start.start(), end
+
+
+def _spaced(text: str) -> Iterator[str]:
+    return (f"{token} " if token in (",", ":") else token for token in _tokens(text))
+
+
 def _tokens(text: str) -> Iterator[str]:
     """Working on tokens keeps numbers and repeated keys as they were written."""
     for match in _TOKEN.finditer(text):
         token = match[0]
         if token[0] == '"' and "\\" in token:
-            token = json.dumps(re.sub(r"[\x00-\x08\x0b-\x1f]", " ", _DECODER.decode(token)), ensure_ascii=False)
+            token = json.dumps(clean(_DECODER.decode(token)), ensure_ascii=False)
         yield token[0] + token[-1] if token[0] in "{[" and len(token) > 1 else token
 
 

@@ -68,7 +68,14 @@ def _header_index(rows: list[list[str]]) -> int:
     reach = sorted(columns[-1] for columns in filled)[len(rows) * 3 // 4]
     count = sorted(map(len, filled))[len(rows) * 3 // 4]
     wide = (columns[-1] >= reach and len(columns) > count * 0.6 for columns in filled[:MAX_TITLE_ROWS])
-    return next((index for index, is_wide in enumerate(wide) if is_wide), 0)
+    start = next((index for index, is_wide in enumerate(wide) if is_wide), 0)
+    return start + (start + 2 < len(rows) and _groups_columns(*rows[start : start + 3]))
+
+
+def _groups_columns(row: list[str], below: list[str], data: list[str]) -> bool:
+    """Whether a row of merged cells stands above the real header."""
+    has_gaps = any(name and not group for group, name in zip(row[1:], below[1:], strict=False))
+    return has_gaps and not any(map(_NUMBER.fullmatch, below)) and any(map(_NUMBER.fullmatch, data))
 
 
 def _is_data(first: list[str], second: list[str]) -> bool:
