@@ -1,0 +1,160 @@
+"""Register Keptwell with clients, and take it out again."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from keptwell import link
+from keptwell.clients import files
+from keptwell.clients.catalogue import CLIENTS, Client
+from keptwell.clients.launcher import Launcher
+from keptwell.clients.ledger import Ledger
+from keptwell.clients.machine import Machine
+from keptwell.clients.parts import Part
+from keptwell.clients.wiring import Wiring
+from keptwell.errors import StoreError
+from keptwell.settings import Settings
+
+
+@dataclass(frozen=True)
+class Change:
+    """One file's edit, worked out but not yet made."""
+
+    path: Path
+    what: list[str]
+    before: bytes | None = field(repr=False)
+    after: bytes = field(repr=False)
+    without_us: bytes = field(repr=False)
+
+
+@dataclass
+class Outcome:
+    client: Client
+    changes: list[Change] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+class Registry:
+    def __init__(self, home: Path, machine: Machine | None = None) -> None:
+        self.machine = machine or Machine.here()
+        self.home = home
+        self.launcher = Launcher(home, self.machine.platform)
+        self.ledger = Ledger(home)
+
+    def installed(self) -> list[Client]:
+        return [client for client in CLIENTS if client.is_installed(self.machine)]
+
+    def wiring_of(self, client: Client) -> Wiring:
+        """How a client was last registered, or the default."""
+        last = self.ledger.clients.get(client.name, {})
+        url = last.get("url")
+        return Wiring(self.launcher, last.get("tools"), url, link.http_token(str(self.home)) if url else "")
+
+    def machine_of(self, client: Client) -> Machine:
+        """The machine as it looked when a client was registered: a variable may have moved its files."""
+        return replace(
+            self.machine, variables=self.ledger.clients.get(client.name, {}).get("variables", self.machine.variables)
+        )
+
+    def install_launcher(self) -> None:
+        Settings(home=self.home).make_home()
+        try:
+            self.launcher.install()
+        except OSError as error:
+            raise StoreError(f"Cannot write {self.launcher.path}: {error.strerror}. Check its permissions.") from error
+
+    def plan(self, client: Client, wiring: Wiring) -> Outcome:
+        """Work out what `register` would do, and write nothing."""
+        outcome = Outcome(client)
+        for path, parts in by_file(client.parts(self.machine, wiring)).items():
+            try:
+                change = _work_out(path, parts, adding=True)
+                if change.after != change.before:
+                    _require_writable(path)
+                    outcome.changes.append(change)
+            except (OSError, ValueError, RecursionError) as error:
+                outcome.problems.append(left_alone(path, error))
+        return outcome
+
+    def register(self, client: Client, wiring: Wiring) -> Outcome:
+        """Edit a client's files: none of them, if one cannot be understood."""
+        self.install_launcher()
+        planned = self.plan(client, wiring)
+        outcome = Outcome(client, problems=planned.problems)
+        if outcome.problems:
+            return outcome
+        self.ledger.clients[client.name] = {
+            "tools": wiring.tools,
+            "url": wiring.url,
+            "variables": self.machine.variables,
+        }
+        self.ledger.save()
+        for change in planned.changes:
+            private = bool(wiring.token) and wiring.token.encode() in change.after
+            try:
+                if files.read_bytes(change.path) != change.before:
+                    raise ValueError("another program has just changed it")
+                self.ledger.write(change.path, change.before, change.after, change.without_us, private)
+                outcome.changes.append(change)
+            except (OSError, ValueError) as error:
+                outcome.problems.append(left_alone(change.path, error))
+        return outcome
+
+    def disable(self, clients: Sequence[Client] = CLIENTS) -> list[Outcome]:
+        """Remove what `register` added; and the launcher, once no client is left to call it."""
+        outcomes = [self._unregister(client) for client in clients]
+        if any(outcome.changes for outcome in outcomes) or self.ledger.backups.parent.exists():
+            self.ledger.remove_empty_folders()
+            self.ledger.save()
+        if len(clients) == len(CLIENTS) and not any(outcome.problems for outcome in outcomes):
+            self.launcher.remove()
+        return [outcome for outcome in outcomes if outcome.changes or outcome.problems]
+
+    def _unregister(self, client: Client) -> Outcome:
+        outcome = Outcome(client)
+        machines = (self.machine_of(client), self.machine)
+        for path, parts in by_file(
+            [part for on in machines for part in client.parts(on, Wiring(self.launcher))]
+        ).items():
+            if not files.mentions_keptwell(path):
+                continue
+            try:
+                change = _work_out(path, parts, adding=False)
+                if change.before is not None and change.after != change.before:
+                    _require_writable(path)
+                    Settings(home=self.home).make_home()
+                    self.ledger.undo(path, change.before, change.without_us)
+                    outcome.changes.append(change)
+            except (OSError, ValueError, RecursionError) as error:
+                outcome.problems.append(left_alone(path, error))
+        if not outcome.problems:
+            self.ledger.clients.pop(client.name, None)
+        return outcome
+
+
+def by_file(parts: Sequence[Part]) -> dict[Path, list[Part]]:
+    return {part.path: [each for each in parts if each.path == part.path] for part in parts}
+
+
+def left_alone(path: Path, error: Exception) -> str:
+    reason = error.strerror if isinstance(error, OSError) and error.strerror else error
+    return f"{path} was left alone: {reason}. Correct that, then run the command again."
+
+
+def _work_out(path: Path, parts: Sequence[Part], *, adding: bool) -> Change:
+    before = files.read_bytes(path)
+    edited = stripped = files.decode(before)
+    what = []
+    for part in parts:
+        text = part.add(edited) if adding else part.remove(edited)
+        if text != edited:
+            what.append(part.what)
+        edited, stripped = text, part.remove(stripped)
+    return Change(path, what, before, files.encode(edited, before), files.encode(stripped, before))
+
+
+def _require_writable(path: Path) -> None:
+    """Replacing a file would get past its permissions, and its owner made it read-only for a reason."""
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o200):
+        raise ValueError("it is read-only")
