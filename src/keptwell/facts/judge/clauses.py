@@ -1,0 +1,229 @@
+"""Find the subject, the verb and the phrases of one clause."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from keptwell.facts.judge import vocabulary as v
+from keptwell.facts.judge.words import Word, split_words, stem, stems
+
+LINKS = {stem(verb): group for group, verbs in v.LINK_VERBS.items() for verb in verbs.split()}
+OPEN_VERBS = stems(v.OPEN_VERBS)
+_VERBS = LINKS.keys() | OPEN_VERBS | stems(v.OTHER_VERBS)
+# Participles that are the value of a setting, not its verb.
+_STATES = ("enabled", "disabled", "closed")
+_BREAKS = v.PREPOSITIONS | v.RELATIONS
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A run of words with no preposition or verb inside."""
+
+    words: tuple[Word, ...]
+    preposition: str = ""
+    determiner: str = ""
+    after_verb: bool = False
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return keys_of(self.words)
+
+
+@dataclass(frozen=True)
+class Clause:
+    phrases: tuple[Phrase, ...]
+    verb: Word | None = None
+    """The main verb, unless that is just `be`."""
+    grammar: frozenset[str] = frozenset()
+    """The small words: auxiliaries, negations, conjunctions."""
+    passive: bool = False
+    past: bool = False
+    has_verb: bool = False
+
+    @cached_property
+    def link(self) -> str:
+        """The group of a verb that only ties the subject to a value; empty for a verb with more to say."""
+        return LINKS.get(self.verb.key, "") if self.verb else "be"
+
+    @cached_property
+    def words(self) -> tuple[Word, ...]:
+        return tuple(word for phrase in self.phrases for word in phrase.words)
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        """Everything that carries meaning, the verb included unless it is a link."""
+        verb = [self.verb] if self.verb and not self.link else []
+        return keys_of([*self.words, *verb]) | (self.grammar & v.RELATIONS)
+
+    @cached_property
+    def mentions(self) -> frozenset[str]:
+        """The keys and any verb, which may be a noun elsewhere: "we deploy on Fridays", "deploys are on Fridays"."""
+        return self.keys | {self.verb.key} if self.verb else self.keys
+
+    @property
+    def predicate(self) -> str:
+        return self.link or (self.verb.key if self.verb else "")
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        return keys_of(word for phrase in self.phrases if not phrase.after_verb for word in phrase.words)
+
+    @cached_property
+    def complements(self) -> tuple[Phrase, ...]:
+        return tuple(phrase for phrase in self.phrases if phrase.after_verb)
+
+    @property
+    def negated(self) -> bool:
+        return bool(self.grammar & v.NEGATIONS)
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """The keys as they come, with the verb and any word that orders its neighbours."""
+        keys: list[str] = []
+        verb = [self.predicate] if self.verb else []
+        for phrase in self.phrases:
+            if phrase.after_verb:
+                keys, verb = keys + verb, []
+            keys += [phrase.preposition] if phrase.preposition in v.RELATIONS else []
+            keys += [word.key for word in phrase.words]
+        return tuple(dict.fromkeys(keys + verb))
+
+
+def keys_of(words: Iterable[Word]) -> frozenset[str]:
+    return frozenset(word.key for word in words)
+
+
+def read_clause(text: str) -> Clause:
+    words = _letters_as_names(split_words(text))
+    start, main = _verb_group(words)
+    verb = words[main] if main is not None and words[main].text not in v.COPULAS else None
+    group = {word.text for word in words[start : (main or 0) + 1]} if main is not None else set()
+    passive = bool(verb and group & v.COPULAS and _is_participle(verb))
+    before, after = (words, []) if main is None else (words[:main], words[main + 1 :])
+    return Clause(
+        phrases=(*_phrases(before, after_verb=False), *_phrases(after, after_verb=True)),
+        verb=replace(verb, key=stem(verb.text)) if verb else None,
+        grammar=frozenset(word.text for word in words if word.kind == "grammar" or word.text in v.RELATIONS),
+        passive=passive,
+        past=bool(group & v.PAST_VERBS or (verb and not passive and _ends_in_ed(verb))),
+        has_verb=main is not None,
+    )
+
+
+def read_phrases(text: str) -> list[Phrase]:
+    """The phrases of a fragment that has no verb."""
+    return _phrases(_letters_as_names(split_words(text)), after_verb=False)
+
+
+def _letters_as_names(words: list[Word]) -> list[Word]:
+    """The `a` of "plan a" and "A calls B" is no article."""
+    for i, word in enumerate(words):
+        after = words[i + 1] if i + 1 < len(words) else None
+        if word.text == "a" and (not after or after.kind == "grammar" or _is_third_person(after)):
+            words[i] = Word("a", "a", "name", frozenset({"proper"}))
+    return words
+
+
+def _phrases(words: Sequence[Word], *, after_verb: bool) -> list[Phrase]:
+    phrases: list[Phrase] = []
+    run: list[Word] = []
+    preposition = determiner = ""
+    for i, word in enumerate(words):
+        is_last = i + 1 == len(words)
+        if word.text == "on" and is_last:
+            word = Word("on", "on", "plain")
+        if (word.kind != "grammar" and word.text not in _BREAKS) or (word.text in _BREAKS and word.kind == "name"):
+            run.append(word)
+            continue
+        if run and word.text not in v.FILLERS:
+            phrases.append(Phrase(tuple(run), preposition, determiner, after_verb))
+            run, preposition, determiner = [], preposition if word.text in v.CONJUNCTIONS else "", ""
+        if word.text in _BREAKS:
+            preposition = word.text
+        elif word.text in v.DETERMINERS:
+            determiner = word.text
+    return [*phrases, Phrase(tuple(run), preposition, determiner, after_verb)] if run else phrases
+
+
+def _verb_group(words: Sequence[Word]) -> tuple[int, int | None]:
+    """Where the verbs start, and which is the main one."""
+    start = next((i for i in range(len(words)) if _starts_verbs(words, i)), None)
+    if start is None:
+        start = next((i for i in range(1, len(words) - 1) if _may_be_verb(words, i)), None)
+    if start is None:
+        return 0, None
+    main = start
+    for i in range(start + 1, len(words)):
+        word, auxiliary = words[i], words[main].text
+        if auxiliary not in v.AUXILIARIES:
+            break
+        if word.text in v.FILLERS or word.text in v.NEGATIONS or word.text == "all" or _is_adverb(word):
+            continue
+        takes_any_verb = auxiliary not in v.COPULAS and auxiliary not in ("has", "have", "had")
+        is_continuous = word.text.endswith("ing") and word.key in _VERBS
+        if word.text in v.AUXILIARIES or (
+            word.kind == "plain"
+            and (takes_any_verb or _is_participle(word) or is_continuous)
+            and word.text not in _STATES
+        ):
+            main = i
+        else:
+            break
+    return start, main
+
+
+def _starts_verbs(words: Sequence[Word], i: int) -> bool:
+    word = words[i]
+    if word.text in v.AUXILIARIES and word.kind == "grammar":
+        return True
+    if word.kind != "plain" or word.text in v.RELATIONS:
+        return False
+    earlier = [other.text for other in words[:i] if other.text not in v.FILLERS and other.text not in ("not", "never")]
+    if earlier and earlier[-1] in v.SPEAKERS:
+        return not _is_adverb(word)
+    if not earlier and (word.text == "use" or (i and words[i - 1].text in ("always", "never", "please"))):
+        return True
+    if word.key not in _VERBS or (earlier and (earlier[-1] in v.DETERMINERS or earlier[-1] in _BREAKS)):
+        return False
+    # Most verbs are nouns too: "builds run on", "the log level is".
+    if not earlier and word.text.endswith(("s", "ing")):
+        return False
+    if word.key != "use" and _better_verb_follows(words, i):
+        return False
+    return not earlier or word.text.endswith(("s", "ed")) or earlier[-1].endswith("s") or word.text in v.PAST_VERBS
+
+
+def _better_verb_follows(words: Sequence[Word], i: int) -> bool:
+    for j in range(i + 1, min(i + 5, len(words) - 1)):
+        later = words[j]
+        if later.text in v.AUXILIARIES or (_is_third_person(later) and not words[i].text.endswith("s")):
+            return True
+        if j == i + 1 and later.kind == "plain" and later.key in LINKS:
+            return True
+        if later.text in v.RELATIONS or (later.kind == "grammar" and later.text not in v.FILLERS and i):
+            break
+    return False
+
+
+def _may_be_verb(words: Sequence[Word], i: int) -> bool:
+    """An unknown word in a verb's place, as in "the importer chokes on"."""
+    before, word, after = words[i - 1 : i + 2]
+    inflected = word.text.endswith(("s", "ed")) or before.text.endswith("s") or word.text in v.PAST_VERBS
+    fits = before.kind != "grammar" or before.text in v.FILLERS or before.text in v.NEGATIONS
+    return word.kind == "plain" and word.text not in v.RELATIONS and inflected and fits and after.text != "of"
+
+
+def _is_third_person(word: Word) -> bool:
+    return word.kind == "plain" and word.text.endswith("s") and word.key in _VERBS
+
+
+def _is_participle(word: Word) -> bool:
+    return word.text in v.PARTICIPLES or _ends_in_ed(word)
+
+
+def _ends_in_ed(word: Word) -> bool:
+    return word.text.endswith("ed") and not word.text.endswith("eed") and len(word.text) > 3
+
+
+def _is_adverb(word: Word) -> bool:
+    return word.kind == "plain" and (word.text == "only" or word.text.endswith(("ally", "ely", "tly", "rly")))

@@ -1,0 +1,70 @@
+"""Decide whether two claims that no rule could settle deserve a second look."""
+
+from keptwell.facts.judge.claims import Claim
+from keptwell.facts.judge.clauses import Clause
+from keptwell.facts.judge.products import RIVALS
+from keptwell.facts.judge.reversals import LABELS, QUALIFIERS
+from keptwell.facts.judge.values import measure
+
+# Cosines of all-MiniLM-L6-v2: below the first, facts are on different subjects; above the second, on the same one.
+_RELATED = 0.3
+_CLOSE = 0.52
+
+
+def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
+    """Whether the two are about one thing, and each says something of it that the other does not."""
+    ours, theirs = new.clause, old.clause
+    shared = (ours.keys & theirs.keys) - LABELS
+    only_new, only_old = ours.keys - theirs.keys - LABELS, theirs.keys - ours.keys - LABELS
+    if not only_new or not only_old or (similarity is not None and similarity < _RELATED):
+        return False
+    if _are_items(ours, theirs) or _other_subject(ours, theirs) or (only_new & QUALIFIERS and only_old & QUALIFIERS):
+        return False
+    sorts = _sorts(ours, only_new) & _sorts(theirs, only_old)
+    if sorts & RIVALS.keys() and (shared or not (ours.subject and theirs.subject)):
+        return True
+    if not new.news and _other_attribute(ours, theirs):
+        return False
+    overlap = len(shared) / (len(shared) + min(len(only_new), len(only_old)))
+    if similarity is None:
+        return overlap >= 0.5 or (overlap >= 0.3 and bool(sorts or new.news))
+    if not shared:
+        return (
+            similarity >= _CLOSE
+            and all(word.text.isascii() for word in ours.words)
+            and bool(ours.subject or theirs.subject)
+        )
+    return similarity >= _CLOSE or bool(sorts or new.news or overlap >= 0.5)
+
+
+def _are_items(new: Clause, old: Clause) -> bool:
+    """Entries of one list: the same words around different numbers, or labels with no verb."""
+    if not new.has_verb and not old.has_verb:
+        return True
+    numbered = [{key for key in one.subject - other.keys if _has_digit(key)} for one, other in ((new, old), (old, new))]
+    return all(numbered)
+
+
+def _has_digit(key: str) -> bool:
+    return any(map(str.isdigit, key))
+
+
+def _other_subject(new: Clause, old: Clause) -> bool:
+    """Parallel wording with another subject: "the free plan allows 5", "the team plan allows 50"."""
+    if not new.subject - old.keys or not old.subject - new.keys or new.predicate != old.predicate:
+        return False
+    if new.subject & old.subject:
+        return new.phrases[0].words[-1].key == old.phrases[0].words[-1].key
+    return not (new.subject & old.keys or old.subject & new.keys) and bool(new.keys & old.keys)
+
+
+def _other_attribute(new: Clause, old: Clause) -> bool:
+    """One subject, another verb, and an amount that the other claim has nothing to set against."""
+    if new.subject != old.subject or new.predicate == old.predicate or "be" in (new.link, old.link):
+        return False
+    ours, theirs = ({measure(phrase) for phrase in clause.complements} - {""} for clause in (new, old))
+    return bool(ours or theirs) and not ours & theirs and not (new.link and old.link)
+
+
+def _sorts(clause: Clause, keys: frozenset[str]) -> set[str]:
+    return {sort for word in clause.words if word.key in keys for sort in word.sorts}

@@ -1,0 +1,76 @@
+"""Well-known products and conventions, by the job they do. The judge works without them, with less certainty."""
+
+# One thing has one of these at a time, so naming a second contradicts the first.
+RIVALS = {
+    "JavaScript package manager": "npm yarn pnpm bun",
+    "Python package manager": "pip pipenv poetry uv pdm conda hatch",
+    "build system": "maven gradle bazel cmake meson sbt buck",
+    "bundler": "webpack vite rollup esbuild parcel rspack turbopack",
+    "monorepo tool": "lerna nx turborepo",
+    "test runner": "jest vitest mocha jasmine ava pytest unittest rspec minitest junit testng",
+    "browser test runner": "cypress playwright selenium puppeteer webdriverio",
+    "linter": "eslint tslint biome oxlint flake8 pylint ruff",
+    "formatter": "prettier biome black yapf ruff dprint",
+    "type checker": "mypy pyright",
+    "CI system": "jenkins buildkite circleci travis teamcity bamboo drone github-actions gitlab-ci azure-pipelines",
+    "code host": "github gitlab bitbucket gitea",
+    "issue tracker": "jira linear asana trello youtrack clickup redmine",
+    "wiki": "confluence notion",
+    "host": "heroku netlify vercel fly.io railway cloudflare-pages github-pages digitalocean hetzner cloud-run fargate",
+    "web server": "nginx caddy traefik haproxy envoy",
+    "web framework": "express fastify koa hono nestjs django flask fastapi rails sinatra laravel symfony gin axum",
+    "UI framework": "react vue angular svelte preact ember",
+    "site generator": "nextjs gatsby remix nuxt astro hugo jekyll docusaurus mkdocs sphinx",
+    "state library": "redux zustand mobx jotai recoil vuex pinia",
+    "styling": "sass scss tailwind bootstrap styled-components css-modules",
+    "ORM": "sequelize prisma drizzle typeorm knex sqlalchemy peewee hibernate gorm",
+    "migration tool": "flyway liquibase alembic",
+    "validator": "zod yup joi valibot pydantic marshmallow",
+    "date library": "moment.js dayjs date-fns luxon",
+    "logger": "winston pino bunyan log4j logback structlog loguru logrus",
+    "job queue": "celery sidekiq resque bullmq rq dramatiq",
+    "search engine": "elasticsearch opensearch solr algolia meilisearch typesense",
+    "mail provider": "sendgrid mailgun postmark ses resend mandrill",
+    "identity provider": "auth0 okta cognito keycloak clerk",
+    "pager": "pagerduty opsgenie",
+    "infrastructure tool": "terraform pulumi cloudformation opentofu cdk",
+    "password hash": "bcrypt scrypt argon2 argon2id argon2i pbkdf2",
+    "licence": "mit apache-2.0 gpl gplv2 gplv3 gpl-3.0 agpl agpl-3.0 lgpl bsd bsd-3-clause mpl mpl-2.0 isc",
+    "naming style": "camelcase snake_case kebab-case pascalcase",
+    "indentation": "tabs spaces",
+}
+# One thing may well have several of these, so a second is only a change when the words say so.
+PEERS = {
+    "database": "postgres mysql mariadb sqlite mongodb dynamodb cockroachdb cassandra oracle firestore spanner",
+    "warehouse": "bigquery snowflake redshift clickhouse databricks duckdb",
+    "cache": "redis memcached valkey",
+    "broker": "kafka rabbitmq sqs nats pulsar kinesis pubsub activemq",
+    "cloud": "aws gcp azure",
+    "object store": "s3 gcs r2 minio",
+    "orchestrator": "kubernetes nomad ecs eks gke swarm",
+    "container tool": "docker podman",
+    "CDN": "cloudflare cloudfront fastly akamai",
+    "language": "python javascript typescript java kotlin golang rust ruby php swift scala elixir c c# c++ dart",
+    "runtime": "node deno bun",
+    "platform": "linux macos windows ios android ubuntu debian alpine",
+    "browser": "chrome firefox safari",
+    "payment provider": "stripe adyen braintree paypal paddle mollie",
+    "monitoring": "datadog prometheus grafana sentry honeycomb splunk rollbar bugsnag",
+    "chat": "slack discord mattermost",
+    "protocol": "graphql grpc soap websockets sse",
+    "data format": "json yaml toml xml csv protobuf avro parquet xlsx pdf msgpack",
+    "editor": "vim neovim emacs vscode intellij",
+}
+
+
+def _families() -> dict[str, frozenset[str]]:
+    families: dict[str, frozenset[str]] = {}
+    for family, names in (RIVALS | PEERS).items():
+        for name in names.split():
+            families[name] = families.get(name, frozenset()) | {family}
+    return families
+
+
+FAMILIES = _families()
+"""The jobs that each product does."""
+JOBS = frozenset(RIVALS | PEERS)

@@ -1,0 +1,114 @@
+"""Decide whether a statement only repeats another."""
+
+from itertools import combinations
+
+from keptwell.facts.judge.claims import Claim, Statement
+from keptwell.facts.judge.clauses import Clause
+from keptwell.facts.judge.words import stems
+
+# Prepositions that give a word the same role.
+ROLES = {
+    "in": "place", "on": "place", "at": "place", "inside": "place", "across": "place",
+    "to": "target", "into": "target", "onto": "target",
+    "with": "means", "via": "means", "through": "means", "by": "means",
+}  # fmt: skip
+_OPPOSED_ROLES = ({"from", "target"}, {"from", "place"}, {"from", "for"}, {"under", "target"}, {"against", "for"})
+# "Can" is not "must", and "or" is not "and".
+_MOODS = frozenset({"can", "may", "will", "or"})
+# Leaving one of these out loses nothing: the whole store is about the project.
+_UNDERSTOOD = stems("project repository codebase team")
+# Nor does leaving out one of these, if the embedding agrees.
+_SORTS_OF_THING = stems("directory file branch port version environment variable channel service library tool code")
+_ALIKE = 0.8
+_INTERCHANGEABLE = ({"use", "build"}, {"use", "run"}, {"store", "send"}, {"store", "run"}, {"use", "store"})
+_LONGEST_REORDERING = 16
+
+
+def repeats(new: Statement, old: Statement, similarity: float | None) -> bool:
+    """Whether the two have the same words in the same roles, give or take grammar."""
+    if not (new.complete and old.complete and new.claims and old.claims):
+        return False
+    if len(new.claims) == len(old.claims):
+        if not all(map(_same_stance, new.claims, old.claims)):
+            return False
+        if len(new.claims) > 1 and not all(
+            a.clause.keys == b.clause.keys for a, b in zip(new.claims, old.claims, strict=True)
+        ):
+            return False
+    elif not all(_same_stance(a, b) for a in new.claims for b in old.claims):
+        return False
+    return _same_words(new.whole, old.whole, similarity) and not roles_differ(new.whole, old.whole)
+
+
+def _same_stance(new: Claim, old: Claim) -> bool:
+    return (new.negative, new.unreal, new.hedged, new.old and new.old.keys) == (
+        old.negative,
+        old.unreal,
+        old.hedged,
+        old.old and old.old.keys,
+    )
+
+
+def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
+    if not new.keys or new.negated != old.negated or new.past != old.past:
+        return False
+    moods = (new.grammar ^ old.grammar) & _MOODS
+    if moods and not (new.negated and moods <= {"can", "may"}):
+        return False
+    only_new, only_old = new.keys - old.mentions, old.keys - new.mentions
+    spare = _UNDERSTOOD | _SORTS_OF_THING if (similarity or 0) >= _ALIKE else _UNDERSTOOD
+    if (only_new and only_old) or not (only_new | only_old) <= spare:
+        return False
+    return _same_verb(new, old) and _rates(new) == _rates(old)
+
+
+def _same_verb(new: Clause, old: Clause) -> bool:
+    if not (new.verb and old.verb and new.link and old.link) or new.link == old.link:
+        return True
+    return {new.link, old.link} in _INTERCHANGEABLE or new.verb.key in old.keys or old.verb.key in new.keys
+
+
+def _rates(clause: Clause) -> set[str]:
+    """The amounts that say how often: "every 6 hours" is not "for 6 hours"."""
+    numbers = (phrase for phrase in clause.phrases if phrase.words[0].kind == "number")
+    return {phrase.words[0].key for phrase in numbers if phrase.determiner in ("every", "each")}
+
+
+def roles_differ(new: Clause, old: Clause) -> bool:
+    """Whether shared words have changed places, as in "A calls B" and "B calls A"."""
+    ours, theirs = _roles(new), _roles(old)
+    shared = ours.keys() & theirs.keys()
+    if any({ours[key], theirs[key]} in _OPPOSED_ROLES for key in shared):
+        return True
+    for role in {ours[key] for key in shared} & {theirs[key] for key in shared} - {""}:
+        if not any(ours[key] == theirs[key] == role for key in shared):
+            return True
+    if new.passive != old.passive and new.subject and old.subject and _has_agent(new if new.passive else old):
+        return bool(new.subject & old.subject)
+    order = [key for key in new.order if key in old.order]
+    places = [old.order.index(key) for key in order]
+    if places == sorted(places):
+        return False
+    if len(places) > _LONGEST_REORDERING or _numbers_moved(new, old):
+        return True
+    # Turning a sentence round is safe only around "is", or with a change of voice.
+    pivots = {new.predicate} if new.passive == old.passive and new.subject and old.subject else set()
+    pivots |= {phrase.preposition for phrase in new.phrases}
+    if new.grammar & {"and", ","}:
+        pivots |= set(order)
+    return any(
+        order[j] in pivots and places[i] > places[j] > places[k] for i, j, k in combinations(range(len(places)), 3)
+    )
+
+
+def _numbers_moved(new: Clause, old: Clause) -> bool:
+    ours, theirs = ([word.key for word in clause.words if word.kind == "number"] for clause in (new, old))
+    return ours != theirs and sorted(ours) == sorted(theirs)
+
+
+def _roles(clause: Clause) -> dict[str, str]:
+    return {key: ROLES.get(phrase.preposition, phrase.preposition) for phrase in clause.phrases for key in phrase.keys}
+
+
+def _has_agent(clause: Clause) -> bool:
+    return any(phrase.preposition == "by" for phrase in clause.complements)

@@ -1,0 +1,222 @@
+"""Compare two claims that give the same subject different values."""
+
+from dataclasses import dataclass
+
+from keptwell.facts.judge import vocabulary as v
+from keptwell.facts.judge.claims import Claim
+from keptwell.facts.judge.clauses import OPEN_VERBS, Clause, Phrase, keys_of
+from keptwell.facts.judge.evidence import Evidence
+from keptwell.facts.judge.products import FAMILIES, JOBS, RIVALS
+from keptwell.facts.judge.repeats import ROLES, roles_differ
+from keptwell.facts.judge.reversals import LABELS, QUALIFIERS
+from keptwell.facts.judge.words import Word, stems
+
+_ATTRIBUTES = stems(v.ATTRIBUTES)
+_NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
+_OPPOSITES = {stems(pair) for pair in v.OPPOSITES.split("|")}
+# A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
+_SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
+_MANY_NUMBERS = stems("support accept expose return throw raise emit include contain offer cover test check target")
+# A thing is kept in one place, and has one name and one owner.
+_PLACING = ("be", "store", "run", "send", "read", "set")
+_PLACES = frozenset({"url", "email", "channel", "path", "variable"})
+_NAMING = stems("name call own lead maintain title")
+_TIMES = frozenset({"frequency", "clock", "date"})
+_UNKNOWN = frozenset({"proper", "identifier"})
+
+
+@dataclass(frozen=True)
+class _Value:
+    """The one phrase in which a clause differs from the other."""
+
+    clause: Clause
+    phrase: Phrase
+    words: tuple[Word, ...]
+
+    @property
+    def sorts(self) -> frozenset[str]:
+        return frozenset(sort for word in self.words if word.kind == "name" for sort in word.sorts)
+
+    @property
+    def is_amount(self) -> bool:
+        return all(word.kind in ("number", "unit") or word.sorts & _TIMES for word in self.words)
+
+    @property
+    def is_first(self) -> bool:
+        """Later phrases tend to say where or when the claim holds."""
+        return not self.phrase.after_verb or self.phrase is self.clause.complements[0]
+
+    @property
+    def is_in_place(self) -> bool:
+        """A value follows the verb, except in "Ana is the owner"."""
+        if self.phrase.after_verb or self.clause.link != "be" or not self.clause.complements:
+            return self.phrase.after_verb
+        role = self.clause.complements[0]
+        return not role.preposition and role.determiner in v.DEFINITE and bool(role.keys & _ATTRIBUTES)
+
+
+def changed(new: Claim, old: Claim) -> Evidence:
+    """How surely the later claim gives a new value to something that has only one."""
+    if new.negative or old.negative or not (new.clause.has_verb and old.clause.has_verb):
+        return Evidence.NONE
+    ours, theirs = _value(new.clause, old.clause), _value(old.clause, new.clause)
+    if not ours or not theirs or ours.is_in_place != theirs.is_in_place:
+        return Evidence.NONE
+    if not ours.is_in_place:
+        return Evidence.APART if _same_predicate(new, old) and ours.clause.complements else Evidence.NONE
+    if not _same_predicate(new, old) or not _same_role(ours, theirs):
+        return Evidence.NONE
+    if not new.new and ours.phrase.after_verb == theirs.phrase.after_verb and roles_differ(new.clause, old.clause):
+        return Evidence.NONE
+    if old.old and keys_of(ours.words) <= old.old.keys:
+        return Evidence.STRONG
+    if ours.is_amount and theirs.is_amount:
+        return _amounts(new, ours, theirs)
+    return _choices(new, ours, theirs)
+
+
+def _value(clause: Clause, other: Clause) -> _Value | None:
+    has_own_label = (other.keys - clause.keys) & LABELS
+    known = other.mentions if has_own_label else other.mentions | LABELS
+    phrases = [phrase for phrase in clause.phrases if not phrase.keys <= known]
+    if len(phrases) != 1:
+        return None
+    return _Value(clause, phrases[0], tuple(word for word in phrases[0].words if word.key not in known))
+
+
+def _same_predicate(new: Claim, old: Claim) -> bool:
+    ours, theirs = new.clause, old.clause
+    if (ours.grammar ^ theirs.grammar) & ({"can", "may"} | v.RELATIONS - {"after"}) and not new.new:
+        return False
+    if ours.link and theirs.link:
+        return ours.link == theirs.link or bool({ours.link, theirs.link} & {"be", "use", "set"})
+    if ours.keys - theirs.mentions <= keys_of(ours.words) and theirs.keys - ours.mentions <= keys_of(theirs.words):
+        return True
+    return new.news and bool(ours.link)
+
+
+def _same_role(ours: _Value, theirs: _Value) -> bool:
+    """ "Every 6 hours" and "for 6 hours" give different attributes."""
+    phrases = ours.phrase, theirs.phrase
+    roles = {ROLES.get(phrase.preposition, phrase.preposition) for phrase in phrases} - {""}
+    if len(roles) > 1 and roles not in ({"place", "target"}, {"place", "under"}):
+        return False
+    if len({phrase.determiner in ("every", "each") for phrase in phrases}) == 1:
+        return True
+    return bool(ours.sorts | theirs.sorts) or not ours.clause.verb
+
+
+def _amounts(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
+    measures = {measure(ours.phrase), measure(theirs.phrase)}
+    if len(measures) > 1 and measures != {"frequency", "duration"} and not (new.new and "count" in measures):
+        return Evidence.WEAK if "count" in measures else Evidence.APART
+    if _numbers_an_item(theirs) or theirs.clause.past:
+        return Evidence.APART
+    if not (ours.clause.keys & theirs.clause.keys) - keys_of(_amount_words(ours.phrase)):
+        return Evidence.WEAK
+    if new.new:
+        return Evidence.STRONG
+    if _numbers_an_item(ours) or ours.clause.past:
+        return Evidence.APART
+    verb = theirs.clause.verb
+    is_code = measures == {"count"} and theirs.phrase.words[-1].kind == "number"
+    if is_code and verb and verb.key in _MANY_NUMBERS:
+        return Evidence.WEAK if new.news else Evidence.APART
+    # In "200 ms at 100 users" the second amount is a condition.
+    first = next((phrase for phrase in theirs.clause.complements if measure(phrase)), theirs.phrase)
+    return Evidence.STRONG if first is theirs.phrase else Evidence.WEAK
+
+
+def _amount_words(phrase: Phrase) -> list[Word]:
+    return [word for word in phrase.words if word.kind in ("number", "unit") or word.sorts & _TIMES]
+
+
+def measure(phrase: Phrase) -> str:
+    """What the phrase's amount measures, or nothing if it has none."""
+    words = _amount_words(phrase)
+    return min(max(words, key=lambda word: word.kind == "unit").sorts) if words else ""
+
+
+def _numbers_an_item(value: _Value) -> bool:
+    """Whether the number picks out an item, as in "note 17", instead of measuring something."""
+    words = value.phrase.words
+    if measure(value.phrase) != "count":
+        return False
+    at = next(i for i, word in enumerate(words) if word.kind == "number")
+    if at == 0:
+        is_labelled = ":" not in value.clause.grammar or value.clause.subject & (_SETTINGS | _ATTRIBUTES)
+        return len(words) == 1 and not (value.clause.subject and is_labelled)
+    is_version = words[at - 1].key in FAMILIES or not words[at].text.isdigit()
+    return not (is_version or words[at - 1].key in _SETTINGS)
+
+
+def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
+    clause, phrase = theirs.clause, theirs.phrase
+    keys, sorts = keys_of([*ours.words, *theirs.words]), ours.sorts & theirs.sorts
+    is_head = phrase.words[-1] in theirs.words or phrase.words[-1].key in LABELS or phrase.words[-1].kind != "plain"
+    if keys in _OPPOSITES:
+        return Evidence.STRONG if is_head and not phrase.preposition else Evidence.WEAK
+    if not new.new and _admits_many(theirs):
+        return Evidence.WEAK if new.news or sorts & RIVALS.keys() else Evidence.APART
+    if clause.past or (phrase.preposition and keys <= QUALIFIERS and not new.news):
+        return Evidence.APART
+    if not (ours.clause.keys & clause.keys) - LABELS and not clause.subject - LABELS:
+        return _bare_choices(new, sorts)
+    if is_head and phrase.preposition != "for" and _admits_one(ours, theirs, news=new.news):
+        return Evidence.STRONG
+    if new.news and is_head and theirs.is_first and "platform" not in theirs.sorts and _may_be_alike(ours, theirs):
+        return Evidence.LIKELY
+    of_other_sorts = ours.sorts - _UNKNOWN and theirs.sorts - _UNKNOWN and not sorts
+    return Evidence.APART if of_other_sorts and not new.news else Evidence.WEAK
+
+
+def _bare_choices(new: Claim, sorts: frozenset[str]) -> Evidence:
+    """ "We use X" says nothing of what for, so only the products themselves can tell."""
+    if new.news and sorts & RIVALS.keys():
+        return Evidence.STRONG
+    if new.new and sorts & JOBS:
+        return Evidence.LIKELY
+    return Evidence.WEAK if sorts & RIVALS.keys() or (new.news and sorts) else Evidence.NONE
+
+
+def _admits_many(value: _Value) -> bool:
+    clause, phrase = value.clause, value.phrase
+    if clause.grammar & {"can", "may"} or any(other.determiner in ("a", "an") for other in clause.complements):
+        return True
+    if not clause.verb or clause.passive:
+        return False
+    takes_object = not phrase.preposition and clause.link not in ("use", "set")
+    return (takes_object and bool(clause.link)) or (clause.verb.key in OPEN_VERBS and (takes_object or not clause.link))
+
+
+def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
+    clause, sorts = theirs.clause, ours.sorts & theirs.sorts
+    if sorts & RIVALS.keys():
+        return True
+    if not theirs.is_first:
+        return False
+    if sorts & _PLACES and clause.link in _PLACING:
+        return True
+    if clause.passive and clause.verb and clause.verb.key in _NAMING:
+        return _may_be_alike(ours, theirs)
+    if clause.link not in ("be", "set") or (clause.link == "be" and theirs.phrase.preposition and not sorts & JOBS):
+        return False
+    heads = {phrase.words[-1].key for phrase in clause.phrases if not phrase.preposition}
+    if heads & _NAMED_BY_A_WORD or clause.link == "set":
+        words = (*ours.words, *theirs.words)
+        return (
+            ours.phrase.preposition == theirs.phrase.preposition or news if not any(map(_describes, words)) else False
+        )
+    return bool(heads & _ATTRIBUTES) and not (ours.phrase.preposition and not news) and _may_be_alike(ours, theirs)
+
+
+def _may_be_alike(ours: _Value, theirs: _Value) -> bool:
+    """Both are names, and nothing says that they name different sorts of thing."""
+    if not ours.sorts or not theirs.sorts:
+        return False
+    return bool(ours.sorts & theirs.sorts) or any(value.sorts <= _UNKNOWN for value in (ours, theirs))
+
+
+def _describes(word: Word) -> bool:
+    """ "The default branch is protected" names no branch."""
+    return word.text in v.ADJECTIVES or (word.kind == "plain" and word.text.endswith(v.ADJECTIVE_ENDINGS))

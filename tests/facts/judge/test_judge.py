@@ -1,0 +1,108 @@
+import random
+from pathlib import Path
+
+import pytest
+
+from keptwell.facts.judge import Candidate, judge
+
+RETIRING = {"replaces", "retracts"}
+
+
+def labelled_pairs(verdict):
+    pairs, heading = [], ""
+    for line in (Path(__file__).parents[3] / "benchmarks/labels/fact_pairs.txt").read_text("utf-8").splitlines():
+        if line.startswith("["):
+            heading = line[1:-1]
+        elif " | " in line and not line.startswith("#") and heading.startswith(verdict):
+            pairs.append(tuple(line.split(" | ")))
+    return pairs
+
+
+def relation(old, new, similarity=None):
+    verdicts = judge(new, [Candidate(1, old, similarity)])
+    return verdicts[0].relation if verdicts else None
+
+
+def relations(pairs, embedder):
+    old, new = (embedder.embed(texts) for texts in zip(*pairs, strict=True))
+    return [relation(*pair, float(a @ b)) for pair, a, b in zip(pairs, old, new, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("we use npm", "we switched from npm to pnpm", "replaces"),
+        ("we use npm", "we switched to pnpm", "replaces"),
+        ("we switched from npm to pnpm", "we switched from pnpm back to npm", "replaces"),
+        ("we switched from npm to pnpm", "we use npm", "replaces"),
+        ("CI runs on Jenkins", "CI moved to Buildkite", "replaces"),
+        ("the billing service uses Postgres", "billing service moved from Postgres to CockroachDB", "replaces"),
+        ("the api listens on port 8080", "the api listens on 9090", "replaces"),
+        ("we indent with tabs", "we no longer indent with tabs", "retracts"),
+        ("we no longer indent with tabs", "we indent with tabs", "replaces"),
+        ("the worker calls the scheduler", "The scheduler is called by the worker.", "same"),
+        ("we use npm", "we use pnpm", "conflicts"),
+        ("we use npm", "we are migrating from npm to pnpm", "conflicts"),
+        ("We use npm and deploy on Fridays. Dana owns billing.", "we switched from npm to pnpm", "conflicts"),
+        ("the exporter supports CSV and XML", "the exporter no longer supports XML", "conflicts"),
+        ("we use npm", "should we switch from npm to pnpm?", None),
+        ("we use pnpm", "we switched from npm to pnpm", None),
+        ("Deploy plan 1", "Deploy plan 2", None),
+        ("note 17 from writer 2", "note 18 from writer 2", None),
+        ("A calls B", "B calls A", None),
+    ],
+)
+@pytest.mark.parametrize("similarity", [None, 0.99])
+def test_verdict(old, new, expected, similarity):
+    assert relation(old, new, similarity) == expected
+
+
+@pytest.mark.parametrize("similarity", [None, 0.99])
+def test_no_true_fact_is_retired_or_merged(similarity):
+    pairs = labelled_pairs("coexists")
+    assert len(pairs) > 150
+    assert [pair for pair in pairs if relation(*pair, similarity) not in (None, "conflicts")] == []
+
+
+@pytest.mark.parametrize("similarity", [None, 0.99])
+def test_no_correction_is_merged_and_no_repeat_retires(similarity):
+    assert [pair for pair in labelled_pairs("replaces") if relation(*pair, similarity) == "same"] == []
+    assert [pair for pair in labelled_pairs("duplicate") if relation(*pair, similarity) in RETIRING] == []
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted", "share"),
+    [
+        ("replaces switch", RETIRING, 0.85),
+        ("replaces negation", RETIRING, 0.85),
+        ("replaces value", RETIRING, 0.85),
+        ("replaces", RETIRING | {"conflicts"}, 0.96),
+        ("duplicate wording", {"same"}, 0.85),
+        ("coexists", {None}, 0.6),
+    ],
+)
+def test_most_pairs_of_each_kind_get_their_verdict(heading, wanted, share, embedding_model):
+    found = relations(labelled_pairs(heading), embedding_model)
+    assert sum(one in wanted for one in found) >= share * len(found)
+
+
+def test_a_switch_with_no_scope_does_not_pick_between_components():
+    stored = ["we use Postgres", "billing uses Postgres", "search uses Postgres"]
+    verdicts = judge("we moved from Postgres to MySQL", [Candidate(*item) for item in enumerate(stored)])
+    assert {verdict.id: verdict.relation for verdict in verdicts} == {0: "replaces", 1: "conflicts", 2: "conflicts"}
+
+
+def test_any_text_can_be_judged():
+    chance = random.Random(0)
+    words = " ".join(" ".join(pair) for pair in labelled_pairs("")).split() + list("-:,;()'\"?!\n→")
+    for _ in range(1500):
+        old = chance.choices(words, k=chance.randint(1, 7))
+        new = [chance.choice(words) if chance.random() < 0.3 else word for word in old]
+        assert relation(" ".join(old), " ".join(new), 0.9) in {None, "same", "conflicts", *RETIRING}
+        assert relation(" ".join(old), " ".join(old)) == "same"
+
+
+def test_a_fact_too_long_to_read_is_neither_retired_nor_merged():
+    long = "we use npm. " + "Each word of this matters. " * 1000
+    assert relation(long, "we switched from npm to pnpm") == "conflicts"
+    assert relation(long + "One", long + "Two", 1.0) != "same"
