@@ -1,0 +1,60 @@
+"""Turn raw text into short facts that stand alone, each citing the span that it came from.
+
+Give it text that is already cleaned and redacted, as stored, so that the spans fit the stored text.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from keptwell.facts.distil import spoken, written
+from keptwell.facts.distil.found import Distilled, standalone, type_for
+from keptwell.facts.distil.sentences import Sentence
+from keptwell.records import CONFIDENCE, Origin
+from keptwell.text.redact import PRIVATE, REDACTED
+from keptwell.text.terms import fingerprint
+from keptwell.text.times import now
+
+if TYPE_CHECKING:
+    from keptwell.scope.context import Context
+
+__all__ = ["Distilled", "distil", "distil_with_model"]
+
+_WRITTEN = {"assistant": written.from_assistant, "git": written.from_commit}
+_BEYOND_DOUBT = 0.6
+
+
+def distil(context: "Context", text: str, *, origin: Origin, at: datetime | None = None) -> list[Distilled]:
+    """Distil by rules. The origin picks them: a user's message, an assistant's prose, a commit or a document."""
+    facts = []
+    for sentence, confidence in _statements(context, text, origin):
+        fact = standalone(sentence.text, at or now())
+        facts.append(Distilled(fact, type_for(fact, origin), confidence, sentence.start, sentence.end))
+    return _worth_keeping(facts)
+
+
+def distil_with_model(context: "Context", text: str, *, origin: Origin, at: datetime | None = None) -> list[Distilled]:
+    """Distil with `small_model`, or by rules if none is set. Raises ModelError if the model fails."""
+    if context.models.small is None:
+        return distil(context, text, origin=origin, at=at)
+    from keptwell.facts.distil.by_model import ask  # pydantic is slow to import
+
+    return _worth_keeping(ask(context.models.small, text, origin, at or now()))
+
+
+def _statements(context: "Context", text: str, origin: Origin) -> Iterator[tuple[Sentence, float]]:
+    if origin in ("user", "agent", "teammate"):
+        for sentence, margin in spoken.lasting_statements(text, None):
+            yield sentence, CONFIDENCE["high" if margin >= _BEYOND_DOUBT else "medium"]
+    else:
+        for sentence in _WRITTEN.get(origin, written.from_document)(text):
+            yield sentence, CONFIDENCE["medium"]
+
+
+def _worth_keeping(facts: Iterable[Distilled]) -> list[Distilled]:
+    """Drop repeats, and facts whose point was the secret that is now gone."""
+    distinct: dict[str, Distilled] = {}
+    for fact in facts:
+        if not fact.text.rstrip(".!\"'` ").endswith((REDACTED, PRIVATE)) or len(fact.text.split()) > 10:
+            distinct.setdefault(fingerprint(fact.text), fact)
+    return list(distinct.values())

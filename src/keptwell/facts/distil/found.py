@@ -1,0 +1,45 @@
+"""A fact drawn from longer text, and the tidying that lets it stand alone."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from keptwell.facts.distil.dates import with_absolute_dates
+from keptwell.records import TRUSTED, Origin
+from keptwell.text.redact import redact
+from keptwell.text.types import infer_type
+
+# Words that address the listener, and add nothing to the fact.
+_LEAD_IN = re.compile(
+    r"(?:(?:no|nope|wrong|yes|yeah|ok|okay|oh|ah|hey|well|right|again|important|note|reminder|correction|one more thing"
+    r"|note (?:for later|to self)|remember this)(?:[,:!.]| [-–—])\s+"
+    r"|(?:also|and|but|so|actually|please|pls|fyi|fwiw|btw|by the way|heads[ -]up|psa|(?:just )?so you know"
+    r"|for (?:the record|future reference|reference|context)|(?:remember|keep in mind|bear in mind|don'?t forget)"
+    r"(?! to\b)(?: that)?|note that)(?:[,:]| [-–—])?\s+)*",
+    re.IGNORECASE,
+)
+_MARKUP = re.compile(r"\*\*(?=\w)(.+?)\*\*(?![/*])|\[([^\]]+)\]\([^)\s]+\)")
+_STANDING = re.compile(r"(?i)\b(?:from now on|going forward|in (?:the )?future|whenever you|every time you)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Distilled:
+    text: str
+    type: str
+    confidence: float
+    start: int
+    """With `end`, the span of the input that it came from."""
+    end: int
+
+
+def standalone(text: str, at: datetime) -> str:
+    line = _MARKUP.sub(lambda found: found[1] or found[2], " ".join(text.split()))
+    lead_in = _LEAD_IN.match(line)
+    line = line[lead_in.end() if lead_in else 0 :] or line
+    return redact(with_absolute_dates(line, at.date()))
+
+
+def type_for(text: str, origin: Origin, suggested: str | None = None) -> str:
+    """A rule that the user did not give is a convention at most, never a standing instruction."""
+    found = suggested or ("instruction" if _STANDING.search(text) else infer_type(text))
+    return "pattern" if found in ("instruction", "preference") and origin not in TRUSTED else found

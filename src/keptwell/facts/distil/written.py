@@ -1,0 +1,81 @@
+"""Pick the lasting statements out of documents, an assistant's prose and commit messages."""
+
+import re
+from collections.abc import Iterator
+
+from keptwell.facts.distil import cues
+from keptwell.facts.distil.sentences import Sentence, paragraphs
+
+_DECISION = (
+    r"\b(?:decided|chose|agreed|opted|settled on|standardi[sz]ed on|(?:switched|migrated|moved) (?:\S+ ){0,4}from"
+    r"|in favou?r of|(?:is|are) deprecated|no longer (?:use|support)\w*)\b|^decision\b"
+)
+_FINDING = r"\b(?:root cause|turn(?:s|ed) out|(?:is|was) caused by|the (?:cause|culprit) (?:is|was)|gotcha)\b"
+# A document states rules and how things are set up. Most of its sentences only explain.
+DOCUMENT_CUES = (
+    rf"{_DECISION}|{_FINDING}|^(?:always|never|do not|don'?t|avoid|prefer)\b"
+    r"|\b(?:must|(?:should|may) (?:never|always|not|only)|(?:is|are) (?:required|forbidden|not allowed))\b"
+    r"|\b(?:we|(?:this|the|our) (?:project|repo|repository|team|codebase)) (?:\w+ )?(?:use|deploy|follow|store|run"
+    r"|require|support|target|prefer|keep|release|host)s?\b"
+    r"|\b(?:lives? in|listens? on|runs? on|owns|uses|requires|(?:is|are) (?:stored|hosted|deployed|owned|kept|written"
+    r"|pinned|rotated|retained|managed|maintained) (?:in|on|at|to|by|for|with|every|under))\b"
+)
+# An assistant mostly reports on the task, or repeats what it was told. Only what it found out is new.
+ASSISTANT_CUES = rf"{_FINDING}|\bwe (?:decided|agreed|chose|settled on)\b|^decision:"
+# A commit's subject is an order. As a fact, it is in the past.
+COMMIT_VERBS = {
+    r"switch(?:ed)?(?= .*\b(?:to|from)\b)": "Switched",
+    r"migrated?(?= .*\b(?:to|from|off)\b)": "Migrated",
+    r"moved?(?= (?:\S+ ){0,3}(?:from [^\s/]+ to [^\s/]+|off|away from)(?: |$))": "Moved",
+    r"replaced?(?= .+ (?:with|by) )": "Replaced",
+    r"(?:drop(?:ped)?|removed?)(?= .*\b(?:support|in favou?r of)\b)": "Dropped",
+    r"adopt(?:ed)?": "Adopted",
+    r"deprecated?": "Deprecated",
+    r"standardi[sz]ed?(?= on)": "Standardised",
+    r"use(?= .+ (?:instead of|rather than) )": "We use",
+    r"require(?= \S+ (?:>=? ?)?\d)": "We require",
+    r"pin(?:ned)?(?= .+ (?:to|at|below) )": "Pinned",
+    r"stop(?:ped)?(?= (?:using|supporting) )": "Stopped",
+}
+
+_DOCUMENT, _ASSISTANT, _COMMIT_BODY = map(re.compile, (DOCUMENT_CUES, ASSISTANT_CUES, _DECISION))
+_COMMIT_VERBS = [(re.compile(rf"{verb}(?= )", re.IGNORECASE), past) for verb, past in COMMIT_VERBS.items()]
+_COMMIT_PREFIX = re.compile(r"(?:\[[^\]\n]{1,30}\] ?|[\w./-]{1,30}(?:\([^)\n]{1,40}\))?!?: |[A-Z]+-\d+ )*")
+_PULL_NUMBER = re.compile(r" \(#\d+\)$")
+_NEEDS_CONTEXT = re.compile(
+    r"^\W*(?:it|its|this(?! (?:project|repo|repository|codebase)\b)|that|these|those|they|he|she|here|there|then|so"
+    r"|otherwise|but|however|both|such|for example|e\.g)\b|\b(?:above|below|the following|as follows)\b|:$"
+)
+_UNSURE = re.compile(r"\b(?:might|maybe|perhaps|probably|likely|could|would|if|whether|let me|i'll|i will|suppose)\b")
+_WORDS = range(4, 60)
+
+
+def from_document(text: str) -> Iterator[Sentence]:
+    return _matching(text, _DOCUMENT)
+
+
+def from_assistant(text: str) -> Iterator[Sentence]:
+    return (sentence for sentence in _matching(text, _ASSISTANT) if len(sentence.text.split()) >= 8)
+
+
+def from_commit(text: str) -> Iterator[Sentence]:
+    """The subject if it records a choice, and sentences of the body that do."""
+    line = text.partition("\n")[0]
+    prefix = _COMMIT_PREFIX.match(line)
+    start = prefix.end() if prefix else 0
+    subject = _PULL_NUMBER.sub("", line[start:].rstrip())
+    for verb, past in _COMMIT_VERBS:
+        if found := verb.match(subject):
+            yield Sentence(past + subject[found.end() :], start, start + len(subject))
+            return
+    yield from _matching(text, _COMMIT_BODY)
+
+
+def _matching(text: str, cue: re.Pattern[str]) -> Iterator[Sentence]:
+    for paragraph in paragraphs(text):
+        for sentence in paragraph:
+            words = cues.plain(" ".join(sentence.text.replace("**", "").split()))
+            if len(words.split()) not in _WORDS or not cue.search(words):
+                continue
+            if not (_NEEDS_CONTEXT.search(words) or _UNSURE.search(words) or cues.is_question(words)):
+                yield sentence
