@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["Distilled", "distil", "distil_with_model"]
 
 _WRITTEN = {"assistant": written.from_assistant, "git": written.from_commit}
-_BEYOND_DOUBT = 0.6
+_BEYOND_DOUBT = 0.95
 
 
 def distil(context: "Context", text: str, *, origin: Origin, at: datetime | None = None) -> list[Distilled]:
@@ -44,8 +44,8 @@ def distil_with_model(context: "Context", text: str, *, origin: Origin, at: date
 
 def _statements(context: "Context", text: str, origin: Origin) -> Iterator[tuple[Sentence, float]]:
     if origin in ("user", "agent", "teammate"):
-        for sentence, margin in spoken.lasting_statements(text, None):
-            yield sentence, CONFIDENCE["high" if margin >= _BEYOND_DOUBT else "medium"]
+        for sentence, chance in spoken.lasting_statements(text, context.models.embedder()):
+            yield sentence, CONFIDENCE["high" if chance >= _BEYOND_DOUBT else "medium"]
     else:
         for sentence in _WRITTEN.get(origin, written.from_document)(text):
             yield sentence, CONFIDENCE["medium"]

@@ -5,16 +5,17 @@ import re
 # Verbs that ask for a piece of work.
 TASK_VERBS = (
     "add fix make change update remove delete create write rename move refactor implement run rerun open show check "
-    "look find try redo revert undo split bump explain tell give list print read get go let set put build test commit "
-    "push merge rebase deploy install convert replace extract wrap clean review debug investigate figure see help ping "
-    "generate draft sketch start finish continue retry swap switch drop port migrate upgrade wire hook pull search grep "
-    "compare summarise summarize describe walk take send copy paste apply adjust tweak rewrite restore kill restart "
-    "skip leave ignore hardcode comment disable enable sort center hold wait do carry bring turn handle return use keep"
+    "look find try redo revert undo split bump explain tell give list print read get go let set put build test "
+    "commit push merge rebase deploy install convert replace extract wrap clean review debug investigate figure see "
+    "help ping generate draft sketch start finish continue retry swap switch drop port migrate upgrade wire hook "
+    "pull search grep compare summarise summarize describe walk take send copy paste apply adjust tweak rewrite "
+    "restore kill restart skip leave ignore hardcode comment disable enable sort center hold wait do carry bring "
+    "turn handle return use keep"
 ).replace(" ", "|")
 _START = r"(?:^|[,;:] |[-–—] |\b(?:and|but|so|please|pls|just|also) )"
 _RULE_MODAL = r"(?:must(?:n'?t)?|ha(?:s|ve) to|needs? to|should(?:n'?t)?|can'?t|cannot|may not|(?:is|are)n'?t allowed)"
 
-# Each pattern that matches adds its weight. A sentence is kept when the sum reaches one.
+# Each pattern that matches adds its weight, or takes it away. The sum is one input of the classifier in lasting.py.
 LASTING = {
     # Asked to remember.
     r"(?:^|[,;:] |\b(?:and|but|also|please|pls|just|always) )(?:remember|memori[sz]e|don'?t forget|do not forget)\b"
@@ -32,9 +33,11 @@ LASTING = {
     r"(?! (?:mind|seen|saw|heard|said|asked|got|had|thought|knew|forget|get|\w+ed)\b)": 1.4,
     r"\b(?:always|never|only ever|at all times)\b(?! mind)": 0.3,
     r"\b(?:whenever|every time|each time|any ?time you|(?:before|after|on|for|with) (?:every|each|any)"
-    r"|(?:before|when|after) (?:you )?(?:commit|push|merg|open|add|writ|creat|touch|chang|deploy|releas|edit)\w*)\b": 0.7,
+    r"|(?:before|when|after) (?:you )?"
+    r"(?:commit|push|merg|open|add|writ|creat|touch|chang|deploy|releas|edit)\w*)\b": 0.7,
     rf"{_START}(?:every|any|all|each|no|new|only|anything|everything|nothing|nobody)\b"
-    r"(?! (?:good|done|right|set|of|the tests|idea|luck|worries|problem|need|rush|thanks|that|it|i|you|wait|change)\b)": 0.6,
+    r"(?! (?:good|done|right|set|of|the tests|idea|luck|worries|problem|need|rush|thanks"
+    r"|that|it|i|you|wait|change)\b)": 0.6,
     # Taste.
     r"\b(?:i|we)(?:'d| would| really| much| strongly| generally| usually| just| do)* (?:prefer|hate|dislike|despise)\b"
     r"|\bnot a (?:big |huge )?fan\b|\bcan'?t stand\b|\bmy preference\b|^prefer\b|\bpet peeve\b": 1.4,
@@ -72,6 +75,10 @@ PASSING = {
     r"\b(?:maybe|might|perhaps|not sure|wonder\w*|thinking (?:about|of)|what if|suppose|hypothetical\w*|pretend"
     r"|imagine|role-?play|act as|undecided|(?:haven'?t|have not|not|can'?t) decided?|i guess|lol|jk|kidding)\b": 1.6,
     r"\b(?:today|tonight|this (?:morning|afternoon)|currently|earlier|later|just now|so far|still)\b": 0.4,
+    # It asks about the code, or picks among what the agent offered.
+    r"^\W*(?:check|find|see|look|show|tell|explain|list|figure|search|grep)\b.*\b(?:if|whether|where|why|what|how)\b"
+    r"|\b(?:the (?:first|second|third|last|other|latter|former)(?: one| version| option| approach| file|\W*$)"
+    r"|option \w\b|your (?:suggestion|plan|idea|version|approach|fix))": 1.6,
     # Something is wrong just now.
     r"\b(?:(?:is|are|'s|seems?|looks?) (?:\w+ )?(?:broken|failing|wrong|off|down|red|stuck|weird|missing|empty|blank)"
     r"|(?:not|isn'?t|aren'?t|doesn'?t|didn'?t|won'?t|stopped) (?:work|load|show|render|compil|build|start|pass)\w*"
@@ -89,27 +96,34 @@ _PASSING = [(re.compile(pattern), -weight) for pattern, weight in PASSING.items(
 _QUOTED = re.compile(r""""[^"]*"|“[^”]*”|`[^`]*`|(?<!\w)'[^']*'(?!\w)""")
 _QUESTION = re.compile(
     r"\?\W*$|^\W*(?:(?:so|and|but|ok|hey|also|wait|btw),? )?(?:(?:why|how|what|which|who|where)(?:'?s)?\b"
-    r"|(?:is|are|does|did|can|could|should|would|will|was|isn'?t|shouldn'?t) (?:it|we|you|i|the|this|that|there)\b"
+    r"|(?:.*, )?(?:is|are|does|did|can|could|should|would|will|was|isn'?t|shouldn'?t) (?:it|we|you|i|this|that|there)\b"
+    r"|(?:is|are|does|did|can|should|will) the\b"
     r"|(?:do|have) (?:we|you|i)\b|when (?:is|does|did|do|will|should)\b|any (?:idea|chance|reason))"
 )
 _ORDER = re.compile(
     rf"^\W*(?:(?:ok|okay|now|then|next|first|also|and|please|pls|just|yes|yeah|no|let'?s),? )*(?:don'?t |do not )?"
-    rf"(?:{TASK_VERBS})\b(?! (?:\w+ )?(?:is|are|must|should|has|have|needs?|go|goes|lives?|runs|uses)\b)(?P<object> \S+)?"
+    rf"(?:{TASK_VERBS})\b(?! (?:\w+ )?(?:is|are|must|should|has|have|needs?|go|goes|lives?|runs|uses)\b)"
+    r"(?P<object> \S+)?"
 )
 _PARTICULAR = frozenset(
     {" the", " this", " that", " these", " those", " it", " them", " a", " an", " me", " some", " up"}
 )
 _PRESENT_STATE = re.compile(
     r"^(?!(?:i|you|it|that|this|they|there|here|its|thats|these|those|looks|seems|sounds)\b)\S.{0,80}? "
-    r"(?:is|are|has|have|needs?|gets?|stays?|only|always|\w{3,}[^s]s (?:on|in|at|to|from|with|its|the|a|an|every|via))\b"
+    r"(?:is|are|has|have|needs?|gets?|stays?|only|always"
+    r"|\w{3,}[^s]s (?:on|in|at|to|from|with|its|the|a|an|every|via))\b"
     r"(?! (?:\w+ing|too|so|a bit|kinda|really|done|fine|good|ok|ready|green|back)\b)"
 )
 _SPECIFIC = re.compile(r"\d|\w[/_.]\w|`|[a-z] [A-Z]|[a-z][A-Z]|\w-\w|#\w")
 
 
+def masked(sentence: str) -> str:
+    """Without whatever is in quotes, whose wording is not the writer's."""
+    return _QUOTED.sub("X", sentence.replace("’", "'"))
+
+
 def plain(sentence: str) -> str:
-    """Lower case, with whatever is in quotes masked: its wording is not the user's."""
-    return _QUOTED.sub("x", sentence.replace("’", "'")).lower()
+    return " ".join(masked(sentence).lower().split())
 
 
 def is_question(sentence: str) -> bool:

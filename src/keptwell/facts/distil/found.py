@@ -13,7 +13,7 @@ from keptwell.text.types import infer_type
 _LEAD_IN = re.compile(
     r"(?:(?:no|nope|wrong|yes|yeah|ok|okay|oh|ah|hey|well|right|again|important|note|reminder|correction|one more thing"
     r"|note (?:for later|to self)|remember this)(?:[,:!.]| [-–—])\s+"
-    r"|(?:also|and|but|so|actually|please|pls|fyi|fwiw|btw|by the way|heads[ -]up|psa|(?:just )?so you know"
+    r"|(?:oh|also|and|but|so|actually|please|pls|fyi|fwiw|btw|by the way|heads[ -]up|psa|(?:just )?so you know"
     r"|for (?:the record|future reference|reference|context)|(?:remember|keep in mind|bear in mind|don'?t forget)"
     r"(?! to\b)(?: that)?|note that)(?:[,:]| [-–—])?\s+)*",
     re.IGNORECASE,

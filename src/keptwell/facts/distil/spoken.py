@@ -1,17 +1,22 @@
 """Pick the lasting statements out of what a user typed."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from keptwell.facts.distil import cues
+from keptwell.facts.distil.lasting import chances
 from keptwell.facts.distil.sentences import Sentence, before_paste, paragraphs
 
-Leaning = Callable[[Sequence[str]], Sequence[float]]
-"""Gives each sentence a weight by its meaning, to add to the weight of its wording."""
+if TYPE_CHECKING:
+    from keptwell.models.kinds import Embedder
 
-_KEEP = 1.0
-_HOPELESS = -0.5
-_WORDS = range(3, 70)
+_KEEP = 0.8
+# A long message is a brief or a paste. Its plain statements describe one task, so only marked ones are kept.
+_LONG_MESSAGE = 8
+_MARKED = 1.3
+_HOPELESS = -0.75
+_WORDS = range(2, 70)
 _CLAUSE_BREAK = re.compile(r"[,;] (?:(?:and|but|so|then) )?| (?:and|but|so|[-–—]) ")
 # "Fix the header, and from now on run the linter": the rule starts in mid-sentence.
 _TURN_TO_RULE = re.compile(
@@ -19,70 +24,64 @@ _TURN_TO_RULE = re.compile(
     r"|in general|always|never|we |i prefer|our )",
     re.IGNORECASE,
 )
-_LEANS_BACK = re.compile(
-    r"(?:(?:and|but|so|because) )?(?:it|its|it's|they|they're|that|that's|thats|this is|those|he|she|otherwise)\b"
-    r"|.*\b(?:it|them|that|those)(?: again| up| out)?(?:\W*$| (?:is|are|unless|without|when|before|in)\b)",
+# "Whenever you add a route" needs the rest of its sentence, and so does "from now on".
+_UNFINISHED = re.compile(
+    r"\b(?:when|whenever|if|before|after|every time|any ?time|for (?:every|any|all))\b"
+    r"|^\W*(?:\w+,? )?(?:from|going|in|for|as)\b[^,]*$|^\S+(?: \S+){0,2}$",
     re.IGNORECASE,
 )
+_LEANS_BACK = re.compile(
+    r"(?:(?:and|but|so|because) )?(?:it|its|it's|they|they're|that|that's|thats|this is|those|he|she|otherwise)\b"
+    r"|(?:\S+ ){1,6}(?:it|them|that|those)(?: again| up| out)?(?:\W*$| (?:is|are|unless|without|when|before|in)\b)",
+    re.IGNORECASE,
+)
+_EXPLAINS = re.compile(r"(?:it|its|it's|they|they're|otherwise|because|use)\b", re.IGNORECASE)
 
 
-def lasting_statements(text: str, leaning: Leaning | None) -> Iterator[tuple[Sentence, float]]:
-    """Each statement worth keeping, with how far its weight is above the bar."""
-    for paragraph in paragraphs(before_paste(text)):
-        statements = [_statement(sentence) for sentence in paragraph]
-        weights = _weigh(statements, leaning)
+def lasting_statements(text: str, embedder: "Embedder | None") -> Iterator[tuple[Sentence, float]]:
+    """Each statement worth keeping, with how likely it is to last."""
+    prose = [[_statement(sentence) for sentence in paragraph] for paragraph in paragraphs(before_paste(text))]
+    statements = [statement for paragraph in prose for statement in paragraph]
+    least = _MARKED if len(statements) > _LONG_MESSAGE else _HOPELESS
+    possible = [one for one in statements if _is_statement(one) and cues.weigh(one.text) >= least]
+    chance = dict(zip(possible, chances([one.text for one in possible], embedder), strict=True))
+    for paragraph in prose:
         taken = -1
-        for i, (statement, weight) in enumerate(zip(statements, weights, strict=True)):
-            if weight < _KEEP or i <= taken:
-                continue
-            first = i - 1 if i - 1 > taken and _LEANS_BACK.match(statement.text) and _can_join(paragraph[i - 1]) else i
-            taken = i + 1 if i + 1 < len(paragraph) and _explains(statements[i + 1]) else i
-            start, end = statements[first].start, statements[taken].end
-            yield Sentence(text[start:end], start, end), weight - _KEEP
-
-
-def _weigh(statements: list[Sentence], leaning: Leaning | None) -> list[float]:
-    weights = [
-        cues.weigh(one.text) if len(one.text.split()) in _WORDS and not cues.is_question(one.text) else _HOPELESS
-        for one in statements
-    ]
-    undecided = [i for i, weight in enumerate(weights) if weight > _HOPELESS]
-    if leaning and undecided:
-        for i, extra in zip(undecided, leaning([statements[i].text for i in undecided]), strict=True):
-            weights[i] += extra
-    return weights
+        for i, statement in enumerate(paragraph):
+            if i > taken and chance.get(statement, 0) >= _KEEP:
+                first, taken = _with_neighbours(paragraph, i, earliest=taken + 1)
+                start, end = paragraph[first].start, paragraph[taken].end
+                yield Sentence(text[start:end], start, end), chance[statement]
 
 
 def _statement(sentence: Sentence) -> Sentence:
     """The sentence without a request before or after the statement in it."""
     text, start, end = sentence.text, 0, len(sentence.text)
-    breaks = list(_CLAUSE_BREAK.finditer(text[:1000]))
+    breaks = list(_CLAUSE_BREAK.finditer(text[:500]))
     if cues.is_task(text):
         start = next((gap.end() for gap in breaks if _TURN_TO_RULE.match(text, gap.end())), 0)
     for gap in breaks:
         before, after = text[start : gap.start()], text[gap.end() :]
-        is_request = cues.is_task(after) or cues.is_question(after)
-        if gap[0][0] in ",;" and is_request and cues.weigh(before) >= _KEEP + 0.3 and _is_whole(before):
+        is_request = gap[0][0] in ",;" and (cues.is_task(after) or cues.is_question(after))
+        if is_request and not _UNFINISHED.search(before) and cues.weigh(before) >= _MARKED:
             end = gap.start()
             break
     return Sentence(text[start:end], sentence.start + start, sentence.start + end)
 
 
-def _is_whole(clause: str) -> bool:
-    """ "Whenever you add a route" needs the rest of its sentence, and so does "from now on"."""
-    opens = re.search(r"\b(?:when|whenever|if|before|after|every time|any ?time|for (?:every|any|all))\b", clause, re.I)
-    return (
-        not opens
-        and len(clause.split()) > 3
-        and not re.match(r"(?i)\W*(?:\w+,? )?(?:from|going|in|for)\b[^,]*$", clause)
-    )
+def _is_statement(sentence: Sentence) -> bool:
+    return len(sentence.text.split()) in _WORDS and not cues.is_question(sentence.text)
+
+
+def _with_neighbours(paragraph: list[Sentence], i: int, earliest: int) -> tuple[int, int]:
+    """Take in the sentence that a pronoun points back to, and one that goes on with "It is generated"."""
+    first = last = i
+    if i > earliest and _LEANS_BACK.match(paragraph[i].text) and _can_join(paragraph[i - 1]):
+        first -= 1
+    if i + 1 < len(paragraph) and _EXPLAINS.match(paragraph[i + 1].text) and _can_join(paragraph[i + 1]):
+        last += cues.weigh(paragraph[i + 1].text) >= 0
+    return first, last
 
 
 def _can_join(sentence: Sentence) -> bool:
-    return len(sentence.text.split()) in range(3, 30) and not cues.is_question(sentence.text)
-
-
-def _explains(sentence: Sentence) -> bool:
-    """As "It is generated" does, after "Never edit schema.ts"."""
-    starts = re.match(r"(?i)(?:it|its|it's|they|they're|otherwise|because)\b", sentence.text)
-    return bool(starts) and _can_join(sentence) and cues.weigh(sentence.text) > _HOPELESS
+    return _is_statement(sentence) and 3 <= len(sentence.text.split()) < 30
