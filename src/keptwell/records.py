@@ -92,7 +92,9 @@ class Record:
     owner: str
     visibility: Visibility
     at: datetime
-    """When it was said, which is when it became valid."""
+    """When it was first said, which is when it became valid."""
+    said_at: datetime
+    """When it was last said. Of two facts, the newer is the one with the later `said_at`."""
     recorded_at: datetime
     valid_to: datetime | None
     ended: Ending | None
@@ -102,6 +104,9 @@ class Record:
     meta: dict[str, Any]
     current: bool
     level: Literal["shared", "short-term", "long-term"]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
 @dataclass(slots=True, kw_only=True)

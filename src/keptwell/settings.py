@@ -15,7 +15,7 @@ CHOICES = {
     "capture": ("all", "facts", "off"),
     "capture_projects": ("all", "facts", "off"),
 }
-SECRETS = ("database_url", "model_api_key")
+SECRETS = ("database_url", "openai_api_key", "anthropic_api_key")
 _SWITCHES = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 
@@ -35,15 +35,15 @@ class Settings:
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     small_model: str = ""
     frontier_model: str = ""
-    model_url: str = ""
-    model_api_key: str = field(default="", repr=False)
-    daily_tokens: int = 500_000
+    openai_api_key: str = field(default="", repr=False)
+    anthropic_api_key: str = field(default="", repr=False)
+    daily_tokens: int = 2_000_000
     auto_eval: bool = False
-    eval_threshold: float = 0.7
+    eval_threshold: float = 0.6
     mcp_tools: str = "core"
     capture: str = ""
     """Empty means `all` on SQLite and `facts` on a team store."""
-    capture_projects: dict[str, str] = field(default_factory=dict)
+    capture_projects: dict[str, str] = field(default_factory=dict, hash=False)
     confirm_instructions: bool = False
     allowed_folders: tuple[str, ...] = ()
     allowed_hosts: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Settings:
     @classmethod
     def load(cls, home: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None) -> "Settings":
         env = os.environ if env is None else env
-        folder = Path(home or env.get("KEPTWELL_HOME") or Path.home() / ".keptwell").expanduser().absolute()
+        folder = home_folder(home or env.get("KEPTWELL_HOME") or "~/.keptwell")
         path = folder / "config.toml"
         # Unknown keys are passed over, so that a file written by a later release still loads.
         values = {key: parse(key, value, f"in {path}") for key, value in _read(path).items() if key in KEYS}
@@ -73,6 +73,10 @@ class Settings:
 
 _DEFAULTS = Settings(home=Path())
 KEYS = tuple(each.name for each in fields(Settings) if each.name != "home")
+
+
+def home_folder(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or os.environ.get("KEPTWELL_HOME") or "~/.keptwell").expanduser().absolute()
 
 
 def known_key(key: str) -> str:

@@ -1,0 +1,70 @@
+"""Where facts were said, and the tombstones that keep ended facts from being captured again."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from keptwell.records import Citation, Record
+from keptwell.store.engine import Database
+from keptwell.text.terms import fingerprint
+from keptwell.text.times import from_micros, to_micros
+
+_COLUMNS = "cited_id, span_start, span_end, source, session, agent, origin, said_at"
+
+
+def add(db: Database, memory_id: int, cite: Citation) -> None:
+    """Join a source to a fact, unless the same place is already cited."""
+    place = (cite.cited, cite.start, cite.source, cite.session, cite.agent, cite.origin)
+    if not any(place == (c.cited, c.start, c.source, c.session, c.agent, c.origin) for c in of(db, memory_id)):
+        values = [cite.cited, cite.start, cite.end, cite.source, cite.session, cite.agent, cite.origin]
+        db.execute(
+            f"INSERT INTO citations (memory_id, owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [memory_id, db.owner, *values, to_micros(cite.at)],
+        )
+
+
+def of(db: Database, memory_id: int) -> list[Citation]:
+    rows = db.rows(f"SELECT {_COLUMNS} FROM citations WHERE memory_id = ? ORDER BY id", [memory_id])
+    return [Citation(*row[:-1], at=from_micros(row[-1])) for row in rows]  # type: ignore[misc]
+
+
+def cited_by(db: Database, fact_ids: Sequence[int]) -> list[tuple[int, int]]:
+    """Pairs of a fact and a turn or chunk that it cites."""
+    sql = "SELECT memory_id, cited_id FROM citations WHERE memory_id IN ? AND cited_id IS NOT NULL"
+    return [(fact, cited) for fact, cited in db.rows(sql, [list(fact_ids)])]
+
+
+def refresh_cited(db: Database, fact_id: int) -> None:
+    """Make each turn and chunk that a fact cites current exactly while all the facts that cite it are."""
+    for _, cited in cited_by(db, [fact_id]):
+        ends = db.rows(
+            """SELECT m.ended, m.valid_to FROM citations AS c JOIN memories AS m ON m.id = c.memory_id
+            WHERE c.cited_id = ? AND m.ended IS NOT NULL""",
+            [cited],
+        )
+        row = "WHERE id = ? AND (ended IS NULL OR ended = 'outdated')"
+        if not ends:
+            db.execute(f"UPDATE memories SET ended = NULL, valid_to = NULL {row}", [cited])
+        elif any(ended == "forgotten" for ended, _ in ends):
+            db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = valid_from {row}", [cited])
+        else:
+            db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = ? {row}", [min(e[1] for e in ends), cited])
+
+
+def bury(db: Database, record: Record, at: datetime) -> None:
+    db.execute(
+        """INSERT INTO tombstones (workspace, project, owner, visibility, fingerprint, ended_at)
+        VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT (workspace, project, fingerprint, owner) DO UPDATE SET ended_at = excluded.ended_at""",
+        [record.workspace, record.project, db.owner, record.visibility, fingerprint(record.text), to_micros(at)],
+    )
+
+
+def unbury(db: Database, workspace: str, project: str, text: str) -> None:
+    sql = "DELETE FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint = ?"
+    db.execute(sql, [workspace, project, fingerprint(text)])
+
+
+def buried_at(db: Database, workspace: str, project: str, text: str) -> datetime | None:
+    sql = "SELECT max(ended_at) FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint = ?"
+    ended_at: int | None = db.value(sql, [workspace, project, fingerprint(text)])
+    return from_micros(ended_at)

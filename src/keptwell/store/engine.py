@@ -1,0 +1,89 @@
+"""What a database engine provides. Everything else in the store is written against these two."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from keptwell.store.filters import Filter
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+Params = Sequence[Any]
+
+
+class Database(Protocol):
+    """Thread-safe. SQL uses `?`, and `IN ?` takes a list. Failures are raised as `StoreError`."""
+
+    engine: str
+    location: str
+    """For people to read: it holds no password."""
+    owner: str
+    """Who is connected; empty on a single person's store."""
+
+    def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]: ...
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        """The first column of the first row, or None."""
+
+    def execute(self, sql: str, params: Params = ()) -> int:
+        """Run one statement and return how many rows it changed."""
+
+    def execute_many(self, sql: str, rows: Iterable[Params]) -> None: ...
+
+    def transaction(self, lock: str | None = None, *, wait: float | None = None) -> AbstractContextManager[None]:
+        """All or nothing, for this thread; it may be nested. Transactions with the same `lock` run one at a time."""
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Have this thread's reads see one moment of the store, without blocking writers."""
+
+    def scrub(self) -> list[str]:
+        """Remove the traces of deleted rows from the engine's files, and name the places that may still hold some."""
+
+    def check(self) -> list[str]:
+        """Run the engine's integrity checks and return the problems."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    """The best keyword matches, and what BM25 needs to know about the rows that were searched."""
+
+    ids: list[int]
+    frequencies: dict[str, int]
+    rows: int
+    average_length: float
+
+
+class Index(Protocol):
+    """The keyword and vector indexes. Results pass the filter, best first; deleted rows leave by themselves."""
+
+    def add(self, rows: Sequence[tuple[int, str]]) -> None:
+        """Index the `terms` of rows just inserted, in their transaction."""
+
+    def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches: ...
+
+    def put_vectors(self, model: str, ids: Sequence[int], vectors: Vectors) -> None:
+        """Store or replace vectors, passing over ids that no longer exist."""
+
+    def drop_vectors(self, ids: Sequence[int]) -> None: ...
+
+    def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]: ...
+
+    def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
+        """The cosine with each of these rows that has a vector from `model`."""
+
+    def unembedded(self, model: str, limit: int) -> list[int]:
+        """Some rows that have no vector from `model`."""
+
+    def count_unembedded(self, model: str) -> int: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    db: Database
+    index: Index

@@ -1,0 +1,95 @@
+"""Which memories a search or a listing may see."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from keptwell.text.times import to_micros
+
+_EXACT = ("agent", "lang", "layer", "kind", "domain", "source", "visibility")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filter:
+    """A row must be in one of `projects`, `sessions`, `pods` or `ids`, and meet all the rest."""
+
+    workspaces: tuple[str, ...]
+    projects: tuple[str, ...] | None = None
+    """None is every project."""
+    sessions: tuple[str, ...] = ()
+    pods: tuple[int, ...] = ()
+    ids: tuple[int, ...] = ()
+    hidden: tuple[int, ...] = ()
+    """Ids to leave out, such as the chunks that belong to another checkout."""
+    forms: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
+    tag: str | None = None
+    agent: str | None = None
+    lang: str | None = None
+    layer: str | None = None
+    kind: str | None = None
+    domain: str | None = None
+    source: str | None = None
+    visibility: str | None = None
+    vital: bool = False
+    min_confidence: float = 0.0
+    after: datetime | None = None
+    before: datetime | None = None
+    at: datetime | None = None
+    """What was valid at this moment, instead of what is current."""
+    history: bool = False
+    """Superseded and retracted memories too. Forgotten ones are never offered."""
+
+    def sql(self) -> tuple[str, list[Any]]:
+        """The condition on `memories AS m`, and its parameters."""
+        clauses = [_one_of("workspace", self.workspaces), *self._validity(), *self._attributes()]
+        if self.projects is not None:
+            clauses.append(self._scope())
+        return " AND ".join(sql for sql, _ in clauses), [param for _, params in clauses for param in params]
+
+    def _scope(self) -> tuple[str, list[Any]]:
+        places = [_one_of("project", self.projects)] if self.projects else []
+        if self.sessions:
+            places.append(_one_of("session", self.sessions))
+        if self.ids:
+            places.append(("m.id IN ?", [self.ids]))
+        if self.pods:
+            places.append(("m.id IN (SELECT memory_id FROM pod_members WHERE pod_id IN ?)", [self.pods]))
+        return f"({' OR '.join(sql for sql, _ in places) or '1 = 0'})", [p for _, params in places for p in params]
+
+    def _validity(self) -> list[tuple[str, list[Any]]]:
+        if self.at is None and not self.history:
+            return [("m.ended IS NULL", [])]
+        # What a forgotten fact cites is given an empty period.
+        remembered = "(m.ended IS NULL OR m.ended IN ('superseded', 'retracted') OR "
+        remembered += "(m.ended = 'outdated' AND m.valid_to > m.valid_from))"
+        if self.at is None:
+            return [(remembered, [])]
+        period = "m.valid_from <= ? AND (m.valid_to IS NULL OR m.valid_to > ?)"
+        return [(remembered, []), (period, [to_micros(self.at)] * 2)]
+
+    def _attributes(self) -> list[tuple[str, list[Any]]]:
+        clauses = [(f"m.{name} = ?", [value]) for name in _EXACT if (value := getattr(self, name)) is not None]
+        lists = {"form": self.forms, "type": self.types, "origin": self.origins}
+        clauses += [_one_of(column, values) for column, values in lists.items() if values]
+        if self.tag is not None:
+            clauses.append(("replace(m.tags, ?, '') <> m.tags", [json.dumps(self.tag, ensure_ascii=False)]))
+        if self.hidden:
+            clauses.append(("NOT (m.id IN ?)", [self.hidden]))
+        if self.vital:
+            clauses.append(("m.vital = 1", []))
+        if self.min_confidence:
+            clauses.append(("m.confidence >= ?", [self.min_confidence]))
+        if self.after:
+            clauses.append(("m.valid_from >= ?", [to_micros(self.after)]))
+        if self.before:
+            clauses.append(("m.valid_from < ?", [to_micros(self.before)]))
+        return clauses
+
+
+def _one_of(column: str, values: tuple[str, ...]) -> tuple[str, list[Any]]:
+    if column == "form" and values == ("fact",):
+        return "m.form = 'fact'", []  # a literal lets the planner use the partial indexes
+    return f"m.{column} IN ({', '.join('?' * len(values))})", list(values)

@@ -1,0 +1,131 @@
+"""Reading and writing rows of the one table of memories."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from keptwell.records import GLOBAL, Record
+from keptwell.store.engine import Database, Store
+from keptwell.store.filters import Filter
+from keptwell.text.terms import fingerprint, index_terms
+from keptwell.text.times import from_micros
+
+_PLAIN = (
+    *("id", "uid", "form", "text", "type", "confidence", "workspace", "project", "session", "agent", "origin"),
+    *("speaker", "source", "position", "lang", "layer", "kind", "domain", "owner", "visibility", "ended"),
+    *("superseded_by", "uses"),
+)
+_CODED = ("tags", "meta", "vital", "valid_from", "said_at", "recorded_at", "valid_to", "used_at")
+_SELECT = f"""SELECT {", ".join(f"m.{column}" for column in _PLAIN + _CODED)},
+    (SELECT name FROM projects WHERE uid = m.project) FROM memories AS m"""
+
+
+def select(db: Database, condition: str, params: Sequence[Any] = ()) -> list[Record]:
+    """The records that meet a condition on `memories AS m`, which may end in ORDER BY and LIMIT."""
+    return [_record(row, db.owner) for row in db.rows(f"{_SELECT} WHERE {condition}", params)]
+
+
+def load(db: Database, ids: Iterable[int]) -> list[Record]:
+    """The records that exist, in the order asked for."""
+    wanted = list(ids)
+    found = {record.id: record for record in select(db, "m.id IN ?", [wanted])} if wanted else {}
+    return [found[each] for each in wanted if each in found]
+
+
+def find(db: Database, key: int | str) -> Record | None:
+    return next(iter(select(db, "m.id = ?" if isinstance(key, int) else "m.uid = ?", [key])), None)
+
+
+def newest(db: Database, where: Filter, limit: int, offset: int = 0) -> list[Record]:
+    sql, params = where.sql()
+    page = f"SELECT id FROM memories AS m WHERE {sql} ORDER BY m.valid_from DESC, m.id DESC LIMIT ? OFFSET ?"
+    return load(db, [each for (each,) in db.rows(page, [*params, limit, offset])])
+
+
+def count(db: Database, where: Filter) -> int:
+    sql, params = where.sql()
+    return int(db.value(f"SELECT count(*) FROM memories AS m WHERE {sql}", params))
+
+
+def same_words(db: Database, text: str, workspace: str, project: str) -> list[Record]:
+    """The facts of a project, ended ones too, that share the text's fingerprint."""
+    rows = db.rows("SELECT id FROM memories WHERE form = 'fact' AND fingerprint = ? ORDER BY id", [fingerprint(text)])
+    return [
+        each for each in load(db, (row[0] for row in rows)) if (each.workspace, each.project) == (workspace, project)
+    ]
+
+
+def predecessors(db: Database, ids: Sequence[int]) -> list[Record]:
+    return select(db, "m.superseded_by IN ?", [list(ids)])
+
+
+def ids_of(db: Database, uids: Sequence[str]) -> dict[str, int]:
+    return dict(db.rows("SELECT uid, id FROM memories WHERE uid IN ?", [list(uids)])) if uids else {}
+
+
+def next_position(db: Database, session: str) -> int:
+    """The place for a session's next turn."""
+    sql = "SELECT position FROM memories WHERE session = ? AND position IS NOT NULL ORDER BY position DESC LIMIT 1"
+    last = db.value(sql, [session])
+    return 0 if last is None else int(last) + 1
+
+
+def derived(text: str, tags: Sequence[str], meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The columns that follow from what a memory says."""
+    terms = index_terms(" ".join([text, *tags, str(meta.get("heading", ""))]))
+    return {"fingerprint": fingerprint(text), "length": len(terms), "terms": " ".join(terms)}
+
+
+def insert(store: Store, rows: Sequence[Mapping[str, Any]]) -> list[int]:
+    """Store rows that have the same columns, `derived` ones included, and make them searchable by keyword."""
+    if not rows:
+        return []
+    columns = list(rows[0])
+    sql = f"INSERT INTO memories ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    with store.db.transaction():
+        store.db.execute_many(sql, [[_encoded(row[column]) for column in columns] for row in rows])
+        known = ids_of(store.db, [row["uid"] for row in rows])
+        ids = [known[row["uid"]] for row in rows]
+        store.index.add([(each, row["terms"]) for each, row in zip(ids, rows, strict=True)])
+    return ids
+
+
+def change(db: Database, memory_id: int, **columns: Any) -> bool:
+    """Set columns of one row. False if it is gone, or is not the caller's to change."""
+    assignments = ", ".join(f"{column} = ?" for column in columns)
+    return bool(
+        db.execute(f"UPDATE memories SET {assignments} WHERE id = ?", [*map(_encoded, columns.values()), memory_id])
+    )
+
+
+def delete(db: Database, ids: Sequence[int]) -> int:
+    """Remove rows for good, with all that refers to them."""
+    return db.execute("DELETE FROM memories WHERE id IN ?", [list(ids)])
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return int(value) if isinstance(value, bool) else value
+
+
+def _record(row: Sequence[Any], reader: str) -> Record:
+    plain = dict(zip(_PLAIN, row, strict=False))
+    tags, meta, vital, valid_from, said_at, recorded_at, valid_to, used_at, project_name = row[len(_PLAIN) :]
+    if plain["owner"] not in (reader, ""):
+        plain["origin"] = "teammate"
+    everywhere = plain["project"] == GLOBAL
+    return Record(
+        **plain,
+        project_name=project_name or plain["project"] or "unfiled",
+        tags=json.loads(tags),
+        meta=json.loads(meta),
+        vital=bool(vital),
+        at=from_micros(valid_from),
+        said_at=from_micros(said_at),
+        recorded_at=from_micros(recorded_at),
+        valid_to=from_micros(valid_to),
+        used_at=from_micros(used_at),
+        current=plain["ended"] is None,
+        level="shared" if everywhere else "short-term" if plain["type"] == "context" else "long-term",
+    )

@@ -1,0 +1,44 @@
+"""Projects, and the keys by which a folder finds its own."""
+
+from collections.abc import Sequence
+
+from keptwell.records import Project
+from keptwell.store.engine import Database
+from keptwell.text.times import now_micros
+
+_SELECT = "SELECT uid, name, kind, folder FROM projects"
+
+
+def find(db: Database, uid: str) -> Project | None:
+    """The project with this uid, or the one that it was merged into."""
+    sql = f"{_SELECT} WHERE uid = (SELECT coalesce(merged_into, uid) FROM projects WHERE uid = ?)"
+    return next((Project(*row) for row in db.rows(sql, [uid])), None)
+
+
+def by_key(db: Database, key: str) -> Project | None:
+    uid = db.value("SELECT project FROM project_keys WHERE key = ?", [key])
+    return find(db, uid) if uid else None
+
+
+def by_name(db: Database, name: str) -> list[Project]:
+    return [Project(*row) for row in db.rows(f"{_SELECT} WHERE name = ? AND merged_into IS NULL ORDER BY uid", [name])]
+
+
+def every(db: Database) -> list[Project]:
+    return [Project(*row) for row in db.rows(f"{_SELECT} WHERE merged_into IS NULL ORDER BY name, uid")]
+
+
+def register(db: Database, project: Project, keys: Sequence[str] = ()) -> None:
+    known = find(db, project.uid)
+    if known is None or (project.folder and project != known):
+        db.execute(
+            """INSERT INTO projects (uid, name, kind, folder, created_at) VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (uid) DO UPDATE SET kind = excluded.kind, folder = excluded.folder""",
+            [project.uid, project.name, project.kind, project.folder, now_micros()],
+        )
+    for key in keys:
+        db.execute("INSERT INTO project_keys (key, project) VALUES (?, ?) ON CONFLICT DO NOTHING", [key, project.uid])
+
+
+def drop_key(db: Database, key: str) -> None:
+    db.execute("DELETE FROM project_keys WHERE key = ?", [key])

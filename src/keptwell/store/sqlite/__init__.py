@@ -1,0 +1,1 @@
+"""The default engine: one SQLite file in the home folder."""

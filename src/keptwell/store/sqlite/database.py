@@ -1,0 +1,150 @@
+"""Connections to the SQLite file, and its errors in plain words."""
+
+import json
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from keptwell.errors import StoreBusy, StoreError
+from keptwell.store import migrations
+from keptwell.store.engine import Params
+
+PRAGMAS = """
+    PRAGMA foreign_keys = ON;
+    PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = ON;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA journal_size_limit = 16777216;
+"""
+IDLE_CONNECTIONS = 4
+REMEDIES: dict[type[apsw.Error], str] = {
+    apsw.FullError: "the disk is full. Free some space and try again; what was saved before is safe",
+    apsw.ReadOnlyError: "it is read-only. Make the file and its folder writable",
+    apsw.CantOpenError: "it cannot be opened. Check that its folder exists and that you may write to it",
+    apsw.PermissionsError: "permission was denied. Make the file and its folder writable",
+    apsw.IOError: "the disk reported an error. Check its free space and health; what was saved before is safe",
+    apsw.CorruptError: "it is damaged. Run `keptwell reindex`, or put a copy from the backups folder in its place",
+    apsw.NotADBError: "it is damaged or not a database. Put a copy from the backups folder in its place",
+}
+
+
+class SqliteDatabase:
+    engine = "sqlite"
+    owner = ""
+
+    def __init__(self, path: Path, busy_seconds: float) -> None:
+        self.path, self.location = path, str(path)
+        self.rollbacks = 0
+        self._busy_seconds = busy_seconds
+        self._idle: list[apsw.Connection] = []
+        self._held = threading.local()
+        self._closed = False
+
+    def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]:
+        with self.connection() as connection:
+            return connection.execute(*_with_lists(sql, params)).fetchall()
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        rows = self.rows(sql, params)
+        return rows[0][0] if rows else None
+
+    def execute(self, sql: str, params: Params = ()) -> int:
+        with self.connection() as connection:
+            if not connection.in_transaction:
+                with self.transaction():
+                    return self.execute(sql, params)
+            connection.execute(*_with_lists(sql, params)).fetchall()
+            return connection.changes()
+
+    def execute_many(self, sql: str, rows: Iterable[Params]) -> None:
+        with self.transaction(), self.connection() as connection:
+            connection.executemany(sql, rows).fetchall()
+
+    @contextmanager
+    def transaction(self, lock: str | None = None, *, wait: float | None = None) -> Iterator[None]:
+        with self.connection() as connection:
+            nested = connection.in_transaction
+            with self._waiting(connection, wait):
+                connection.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+            try:
+                if not nested:  # a newer Keptwell may have migrated the store since it was opened
+                    migrations.refuse_newer(connection.pragma("user_version"))
+                yield
+                connection.execute("RELEASE inner" if nested else "COMMIT")
+            except BaseException:
+                if connection.in_transaction:
+                    connection.execute("ROLLBACK TO inner; RELEASE inner" if nested else "ROLLBACK")
+                self.rollbacks += 1
+                raise
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        with self.connection() as connection, connection:
+            yield
+
+    def scrub(self) -> list[str]:
+        with self.connection() as connection:
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0]
+        return [f"{self.path}-wal, until the other processes that are reading it close"] if busy else []
+
+    def check(self) -> list[str]:
+        try:
+            problems = [problem for (problem,) in self.rows("PRAGMA integrity_check") if problem != "ok"]
+            self.execute("INSERT INTO keywords (keywords, rank) VALUES ('integrity-check', 1)")
+        except StoreError as error:
+            return [str(error)]
+        return problems
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def connection(self) -> Iterator[apsw.Connection]:
+        """This thread's connection if it holds one, or else one from the pool."""
+        held: apsw.Connection | None = getattr(self._held, "connection", None)
+        try:
+            self._held.connection = held or self._take()
+            yield self._held.connection
+        except apsw.BusyError as error:
+            raise StoreBusy(f"The store {self.path} is locked by another process. Try again shortly.") from error
+        except apsw.Error as error:
+            remedy = REMEDIES.get(type(error), f"{error}. Run `keptwell doctor`")
+            raise StoreError(f"Cannot use the store {self.path}: {remedy}.") from error
+        finally:
+            if held is None and (taken := vars(self._held).pop("connection", None)):
+                if self._closed or len(self._idle) >= IDLE_CONNECTIONS:
+                    taken.close()
+                else:
+                    self._idle.append(taken)
+
+    def _take(self) -> apsw.Connection:
+        if self._closed:
+            raise StoreError("This Memory is closed. Open it again with Memory.open().")
+        with suppress(IndexError):
+            return self._idle.pop()
+        connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=256)
+        connection.set_busy_timeout(int(self._busy_seconds * 1000))
+        connection.execute(PRAGMAS).fetchall()
+        return connection
+
+    @contextmanager
+    def _waiting(self, connection: apsw.Connection, seconds: float | None) -> Iterator[None]:
+        if seconds is not None:
+            connection.set_busy_timeout(int(seconds * 1000))
+        try:
+            yield
+        finally:
+            connection.set_busy_timeout(int(self._busy_seconds * 1000))
+
+
+def _with_lists(sql: str, params: Params) -> tuple[str, Params]:
+    if "IN ?" not in sql:
+        return sql, params
+    encoded = [json.dumps(list(each)) if isinstance(each, list | tuple | set) else each for each in params]
+    return sql.replace("IN ?", "IN (SELECT value FROM json_each(?))"), encoded

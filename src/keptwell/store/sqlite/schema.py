@@ -1,0 +1,61 @@
+"""Create the SQLite file, and bring an older one up to date."""
+
+from contextlib import closing
+from pathlib import Path
+
+from keptwell.errors import StoreError
+from keptwell.store import migrations
+from keptwell.store.sqlite.backup import back_up
+from keptwell.store.sqlite.database import SqliteDatabase
+
+TYPES = {"id": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB", "float": "REAL"}
+INDEXES = Path(__file__).with_name("indexes.sql")
+
+
+def open_database(path: Path, busy_seconds: float) -> SqliteDatabase:
+    db = SqliteDatabase(path, busy_seconds)
+    try:
+        if not path.exists():
+            _create(path)
+        version = db.value("PRAGMA user_version")
+        migrations.refuse_newer(version)
+        if version == 0:
+            raise StoreError(
+                f"The store {path} is empty or not Keptwell's. "
+                "Put a copy from the backups folder in its place, or move it away to start afresh."
+            )
+        if version < migrations.latest():
+            back_up(db, label=f"format-{version}")
+            _migrate(db)
+    except BaseException as error:
+        db.close()
+        if isinstance(error, OSError):
+            raise StoreError(f"Cannot set up the store {path}: {error.strerror}. Make its folder writable.") from error
+        raise
+    return db
+
+
+def _create(path: Path) -> None:
+    """Build the store aside and move it in whole, so that a file without a schema is always a damaged one."""
+    from filelock import FileLock
+
+    draft = path.with_name(f"{path.name}.new")
+    with FileLock(f"{path}.lock"):
+        if path.exists():
+            return
+        for leftover in (f"{name}{suffix}" for name in (path, draft) for suffix in ("-wal", "-shm", "-journal")):
+            Path(leftover).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600)
+        with closing(SqliteDatabase(draft, 0)) as db:
+            _migrate(db)
+            db.execute(INDEXES.read_text(encoding="utf-8"))
+            db.rows("PRAGMA journal_mode = WAL")
+        draft.replace(path)
+
+
+def _migrate(db: SqliteDatabase) -> None:
+    with db.transaction():
+        for script in migrations.pending(db.value("PRAGMA user_version"), TYPES):
+            db.execute(script)
+        db.execute(f"PRAGMA user_version = {migrations.latest()}")
