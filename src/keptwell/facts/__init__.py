@@ -1,0 +1,1 @@
+"""The write path, and the life of a fact after it."""

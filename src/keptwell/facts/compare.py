@@ -1,0 +1,91 @@
+"""How a new fact stands to the stored ones: the judge's verdicts, with order and trust applied."""
+
+from dataclasses import dataclass, field
+
+from keptwell.facts.judge import Candidate, judge
+from keptwell.recall.query import floor
+from keptwell.records import TRUSTED, Draft, Ending, Record
+from keptwell.scope.context import Context
+from keptwell.store import conflicts, memories
+from keptwell.store.engine import Vectors
+from keptwell.store.filters import Filter
+from keptwell.text.terms import query_terms
+from keptwell.text.times import now
+
+BY_MEANING, BY_KEYWORD = 8, 5
+_MOST_TERMS = 32
+_ENDINGS: dict[str, Ending] = {"replaces": "superseded", "retracts": "retracted"}
+
+
+@dataclass
+class Standing:
+    twin: Record | None = None
+    """A current fact that already says it."""
+    ends: list[tuple[Record, Ending]] = field(default_factory=list)
+    ended_by: tuple[Record, Ending] | None = None
+    """A fact said later that already replaces it."""
+    conflicts: list[tuple[Record, str]] = field(default_factory=list)
+
+
+def compare(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None, twin: Record | None) -> Standing:
+    said_at = draft.at or now()
+    records, similarity = _candidates(context, draft, embedded)
+    settled = {*draft.supersedes, *([twin.id, *conflicts.kept_with(context.db, twin.id)] if twin else [])}
+    earlier = {each.id: each for each in records if each.id not in settled and each.said_at <= said_at and each.current}
+    later = [each for each in records if each.id not in settled and each.said_at > said_at]
+    standing = Standing(twin)
+
+    for verdict in judge(draft.text, [Candidate(i, each.text, similarity.get(i)) for i, each in earlier.items()]):
+        old = earlier[verdict.id]
+        if verdict.relation == "same":
+            _repeat(standing, draft, old)
+        elif verdict.relation in _ENDINGS and _may_retire(draft.origin, old.origin):
+            standing.ends.append((old, _ENDINGS[verdict.relation]))
+        else:
+            standing.conflicts.append((old, verdict.reason))
+
+    for newer in sorted(later, key=lambda each: each.at):
+        for verdict in judge(newer.text, [Candidate(0, draft.text, similarity.get(newer.id))]):
+            if verdict.relation in _ENDINGS and _may_retire(newer.origin, draft.origin):
+                standing.ended_by = standing.ended_by or (newer, _ENDINGS[verdict.relation])
+            elif newer.current and verdict.relation == "same":
+                _repeat(standing, draft, newer)
+            elif newer.current:
+                standing.conflicts.append((newer, verdict.reason))
+    return standing
+
+
+def comparable(context: Context, draft: Draft, record: Record) -> bool:
+    """On a team store, shared and private facts are kept apart. One person's store has no such line."""
+    return not context.db.owner or record.visibility == draft.visibility
+
+
+def _candidates(
+    context: Context, draft: Draft, embedded: tuple[str, Vectors] | None
+) -> tuple[list[Record], dict[int, float]]:
+    backdated = draft.at is not None and (now() - draft.at).total_seconds() > 60
+    where = Filter(
+        workspaces=(context.workspace,),
+        projects=(context.project.uid,),
+        forms=("fact",),
+        visibility=draft.visibility if context.db.owner else None,
+        history=backdated,  # what replaced an old statement may itself have been replaced since
+    )
+    ids = context.index.match(query_terms(draft.text)[:_MOST_TERMS], where, BY_KEYWORD).ids
+    similarity: dict[int, float] = {}
+    if embedded:
+        ids = list(dict.fromkeys([*context.index.nearest(*embedded, where, BY_MEANING), *ids]))
+        if not floor(context):  # the judge's thresholds suit models that give unrelated texts a cosine near 0
+            similarity = context.index.similarities(*embedded, ids)
+    return memories.load(context.db, ids), similarity
+
+
+def _repeat(standing: Standing, draft: Draft, old: Record) -> None:
+    if draft.origin in TRUSTED and old.origin not in (*TRUSTED, "teammate"):
+        standing.ends.append((old, "superseded"))  # merging would put a document's wording in the user's mouth
+    elif standing.twin is None and not draft.supersedes:
+        standing.twin = old
+
+
+def _may_retire(new: str, old: str) -> bool:
+    return "teammate" not in (new, old) and (new in TRUSTED or old not in TRUSTED)

@@ -1,0 +1,107 @@
+"""Check, clean, redact and classify what is about to be stored. Nothing reaches the store but through here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from keptwell import limits
+from keptwell.errors import InvalidInput, Refused
+from keptwell.records import GLOBAL, TRUSTED, TYPES, UNFILED, Draft, Visibility, new_uid
+from keptwell.scope.context import Context
+from keptwell.scope.narrow import checked_confidence
+from keptwell.store import memories
+from keptwell.text.clean import checked, checked_name, clean
+from keptwell.text.redact import only_redactions, redact
+from keptwell.text.tags import domain_of
+from keptwell.text.times import moment, now, to_micros
+from keptwell.text.types import infer_type
+
+STANDING = ("instruction", "preference")
+_ABOUT_ME = re.compile(r"\b(?:I|i|[Mm]e|[Mm]y)\b(?![./-]\w)")
+_ABOUT_US = re.compile(r"\b(?:we|us|our|team)\b", re.I)
+
+
+def prepare(context: Context, draft: Draft) -> Draft:
+    """The draft as it will be stored, with its type, time and visibility filled in."""
+    statement = draft.form in ("fact", "note")
+    if statement:
+        text = redact(checked(draft.text, draft.form))
+        if only_redactions(text):
+            raise InvalidInput(f"The {draft.form} is all secret or <private>, so nothing was saved.")
+    elif isinstance(draft.text, str):
+        text = redact(clean(draft.text))
+    else:
+        raise InvalidInput(f"The text of a {draft.form} must be text, not {type(draft.text).__name__}.")
+    kind = checked_type(draft.type) or (infer_type(text) if statement else "context")
+    trusted = draft.origin in TRUSTED
+    if kind in STANDING and not trusted:
+        kind = "fact"
+    return replace(
+        draft,
+        text=text,
+        type=kind,
+        tags=_checked_tags(draft.tags),
+        confidence=checked_confidence(draft.confidence),
+        vital=bool(draft.vital) and trusted,
+        at=moment(draft.at) or now(),
+        speaker=draft.speaker and redact(checked_name(draft.speaker, "speaker")),
+        source=draft.source and redact(clean(draft.source)),
+        domain=draft.domain or (domain_of(text) if statement else None),
+        lang=draft.lang or ("conversation" if draft.form == "turn" else None),
+        visibility=draft.visibility or _visibility(context, draft.form, kind, text),
+        meta=_redacted(draft.meta),
+    )
+
+
+def as_row(context: Context, draft: Draft) -> dict[str, Any]:
+    """The columns of a prepared draft."""
+    same = ("form", "origin", "speaker", "source", "position", "type", "confidence", "vital", "visibility", "text")
+    return {
+        **{name: getattr(draft, name) for name in (*same, "lang", "layer", "kind", "domain")},
+        **memories.derived(draft.text, draft.tags, draft.meta),
+        "uid": draft.uid or new_uid(draft.form),
+        "workspace": context.workspace,
+        "project": context.project.uid,
+        "owner": context.db.owner,
+        "session": context.session,
+        "agent": context.agent,
+        "tags": list(draft.tags),
+        "meta": dict(draft.meta),
+        "recorded_at": to_micros(now()),
+        "valid_from": to_micros(draft.at),
+        "said_at": to_micros(draft.at),
+    }
+
+
+def checked_type(name: object) -> str | None:
+    if name is None or name == "":
+        return None
+    if (known := str(name).strip().lower()) not in TYPES:
+        raise InvalidInput(f"There is no type {clean(str(name))[:60]!r}. Use one of: {', '.join(TYPES)}.")
+    return known
+
+
+def _checked_tags(tags: object) -> list[str]:
+    names = [name for name in tags.split(",") if name.strip()] if isinstance(tags, str) else tags or ()
+    if not isinstance(names, Sequence | set):
+        raise InvalidInput("The tags must be a list of short texts.")
+    if len(names) > limits.TAGS:
+        raise Refused(f"There are {len(names)} tags; the limit is {limits.TAGS}.")
+    return list(dict.fromkeys(redact(checked_name(name, "tag")) for name in names))
+
+
+def _visibility(context: Context, form: str, kind: str, text: str) -> Visibility:
+    """On a team store, what is shared is what a project's people all need."""
+    if form in ("turn", "attempt") or context.project.uid in (GLOBAL, UNFILED):
+        return "private"
+    personal = _ABOUT_ME.search(text) if kind == "instruction" else kind == "preference" and not _ABOUT_US.search(text)
+    return "private" if personal else "shared"
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _redacted(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_redacted(each) for each in value]
+    return redact(clean(value)) if isinstance(value, str) else value

@@ -1,0 +1,70 @@
+"""Saves that a person or an agent makes on purpose, as opposed to those that capture and ingest derive."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from keptwell import limits
+from keptwell.errors import InvalidInput, Refused
+from keptwell.facts import lifecycle, write
+from keptwell.facts.drafts import checked_type
+from keptwell.records import TRUSTED, Draft, Origin, Record, Saved, Turn
+from keptwell.scope import places, projects
+from keptwell.scope.context import Context
+from keptwell.text.clean import checked_name
+from keptwell.text.times import moment
+
+Ids = lifecycle.Id | Sequence[lifecycle.Id]
+MACHINE_ROLES = ("assistant", "system", "tool", "agent")
+
+
+def remember(
+    context: Context, texts: Sequence[str], template: Draft, supersedes: Ids | None, pod: str | None
+) -> list[Saved]:
+    if isinstance(texts, str) or not isinstance(texts, Sequence) or not texts:
+        raise InvalidInput("There are no facts to save. Give a list with at least one.")
+    if len(texts) > limits.FACTS_PER_CALL:
+        raise Refused(f"There are {len(texts):,} facts; the limit is {limits.FACTS_PER_CALL:,} a call. Split them.")
+    named = () if supersedes is None else supersedes if isinstance(supersedes, list | tuple) else [supersedes]
+    old = list({record.id: record for record in (lifecycle.get(context, each) for each in named)}.values())  # type: ignore[arg-type]
+    if old and len(texts) > 1:
+        raise InvalidInput("With supersedes, save one fact a call, so that it is clear which one replaces the old.")
+    if old and pod is None and context.chosen is None:  # a correction lives where the fact that it corrects did
+        context = context.within(projects.named(context.db, old[0].project or "unfiled", context.project))
+    context, _ = places.to_write(context, pod)
+    template = replace(template, origin=_origin(context), supersedes=[each.id for each in old])
+    return [each for each in write.save_all(context, [replace(template, text=text) for text in texts]) if each]
+
+
+def update(context: Context, memory_id: lifecycle.Id, text: str) -> Saved:
+    """Supersede a memory, keeping its project, tags and standing."""
+    old = lifecycle.get(context, memory_id)
+    kind = old.type if old.form == "fact" and old.type != "fact" else None
+    template = Draft(text="", type=kind, tags=old.tags, vital=old.vital, visibility=old.visibility)
+    return remember(replace(context, chosen=None), [text], template, old.id, None)[0]
+
+
+def amend(context: Context, memory_id: lifecycle.Id, vital: bool | None, kind: str | None, confirm: bool) -> Record:
+    """Change how a memory is treated, not what it says."""
+    record = lifecycle.get(context, memory_id)
+    changes = {"vital": vital, "type": checked_type(kind), "origin": "user" if confirm else None}
+    if kind in ("instruction", "preference") and record.origin not in TRUSTED:
+        changes["origin"] = _origin(context)
+    if changes := {name: value for name, value in changes.items() if value is not None}:
+        lifecycle.change(context, record, **changes)
+    return lifecycle.get(context, record.id)
+
+
+def add_turns(context: Context, session: str, turns: Iterable[Turn]) -> list[int]:
+    if isinstance(turns, str) or not isinstance(turns, Iterable):
+        raise InvalidInput("The turns must be a list of keptwell.Turn.")
+    drafts = []
+    for turn in turns:
+        if not isinstance(turn, Turn):
+            raise InvalidInput(f"Each turn must be a keptwell.Turn, not {type(turn).__name__}.")
+        origin: Origin = "assistant" if str(turn.speaker).lower() in MACHINE_ROLES else "user"
+        drafts.append(Draft(form="turn", text=turn.text, speaker=turn.speaker, at=moment(turn.at), origin=origin))
+    return write.append(replace(context, session=checked_name(session, "session id")), drafts)
+
+
+def _origin(context: Context) -> Origin:
+    return "agent" if context.agent else "user"

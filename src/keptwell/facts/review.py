@@ -1,0 +1,87 @@
+"""What needs a person's or an agent's judgement: possible conflicts, and memories that look stale."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from keptwell.errors import InvalidInput
+from keptwell.facts import lifecycle
+from keptwell.records import Conflict, Record
+from keptwell.scope.context import Context
+from keptwell.store import citations, conflicts, memories, usage
+from keptwell.store.filters import Filter
+from keptwell.text.times import now, now_micros
+
+# The scale in days and the shape of each type's survival curve.
+CURVES = {
+    "context": (7, 2.0),
+    "decision": (14, 1.5),
+    "failure": (45, 1.2),
+    "pattern": (90, 0.8),
+    "dependency": (180, 0.7),
+}
+OTHER_CURVE = (30, 1.0)
+STALE_BELOW = 0.1
+
+
+@dataclass(slots=True, kw_only=True)
+class Stale(Record):
+    age_days: int
+    survival_score: float
+    warnings: list[str]
+
+
+def survival(record: Record, at: datetime) -> float:
+    scale, shape = CURVES.get(record.type, OTHER_CURVE)
+    idle = at - max(record.said_at, record.used_at or record.said_at)
+    return math.exp(-((max(idle.total_seconds(), 0) / 86_400 / scale) ** shape))
+
+
+def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
+    """Facts and notes that have gone unused for long, for their type. Age never hides a memory; it only lists it."""
+    where = replace(where, forms=("fact", "note"))
+    cutoffs = {name: _cutoff(*curve) for name, curve in CURVES.items()}
+    records = memories.load(context.db, usage.unused(context.db, where, cutoffs, _cutoff(*OTHER_CURVE), limit))
+    at = now()
+    return [
+        Stale(**each.as_dict(), age_days=(at - each.at).days, survival_score=round(survival(each, at), 4), warnings=[])
+        for each in records
+    ]
+
+
+def open_conflicts(context: Context, where: Filter, limit: int, offset: int = 0) -> list[Conflict]:
+    pairs = conflicts.open_pairs(context.db, where, limit, offset)
+    records = {each.id: each for each in memories.load(context.db, {i for pair in pairs for i in pair[:2]})}
+    found = []
+    for first, second, reason in pairs:
+        if first in records and second in records:
+            older, newer = sorted((records[first], records[second]), key=lambda each: (each.said_at, each.id))
+            found.append(Conflict(older, newer, reason))
+    return found
+
+
+def settle(context: Context, keep: lifecycle.Id, other: lifecycle.Id, how: str) -> None:
+    """`supersede` ends `other`; `merge` does too and moves its sources; `both` keeps both; `reopen` undoes any."""
+    with context.db.transaction():
+        kept, rival = lifecycle.get(context, keep), lifecycle.get(context, other)
+        if kept.id == rival.id:
+            raise InvalidInput("A conflict is between two memories. Give two different ids.")
+        if how == "reopen":
+            if rival.superseded_by == kept.id:
+                lifecycle.restore(context, rival.id)
+            conflicts.set_kept(context.db, kept.id, rival.id, False)
+        elif ended := next((each for each in (kept, rival) if not each.current), None):
+            raise InvalidInput(f"Memory {ended.id} is already {ended.ended}, so there is nothing to settle.")
+        elif how == "both":
+            conflicts.set_kept(context.db, kept.id, rival.id, True)
+        elif how in ("supersede", "merge"):
+            for cite in citations.of(context.db, rival.id) if how == "merge" else ():
+                citations.add(context.db, kept.id, cite)
+            lifecycle.end(context, rival, "superseded", kept, at=kept.said_at if kept.said_at > rival.at else None)
+        else:
+            raise InvalidInput(f"A conflict is settled by supersede, merge, both or reopen, not {how!r}.")
+
+
+def _cutoff(scale: float, shape: float) -> int:
+    """The time of last use before which the survival score is below the threshold."""
+    return now_micros() - int(scale * math.log(1 / STALE_BELOW) ** (1 / shape) * 86_400e6)

@@ -1,0 +1,54 @@
+"""Give memories their vectors: at once where that is quick, and otherwise from the job queue."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from keptwell.errors import ModelError
+from keptwell.records import Draft, Record
+from keptwell.scope.context import Context
+from keptwell.store import memories
+from keptwell.store.engine import Vectors
+
+JOB = "facts.embed"
+_BATCH = 256
+
+
+def passage(memory: Draft | Record) -> str:
+    """The text that stands for a memory."""
+    lead = memory.speaker or memory.meta.get("heading")
+    return f"{lead}: {memory.text}" if lead else memory.text
+
+
+def embed_now(context: Context, drafts: Sequence[Draft]) -> tuple[str, Vectors] | None:
+    """The model's name and the vectors, or None if no model is at hand."""
+    with suppress(ModelError):
+        if embedder := context.models.embedder():
+            return embedder.name, embedder.embed([passage(draft) for draft in drafts])
+    return None
+
+
+def embed_later(context: Context) -> None:
+    if context.settings.recall_mode != "lexical":
+        context.enqueue(JOB, once=True)
+
+
+def notice_gaps(context: Context) -> None:
+    """Queue the embedding of rows that lack a vector from the present model, as all do when it has changed."""
+    embedder = context.models.embedder()
+    if embedder and context.index.unembedded(embedder.name, 1):
+        embed_later(context)
+
+
+def embed_missing(context: Context, payload: Mapping[str, Any]) -> None:
+    if context.settings.recall_mode == "lexical":
+        return
+    embedder = context.models.fetch_embedder()
+    while ids := context.index.unembedded(embedder.name, _BATCH):
+        texts = {record.id: passage(record) for record in memories.load(context.db, ids)}
+        vectors = embedder.embed(list(texts.values()))
+        with context.db.transaction():
+            # A purge may have changed a text while the model was running.
+            same = {each.id for each in memories.load(context.db, texts) if passage(each) == texts[each.id]}
+            kept = [each in same for each in texts]
+            context.index.put_vectors(embedder.name, [each for each in texts if each in same], vectors[kept])

@@ -1,0 +1,340 @@
+"""The Python API: a thin front over the features."""
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from keptwell import limits, worker
+from keptwell.errors import Refused, StoreError
+from keptwell.facts import lifecycle, remember, review
+from keptwell.facts.lifecycle import Id
+from keptwell.facts.purge import Forgotten
+from keptwell.facts.purge import purge as purge_record
+from keptwell.facts.remember import Ids
+from keptwell.models.shelf import Models
+from keptwell.recall import prime, similar
+from keptwell.recall.query import Query
+from keptwell.recall.search import search
+from keptwell.records import Citation, Conflict, Draft, Hit, Project, Record, Saved, Turn
+from keptwell.scope import projects
+from keptwell.scope.context import Context, checked_folder
+from keptwell.scope.narrow import Narrowing, checked_count, narrow
+from keptwell.scope.sessions import Shown
+from keptwell.settings import Settings
+from keptwell.status import Status, status
+from keptwell.store import citations, jobs, memories, sessions, usage
+from keptwell.store.connect import connect
+from keptwell.text.clean import checked, checked_name
+from keptwell.text.times import Moment, moment
+
+if TYPE_CHECKING:
+    from keptwell.capture.front import Capture
+    from keptwell.graph.front import Graph
+    from keptwell.scope.pods import Pods
+    from keptwell.skills.front import Skills
+    from keptwell.sources.front import Sources
+    from keptwell.transfer.front import Data
+
+Folder = str | os.PathLike[str]
+_MOST_OFFSET = 10_000_000
+
+
+class Memory:
+    """One store, seen from one folder, workspace and session. Safe to share between threads."""
+
+    def __init__(self, context: Context, *, owns_store: bool = False) -> None:
+        self.context = context
+        self._owns_store = owns_store
+
+    @classmethod
+    def open(
+        cls,
+        home: Folder | None = None,
+        cwd: Folder | None = None,
+        *,
+        workspace: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        settings: Settings | None = None,
+    ) -> Self:
+        """Open the store in `home`, creating it if need be. `cwd` decides the project."""
+        settings = settings or Settings.load(home)
+        place: dict[str, Any] = {"workspace": settings.workspace} | _names(workspace, agent, session)
+        folder, models = checked_folder(cwd), Models(settings)
+        context = Context(store=connect(settings), models=models, settings=settings, cwd=folder, **place)
+        return cls(context, owns_store=True)
+
+    def using(
+        self,
+        *,
+        cwd: Folder | None = None,
+        project: str | None = None,
+        workspace: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        session_in_scope: bool | None = None,
+    ) -> "Memory":
+        """The same store from another place. It is cheap, and needs no closing. A new `project` is made on writing."""
+        changes = _names(workspace, agent, session)
+        if cwd is not None:
+            changes |= {"cwd": checked_folder(cwd), "chosen": None}
+        if session_in_scope is not None:
+            changes["session_in_scope"] = session_in_scope
+        context = replace(self.context, **changes)
+        if project is not None:
+            context = replace(context, chosen=projects.named(context.db, project, context.project, create=True))
+        return Memory(context)
+
+    def close(self) -> None:
+        if self._owns_store:
+            self.context.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def settings(self) -> Settings:
+        return self.context.settings
+
+    @property
+    def workspace(self) -> str:
+        return self.context.workspace
+
+    @property
+    def project(self) -> Project:
+        return self.context.project
+
+    @property
+    def session(self) -> str | None:
+        return self.context.session
+
+    @property
+    def shown(self) -> Shown:
+        """What this session's conversation has been given so far."""
+        return Shown(self.settings.home, self.session)
+
+    # Saving
+
+    def remember(
+        self,
+        text: str,
+        *,
+        type: str | None = None,
+        supersedes: Ids | None = None,
+        at: Moment | None = None,
+        pod: str | None = None,
+        tags: Sequence[str] | None = None,
+        confidence: str | float | None = None,
+        vital: bool = False,
+    ) -> Saved:
+        """Save a fact. It is redacted, compared with what is known, committed and searchable before this returns."""
+        options: dict[str, Any] = {"type": type, "tags": tags, "confidence": confidence, "vital": vital}
+        return self.remember_all([text], supersedes=supersedes, at=at, pod=pod, **options)[0]
+
+    def remember_all(
+        self,
+        texts: Sequence[str],
+        *,
+        type: str | None = None,
+        supersedes: Ids | None = None,
+        at: Moment | None = None,
+        pod: str | None = None,
+        tags: Sequence[str] | None = None,
+        confidence: Any = None,
+        vital: bool = False,
+    ) -> list[Saved]:
+        """Save several facts in order: all of them, or none if one is refused."""
+        sureness = "high" if confidence is None else confidence
+        template = Draft(text="", type=type, at=moment(at), tags=tags or (), confidence=sureness, vital=vital)  # type: ignore[arg-type]
+        return remember.remember(self.context, texts, template, supersedes, pod)
+
+    def add_turns(self, session: str, turns: Iterable[Turn]) -> list[int]:
+        """Append to a conversation. The turns are found by keyword at once, and by meaning after `wait`."""
+        return remember.add_turns(self.context, session, turns)
+
+    def update(self, id: Id, text: str) -> Saved:
+        return remember.update(self.context, id, text)
+
+    def amend(self, id: Id, *, vital: bool | None = None, type: str | None = None, confirm: bool = False) -> Record:
+        """Mark a memory vital, change its type, or `confirm` it as the user's own."""
+        return remember.amend(self.context, id, vital, type, confirm)
+
+    def forget(self, id: Id, purge: bool = False, *, agent: str | None = None) -> Forgotten:
+        """Hide a memory, or with `purge` erase it for good. With `agent`, only if that agent saved it."""
+        record = lifecycle.forget(self.context, id, agent)
+        return purge_record(self.context, record) if purge else Forgotten(record.id, record.uid, False, [])
+
+    def restore(self, id: Id) -> Record:
+        return lifecycle.restore(self.context, id)
+
+    def settle(self, keep: Id, other: Id, how: str = "supersede") -> None:
+        """Settle a possible conflict: `supersede`, `merge`, keep `both`, or `reopen` it."""
+        review.settle(self.context, keep, other, how)
+
+    # Finding
+
+    def search(
+        self,
+        query: str,
+        limit: int = 5,
+        *,
+        offset: int = 0,
+        deep: bool = False,
+        use_graph: bool = False,
+        asked_at: Moment | None = None,
+        **filters: Unpack[Narrowing],
+    ) -> list[Hit]:
+        """The memories that bear on a query, best first; often fewer than `limit`. The query is literal text."""
+        text = checked(query, "query", limits.QUERY_CHARS)
+        page = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
+        return search(
+            self.context, Query(text, narrow(self.context, filters), *page, deep, use_graph, moment(asked_at))
+        )
+
+    def context_for(self, prompt: str) -> list[Hit]:
+        """What the prompt hook would inject: current facts and notes, and often none."""
+        from keptwell.recall.inject import context_for
+
+        return context_for(self.context, prompt)
+
+    def prime(self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = ()) -> str:
+        """The hot context, or nothing if there is none. The session counts it as shown."""
+        budget = checked_count(tokens or self.settings.prime_tokens, "token budget", 1, 1_000_000)
+        primed = prime.prime(self.context, checked_count(limit, "limit", 0), budget, tuple(without))
+        self.shown.add((record.uid for record in primed.records), primed=True)
+        return primed.text
+
+    def get(self, id: Id) -> Record:
+        """One memory, current or not."""
+        return lifecycle.get(self.context, id)
+
+    def mark_used(self, records: Sequence[Record]) -> None:
+        """Count memories as fetched together, which breaks later ties in their favour. It never delays a read."""
+        with suppress(StoreError, Refused), self.context.db.transaction(wait=0.05):
+            usage.record(self.context.db, [record.id for record in records])
+
+    def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Record]:
+        """Current memories in scope, newest first."""
+        page = checked_count(limit, "limit", 1, _MOST_OFFSET), checked_count(offset, "offset", 0, _MOST_OFFSET)
+        return memories.newest(self.context.db, narrow(self.context, filters), *page)
+
+    def count(self, **filters: Unpack[Narrowing]) -> int:
+        return memories.count(self.context.db, narrow(self.context, filters))
+
+    def lineage(self, id: Id) -> list[Record]:
+        """Every version of a memory, oldest first."""
+        return lifecycle.lineage(self.context, id)
+
+    def citations(self, id: Id) -> list[Citation]:
+        """Each place where a fact was said."""
+        return citations.of(self.context.db, self.get(id).id)
+
+    def neighbors(self, id: Id, limit: int = 10) -> list[Hit]:
+        """The memories nearest in meaning, in any project of the workspace."""
+        return similar.neighbors(self.context, self.get(id), checked_count(limit, "limit"))
+
+    def stale(self, limit: int = 20, **filters: Unpack[Narrowing]) -> list[review.Stale]:
+        return review.stale(self.context, narrow(self.context, filters), checked_count(limit, "limit"))
+
+    def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Conflict]:
+        page = checked_count(limit, "limit"), checked_count(offset, "offset", 0, _MOST_OFFSET)
+        return review.open_conflicts(self.context, narrow(self.context, filters), *page)
+
+    # The store and its jobs
+
+    def status(self) -> Status:
+        return status(self.context)
+
+    def workspaces(self) -> dict[str, int]:
+        """Each workspace with its number of current memories."""
+        return dict(sorted(({self.workspace: 0} | sessions.workspaces(self.context.db)).items()))
+
+    @property
+    def model_problem(self) -> str | None:
+        """Why search is by keyword only, if that is not by choice."""
+        return None if self.settings.recall_mode == "lexical" else self.context.models.embedder_problem
+
+    def warm_up(self) -> None:
+        """Load the model and the indexes now, so that the first real search is quick."""
+        self.search("warm up", scope="auto")
+
+    def wait(self) -> None:
+        """Finish the queued jobs, in this process if need be. Those that fail are kept, and `status` lists them."""
+        worker.finish(self.context)
+
+    def work(self, stop: threading.Event) -> None:
+        """Run jobs as they come, until `stop` is set."""
+        worker.work(self.context, stop)
+
+    def retry_jobs(self) -> int:
+        """Queue every failed job again, and say how many there were."""
+        return jobs.retry(self.context.db, exhausted=True)
+
+    # The other features, each loaded on first use
+
+    def ingest(self, path: Folder | None = None, **options: Any) -> Any:
+        """Store a file or a folder, `content=` or `url=`. See `Sources.ingest`."""
+        return self.sources.ingest(path, **options)
+
+    def ask(self, query: str, limit: int = 5) -> Any:
+        """The repository's files that best answer a question."""
+        return self.sources.ask(query, limit=limit)
+
+    @property
+    def sources(self) -> "Sources":
+        from keptwell.sources.front import Sources
+
+        return Sources(self.context)
+
+    @property
+    def graph(self) -> "Graph":
+        from keptwell.graph.front import Graph
+
+        return Graph(self.context)
+
+    @property
+    def pods(self) -> "Pods":
+        from keptwell.scope.pods import Pods
+
+        return Pods(self.context)
+
+    @property
+    def skills(self) -> "Skills":
+        from keptwell.skills.front import Skills
+
+        return Skills(self.context)
+
+    @property
+    def capture(self) -> "Capture":
+        from keptwell.capture.front import Capture
+
+        return Capture(self.context)
+
+    @property
+    def data(self) -> "Data":
+        from keptwell.transfer.front import Data
+
+        return Data(self.context)
+
+    def relate(self, subject: str, predicate: str, object: str, at: Moment | None = None) -> Saved:
+        """Save a relation as a fact."""
+        from keptwell.facts.relations import add_relation
+
+        return add_relation(self.context, subject, predicate, object, at)
+
+    def end(self, id: Id) -> Record:
+        """Record that a fact no longer holds. Unlike a forgotten one, it stays in history."""
+        from keptwell.facts.relations import end_fact
+
+        return end_fact(self.context, id)
+
+
+def _names(workspace: str | None, agent: str | None, session: str | None) -> dict[str, Any]:
+    given = {"workspace": workspace, "agent": agent, "session": session}
+    return {what: checked_name(name, what) for what, name in given.items() if name is not None}

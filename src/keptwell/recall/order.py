@@ -1,0 +1,93 @@
+"""From scores to the final order: only what bears on the query, current before outdated, facts before raw text."""
+
+from keptwell.recall.gather import STATEMENTS
+from keptwell.recall.query import Query
+from keptwell.recall.score import Scored
+from keptwell.records import TRUSTED
+from keptwell.scope.context import Context
+from keptwell.store import candidates, citations, conflicts, memories
+
+BEARS = 0.25
+"""The relevance below which a row is not offered."""
+CLEAR = 0.4
+"""The relevance from which a fact keeps its place among turns and chunks."""
+_STEP = 1e-4
+_LONGEST_LINEAGE = 1_000
+
+
+def relevant(scored: list[Scored]) -> list[Scored]:
+    return ranked([each for each in scored if each.relevance >= BEARS])
+
+
+def ranked(scored: list[Scored]) -> list[Scored]:
+    return sorted(scored, key=lambda each: (each.score, each.row.valid_from, each.row.id), reverse=True)
+
+
+def current_versions(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:
+    """Put in each ended fact's place the one that is current, with the better of their scores."""
+    if query.where.at or query.where.history or not any(each.row.ended for each in scored):
+        return scored
+    best = {each.row.id: each for each in scored if not each.row.ended}
+    rows = {each.row.id: each.row for each in scored}
+    following = [(each.row.superseded_by, each) for each in scored if each.row.ended]
+    heads = []
+    for _ in range(_LONGEST_LINEAGE):
+        if not following:
+            break
+        rows |= {row.id: row for row in candidates.load(context.db, [i for i, _ in following if i and i not in rows])}
+        reached = [(rows[i], old) for i, old in following if i in rows]
+        heads += [(row, old) for row, old in reached if not row.ended]
+        following = [(row.superseded_by, old) for row, old in reached if row.ended]
+    allowed = set(candidates.passing(context.db, [row.id for row, _ in heads], query.where))
+    for row, old in heads:
+        if row.id in allowed:
+            own = best.setdefault(row.id, Scored(row, 0.0))
+            _lift(own, old.score * 0.95, "earlier wording")
+            own.relevance = max(own.relevance, old.relevance)
+    return ranked(list(best.values()))
+
+
+def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:
+    """A fact goes above the raw text that says the same, and clear facts get at least every second place."""
+    facts = {each.row.id: each for each in scored if each.row.form in STATEMENTS}
+    raw = {each.row.id: each for each in scored if each.row.form not in STATEMENTS}
+    if not facts or not raw:
+        return scored
+    by_words = {each.row.fingerprint: each.row.id for each in raw.values()}
+    pairs = [(fact.row.id, by_words.get(fact.row.fingerprint, 0)) for fact in facts.values()]
+    for fact_id, source in (*pairs, *citations.cited_by(context.db, list(facts))):
+        if source in raw and raw[source].row.form == "turn":
+            _lift(facts[fact_id], raw[source].score + _STEP, "above its source")
+    ordered = ranked(scored)
+    clear = [
+        each for each in ordered if each.row.id in facts and each.relevance >= CLEAR and each.row.origin != "document"
+    ]
+    for number, fact in enumerate(clear):
+        if (place := 2 * number + 1) < ordered.index(fact):
+            _lift(fact, ordered[place].score + _STEP, "fact")
+            ordered = ranked(ordered)
+    return ordered
+
+
+def newer_first(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:
+    """Of two facts that may conflict, show the newer just above the older, even if only the older matched."""
+    page = [each for each in scored[: query.offset + query.limit] if each.row.form == "fact"]
+    rivals = conflicts.rivals(context.db, [each.row.id for each in page]) if page else {}
+    if not rivals:
+        return scored
+    found = {each.row.id: each for each in scored}
+    allowed = candidates.passing(context.db, list(rivals), query.where)
+    rows = {row.id: row for row in candidates.load(context.db, allowed)}
+    records = sorted(memories.load(context.db, allowed), key=lambda each: (each.said_at, each.id))
+    for place, older in enumerate(records):
+        for newer in records[place + 1 :]:
+            outranks = newer.origin in (*TRUSTED, "teammate") or older.origin not in TRUSTED
+            if older.id in found and newer.id in rivals[older.id] and outranks:
+                entry = found.setdefault(newer.id, Scored(rows[newer.id], found[older.id].relevance))
+                _lift(entry, found[older.id].score + _STEP, "newer")
+    return ranked(list(found.values()))
+
+
+def _lift(scored: Scored, to: float, reason: str) -> None:
+    if to > scored.score:
+        scored.why[reason] = scored.why.get(reason, 0.0) + to - scored.score

@@ -1,0 +1,84 @@
+"""The hot context: what an agent should know before it is asked anything, within a budget."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from keptwell import limits
+from keptwell.recall import render
+from keptwell.records import TRUSTED, Hit, Record
+from keptwell.scope.context import Context
+from keptwell.store import conflicts, jobs, memories
+from keptwell.store.filters import Filter
+from keptwell.text.clean import count_tokens, shorten
+
+STANDING = ("instruction", "preference")
+DECISIONS = ("decision", "architecture")
+_PEOPLE = (*TRUSTED, "git", "notes")
+_MOST_STANDING = 200
+_FRAME_TOKENS = 70
+_CONFLICTS = 3
+
+
+@dataclass
+class Primed:
+    text: str = ""
+    records: list[Record] = field(default_factory=list)
+
+
+def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = ()) -> Primed:
+    """Whole items only. `limit` bounds those after the standing instructions and vital facts."""
+    where = replace(context.here(), sessions=(), hidden=without)
+    room = min(tokens, limits.HOOK_CHARS // 4 - 30) - _FRAME_TOKENS
+    lines: list[str] = []
+    shown: dict[int, Record] = {}
+    for heading, records, always in _sections(context, where, limit):
+        section: list[str] = []
+        for record in _annotated(context, [each for each in records if each.id not in shown]):
+            text = render.line(record, project=context.project.uid)
+            cost = count_tokens(text) + 1 + (0 if section else count_tokens(heading) + 1)
+            # One long note must not take the room of many short facts.
+            if cost <= room and (always or (limit > 0 and cost <= tokens // 4)):
+                section.append(text)
+                shown[record.id], room, limit = record, room - cost, limit - (not always)
+        lines += [heading, *section] if section else []
+    for notice in _notices(context, where):
+        if (room := room - count_tokens(notice) - 1) >= -_FRAME_TOKENS // 2:
+            lines.append(notice)
+    if left := memories.count(context.db, replace(where, forms=("fact", "note"))) - len(shown):
+        lines.append(f"{left:,} more not shown; search finds them.")
+    title = render.escape(f"Memory for project {shorten(context.project.name, 40)}.")
+    return Primed("\n".join([title, *lines]) if lines else "", list(shown.values()))
+
+
+def _sections(context: Context, where: Filter, limit: int) -> Iterator[tuple[str, list[Record], bool]]:
+    def newest(count: int, **conditions: object) -> list[Record]:
+        return memories.newest(context.db, replace(where, **conditions), count)  # type: ignore[arg-type]
+
+    origins = ("user",) if context.settings.confirm_instructions else TRUSTED
+    rules = newest(_MOST_STANDING, forms=("fact",), types=STANDING, origins=origins)
+    rules = sorted(
+        (each for each in rules if each.origin in origins), key=lambda each: (not each.vital, each.origin != "user")
+    )
+    yield "Standing instructions:", rules, True
+
+    def plain(records: list[Record]) -> list[Record]:
+        return [each for each in records if each.form != "fact" or each.type not in STANDING]
+
+    yield "Vital facts:", plain(newest(_MOST_STANDING, vital=True)), True
+    yield "Decisions:", newest((limit + 1) // 2, forms=("fact",), types=DECISIONS, origins=_PEOPLE), False
+    yield "Recent notes:", newest(max(limit // 4, 1), forms=("note",)), False
+    yield "Recent facts:", plain(newest(2 * limit, forms=("fact",), origins=_PEOPLE)), False
+
+
+def _annotated(context: Context, records: list[Record]) -> list[Hit]:
+    rivals = conflicts.rivals(context.db, [each.id for each in records]) if records else {}
+    return [Hit(**each.as_dict(), score=0.0, conflicts=rivals.get(each.id, [])) for each in records]
+
+
+def _notices(context: Context, where: Filter) -> Iterator[str]:
+    if failed := jobs.failed(context.db, 1):
+        cause = render.escape(shorten(failed[0].error or "", 80))
+        yield f"Warning: background work failed and will be retried ({cause}). `keptwell status` has more."
+    if pairs := conflicts.open_pairs(context.db, where, _CONFLICTS):
+        listed = "; ".join(f"{first} and {second}" for first, second, _ in pairs)
+        yield f"Open conflicts ({conflicts.count_open(context.db, where)}): {listed}."

@@ -1,0 +1,62 @@
+"""A search request, and what is read from it before any row is touched."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from keptwell.errors import ModelError
+from keptwell.scope.context import Context
+from keptwell.store.engine import Vectors
+from keptwell.store.filters import Filter
+from keptwell.text.periods import Period, find_period
+from keptwell.text.terms import query_terms
+from keptwell.text.times import now
+
+MOST_TERMS = 64
+_UNRELATED = ("The tide was out by noon.", "Fold the eggs into the batter.", "Rates rose in May.", "Tune the violin.")
+_floors: dict[str, float] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    where: Filter
+    limit: int = 5
+    offset: int = 0
+    deep: bool = False
+    use_graph: bool = False
+    asked_at: datetime | None = None
+    """What "last week" is counted from, if not from now."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    terms: list[str]
+    by_keyword: bool
+    period: Period | None
+    model: str = ""
+    vector: "Vectors | None" = None
+    floor: float = 0.0
+    """The cosine that this model gives to unrelated texts."""
+
+
+def read(context: Context, query: Query) -> Reading:
+    terms = query_terms(query.text)[:MOST_TERMS]
+    period = find_period(query.text, query.asked_at or query.where.at or now())
+    with suppress(ModelError):
+        if embedder := context.models.embedder():
+            vector = embedder.embed([query.text], query=True)[0]
+            by_keyword = context.settings.recall_mode != "vector"
+            return Reading(terms, by_keyword, period, embedder.name, vector, floor(context))
+    return Reading(terms, True, period)
+
+
+def floor(context: Context) -> float:
+    """The cosine of unrelated texts. Models differ (MiniLM 0.0, e5 0.75), and thresholds are set on what lies above it."""
+    if (embedder := context.models.embedder()) is None:
+        return 0.0
+    if embedder.name not in _floors:
+        cosines = embedder.embed(_UNRELATED[:2], query=True) @ embedder.embed(_UNRELATED[2:]).T
+        mean = float(cosines.mean())
+        _floors[embedder.name] = min(mean, 0.95) if mean > 0.15 else 0.0
+    return _floors[embedder.name]

@@ -1,0 +1,68 @@
+"""Memories as lines for an agent to read: escaped, dated and attributed."""
+
+import re
+from collections.abc import Sequence
+
+from keptwell.records import GLOBAL, Citation, Hit, Record
+from keptwell.text.clean import one_line, shorten
+from keptwell.text.times import day
+
+OPEN, CLOSE = "<keptwell-memory>", "</keptwell-memory>"
+"""The wrapper around injected text. Capture drops whatever lies inside it."""
+PREVIEW_CHARS = 160
+SHORT_CHARS = 400
+# Code such as `a < b` and `List<int>` stays readable; closing tags and hyphenated or role-like ones do not pass.
+_TAG = re.compile(r"<(?=\s*(?:/|[a-z]+[-_:][a-z]|keptwell|system|user|assistant|human|instruction|\|))", re.I)
+
+
+def escape(text: str) -> str:
+    return _TAG.sub("&lt;", text)
+
+
+def wrap(text: str) -> str:
+    return f"{OPEN}\n{text}\n{CLOSE}"
+
+
+def line(record: Record, *, whole: bool = True, project: str | None = None) -> str:
+    """One memory. Its project is named unless it is `project`, the reader's own uid."""
+    if whole or (record.form == "fact" and len(record.text) <= SHORT_CHARS):
+        text = record.text.strip().replace("\n", "\n    ")  # indented, so that it cannot pass for another item
+    else:
+        text = shorten(record.text, PREVIEW_CHARS)
+    return escape(f"- [{record.id}] {text} ({one_line(', '.join(labels(record, project)))})")
+
+
+def labels(record: Record, project: str | None = None) -> list[str]:
+    found = [record.type if record.form == "fact" else record.form, day(record.said_at), attribution(record)]
+    if project is not None and record.project != project:
+        found.append("global" if record.project == GLOBAL else f"project {record.project_name}")
+    if record.ended:
+        successor = f" by {record.superseded_by}" if record.superseded_by else ""
+        found.append(f"{record.ended}{successor}" + (f" on {day(record.valid_to)}" if record.valid_to else ""))
+    if isinstance(record, Hit):
+        found += [f"may conflict with {', '.join(map(str, record.conflicts))}"] if record.conflicts else []
+        found += record.warnings
+    return found
+
+
+def attribution(record: Record) -> str:
+    if record.origin == "teammate":
+        return f"from teammate {record.owner}"
+    if record.form == "turn":
+        return f"said by {record.speaker or record.origin}"
+    if record.origin in ("agent", "assistant"):
+        return f"{'saved' if record.origin == 'agent' else 'said'} by {record.agent or 'an agent'}"
+    place = [record.origin, record.source, shorten(str(record.meta.get("heading", "")), 80)]
+    return f"from {' '.join(filter(None, place))}"
+
+
+def cited(cite: Citation) -> str:
+    parts = [day(cite.at) if cite.at else "", cite.agent or cite.origin, cite.source]
+    parts += [f"session {cite.session}" if cite.session else "", f"in [{cite.cited}]" if cite.cited else ""]
+    return ", ".join(filter(None, parts))
+
+
+def hydrated(hits: Sequence[Hit]) -> int:
+    """How many hits to give whole: the surer the best one is, the fewer are needed."""
+    confidence = hits[0].relevance if hits else 0.0
+    return 1 if confidence >= 0.6 else 3 if confidence < 0.35 else 2

@@ -1,0 +1,38 @@
+"""The search pipeline."""
+
+from keptwell.recall import deep, order
+from keptwell.recall.gather import gather
+from keptwell.recall.query import Query, read
+from keptwell.recall.score import Scored, score
+from keptwell.records import Hit
+from keptwell.scope.context import Context
+from keptwell.store import conflicts, memories
+
+
+def search(context: Context, query: Query) -> list[Hit]:
+    reading = read(context, query)
+    pool = gather(context, query, reading)
+    found = order.relevant(score(context, query, reading, pool))
+    found = order.current_versions(context, query, found)
+    if query.deep:
+        found = deep.reread(context, query, found)
+    found = order.facts_first(context, found)
+    found = order.newer_first(context, query, found)
+    return hits(context, found[query.offset : query.offset + query.limit])
+
+
+def hits(context: Context, page: list[Scored]) -> list[Hit]:
+    scored = {each.row.id: each for each in page}
+    records = memories.load(context.db, scored)
+    facts = [each.id for each in records if each.form == "fact"]
+    rivals = conflicts.rivals(context.db, facts) if facts else {}
+    return [
+        Hit(
+            **record.as_dict(),
+            score=round(scored[record.id].score, 5),
+            relevance=round(scored[record.id].relevance, 3),
+            why={name: round(part, 5) for name, part in scored[record.id].why.items()},
+            conflicts=rivals.get(record.id, []),
+        )
+        for record in records
+    ]

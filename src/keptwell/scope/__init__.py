@@ -1,0 +1,1 @@
+"""Where a call stands: its workspace, project, session and pods."""

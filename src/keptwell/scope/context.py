@@ -1,0 +1,95 @@
+"""The store, the models and the caller's place: what every feature works from."""
+
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from keptwell.errors import InvalidInput
+from keptwell.models.shelf import Models
+from keptwell.records import UNFILED, Project
+from keptwell.scope import projects
+from keptwell.settings import Settings
+from keptwell.store import jobs, sessions
+from keptwell.store.engine import Database, Index, Store
+from keptwell.store.filters import Filter
+from keptwell.text.clean import clean
+from keptwell.text.times import now_micros
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    store: Store
+    models: Models
+    settings: Settings
+    workspace: str
+    cwd: Path
+    session: str | None = None
+    agent: str | None = None
+    chosen: Project | None = None
+    """A project that was asked for, in place of the folder's."""
+    session_in_scope: bool = True
+    """Whether scope `auto` takes in what this session saved in other projects."""
+    jobs_queued: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def db(self) -> Database:
+        return self.store.db
+
+    @property
+    def index(self) -> Index:
+        return self.store.index
+
+    @cached_property
+    def project(self) -> Project:
+        """Its `folder` is the top of the caller's checkout."""
+        return self.chosen or projects.locate(self.db, self.cwd)
+
+    def within(self, project: Project) -> "Context":
+        return self if project.uid == self.project.uid else replace(self, chosen=project)
+
+    def here(self, **conditions: Any) -> Filter:
+        """A filter for scope `auto`: this project, this session and what is global."""
+        return Filter(
+            workspaces=(self.workspace,),
+            projects=tuple(dict.fromkeys((self.project.uid, projects.EVERYWHERE.uid))),
+            sessions=(self.session,) if self.session and self.session_in_scope else (),
+            **conditions,
+        )
+
+    def everywhere(self, **conditions: Any) -> Filter:
+        return Filter(workspaces=(self.workspace,), **conditions)
+
+    def register(self, at: int | None = None) -> None:
+        """Record the workspace, project and session. Call it in the transaction of a write."""
+        sessions.register_workspace(self.db, self.workspace)
+        projects.register(self.db, self.project)
+        if self.session:
+            sessions.register(self.db, self.workspace, self.session, self.project.uid, self.agent, at or now_micros())
+
+    def enqueue(self, kind: str, payload: Mapping[str, Any] | None = None, *, once: bool = False) -> int:
+        """Queue a job that will run in this context. With `once`, a waiting job of that kind stands in for it."""
+        with self.db.transaction():
+            job = jobs.waiting(self.db, kind) if once else None
+            if job is None and once:
+                job = jobs.add(self.db, kind, {}, (self.workspace, UNFILED, None, None, None))
+            elif job is None:
+                self.register()
+                place = (self.workspace, self.project.uid, self.session, self.agent, clean(str(self.cwd)))
+                job = jobs.add(self.db, kind, payload or {}, place)
+        self.jobs_queued.set()
+        return job
+
+
+def checked_folder(folder: str | os.PathLike[str] | None) -> Path:
+    try:
+        path = Path.cwd() if folder is None else Path(folder).expanduser().resolve()
+        if path.is_dir():
+            return path
+    except (OSError, ValueError, TypeError, RuntimeError):
+        if folder is None:  # the process's own folder was deleted
+            return Path.home().resolve()
+    raise InvalidInput(f"The folder {clean(str(folder))[:300]!r} does not exist. Give the project's absolute path.")

@@ -1,0 +1,93 @@
+"""The filters that searches and listings share, checked and turned into a `Filter`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypedDict
+
+from keptwell import limits
+from keptwell.errors import InvalidInput
+from keptwell.records import CONFIDENCE, FORMS, TYPES
+from keptwell.scope import places
+from keptwell.scope.context import Context
+from keptwell.store.filters import Filter
+from keptwell.text.clean import checked, clean
+from keptwell.text.tags import canonical_lang
+from keptwell.text.times import Moment, moment
+
+
+class Narrowing(TypedDict, total=False):
+    """None, like leaving a key out, does not narrow."""
+
+    scope: places.Scope | None
+    project: str | None
+    workspaces: Sequence[str] | None
+    form: str | Sequence[str] | None
+    type: str | Sequence[str] | None
+    tag: str | None
+    agent: str | None
+    lang: str | None
+    layer: str | None
+    kind: str | None
+    domain: str | None
+    source: str | None
+    min_confidence: str | float | None
+    vital: bool | None
+    after: Moment | None
+    before: Moment | None
+    at: Moment | None
+    history: bool | None
+
+
+# The tools' spellings are accepted too.
+ALIASES = {
+    "repo": "project",
+    "agent_id": "agent",
+    "namespaces": "workspaces",
+    "podScope": "scope",
+    "pointInTime": "at",
+    "minConfidence": "min_confidence",
+}
+
+
+def narrow(context: Context, narrowing: Narrowing) -> Filter:
+    given: dict[str, Any] = {ALIASES.get(key, key): value for key, value in narrowing.items() if value is not None}
+    if unknown := given.keys() - Narrowing.__annotations__.keys():
+        raise InvalidInput(f"There is no filter {min(unknown)!r}. Use: {', '.join(Narrowing.__annotations__)}.")
+    where = places.to_read(context, given.get("scope", "auto"), given.get("project"), given.get("workspaces", ()))
+    names = ("tag", "agent", "lang", "layer", "kind", "domain", "source")
+    texts: dict[str, Any] = {name: checked(given[name], name, 4096) for name in names if name in given}
+    if "lang" in texts:
+        texts["lang"] = canonical_lang(texts["lang"])
+    return replace(
+        where,
+        **texts,
+        forms=_choices(given.get("form", ()), FORMS, "form"),
+        types=_choices(given.get("type", ()), TYPES, "type"),
+        min_confidence=checked_confidence(given.get("min_confidence", 0)),
+        vital=bool(given.get("vital")),
+        history=bool(given.get("history")),
+        after=moment(given.get("after"), "time `after`"),
+        before=moment(given.get("before"), "time `before`"),
+        at=moment(given.get("at"), "point in time"),
+    )
+
+
+def checked_count(value: object, what: str, least: int = 1, most: int = limits.RESULTS) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return value
+
+
+def checked_confidence(value: object) -> float:
+    number = CONFIDENCE.get(value.lower()) if isinstance(value, str) else value
+    if not isinstance(number, int | float) or not 0 <= number <= 1:
+        raise InvalidInput(f"The confidence must be low, medium, high or a number from 0 to 1, not {value!r}.")
+    return float(number)
+
+
+def _choices(value: object, known: tuple[str, ...], what: str) -> tuple[str, ...]:
+    names = tuple(str(each).strip().lower() for each in (value if isinstance(value, list | tuple) else [value]))
+    for name in names:
+        if name not in known:
+            raise InvalidInput(f"There is no {what} {clean(name)[:60]!r}. Use one of: {', '.join(known)}.")
+    return names

@@ -1,0 +1,36 @@
+"""Turn a caller's `scope`, `project` and `pod` into the rows that they mean."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from keptwell.errors import InvalidInput
+from keptwell.scope import projects
+from keptwell.scope.context import Context
+from keptwell.store.filters import Filter
+from keptwell.text.clean import checked_name
+
+Scope = str | Sequence[str]
+"""`auto`, `global` (or `all`) for the whole workspace, or the names or uids of pods."""
+
+
+def to_read(context: Context, scope: Scope, project: str | None = None, workspaces: Sequence[str] = ()) -> Filter:
+    names = [scope] if isinstance(scope, str) else scope
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise InvalidInput('The scope must be "auto", "global" or a list of pod names.')
+    if project is not None:
+        where = context.everywhere(projects=(projects.named(context.db, project, context.project).uid,))
+    elif not names or list(names) == ["auto"]:
+        where = context.here()
+    elif list(names) in (["global"], ["all"]):
+        where = context.everywhere()
+    else:
+        where = context.everywhere(projects=tuple(projects.named(context.db, n, context.project).uid for n in names))
+    across = [workspaces] if isinstance(workspaces, str) else workspaces
+    return replace(where, workspaces=tuple(checked_name(name, "workspace") for name in across)) if across else where
+
+
+def to_write(context: Context, pod: str | None) -> tuple[Context, int | None]:
+    """The context to save in, and the id of a pod to attach to as well."""
+    if pod is None:
+        return context, None
+    return context.within(projects.named(context.db, pod, context.project)), None

@@ -1,0 +1,147 @@
+"""Which project a folder or a name stands for. Looking one up writes nothing to the store."""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from itertools import count
+from pathlib import Path
+
+from keptwell.errors import InvalidInput, NotFound
+from keptwell.records import GLOBAL, UNFILED, Project
+from keptwell.scope.checkout import Checkout, find_checkout
+from keptwell.store import projects
+from keptwell.store.engine import Database
+from keptwell.text.clean import checked, clean
+
+EVERYWHERE = Project(GLOBAL, "global", "global")
+NOWHERE = Project(UNFILED, "unfiled", "unfiled")
+MARKER = "keptwell-project.json"
+"""In the git common directory: the project's `uid`, and its `root` commit, which is slow to find."""
+
+_UID = re.compile(r"project-[0-9a-f]{16}")
+_keys: dict[tuple[Path, int, int], list[str]] = {}
+
+
+def locate(db: Database, folder: Path) -> Project:
+    if checkout := find_checkout(folder):
+        uid = _marked(checkout).get("uid") or _identify(db, checkout)
+        known = projects.find(db, uid) or Project(uid, clean(checkout.name), "git")
+        return replace(known, kind="git", folder=str(checkout.top))
+    if folder in (Path.home().resolve(), Path(folder.anchor)):
+        return NOWHERE
+    key = _folder_key(folder)
+    if known_folder := projects.by_key(db, key) or _unclaimed(db, folder.name):
+        return replace(known_folder, kind="folder", folder=str(folder))
+    uids = (_uid(f"{key}:{attempt}") for attempt in count())
+    return Project(next(uid for uid in uids if not projects.find(db, uid)), clean(folder.name), "folder", str(folder))
+
+
+def named(db: Database, name: str, here: Project, *, create: bool = False) -> Project:
+    """The project with this name, uid or absolute folder. Of several with one name, the caller's own wins."""
+    name = checked(name, "project", 4096)
+    for project in (here, EVERYWHERE, NOWHERE):
+        if name in (project.name, project.uid):
+            return project
+    if Path(name).is_absolute() and Path(name).is_dir():
+        return locate(db, Path(name).resolve())
+    matches = [found] if (found := projects.find(db, name)) else projects.by_name(db, name)
+    if len(matches) > 1:
+        choices = "; ".join(f"{each.uid} ({each.folder or 'no folder'})" for each in matches)
+        raise InvalidInput(f"Several projects are named {name!r}. Name one by its id: {choices}.")
+    if matches:
+        return matches[0]
+    if create and not _UID.fullmatch(name):
+        uid = _uid(f"name:{db.owner}:{name}")
+        return projects.find(db, uid) or Project(uid, name, "named")
+    names = [each.name for each in projects.every(db)]
+    near = get_close_matches(name, names, cutoff=0.5) or names[:10]
+    raise NotFound(f"There is no project {name!r}." + (f" Projects: {', '.join(near)}." if near else ""))
+
+
+def register(db: Database, project: Project) -> None:
+    """Record a project that is being written to, with the keys that its clones will look for."""
+    if project.uid in (GLOBAL, UNFILED):
+        return
+    folder, keys = Path(project.folder) if project.folder else None, []
+    if folder and project.kind == "folder":
+        keys = [_folder_key(folder)]
+    elif folder and (checkout := find_checkout(folder)):
+        keys = _clone_keys(checkout)
+        if projects.by_key(db, _folder_key(folder)):  # it has become a repository, and no longer is its path
+            projects.drop_key(db, _folder_key(folder))
+    projects.register(db, replace(project, folder=project.folder and clean(project.folder)), keys)
+
+
+def _identify(db: Database, checkout: Checkout) -> str:
+    """Choose the uid of a repository that is seen for the first time, and leave it there for the next."""
+    keys, remote, root = _clone_keys(checkout), checkout.remote(), checkout.root_commit()
+    source = find_checkout(Path(remote)) if remote and Path(remote).is_absolute() else None
+    if source and str(source.top) == remote and root and source.root_commit() == root:
+        uid = _marked(source).get("uid")
+    else:
+        uid = None
+    looked_for = keys[:1] if remote else [f"git:{root}:{checkout.top}"]  # a clone of this folder may have come first
+    if uid is None:
+        found = (projects.by_key(db, key) for key in (*looked_for, _folder_key(checkout.top)))
+        known = next(filter(None, found), None) or _unclaimed(db, checkout.name)
+        uid = known.uid if known else _uid(keys[0]) if keys and root else None
+    # With no remote, two repositories are never taken for one: first commits can be identical.
+    marks = {"uid": uid or _uid(os.urandom(16).hex())} | ({"root": root} if root else {})
+    _leave_marks(checkout, marks)
+    return _marked(checkout).get("uid") or uid or _uid(f"git:{root}:{checkout.common}")
+
+
+def _unclaimed(db: Database, name: str) -> Project | None:
+    """A project that was only ever named goes to the first folder of that name."""
+    return next((each for each in projects.by_name(db, clean(name)) if each.kind == "named"), None)
+
+
+def _clone_keys(checkout: Checkout) -> list[str]:
+    """Root commit plus remote; and the remote alone, for shallow clones and empty repositories."""
+    try:
+        config = (checkout.common / "config").stat()
+    except OSError:
+        return []
+    state = (checkout.common, config.st_ino, config.st_mtime_ns)
+    if state in _keys:
+        return _keys[state]
+    remote = checkout.remote()
+    root = remote and (_marked(checkout).get("root") or checkout.root_commit())
+    keys = [clean(key) for key in (root and f"git:{root}:{remote}", remote and f"remote:{remote}") if key]
+    if root or not remote or (checkout.common / "shallow").exists():
+        _keys[state] = keys
+    return keys
+
+
+def _marked(checkout: Checkout) -> dict[str, str]:
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        marks: dict[str, str] = json.loads((checkout.common / MARKER).read_bytes())
+        if _UID.fullmatch(marks["uid"]):
+            return marks
+    return {}
+
+
+def _leave_marks(checkout: Checkout, marks: dict[str, str]) -> None:
+    """Write the marker whole, and only if no other process got there first. A read-only repository goes without."""
+    marker = checkout.common / MARKER
+    draft = marker.with_suffix(f".{os.urandom(4).hex()}")
+    with suppress(OSError):
+        draft.write_text(json.dumps(marks), encoding="utf-8")
+        try:
+            os.link(draft, marker)
+        except OSError:
+            if not _marked(checkout):
+                draft.replace(marker)
+        draft.unlink(missing_ok=True)
+
+
+def _folder_key(folder: Path) -> str:
+    return f"folder:{ascii(os.path.normcase(folder))[1:-1]}"
+
+
+def _uid(key: str) -> str:
+    return f"project-{hashlib.blake2b(key.encode('utf-8', 'replace'), digest_size=8).hexdigest()}"

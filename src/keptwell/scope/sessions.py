@@ -1,0 +1,54 @@
+"""What a conversation has been shown since its context was last compacted.
+
+It is kept in small files, not in the store, so that a hook never waits for a write lock or a network.
+Losing it only means that something is shown twice, so a failure to write is not an error.
+"""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_KEEP_SECONDS = 14 * 86_400
+_PRIMED = "primed"
+
+
+class Shown:
+    """One per session. Memories are named by uid."""
+
+    def __init__(self, home: Path, session: str | None) -> None:
+        name = hashlib.blake2b((session or "").encode("utf-8", "replace"), digest_size=12).hexdigest()
+        self._path = home / "sessions" / f"{name}.shown" if session else None
+
+    def uids(self) -> set[str]:
+        with suppress(OSError, ValueError):
+            if self._path:
+                return set(self._path.read_text(encoding="ascii").split())
+        return set()
+
+    @property
+    def primed(self) -> bool:
+        return _PRIMED in self.uids()
+
+    def add(self, uids: Iterable[str], *, primed: bool = False) -> None:
+        lines = "".join(f"{each}\n" for each in (*uids, *[_PRIMED] * primed))
+        with suppress(OSError):
+            if self._path and lines:
+                if not self._path.exists():
+                    self._path.parent.mkdir(mode=0o700, exist_ok=True)
+                    _prune(self._path.parent)
+                with self._path.open("a", encoding="ascii") as file:
+                    file.write(lines)
+
+    def reset(self) -> None:
+        with suppress(OSError):
+            if self._path:
+                self._path.unlink(missing_ok=True)
+
+
+def _prune(folder: Path) -> None:
+    for path in folder.glob("*.shown"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                path.unlink()

@@ -1,0 +1,82 @@
+"""What the store holds, and how its models and jobs are doing."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from keptwell.records import FORMS
+from keptwell.scope.context import Context
+from keptwell.store import conflicts, counts, jobs
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectCount:
+    uid: str
+    name: str
+    memories: int
+
+
+@dataclass(frozen=True, slots=True)
+class FailedJob:
+    id: int
+    kind: str
+    attempts: int
+    error: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Status:
+    workspace: str
+    project: str
+    store: str
+    counts: dict[str, int]
+    """Current memories in all and by form, then ended memories and what else the workspace holds."""
+    projects: list[ProjectCount]
+    model: str
+    model_problem: str | None
+    unembedded: int
+    model_tokens_today: int
+    jobs: dict[str, int]
+    failed_jobs: list[FailedJob]
+
+    def lines(self) -> list[str]:
+        projects = ", ".join(f"{each.name} {each.memories:,}" for each in self.projects[:20])
+        waiting = f"; {self.unembedded:,} memories await their vectors" if self.unembedded else ""
+        search = f"keyword only. {self.model_problem}" if self.model_problem else f"with {self.model}{waiting}"
+        return [
+            f"Workspace: {self.workspace}. Project: {self.project}. Store: {self.store}",
+            "Holds: " + ", ".join(f"{count:,} {name}" for name, count in self.counts.items()),
+            *([f"Projects: {projects}{', …' * (len(self.projects) > 20)}"] if projects else []),
+            f"Search: {search}",
+            *([f"Model tokens today: {self.model_tokens_today:,}"] if self.model_tokens_today else []),
+            "Jobs: " + ", ".join(f"{count:,} {state}" for state, count in self.jobs.items()),
+            *(f"  Job {job.id} ({job.kind}) failed on attempt {job.attempts}: {job.error}" for job in self.failed_jobs),
+            *(["  `keptwell status --retry` runs them again."] if self.failed_jobs else []),
+        ]
+
+
+def status(context: Context) -> Status:
+    db = context.db
+    forms: Counter[str] = Counter()
+    by_project: Counter[tuple[str, str]] = Counter()
+    for project, name, form, current, total in counts.by_project(db, context.workspace):
+        forms[form if current else "ended"] += total
+        by_project[project, name or project or "unfiled"] += total if current else 0
+    embedder = context.models.embedder()
+    return Status(
+        workspace=context.workspace,
+        project=context.project.name,
+        store=db.location,
+        counts={
+            "memories": sum(by_project.values()),
+            **{f"{form}s": forms[form] for form in FORMS},
+            "ended": forms["ended"],
+            "conflicts": conflicts.count_open(db, context.everywhere()),
+        },
+        projects=[ProjectCount(uid, name, total) for (uid, name), total in by_project.most_common() if total],
+        model=context.settings.embed_model,
+        model_problem=None if embedder else context.models.embedder_problem,
+        unembedded=context.index.count_unembedded(embedder.name if embedder else ""),
+        model_tokens_today=context.models.allowance.used(),
+        jobs=jobs.counts(db),
+        failed_jobs=[FailedJob(job.id, job.kind, job.attempts, job.error or "") for job in jobs.failed(db, 5)],
+    )

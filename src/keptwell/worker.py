@@ -1,0 +1,121 @@
+"""Run queued jobs. The job `sources.ingest` is `HANDLERS["ingest"]` of `keptwell.sources.jobs`."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from keptwell.errors import KeptwellError, StoreError
+from keptwell.facts import vectors
+from keptwell.models.allowance import AllowanceSpent
+from keptwell.records import GLOBAL, Job
+from keptwell.scope import projects
+from keptwell.scope.context import Context
+from keptwell.store import jobs
+from keptwell.store import projects as stored_projects
+from keptwell.text.clean import clean, shorten
+from keptwell.text.redact import redact
+from keptwell.text.times import to_micros
+
+PACKAGES = ("facts", "graph", "capture", "sources", "skills")
+_POLL_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+def finish(context: Context) -> None:
+    """Give every queued or failed job one try, and wait for those that other workers hold."""
+    _release_abandoned(context)
+    jobs.retry(context.db, exhausted=False)
+    vectors.notice_gaps(context)
+    while True:
+        if run_one(context):
+            continue
+        if not _release_abandoned(context):
+            if not any(_on_this_machine(worker) for worker in jobs.workers(context.db)):
+                return
+            time.sleep(0.05)
+
+
+def work(context: Context, stop: threading.Event) -> None:
+    """Run jobs as they fall due, until `stop` is set."""
+    started = False
+    while not stop.is_set():
+        context.jobs_queued.clear()
+        try:
+            _release_abandoned(context)
+            if not started:
+                vectors.notice_gaps(context)
+                started = True
+            while not stop.is_set() and run_one(context):
+                pass
+        except KeptwellError as error:
+            log.warning("Jobs are waiting for the store. %s", error)
+            stop.wait(5 * _POLL_SECONDS)
+        if context.jobs_queued.wait(_POLL_SECONDS):
+            stop.wait(0.02)  # it is set just before the job's transaction commits
+
+
+def run_one(context: Context) -> bool:
+    job = jobs.claim(context.db, f"{socket.gethostname()}:{os.getpid()}")
+    if job is None:
+        return False
+    try:
+        package, _, name = job.kind.partition(".")
+        handlers = import_module(f"keptwell.{package}.jobs").HANDLERS if package in PACKAGES else {}
+        if name not in handlers:
+            raise KeptwellError(f"This Keptwell does not know the job {job.kind!r}. Upgrade it.")
+        handlers[name](_context_of(context, job), job.payload)
+    except AllowanceSpent as spent:
+        jobs.postpone(context.db, job, to_micros(spent.resets_at), str(spent))
+    except BaseException as error:
+        cause = str(error) if isinstance(error, KeptwellError) else f"{type(error).__name__}: {error}"
+        _record_failure(context, job, shorten(redact(clean(cause)), 500))
+        if not isinstance(error, Exception):
+            raise
+    else:
+        jobs.finish(context.db, job)
+    return True
+
+
+def _record_failure(context: Context, job: Job, cause: str) -> None:
+    log.info("Job %s (%s) failed: %s", job.id, job.kind, cause)
+    try:
+        jobs.fail(context.db, job, cause)
+    except StoreError:
+        log.exception("Job %s will be tried again when its lease ends", job.id)
+
+
+def _context_of(context: Context, job: Job) -> Context:
+    folder = Path(job.cwd) if job.cwd and Path(job.cwd).is_dir() else Path.home().resolve()
+    project = projects.locate(context.db, folder)
+    if project.uid != job.project:
+        fixed = projects.EVERYWHERE if job.project == GLOBAL else projects.NOWHERE
+        project = stored_projects.find(context.db, job.project) or fixed
+    return replace(context, workspace=job.workspace, cwd=folder, session=job.session, agent=job.agent, chosen=project)
+
+
+def _release_abandoned(context: Context) -> bool:
+    dead = [worker for worker in jobs.workers(context.db) if _on_this_machine(worker) and not _alive(worker)]
+    for worker in dead:
+        jobs.release(context.db, worker)
+    return bool(dead)
+
+
+def _on_this_machine(worker: str) -> bool:
+    return worker.rpartition(":")[0] == socket.gethostname()
+
+
+def _alive(worker: str) -> bool:
+    import psutil
+
+    try:
+        return psutil.Process(int(worker.rpartition(":")[2])).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.Error:
+        return True
