@@ -1,0 +1,43 @@
+"""The command line. Each command parses, calls `Memory`, and prints."""
+
+import io
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from keptwell import __version__
+from keptwell.cli import commands
+from keptwell.errors import KeptwellError
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    try:
+        build()(prog_name="keptwell")
+    except KeptwellError as error:
+        sys.exit(f"keptwell: {error}")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"keptwell {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """One current, private memory for every coding agent."""

@@ -1,0 +1,1 @@
+"""The commands, a module for each group. Every module here has an `app`, which is added at the top level."""

@@ -1,0 +1,136 @@
+"""search, show, lineage, stale, conflicts, prime."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from keptwell.cli import lines
+from keptwell.cli.frame import Json, Limit, Project, Workspace, note, opened, show
+from keptwell.errors import InvalidInput
+from keptwell.records import Hit
+
+app = typer.Typer()
+PANEL = "Memory"
+Id = Annotated[str, typer.Argument(help="A memory's number or uid.")]
+Scope = Annotated[list[str] | None, typer.Option(help="auto (this project), global (all projects), or a pod.")]
+
+
+@app.command(rich_help_panel=PANEL)
+@app.command("recall", hidden=True)
+def search(
+    query: Annotated[str, typer.Argument(help="Literal text. Put -- before one that starts with a dash.")],
+    limit: Limit = 5,
+    why: Annotated[bool, typer.Option("--why", help="Show the parts of each score.")] = False,
+    deep: Annotated[bool, typer.Option("--deep", help="Rerank with a cross-encoder: slower, more accurate.")] = False,
+    graph: Annotated[bool, typer.Option("--graph", help="Add facts about related entities.")] = False,
+    at: Annotated[str | None, typer.Option(help="What held at this time (ISO 8601).")] = None,
+    history: Annotated[bool, typer.Option("--history", help="Include what was superseded.")] = False,
+    type: Annotated[str | None, typer.Option(help="Only this type.")] = None,
+    form: Annotated[str | None, typer.Option(help="Only fact, note, turn, chunk or attempt.")] = None,
+    tag: Annotated[str | None, typer.Option(help="Only with this tag.")] = None,
+    scope: Scope = None,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Search by words and meaning (also `recall`)."""
+    with opened(workspace) as memory:
+        hits = memory.search(
+            query,
+            limit,
+            deep=deep,
+            use_graph=graph,
+            at=at,
+            history=history,
+            type=type,
+            form=form,
+            tag=tag,
+            scope=scope,
+            project=project,
+        )
+        show(hits, json, _results(hits, memory.project.uid, why))
+        if not hits and not json:
+            elsewhere = not (scope or project) and memory.search(
+                query, 1, scope="global", at=at, type=type, form=form, tag=tag
+            )
+            note("Nothing found." + (" Other projects have hits: add --scope global." if elsewhere else ""))
+        if memory.model_problem:
+            note(f"Keyword search only for now. {memory.model_problem}")
+
+
+@app.command("show", rich_help_panel=PANEL)
+def show_memory(id: Id, workspace: Workspace = None, json: Json = False) -> None:
+    """Print one memory whole, with its sources."""
+    with opened(workspace) as memory:
+        record = memory.get(id)
+        memory.mark_used([record])
+        details = [f"    {record.uid}, project {record.project_name}" + "".join(f", #{tag}" for tag in record.tags)]
+        details += map(lines.source, memory.citations(record.id))
+        show(record, json, [lines.entry(record, whole=True), *details])
+
+
+@app.command(rich_help_panel=PANEL)
+def lineage(id: Id, workspace: Workspace = None, json: Json = False) -> None:
+    """Print every version of a memory, oldest first."""
+    with opened(workspace) as memory:
+        versions = memory.lineage(id)
+        show(versions, json, map(lines.entry, versions))
+
+
+@app.command(rich_help_panel=PANEL)
+def stale(limit: Limit = 20, project: Project = None, workspace: Workspace = None, json: Json = False) -> None:
+    """List memories that may be out of date: long unused, or naming code that is gone."""
+    with opened(workspace) as memory:
+        found = memory.stale(limit, scope="global", project=project)
+        entries = [
+            ", ".join([lines.entry(each, memory.project.uid), f"survival {each.survival_score:.2f}", *each.warnings])
+            for each in found
+        ]
+        show(found, json, entries or "Nothing looks stale.")
+
+
+@app.command(rich_help_panel=PANEL)
+def conflicts(
+    keep: Annotated[list[str] | None, typer.Option(help="An id that holds. Give two to keep both.")] = None,
+    end: Annotated[str | None, typer.Option(help="The id that the kept one supersedes.")] = None,
+    limit: Limit = 20,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """List facts that may contradict each other, or settle a pair."""
+    with opened(workspace) as memory:
+        if keep or end:
+            pair = [*(keep or ()), *filter(None, [end])]
+            if len(pair) != 2:
+                raise InvalidInput("Settle a pair with `--keep ID --end ID`, or with `--keep ID --keep ID`.")
+            memory.settle(pair[0], pair[1], "supersede" if end else "both")
+            records = [memory.get(each) for each in pair]
+            show(records, json, map(lines.entry, records))
+            return
+        found = memory.conflicts(limit, scope="global", project=project)
+        entries = [f"{lines.entry(each.newer)}\n{lines.entry(each.older)}\n    why: {each.reason}\n" for each in found]
+        hint = "Settle one with `--keep ID --end ID`, or keep both with `--keep ID --keep ID`."
+        show(found, json, [*entries, hint] if found else "No open conflicts.")
+
+
+@app.command(rich_help_panel=PANEL)
+def prime(
+    limit: Limit = 12,
+    tokens: Annotated[int | None, typer.Option(help="The budget, in place of the setting prime_tokens.")] = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Print what an agent is told at the start of a conversation here."""
+    with opened(workspace) as memory:
+        text = memory.prime(limit, tokens=tokens)
+        show({"text": text}, json, text or f"Nothing is remembered for project {memory.project.name} yet.")
+
+
+def _results(hits: list[Hit], project: str, why: bool) -> Iterator[str]:
+    for hit in hits:
+        yield lines.entry(hit, project)
+        if why:
+            parts = " + ".join(f"{name} {part:.3f}" for name, part in hit.why.items())
+            yield f"    score {hit.score:.3f} = {parts}; relevance {hit.relevance:.2f}"

@@ -1,0 +1,91 @@
+"""status, workspace, config."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from keptwell import settings
+from keptwell.cli.frame import Json, Workspace, note, opened, show
+from keptwell.errors import InvalidInput
+from keptwell.text.clean import checked_name
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel="Repository")
+def status(
+    retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Print what the memory holds, the health of its model and jobs, and the state of this repository."""
+    with opened(workspace) as memory:
+        if retry:
+            memory.retry_jobs()
+            memory.wait()
+        report = memory.status()
+        show(report, json, report.lines())
+
+
+@app.command(rich_help_panel="Organising")
+def workspace(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[list | use NAME]", show_default=False)] = None,
+    json: Json = False,
+) -> None:
+    """List the workspaces, or make one the active one. A workspace is a memory apart from the others."""
+    match words or ["list"]:
+        case ["list"]:
+            pass
+        case ["use" | "switch", name] | [name] if name not in ("use", "switch") or len(words or ()) == 2:
+            _set("workspace", checked_name(name, "workspace"))
+        case _:
+            raise InvalidInput("Use `keptwell workspace list` or `keptwell workspace use NAME`.")
+    with opened() as memory:
+        found = [
+            {"name": n, "memories": count, "active": n == memory.workspace} for n, count in memory.workspaces().items()
+        ]
+        show(found, json, (f"{'*' if each['active'] else ' '} {each['name']} ({each['memories']})" for each in found))
+
+
+@app.command(rich_help_panel="Set-up")
+def config(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[get KEY | set KEY VALUE | unset KEY]", show_default=False)
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Print the settings, or change one in config.toml."""
+    match words or ["list"]:
+        case ["list" | "show"]:
+            values = _values()
+            show(values, json, (f"{key} = {_text(value)}" for key, value in values.items()))
+        case ["unset", key]:
+            _set(key, None)
+        case ["get", key] | [key] if key not in ("get", "set", "unset"):
+            value = _values()["home" if key.lower() == "home" else settings.known_key(key)]
+            show(value, json, _text(value))
+        case ["set", key, text] | [key, text] if key != "set":
+            _set(key, text)
+        case _:
+            raise InvalidInput("Use `keptwell config`, or add `get KEY`, `set KEY VALUE` or `unset KEY`.")
+
+
+def _values() -> dict[str, object]:
+    loaded = settings.Settings.load()
+    values = {key: getattr(loaded, key) for key in ("home", *settings.KEYS)}
+    return values | {key: "(set)" for key in settings.SECRETS if values[key]}
+
+
+def _set(key: str, value: str | None) -> None:
+    settings.change(settings.home_folder(), key, value)
+    if os.environ.get(variable := f"KEPTWELL_{settings.known_key(key).upper()}"):
+        note(f"Saved, but {variable} is set and overrides it.")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        value = tuple(f"{name}={mode}" for name, mode in value.items())
+    return (
+        ",".join(value) if isinstance(value, tuple) else str(value).lower() if isinstance(value, bool) else str(value)
+    )

@@ -1,0 +1,103 @@
+"""remember, update, forget, restore."""
+
+import re
+import sys
+from typing import Annotated
+
+import typer
+
+from keptwell.cli import lines
+from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
+from keptwell.errors import InvalidInput, Refused
+from keptwell.text.clean import shorten
+
+app = typer.Typer()
+PANEL = "Memory"
+Id = Annotated[str, typer.Argument(help="A memory's number or uid.")]
+_MEMORY_ID = re.compile(r"#?\d+|(?:fact|note|turn|chunk|attempt)-[0-9a-f]{16}|\s*")
+
+
+@app.command(rich_help_panel=PANEL)
+@app.command("teach", hidden=True)
+def remember(
+    text: Annotated[str, typer.Argument(help="The fact, or - to read it from standard input.")],
+    type: Annotated[str | None, typer.Option(help="decision, instruction, bug and so on; inferred if omitted.")] = None,
+    supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    at: Annotated[str | None, typer.Option(help="When it was said, if not now (ISO 8601).")] = None,
+    pod: Annotated[str | None, typer.Option(help="A pod, or `global` for every project.")] = None,
+    confidence: Annotated[str | None, typer.Option(help="low, medium or high.")] = None,
+    vital: Annotated[bool, typer.Option("--vital", help="Tell it at the start of every conversation.")] = False,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Save a fact (also `teach`)."""
+    fact = sys.stdin.buffer.read().decode("utf-8", "replace") if text == "-" else text
+    with opened(workspace) as memory:
+        saved = memory.using(project=project).remember(
+            fact, type=type, supersedes=supersedes, at=at, pod=pod, tags=tag, confidence=confidence, vital=vital
+        )
+        show(saved, json, lines.outcome(memory, saved))
+        if memory.model_problem:
+            note(f"Keyword search only for now. {memory.model_problem}")
+
+
+@app.command(rich_help_panel=PANEL)
+def update(
+    id: Id,
+    text: Annotated[str | None, typer.Argument(help="The new text.")] = None,
+    vital: Annotated[bool | None, typer.Option(help="Whether to tell it at the start of every conversation.")] = None,
+    type: Annotated[str | None, typer.Option(help="A new type.")] = None,
+    confirm: Annotated[bool, typer.Option("--confirm", help="Adopt what an agent saved as your own.")] = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Replace a memory's text, keeping the old version in its history, or change how it is treated."""
+    if text is None and vital is None and type is None and not confirm:
+        raise InvalidInput("Give the new text, or one of --vital, --no-vital, --type and --confirm.")
+    with opened(workspace) as memory:
+        with memory.context.db.transaction():
+            saved = None if text is None else memory.update(id, text)
+            record = memory.amend(saved.id if saved else id, vital=vital, type=type, confirm=confirm)
+        show(saved or record, json, lines.outcome(memory, saved) if saved else lines.entry(record))
+
+
+@app.command(rich_help_panel=PANEL)
+def forget(
+    id: Annotated[str, typer.Argument(help="A memory's number or uid, or a skill's signature.")],
+    purge: Annotated[bool, typer.Option("--purge", help="Erase it from the disk. This cannot be undone.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Remove a skill without asking.")] = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Hide a memory, erase it with --purge, or remove a skill."""
+    with opened(workspace) as memory:
+        if not _MEMORY_ID.fullmatch(id):
+            memory.skills.get(id)
+            if not yes and not _agreed(f"Remove the skill {id} with all its versions? This cannot be undone."):
+                raise Refused(f"The skill {id} was kept. Pass --yes to remove it without being asked.")
+            memory.skills.forget(id)
+            show({"signature": id, "removed": True}, json, f"Removed the skill {id}.")
+            return
+        text = shorten(memory.get(id).text, 200)
+        gone = memory.forget(id, purge=purge)
+        if purge:
+            show(gone, json, [f"Erased [{gone.id}]. It may remain in:", *(f"  {place}" for place in gone.beyond_reach)])
+        else:
+            show(gone, json, f"Forgot [{gone.id}]: {text} (undo: keptwell restore {gone.id})")
+
+
+@app.command(rich_help_panel=PANEL)
+def restore(id: Id, workspace: Workspace = None, json: Json = False) -> None:
+    """Bring back a memory that was forgotten, superseded or retracted."""
+    with opened(workspace) as memory:
+        record = memory.restore(id)
+        show(record, json, f"Restored {lines.entry(record)}")
+
+
+def _agreed(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:
+        return False

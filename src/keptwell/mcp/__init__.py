@@ -1,0 +1,1 @@
+"""The MCP server: one catalogue of tools, each a thin view of `Memory`."""

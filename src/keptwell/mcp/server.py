@@ -1,0 +1,137 @@
+"""The MCP server for one connection, or for all the callers of one HTTP address."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import anyio.to_thread
+import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.models import InitializationOptions
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from keptwell import __version__
+from keptwell.errors import KeptwellError, NotFound
+from keptwell.mcp import person, replies
+from keptwell.mcp.caller import SessionSource, view_for
+from keptwell.mcp.catalogue import catalogue, select
+from keptwell.mcp.tool import Tool
+from keptwell.memory import Memory
+from keptwell.records import new_uid
+from keptwell.text.clean import clean
+
+# Codex shows only the first 250 characters up front, and repeats all of it with every tool.
+INSTRUCTIONS = (
+    "Memory shared by the user's coding agents. Call prime at the start of a task. Search before asking about past "
+    "decisions, conventions or preferences. Remember lasting facts and corrections, one standalone sentence each."
+)
+ALWAYS_LOADED = ("search", "remember", "search_memory")
+
+Request = ServerRequestContext[Any]
+log = logging.getLogger(__name__)
+
+
+class KeptwellServer(Server[Any]):
+    def __init__(self, memory: Callable[[], Memory], tools: str, session: SessionSource | None) -> None:
+        self._memory, self._chosen, self._recorded_session = memory, select(tools), session
+        self._connection = new_uid("session")
+        self._bus = InMemorySubscriptionBus()
+        self._listed: list[types.Tool] | None = None
+        super().__init__(
+            "keptwell",
+            version=__version__,
+            instructions=INSTRUCTIONS,
+            get_tool_input_schema=lambda name: None,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_list_resources=_no_resources,
+            on_list_prompts=_no_prompts,
+            on_subscriptions_listen=ListenHandler(self._bus),
+        )
+
+    def create_initialization_options(
+        self, notification_options: NotificationOptions | None = None, *rest: Any, **options: Any
+    ) -> InitializationOptions:
+        return super().create_initialization_options(NotificationOptions(tools_changed=True), *rest, **options)
+
+    async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
+        self._listed = await anyio.to_thread.run_sync(self._listing)
+        return types.ListToolsResult(tools=self._listed)
+
+    async def _call_tool(
+        self, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        result = await anyio.to_thread.run_sync(self._call, request, params)
+        if self._listed is not None and self._listed != (listing := await anyio.to_thread.run_sync(self._listing)):
+            self._listed = listing
+            await self._bus.publish(ToolsListChanged())
+            if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                await request.session.send_notification(types.ToolListChangedNotification(), request.request_id)
+        return result
+
+    def _call(
+        self, request: Request, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        person.current_call.set((request, params))
+        try:
+            tool, arguments = self._find(params.name), dict(params.arguments or {})
+            page = arguments.pop("page", 1) if tool.read_only else 1
+            memory = view_for(self._memory(), request, self._recorded_session, self._connection)
+            return _result(replies.paged(tool(memory, arguments), page, repeatable=tool.read_only))
+        except person.InputNeeded as needed:
+            return needed.result
+        except KeptwellError as error:
+            return _result(str(error), failed=True)
+        except Exception as error:
+            log.exception("The tool %s failed", params.name)
+            return _result(
+                f"Keptwell failed unexpectedly ({type(error).__name__}). Run `keptwell doctor`.", failed=True
+            )
+
+    def _find(self, name: str) -> Tool:
+        if found := self._chosen.get(name) or self._tools().get(name):
+            return found
+        hint = "It is not enabled here; see `keptwell mcp --tools`. " if name in catalogue() else ""
+        raise NotFound(f"There is no tool {name[:60]!r}. {hint}Tools: {', '.join(self._tools())}.")
+
+    def _tools(self) -> dict[str, Tool]:
+        return self._chosen
+
+    def _listing(self) -> list[types.Tool]:
+        return [_listed(tool) for tool in self._tools().values()]
+
+
+def build_server(
+    memory: Memory | Callable[[], Memory], tools: str, session: SessionSource | None = None
+) -> Server[Any]:
+    """`memory` may be a function, so that a store that cannot be opened is an error of each call, not of the server."""
+    return KeptwellServer((lambda: memory) if isinstance(memory, Memory) else memory, tools, session)
+
+
+def _listed(tool: Tool) -> types.Tool:
+    hints = {"read_only_hint": tool.read_only, "open_world_hint": tool.open_world}
+    if not tool.read_only:
+        hints["destructive_hint"] = tool.destructive
+    listed = types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.listed_schema,
+        annotations=types.ToolAnnotations.model_validate(hints),
+    )
+    if tool.name in ALWAYS_LOADED:
+        listed.meta = {"anthropic/alwaysLoad": True}
+    return listed
+
+
+def _result(text: str, *, failed: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=clean(text))], is_error=failed)
+
+
+async def _no_resources(request: Request, params: object) -> types.ListResourcesResult:
+    return types.ListResourcesResult(resources=[])
+
+
+async def _no_prompts(request: Request, params: object) -> types.ListPromptsResult:
+    return types.ListPromptsResult(prompts=[])

@@ -1,0 +1,53 @@
+"""Serve MCP on standard input and output, in this process."""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from keptwell.errors import KeptwellError
+from keptwell.mcp.caller import SessionSource
+from keptwell.mcp.server import build_server
+from keptwell.memory import Memory
+from keptwell.settings import Settings
+
+
+class _Opener:
+    """Opens the store on first use, and again after a failure, and then runs its jobs in the background."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.stop = threading.Event()
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._memory: Memory | None = None
+
+    def __call__(self) -> Memory:
+        with self._lock:
+            if self._memory is None:
+                self._memory = Memory.open(settings=self._settings, cwd=os.environ.get("CLAUDE_PROJECT_DIR") or None)
+                threading.Thread(target=self._memory.work, args=(self.stop,), daemon=True, name="jobs").start()
+            return self._memory
+
+
+def serve(tools: str | None = None, session: SessionSource | None = None) -> None:
+    settings = Settings.load()
+    opener = _Opener(settings)
+    server = build_server(opener, tools or settings.mcp_tools, session)
+    try:
+        anyio.run(_serve, server, opener)
+    finally:
+        opener.stop.set()
+
+
+async def _serve(server: Server[Any], opener: _Opener) -> None:
+    async with stdio_server() as (reading, writing):
+        # The SDK has pointed descriptor 1 at standard error, but Python's buffer would be flushed after it is restored.
+        sys.stdout = sys.stderr
+        with suppress(KeptwellError):
+            opener()
+        await server.run(reading, writing, server.create_initialization_options())

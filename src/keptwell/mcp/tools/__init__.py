@@ -1,0 +1,1 @@
+"""The tools. Every module here is loaded into the catalogue."""

@@ -1,0 +1,29 @@
+"""Tools that describe one fact, or the whole store."""
+
+from keptwell.errors import InvalidInput
+from keptwell.mcp.tool import tool
+from keptwell.memory import Memory
+from keptwell.recall import render
+
+
+@tool(read_only=True)
+def get_fact_context(memory: Memory, factId: int | None = None, uid: str | None = None) -> str:
+    """Everything about one fact, by factId or uid: its text, sources, other versions, entities and relations."""
+    if (factId is None) == (uid is None):
+        raise InvalidInput("Give either `factId` or `uid`, from a search result.")
+    record = memory.get(uid or str(factId))
+    memory.mark_used([record])
+    versions = [each for each in memory.lineage(record.id) if each.id != record.id]
+    sections = {
+        "Sources": [render.escape(f"- {render.cited(cite)}") for cite in memory.citations(record.id)[-20:]],
+        "Other versions": [render.line(each, whole=False) for each in versions[-20:]],
+    }
+    tags = f", tags {', '.join(record.tags)}" if record.tags else ""
+    lines = [render.line(record), render.escape(f"{record.uid}, project {record.project_name}{tags}")]
+    return "\n".join(lines + [line for title, items in sections.items() if items for line in (f"{title}:", *items)])
+
+
+@tool(read_only=True, cwd=True, namespace=True)
+def status(memory: Memory) -> str:
+    """What the memory holds, by project, and the health of its model and jobs."""
+    return render.escape("\n".join(memory.status().lines()))

@@ -1,0 +1,162 @@
+"""Tools that answer in JSON: a compact index first, whole records on request."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from keptwell import limits
+from keptwell.errors import InvalidInput, NotFound
+from keptwell.mcp import replies
+from keptwell.mcp.parameters import Range
+from keptwell.mcp.tool import tool
+from keptwell.memory import Memory
+from keptwell.records import GLOBAL, UNFILED, Hit, Record
+from keptwell.text.clean import count_tokens, shorten
+
+Limit = Annotated[int, Range(1, 100)]
+Time = Annotated[str | None, "ISO 8601"]
+Fields = dict[str, Any]
+SNIPPET_CHARS = 100
+
+
+@tool(read_only=True, cwd=True)
+def search_memory(
+    memory: Memory,
+    query: str,
+    top_k: Limit = 5,
+    repo: str | None = None,
+    agent_id: str | None = None,
+    after: Time = None,
+    before: Time = None,
+) -> str:
+    """Search by words and meaning. Returns a compact index; fetch what matters with get_memories."""
+    hits = memory.search(query, top_k, project=repo, agent=agent_id, after=after, before=before)
+    return _array([_index(hit) for hit in hits])
+
+
+@tool(read_only=True)
+def get_memories(memory: Memory, ids: list[str]) -> str:
+    """Whole memories by id, several in one call."""
+    if not 0 < len(ids) <= limits.RESULTS:
+        raise InvalidInput(f"`ids` must hold from 1 to {limits.RESULTS:,} memory ids.")
+    found: dict[str, Record | NotFound] = {}
+    for each in ids:
+        try:
+            found[each] = memory.get(each)
+        except NotFound as error:
+            found[each] = error
+    records = [each for each in found.values() if isinstance(each, Record)]
+    if not records:
+        raise NotFound(" ".join(str(error) for error in list(found.values())[:5]))
+    memory.mark_used(records)
+    return _array(
+        [_whole(each) if isinstance(each, Record) else {"id": i, "error": "not found"} for i, each in found.items()]
+    )
+
+
+@tool(read_only=True)
+def get_memory(memory: Memory, id: str) -> str:
+    """One whole memory by id."""
+    record = memory.get(id)
+    memory.mark_used([record])
+    return replies.as_json(_whole(record))
+
+
+@tool()
+def update_memory(memory: Memory, id: str, content: str) -> str:
+    """Replace a memory with corrected text. The old version stays in its history."""
+    saved = memory.update(id, content)
+    outcome = {"action": saved.action, "supersedes": _ids(saved.replaced), "conflicts": _ids(saved.conflicts)}
+    return replies.as_json(_index(memory.get(saved.id)) | outcome)
+
+
+@tool(read_only=True)
+def list_recent(
+    memory: Memory,
+    repo: str | None = None,
+    tag: str | None = None,
+    type: str | None = None,
+    limit: Limit = 20,
+    agent_id: str | None = None,
+) -> str:
+    """The newest facts and notes, as a compact index."""
+    records = memory.recent(
+        limit, scope="global", form=("fact", "note"), project=repo, tag=tag, type=type, agent=agent_id
+    )
+    return _array([_index(record) for record in records])
+
+
+@tool(read_only=True, cwd=True)
+def list_stale(memory: Memory, repo: str | None = None, limit: Limit = 20) -> str:
+    """Memories that may be out of date: long unused, or naming code that is gone."""
+    return _array(
+        [
+            {"id": str(each.id), "type": each.type, "snippet": shorten(each.text, SNIPPET_CHARS)}
+            | {"created_at": each.at, "age_days": each.age_days, "access_count": each.uses}
+            | {"survival_score": each.survival_score}
+            | ({"warnings": each.warnings} if each.warnings else {})
+            for each in memory.stale(limit, scope="global", project=repo)
+        ]
+    )
+
+
+@tool()
+def forget(memory: Memory, id: str, agent_id: Annotated[str | None, "Only if this agent saved it"] = None) -> str:
+    """Hide a memory that is wrong or unwanted. The user can undo it."""
+    record = memory.get(memory.forget(id, agent=agent_id).id)
+    return replies.as_json(_index(record) | {"status": "forgotten", "undo": f"keptwell restore {record.id}"})
+
+
+@tool(read_only=True)
+def get_lineage(memory: Memory, id: str) -> str:
+    """Every version of a memory, oldest first."""
+    return _array([_whole(record) for record in memory.lineage(id)])
+
+
+def _index(record: Record) -> Fields:
+    fields = _identity(record) | {
+        "snippet": shorten(record.text, SNIPPET_CHARS),
+        "est_tokens": count_tokens(record.text),
+    }
+    if isinstance(record, Hit):
+        notes = {"conflicts": _ids(record.conflicts), "warnings": record.warnings}
+        fields |= {"score": round(record.score, 3)} | {name: value for name, value in notes.items() if value}
+    return fields
+
+
+def _whole(record: Record) -> Fields:
+    optional = {
+        "speaker": record.speaker,
+        "source": record.source,
+        "ended": record.ended,
+        "valid_to": record.valid_to,
+        "superseded_by": record.superseded_by and str(record.superseded_by),
+    }
+    return (
+        _identity(record)
+        | {"uid": record.uid, "content": record.text, "form": record.form, "origin": record.origin}
+        | {"tags": record.tags, "current": record.current, "access_count": record.uses}
+        | {name: value for name, value in optional.items() if value}
+    )
+
+
+def _identity(record: Record) -> Fields:
+    return {
+        "id": str(record.id),
+        "type": record.type,
+        "level": record.level,
+        "repos": [] if record.project in (GLOBAL, UNFILED) else [record.project_name],
+        "created_at": record.at,
+        "agent_id": record.agent,
+    }
+
+
+def _array(items: Sequence[Fields]) -> str:
+    """Valid JSON within the reply limit. What does not fit is named last, to be fetched by id."""
+    texts = replies.fitting(map(replies.as_json, items), replies.ROOM - 12 * len(items))
+    if rest := items[len(texts) :]:
+        texts.append(replies.as_json({"more_ids": [each["id"] for each in rest], "next": "get_memories"}))
+    return f"[{','.join(texts)}]"
+
+
+def _ids(ids: Sequence[int]) -> list[str]:
+    return [str(each) for each in ids]
