@@ -52,7 +52,7 @@ def read(context: Context, query: Query) -> Reading:
 
 
 def floor(context: Context) -> float:
-    """The cosine of unrelated texts. Models differ (MiniLM 0.0, e5 0.75), and thresholds are set on what lies above it."""
+    """The cosine of unrelated texts, from which thresholds start. It differs widely: MiniLM 0.0, e5 0.75."""
     if (embedder := context.models.embedder()) is None:
         return 0.0
     if embedder.name not in _floors:
