@@ -37,10 +37,12 @@ class Entry:
     """The end of the agent's turn, which the transcript may not have yet."""
     final: bool = False
     """The session has ended."""
+    at: str | None = None
+    off: bool = False
     workspace: str = ""
     capture: str = ""
     capture_projects: dict[str, str] = field(default_factory=dict)
-    """These three are the settings of the hook's process, which need not be those of the one that drains."""
+    """`put` fills in these last five: the process that drains may run later, and with other settings."""
 
 
 class Spool:
@@ -50,15 +52,17 @@ class Spool:
         store = digest(settings.database_url.rpartition("@")[2])[:16] if settings.database_url else "local"
         self.folder = settings.home / "spool" / store
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: Entry) -> bool:
+        """False if the entry holds nothing to capture."""
         settings = self._settings
         if capture_mode(settings, entry.cwd) == "off":
-            entry = replace(entry, events=[], last_message="")
+            entry = replace(entry, events=[], last_message="", off=True)
         if not (entry.events or entry.transcript or entry.final):
-            return
+            return False
         document = asdict(entry) | {
             "events": [_encode(event) for event in entry.events],
             "last_message": redact(entry.last_message),
+            "at": now().isoformat(),
             "workspace": settings.workspace,
             "capture": settings.capture,
             "capture_projects": settings.capture_projects,
@@ -68,6 +72,7 @@ class Spool:
             write_private(self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}.json", json.dumps(document))
         except OSError as error:
             raise StoreError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+        return True
 
     def waiting(self) -> list[Path]:
         """The files of the entries, oldest first."""

@@ -3,7 +3,8 @@
 import secrets
 import socket
 import threading
-from pathlib import Path
+import time
+from collections.abc import Callable
 
 import anyio
 import uvicorn
@@ -30,11 +31,11 @@ NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`. `keptwell register --
 class Port:
     """Serves from its own thread, from the moment it is made until `close`."""
 
-    def __init__(self, number: int, token: str, memory: Memory, tools: str) -> None:
+    def __init__(self, number: int, token: str, memory: Callable[[], Memory], tools: str) -> None:
         self.token = token
+        self.last_used = time.monotonic()
         self.web_app: ASGIApp | None = None
-        # An HTTP caller has no folder, and the home folder is no project: a call names its own with `cwd`.
-        self._memory = memory.using(cwd=Path.home())
+        self._memory = memory
         self._default_tools = tools
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
         self._socket = _bind(number)
@@ -59,6 +60,7 @@ class Port:
             tasks.cancel_scope.cancel()
 
     async def _app(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.last_used = time.monotonic()
         app = await self._route(Request(scope))
         await app(scope, receive, send)
 

@@ -61,12 +61,15 @@ class Listener:
             return False
         return published == self._address and ("path" not in published or Path(published["path"]).exists())
 
-    def close(self) -> None:
-        """Take no more callers. The lock is held until `release`, so that a successor waits its turn."""
+    def withdraw(self) -> None:
+        """Let no more callers find this daemon. It keeps the lock, so a successor waits its turn."""
         if self.reachable:
             self._published.unlink(missing_ok=True)
             if "path" in self._address:
                 Path(str(self._address["path"])).unlink(missing_ok=True)
+
+    def close(self) -> None:
+        self.withdraw()
         self.socket.close()
         if self._spare_folder:
             shutil.rmtree(self._spare_folder, ignore_errors=True)

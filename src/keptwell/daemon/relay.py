@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import IO, Any
 
-    Server = tuple[Callable[[bytes], object], IO[bytes]]
-
 HANDSHAKE = ("initialize", "notifications/initialized")
 SUBSCRIPTION = "subscriptions/listen"
 INTERRUPTED = (
@@ -48,6 +46,14 @@ def run(tools: str | None) -> None:
     os._exit(0)  # An orderly exit would wait for the thread that is reading from the server.
 
 
+class Server:
+    """The other end: the daemon, or a child process."""
+
+    def __init__(self, send: Callable[[bytes], object], lines: IO[bytes], close: Callable[[], None]) -> None:
+        self.send, self.lines, self.close = send, lines, close
+        self.leaving = False
+
+
 class Relay:
     """Carries messages both ways, and remembers enough to resume with a new server."""
 
@@ -66,10 +72,10 @@ class Relay:
             if line.strip():
                 self._send(line.rstrip() + b"\n")
         with self._changed:
-            self._changed.wait_for(
-                lambda: all(method == SUBSCRIPTION for method, _ in self._unanswered.values()),
-                FAREWELL_SECONDS,
-            )
+            self._changed.wait_for(self._is_settled, FAREWELL_SECONDS)
+
+    def _is_settled(self) -> bool:
+        return all(method == SUBSCRIPTION for method, _ in self._unanswered.values())
 
     def _send(self, line: bytes) -> None:
         message = _parse(line)
@@ -79,7 +85,7 @@ class Relay:
                 server = self._server or self._resume()
                 self._note(message, line)
             try:
-                server[0](line)
+                server.send(line)
             except OSError:
                 with self._changed:
                     if _id(message) is not None and not self._unanswered.pop(message["id"], None):
@@ -101,15 +107,15 @@ class Relay:
 
     def _resume(self) -> Server:
         """Bring a new server to where the last one was. Only a client's message prompts this."""
-        send, lines = server = self._reconnect()
+        server = self._reconnect()
         try:
             for method in HANDSHAKE:
                 if method in self._handshake:
-                    send(self._handshake[method])
+                    server.send(self._handshake[method])
                     if method == "initialize":
-                        lines.readline()
+                        server.lines.readline()  # The client has had its answer.
             for _, subscription in self._unanswered.values():
-                send(subscription)
+                server.send(subscription)
         except OSError:
             pass  # The listener finds that this one has gone too.
         self._listen(server)
@@ -121,15 +127,20 @@ class Relay:
 
     def _answer(self, server: Server) -> None:
         try:
-            while (line := server[1].readline()).endswith(b"\n"):
+            while self._server is server and (line := server.lines.readline()).endswith(b"\n"):
                 with self._changed:
-                    if self._server is server:
+                    if not line.strip():
+                        server.leaving = True
+                    elif self._server is server:
                         self._deliver(line)
+                    # A daemon that is leaving sends an empty line, and waits for us to hang up between calls.
+                    if server.leaving and self._is_settled():
+                        self._lose(server)
         except OSError:
             pass
         with self._changed:
             self._lose(server)
-        server[1].close()
+        server.close()
 
     def _deliver(self, line: bytes) -> None:
         message = _parse(line)
@@ -168,9 +179,10 @@ def _daemon(tools: str | None) -> Server:
     home = link.default_home()
     if not link.allowed(home):
         raise link.NotRunning("The daemon is turned off.")
-    _, connection = link.call(home, "mcp", start=True, timeout=START_SECONDS, tools=tools)
+    fields = {"tools": tools, "project_dir": os.environ.get("CLAUDE_PROJECT_DIR")}
+    _, connection = link.call(home, "mcp", start=True, timeout=START_SECONDS, **fields)
     connection.socket.settimeout(None)
-    return connection.socket.sendall, connection.lines
+    return Server(connection.socket.sendall, connection.lines, connection.close)
 
 
 def _any_server(tools: str | None) -> Server:
@@ -194,7 +206,7 @@ def _any_server(tools: str | None) -> Server:
         requests.write(line)
         requests.flush()
 
-    return send, answers
+    return Server(send, answers, child.terminate)
 
 
 def _exit_with_parent(parent: int) -> None:

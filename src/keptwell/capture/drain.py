@@ -1,0 +1,75 @@
+"""Deliver the spool to the store."""
+
+import logging
+import threading
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from keptwell.capture import follow, spool
+from keptwell.capture.intake import Intake
+from keptwell.capture.spool import Entry, Spool
+from keptwell.capture.trail import Trail
+from keptwell.capture.transcripts.reader import Transcript
+from keptwell.errors import KeptwellError, StoreError
+from keptwell.scope.context import Context
+from keptwell.store import sessions
+from keptwell.text.times import moment, now_micros
+
+logger = logging.getLogger(__name__)
+TURN_SECONDS = 0.25
+"""How long one transcript may keep the other sessions waiting."""
+
+
+def drain(context: Context, stop: threading.Event) -> int:
+    """Deliver entries until none is left or `stop` is set. A `StoreError` leaves the rest for next time."""
+    waiting, delivered = Spool(context.settings), 0
+    lock = FileLock(waiting.folder / "lock", mode=0o600)
+    while waiting.waiting() and not stop.is_set():
+        try:
+            with lock.acquire(timeout=0.1, poll_interval=0.01):
+                delivered += sum(_attempt(context, waiting, file) for file in waiting.waiting() if not stop.is_set())
+        except Timeout:
+            continue
+    return delivered
+
+
+def _attempt(context: Context, waiting: Spool, file: Path) -> bool:
+    try:
+        done = _deliver(context, waiting, spool.load(file))
+    except StoreError:
+        raise
+    except Exception as error:  # One bad entry must not hold up those behind it.
+        logger.warning("Cannot capture %s: %s", file, error, exc_info=not isinstance(error, KeptwellError | OSError))
+        waiting.set_aside(file, str(error) or type(error).__name__)
+        return False
+    if done:
+        file.unlink(missing_ok=True)
+    return done
+
+
+def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
+    """False if there is more of its transcript to read."""
+    settings = replace(context.settings, capture=entry.capture, capture_projects=entry.capture_projects)
+    context = replace(context, settings=settings, workspace=entry.workspace)
+    context = follow.situate(context, entry.client, entry.session, entry.cwd)
+    mode = "off" if entry.off else follow.mode_in(context)
+    transcript = Transcript.open(Path(entry.transcript)) if entry.transcript else None
+    trails = Trail(waiting.folder, entry.session), Trail(waiting.folder, entry.transcript)
+    if mode != "off":
+        Intake(context, mode, trails[0]).take(entry.events)
+    if transcript and mode == "off":
+        follow.pass_over(context, transcript)
+    elif transcript:
+        intake, deadline = Intake(context, mode, trails[1]), time.monotonic() + TURN_SECONDS
+        if any(time.monotonic() > deadline for _ in follow.follow(context, transcript, intake)):
+            return False
+        intake.take_early(entry.last_message, moment(entry.at))
+    if entry.final:
+        for trail in trails:
+            trail.end()
+        if context.session:
+            sessions.set_ended(context.db, context.workspace, context.session, now_micros())
+    return True

@@ -1,0 +1,58 @@
+"""Keep what Keptwell or the client put into a conversation from being captured as if someone had said it."""
+
+import re
+from collections.abc import Iterable
+
+from keptwell.text.terms import index_terms
+
+WRAPPED = re.compile(
+    r"<(keptwell-memory|system-reminder|hook_context|hook_prompt|environment_context|ide_opened_file|ide_selection)"
+    r"\b.*?(?:</\1>|\Z)",
+    re.DOTALL,
+)
+RECALLED_LINE = re.compile(r"^[ >]*- \[\d+\] (?P<text>.+) \(\w+, \d{4}-\d\d-\d\d, .*$", re.MULTILINE)
+ACKNOWLEDGEMENT = re.compile(
+    r"(?:(?:ok(?:ay)?|k|y|yes|yep|yeah|no|nope|sure|thanks|thank you|thx|noted|done|got it|understood|great|good|fine"
+    r"|nice|perfect|cool|lgtm|sounds good|will do|go ahead|go on|continue|proceed|please|hi|hello|hey)\b\W*){0,4}",
+    re.IGNORECASE,
+)
+SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|\n")
+# How an agent introduces what it recalls.
+RECALLING = frozenset(
+    index_terms("according memory memories remember recall noted notes saved earlier previously mentioned said project")
+)
+OVERLAP = 0.75
+
+
+def own_words(text: str) -> str:
+    """A message without injected text. Empty if no more than an acknowledgement is left."""
+    text = RECALLED_LINE.sub("", WRAPPED.sub("", text)).strip()
+    return "" if len(text) < 80 and ACKNOWLEDGEMENT.fullmatch(text) else text
+
+
+class Echoes:
+    """The memories that an agent was shown, to tell when it is only repeating them."""
+
+    def __init__(self) -> None:
+        self._shown: set[frozenset[str]] = set()
+
+    def add(self, texts: Iterable[str]) -> None:
+        self._shown |= {terms for text in texts if (terms := frozenset(index_terms(text)))}
+
+    def add_injected(self, injected: str) -> None:
+        self.add(line["text"] for line in RECALLED_LINE.finditer(injected))
+
+    def adds_nothing(self, message: str) -> bool:
+        sentences = filter(None, map(own_words, SENTENCE_END.split(message)))
+        return bool(self._shown) and all(self._is_covered(_terms(sentence)) for sentence in sentences)
+
+    def repeats(self, statement: str) -> bool:
+        terms = _terms(statement)
+        return self._is_covered(terms) or any(len(terms & shown) >= OVERLAP * len(shown) for shown in self._shown)
+
+    def _is_covered(self, terms: frozenset[str]) -> bool:
+        return any(len(terms & shown) >= OVERLAP * len(terms) for shown in self._shown)
+
+
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(index_terms(text)) - RECALLING

@@ -1,0 +1,56 @@
+"""`memory.capture`."""
+
+import os
+import threading
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from keptwell.capture import backfill, drain, follow
+from keptwell.capture.backfill import Backfilled, Progress
+from keptwell.capture.spool import Spool
+from keptwell.scope.context import Context
+from keptwell.store import capture
+
+
+@dataclass(frozen=True, slots=True)
+class CaptureStatus:
+    mode: str
+    """In this project: `all`, `facts` or `off`."""
+    last_at: datetime | None
+    waiting: int
+    """Captures in the spool that have yet to reach the store."""
+    problem: str | None
+
+
+class Capture:
+    """Memories from conversations and git history."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def backfill(self, path: str | os.PathLike[str] | None = None, *, progress: Progress | None = None) -> Backfilled:
+        """Take in Claude Code and Codex transcripts, each into its own project: a file, a folder, or all there are."""
+        Spool(self._context.settings).retry()
+        self.drain()
+        root = None if path is None else self._context.cwd / Path(path).expanduser()
+        return backfill.from_transcripts(self._context, root, progress or _quietly)
+
+    def backfill_git(self, *, progress: Progress | None = None) -> Backfilled:
+        """Take in the decisions in this project's commit messages."""
+        return backfill.from_git(self._context, progress or _quietly)
+
+    def drain(self, stop: threading.Event | None = None) -> int:
+        """Store what hooks have left in the spool, and return the number of entries."""
+        return drain.drain(self._context, stop or threading.Event())
+
+    def status(self) -> CaptureStatus:
+        spool = Spool(self._context.settings)
+        failures = spool.failures()
+        problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them." if failures else None
+        last_at = capture.last_marked(self._context.db)
+        return CaptureStatus(follow.mode_in(self._context), last_at, len(spool.waiting()), problem)
+
+
+def _quietly(done: int, total: int) -> None:
+    pass

@@ -1,0 +1,59 @@
+"""The commands of a conversation that are still running or still failing, carried from one hook to the next.
+
+They are raw conversation, so they stay on this machine, and go once they are settled.
+"""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from keptwell.capture import fixes
+from keptwell.capture.events import Call, Outcome, digest
+from keptwell.capture.spool import write_private
+from keptwell.text.clean import clean
+from keptwell.text.redact import redact
+
+MOST_CALLS = 30
+KEEP_SECONDS = 86_400
+
+
+class Trail:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._path = folder / "trails" / digest(name)
+        self._calls: dict[str, Call] = {}
+        self._failures: list[fixes.Failure] = []
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            saved = json.loads(self._path.read_bytes())
+            self._calls = {call["key"]: Call(**call) for call in saved["calls"]}
+            self._failures = [fixes.Failure(**failure) for failure in saved["failures"]]
+
+    def follow(self, event: Call | Outcome) -> list[fixes.Fix]:
+        if isinstance(event, Call):
+            if len(event.command) <= fixes.LONGEST_COMMAND:
+                self._calls[event.key] = Call(event.key, redact(clean(event.command)), redact(clean(event.path)))
+            self._calls = dict(list(self._calls.items())[-MOST_CALLS:])
+        elif call := self._calls.pop(event.key, None):
+            if event.failed:
+                fixes.note_failure(self._failures, call.key, call.command, redact(event.output))
+            elif call.path:
+                fixes.note_edit(self._failures, call.path)
+            else:
+                return fixes.note_success(self._failures, call.command)
+        return []
+
+    def save(self) -> None:
+        if self._calls or self._failures:
+            saved = {"calls": list(map(asdict, self._calls.values())), "failures": list(map(asdict, self._failures))}
+            write_private(self._path, json.dumps(saved), durable=False)
+        else:
+            self._path.unlink(missing_ok=True)
+
+    def end(self) -> None:
+        """Drop this trail, and those of sessions that never reported their end."""
+        self._path.unlink(missing_ok=True)
+        for path in self._path.parent.glob("*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - KEEP_SECONDS:
+                    path.unlink()

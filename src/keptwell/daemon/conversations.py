@@ -1,0 +1,70 @@
+"""Host an MCP server for each relay."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+from keptwell import link
+from keptwell.hooks.client_process import ClientProcess
+from keptwell.memory import Memory
+
+
+class _Wire:
+    """A connection as the text file that the SDK's stdio transport expects."""
+
+    def __init__(self, connection: link.Connection) -> None:
+        self._connection = connection
+        self._writing = threading.Lock()
+
+    def readline(self) -> str:
+        try:
+            return self._connection.lines.readline().decode(errors="replace")
+        except OSError:
+            return ""
+
+    def write(self, text: str) -> None:
+        # If the relay has gone, the end of its input follows.
+        with self._writing, suppress(OSError):
+            self._connection.socket.sendall(text.encode())
+
+    def flush(self) -> None:
+        pass
+
+
+class Conversations:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._wires: set[_Wire] = set()
+
+    def __len__(self) -> int:
+        return len(self._wires)
+
+    def serve(self, memory: Callable[[], Memory], tools: str, parent: int, connection: link.Connection) -> None:
+        """Serve one client until it hangs up."""
+        # The SDK takes most of a second to import, and hooks must not wait for that.
+        import anyio
+        from mcp.server.stdio import stdio_server
+
+        from keptwell.mcp.server import build_server
+
+        server, wire = build_server(memory, tools, ClientProcess(self._home, parent).session), _Wire(connection)
+
+        async def converse() -> None:
+            file = anyio.wrap_file(cast(Any, wire))
+            async with stdio_server(file, file) as (reading, writing):
+                await server.run(reading, writing, server.create_initialization_options())
+
+        connection.send({})
+        connection.socket.settimeout(None)
+        self._wires.add(wire)
+        try:
+            anyio.run(converse)
+        finally:
+            self._wires.discard(wire)
+
+    def say_goodbye(self) -> None:
+        """Ask each relay to hang up as soon as its calls are answered."""
+        for wire in list(self._wires):
+            threading.Thread(target=wire.write, args=("\n",), daemon=True).start()

@@ -1,0 +1,51 @@
+"""Answer a hook from the warm store, within its budget."""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future
+from typing import Any
+
+from keptwell.daemon.services import Service
+from keptwell.errors import KeptwellError
+from keptwell.hooks import payloads, respond
+from keptwell.hooks.payloads import Hook
+from keptwell.settings import Settings
+
+logger = logging.getLogger(__name__)
+CAPTURE_SECONDS = 0.15
+"""How long a hook stays to see its capture stored. It is already safe in the spool."""
+PROMPT_SECONDS = 1.5
+
+
+def answer(service: Service, settings: Settings, request: dict[str, Any]) -> dict[str, str]:
+    if not (hook := respond.read(request)):
+        return {"output": ""}
+    try:
+        spooled = respond.observe(settings, hook, request["parent"])
+        output = _recall(service, settings, hook, request["expires"]) if hook.wants_context else payloads.answer(hook)
+    except Exception as error:
+        if not isinstance(error, KeptwellError):
+            logger.exception("The hook %s failed", hook.name)
+        return respond.failed(hook, error)
+    if spooled:
+        service.catch_up(0 if hook.kind in ("prompt", "tool") else CAPTURE_SECONDS)
+    return {"output": output}
+
+
+def _recall(service: Service, settings: Settings, hook: Hook, expires: float) -> str:
+    if service.warm and hook.kind != "start":
+        expires = min(expires, time.time() + PROMPT_SECONDS)
+    output: Future[str] = Future()
+
+    def recall() -> None:
+        try:
+            output.set_result(respond.recall(service.view(settings), hook, expires - 0.1))
+        except Exception as error:
+            output.set_exception(error)
+
+    threading.Thread(target=recall, daemon=True).start()
+    try:
+        return output.result(max(expires - time.time() - 0.05, 0))
+    except TimeoutError:
+        raise KeptwellError("The store or the model took too long to answer. Run `keptwell doctor`.") from None

@@ -1,0 +1,82 @@
+"""Open the HTTP port on request. Once asked for MCP, it is opened by every daemon until one is stopped."""
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keptwell import link
+from keptwell.daemon.services import Service, Services
+from keptwell.errors import InvalidInput
+from keptwell.settings import Settings
+
+if TYPE_CHECKING:
+    from keptwell.daemon.http import Port
+
+Environ = Mapping[str, str]
+
+
+class Ports:
+    def __init__(self, home: Path, services: Services) -> None:
+        self.current: Port | None = None
+        self._home, self._services = home, services
+        self._wish = Path(link.run_file(str(home), "http-port"))
+        self._leases = ExitStack()
+        self._lock = threading.Lock()
+
+    def keeps_alive(self, idle_seconds: float) -> bool:
+        """An HTTP client cannot start the daemon, so it stays for them. For the web app, it stays while in use."""
+        port = self.current
+        return port is not None and (self._wish.exists() or time.monotonic() - port.last_used < idle_seconds)
+
+    def open_mcp(self, environ: Environ, number: int | None) -> "Port":
+        port = self._open(environ, number)
+        self._wish.write_text(str(port.number), encoding="ascii")
+        return port
+
+    def open_web_app(self, environ: Environ, number: int | None, cwd: str | None) -> "Port":
+        from keptwell.web.app import create_app
+
+        port = self._open(environ, number)
+        settings, service = self._lease(environ)
+        port.web_app = create_app(service.views(settings, environ, cwd)(), port.token)
+        return port
+
+    def reopen(self, environ: Environ) -> None:
+        if self._wished() is not None:
+            self._open(environ, None)
+
+    def close(self) -> None:
+        if self.current:
+            self.current.close()
+        self._leases.close()
+
+    def _lease(self, environ: Environ) -> tuple[Settings, Service]:
+        settings = Settings.load(self._home, environ)
+        return settings, self._leases.enter_context(self._services.lease(settings, holds=False))
+
+    def _wished(self) -> int | None:
+        try:
+            return int(self._wish.read_text(encoding="ascii"))
+        except (OSError, ValueError):
+            return None
+
+    def _open(self, environ: Environ, number: int | None) -> "Port":
+        from keptwell.daemon.http import Port
+
+        with self._lock:
+            if self.current is None:
+                settings, service = self._lease(environ)
+                number = (self._wished() or link.DEFAULT_PORT) if number is None else number
+                # An HTTP caller has no folder, so each call names its own project.
+                memory = service.views(settings, environ, None)
+                token = link.http_token(str(self._home))
+                self.current = Port(number, token, memory, settings.mcp_tools)
+            elif number and number != self.current.number:
+                raise InvalidInput(
+                    f"The daemon already listens on port {self.current.number}. Run `keptwell daemon stop` first."
+                )
+            self.current.last_used = time.monotonic()
+            return self.current

@@ -1,0 +1,120 @@
+"""What a hook leaves to be captured, and what it gives the agent."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from keptwell import limits
+from keptwell.capture.spool import Entry, Spool
+from keptwell.errors import KeptwellError
+from keptwell.hooks import payloads
+from keptwell.hooks.client_process import ClientProcess
+from keptwell.hooks.payloads import WITH_TRANSCRIPTS, Hook
+from keptwell.recall import render
+from keptwell.records import Record
+from keptwell.scope.sessions import Shown
+from keptwell.settings import Settings
+
+if TYPE_CHECKING:
+    from keptwell.memory import Memory
+
+COMPACTED = "compacted"
+"""Stands among what a session was shown, until the hot context has been given again."""
+HEADING = "From memory; it may be out of date:"
+PROMPT_CHARS = 8_000
+
+
+def read(request: dict[str, Any]) -> Hook | None:
+    return payloads.read(request["payload"], request["client"], request["cwd"], request["project_dir"])
+
+
+def observe(settings: Settings, hook: Hook, parent: int) -> bool:
+    """Do all that needs no store, and say whether something was left in the spool."""
+    if hook.session and hook.kind in ("start", "prompt") and not hook.subagent:
+        ClientProcess(settings.home, parent).enter(hook.session)
+    # Gemini CLI announces an automatic compaction before it has checked that one is needed, so on every turn.
+    announced = hook.kind == "compact" and (hook.client, hook.source) != ("gemini", "auto")
+    if announced and hook.client not in WITH_TRANSCRIPTS:  # The others start the session again afterwards.
+        shown = Shown(settings.home, hook.session)
+        shown.reset()
+        shown.add([COMPACTED])
+    entry = Entry(
+        client=hook.client,
+        session=hook.session,
+        cwd=hook.cwd,
+        events=hook.events,
+        transcript=hook.transcript,
+        last_message=hook.last_message,
+        final=hook.kind == "end",
+    )
+    return Spool(settings).put(entry)
+
+
+def recall(memory: "Memory", hook: Hook, expires: float) -> str:
+    """The hook's output. After `expires` nobody is waiting for it, so nothing counts as shown."""
+    # A subagent has a context of its own.
+    session = f"{hook.session}/{hook.subagent}" if hook.subagent else hook.session
+    memory = memory.using(cwd=_nearest_folder(hook.cwd), session=session or None)
+    shown = memory.shown.uids()
+    if hook.kind == "start" or (hook.kind == "prompt" and COMPACTED in shown):
+        parts = [_hot_context(memory, hook)]
+    else:
+        parts = []
+    room = limits.HOOK_CHARS - len(render.wrap("\n".join([*parts, HEADING])))
+    lines = _fit(memory, _relevant(memory, hook), room)
+    if time.time() > expires:
+        memory.shown.reset()
+        memory.shown.add(shown)
+        return ""
+    memory.shown.add(lines)
+    text = "\n".join(filter(None, [*parts, *([HEADING, *lines.values()] if lines else [])]))
+    return payloads.answer(hook, render.wrap(text) if text else "")
+
+
+def failed(hook: Hook, error: Exception) -> dict[str, str]:
+    """The reply when there is nothing to give. The user is told why once, at the start of a session."""
+    problem = str(error) if isinstance(error, KeptwellError) else f"{type(error).__name__}: {error}"
+    warning = f"Keptwell is unavailable. {problem}" if hook.kind == "start" and not hook.subagent else ""
+    return {"output": payloads.answer(hook, warning=warning), "problem": problem}
+
+
+def _hot_context(memory: "Memory", hook: Hook) -> str:
+    if hook.source != "resume":
+        memory.shown.reset()
+    # A resumed conversation still holds what it was given.
+    held = (_id_of(memory, uid) for uid in memory.shown.uids() if "-" in uid)
+    return memory.prime(without=[each for each in held if each is not None])
+
+
+def _id_of(memory: "Memory", uid: str) -> int | None:
+    try:
+        return memory.get(uid).id
+    except KeptwellError:
+        return None
+
+
+def _relevant(memory: "Memory", hook: Hook) -> Iterable[Record]:
+    if hook.failure:
+        return [hit for hit in memory.context_for(hook.failure) if hit.type in ("failure", "bug")]
+    prompt = hook.prompt
+    if len(prompt) > PROMPT_CHARS:  # The request is at one end or the other of what was pasted.
+        prompt = f"{prompt[: PROMPT_CHARS // 2]}\n{prompt[-PROMPT_CHARS // 2 :]}"
+    return memory.context_for(prompt) if prompt else []
+
+
+def _fit(memory: "Memory", records: Iterable[Record], room: int) -> dict[str, str]:
+    """By uid, the lines of the records that are new to this context and fit whole."""
+    shown, lines = memory.shown.uids(), {}
+    for record in records:
+        line = render.line(record, project=memory.project.uid)
+        if record.uid not in shown and len(line) < room:
+            lines[record.uid] = line
+            room -= len(line) + 1
+    return lines
+
+
+def _nearest_folder(cwd: str) -> Path:
+    """A worktree or a temporary folder may be deleted while a session is still in it."""
+    folder = Path(cwd or Path.home())
+    return next((each for each in (folder, *folder.parents) if each.is_absolute() and each.is_dir()), Path.home())

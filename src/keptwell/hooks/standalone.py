@@ -1,0 +1,60 @@
+"""Answer a hook when no daemon did: start one, or else do its work in this process."""
+
+import threading
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from keptwell import link
+from keptwell.errors import StoreError
+from keptwell.hooks import payloads, respond
+from keptwell.hooks.payloads import Hook
+from keptwell.settings import Settings
+
+if TYPE_CHECKING:
+    from keptwell.memory import Memory
+
+
+def answer(home: str, request: dict[str, Any], may_start: bool) -> dict[str, Any]:
+    request = request | link.caller()
+    if not (hook := respond.read(request)):
+        return {"output": ""}
+    try:
+        if may_start and (hook.wants_context or hook.kind == "compact"):
+            _observe_early(home, hook, request)
+            with suppress(link.NotRunning):
+                return link.ask(home, "hook", start=True, timeout=_seconds_left(request), **request)
+        settings = Settings.load(home)
+        spooled = respond.observe(settings, hook, request["parent"])
+        if hook.wants_context or (spooled and not (may_start and link.wake(home))):
+            return {"output": _work_here(settings, hook, request)}
+    except Exception as error:
+        return respond.failed(hook, error)
+    return {"output": payloads.answer(hook)}
+
+
+def _observe_early(home: str, hook: Hook, request: dict[str, Any]) -> None:
+    """A slow start may outlast this process. Observing twice is harmless."""
+    if hook.events or hook.transcript:
+        respond.observe(Settings.load(home), hook, request["parent"])
+
+
+def _work_here(settings: Settings, hook: Hook, request: dict[str, Any]) -> str:
+    from keptwell.memory import Memory
+
+    # The process ends with the answer, and so needs no closing. What is not drained by then stays in the spool.
+    memory = Memory.open(settings=settings)
+    output = respond.recall(memory, hook, request["expires"]) if hook.wants_context else payloads.answer(hook)
+    draining = threading.Thread(target=_drain, args=(memory,), daemon=True)
+    draining.start()
+    draining.join(min(_seconds_left(request), 0.5 if hook.kind == "end" else 2.0))
+    return output
+
+
+def _drain(memory: "Memory") -> None:
+    with suppress(StoreError):
+        memory.capture.drain()
+
+
+def _seconds_left(request: dict[str, Any]) -> float:
+    return max(float(request["expires"]) - time.time(), 0.1)
