@@ -45,7 +45,7 @@ def from_transcripts(context: Context, path: Path | None, progress: Progress) ->
         raise NotFound(f"There is no file or folder {clean(str(path))}. Give a transcript, or a folder of them.")
     if path and not path.is_dir() and not Transcript.open(path):
         raise InvalidInput(
-            f"{clean(str(path))} holds no Claude Code or Codex conversation. Those are .jsonl files, a row on each line."
+            f"{clean(str(path))} holds no Claude Code or Codex conversation. Give a .jsonl file as they write it."
         )
     report = Backfilled()
     files = sorted((stat.st_mtime, file, stat.st_size) for file, stat in _files([path] if path else _client_folders()))

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from keptwell.capture import follow, spool
 from keptwell.capture.intake import Intake
@@ -15,7 +15,7 @@ from keptwell.capture.trail import Trail
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.errors import KeptwellError, StoreError
 from keptwell.scope.context import Context
-from keptwell.store import sessions
+from keptwell.store import capture, sessions
 from keptwell.text.times import moment, now_micros
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ TURN_SECONDS = 0.25
 def drain(context: Context, stop: threading.Event) -> int:
     """Deliver entries until none is left or `stop` is set. A `StoreError` leaves the rest for next time."""
     waiting, delivered = Spool(context.settings), 0
-    lock = FileLock(waiting.folder / "lock", mode=0o600)
+    lock = waiting.lock()
     while waiting.waiting() and not stop.is_set():
         try:
             with lock.acquire(timeout=0.1, poll_interval=0.01):
@@ -34,6 +34,12 @@ def drain(context: Context, stop: threading.Event) -> int:
         except Timeout:
             continue
     return delivered
+
+
+def set_ended(context: Context, ended: bool) -> None:
+    """Close the session, or reopen one that was resumed."""
+    if context.session and capture.has_ended(context.db, context.workspace, context.session) is (not ended):
+        sessions.set_ended(context.db, context.workspace, context.session, now_micros() if ended else None)
 
 
 def _attempt(context: Context, waiting: Spool, file: Path) -> bool:
@@ -70,6 +76,6 @@ def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
     if entry.final:
         for trail in trails:
             trail.end()
-        if context.session:
-            sessions.set_ended(context.db, context.workspace, context.session, now_micros())
+    if entry.final or transcript:
+        set_ended(context, entry.final)
     return True

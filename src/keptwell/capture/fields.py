@@ -35,11 +35,13 @@ def string(value: object) -> str:
 
 def prose(content: object) -> str:
     """The text of a message's content, which is a string or a list of strings and blocks."""
-    parts = [
-        string(part.get("text")) if string(table(part).get("type")).lower() in TEXT_BLOCKS else string(part)
-        for part in (content if isinstance(content, list) else [string(content)])
-    ]
+    parts = map(_text, content) if isinstance(content, list) else [string(content)]
     return clean("\n\n".join(filter(None, parts))).strip()
+
+
+def _text(block: object) -> str:
+    is_text = string(table(block).get("type")).lower() in TEXT_BLOCKS
+    return string(table(block).get("text") if is_text else block)
 
 
 def time(value: object) -> datetime | None:

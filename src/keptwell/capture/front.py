@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -44,10 +45,20 @@ class Capture:
         """Store what hooks have left in the spool, and return the number of entries."""
         return drain.drain(self._context, stop or threading.Event())
 
+    def end_session(self) -> None:
+        """Record that this session's conversation is over."""
+        drain.set_ended(self._context, True)
+
+    def erase(self, blank: Callable[[str], str]) -> None:
+        """Rewrite every text that is waiting on this machine, so that a purge reaches it."""
+        Spool(self._context.settings).rewrite(blank)
+
     def status(self) -> CaptureStatus:
         spool = Spool(self._context.settings)
         failures = spool.failures()
-        problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them." if failures else None
+        problem = None
+        if failures:
+            problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them."
         last_at = capture.last_marked(self._context.db)
         return CaptureStatus(follow.mode_in(self._context), last_at, len(spool.waiting()), problem)
 

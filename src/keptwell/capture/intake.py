@@ -56,9 +56,10 @@ class Intake:
     def _prepared(self, messages: Iterable[Message]) -> Iterator[Message]:
         for message in messages:
             text = redact(own_words(message.text))
-            if text and not only_redactions(text):
-                if message.role == "user" or not self._shown().adds_nothing(text):
-                    yield replace(message, text=text, at=min(message.at or now(), now()))
+            if not text or only_redactions(text):
+                continue
+            if message.role == "user" or not self._shown().adds_nothing(text):
+                yield replace(message, text=text, at=min(message.at or now(), now()))
 
     def _take_messages(self, messages: list[Message], *, early: bool = False) -> None:
         db = self._context.db

@@ -7,9 +7,11 @@ import json
 import os
 import secrets
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keptwell.capture.events import Call, Event, Message, Outcome, digest
 from keptwell.capture.modes import capture_mode
@@ -18,6 +20,9 @@ from keptwell.settings import Settings
 from keptwell.text.clean import clean
 from keptwell.text.redact import redact
 from keptwell.text.times import moment, now
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 KINDS: dict[str, type[Event]] = {"Message": Message, "Call": Call, "Outcome": Outcome}
 TEXT_FIELDS = ("text", "command", "path", "output")
@@ -92,6 +97,23 @@ class Spool:
             file.replace(file.with_suffix(".json"))
             file.with_suffix(".reason").unlink(missing_ok=True)
 
+    def lock(self) -> "BaseFileLock":
+        """Held by whoever delivers or rewrites entries. Adding one needs no lock."""
+        from filelock import FileLock  # slow to import, and a hook only adds
+
+        return FileLock(self.folder / "lock", mode=0o600)
+
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        """Change the conversation's text wherever it waits: in entries, held messages and trails."""
+        if not self.folder.is_dir():
+            return
+        with self.lock():
+            for file in [each for pattern in ("*.json", "*.failed", "*/[!.]*") for each in self.folder.glob(pattern)]:
+                with suppress(FileNotFoundError, ValueError):
+                    document = json.loads(file.read_bytes())
+                    if (changed := _changed(document, change)) != document:
+                        write_private(file, json.dumps(changed))
+
 
 def load(file: Path) -> Entry:
     document = json.loads(file.read_bytes())
@@ -113,8 +135,16 @@ def write_private(path: Path, text: str, *, durable: bool = True) -> None:
         draft.unlink(missing_ok=True)
 
 
+def _changed(value: Any, change: Callable[[str], str], name: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _changed(each, change, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_changed(each, change, name) for each in value]
+    return change(value) if name in (*TEXT_FIELDS, "last_message", "error", "commands") else value
+
+
 def _encode(event: Event) -> dict[str, Any]:
-    values = {name: redact(clean(value)) if name in TEXT_FIELDS else value for name, value in asdict(event).items()}
+    values: dict[str, Any] = _changed(asdict(event), lambda text: redact(clean(text)))
     if len(output := values.get("output", "")) > 2 * OUTPUT_CHARS:
         values["output"] = f"{output[:OUTPUT_CHARS]}\n{output[-OUTPUT_CHARS:]}"
     if "at" in values:

@@ -12,7 +12,9 @@ from keptwell.store import memories
 from keptwell.text.redact import only_redactions
 
 
-def drafts_from(found: Iterable[Distilled], message: Message, turn_id: int | None, echoes: Echoes | None) -> list[Draft]:
+def drafts_from(
+    found: Iterable[Distilled], message: Message, turn_id: int | None, echoes: Echoes | None
+) -> list[Draft]:
     """The origin is the speaker's, so only the user's own words can set a rule or retire a fact."""
     return [
         Draft(

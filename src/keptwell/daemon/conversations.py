@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from keptwell import link
+from keptwell.errors import KeptwellError
 from keptwell.hooks.client_process import ClientProcess
 from keptwell.memory import Memory
+from keptwell.records import new_uid
 
 
 class _Wire:
@@ -49,7 +51,13 @@ class Conversations:
 
         from keptwell.mcp.server import build_server
 
-        server, wire = build_server(memory, tools, ClientProcess(self._home, parent).session), _Wire(connection)
+        own_session, wire, called = new_uid("session"), _Wire(connection), threading.Event()
+
+        def view() -> Memory:
+            called.set()
+            return memory().using(session=own_session)
+
+        server = build_server(view, tools, ClientProcess(self._home, parent).session)
 
         async def converse() -> None:
             file = anyio.wrap_file(cast(Any, wire))
@@ -63,6 +71,9 @@ class Conversations:
             anyio.run(converse)
         finally:
             self._wires.discard(wire)
+        if called.is_set():
+            with suppress(KeptwellError):
+                view().capture.end_session()
 
     def say_goodbye(self) -> None:
         """Ask each relay to hang up as soon as its calls are answered."""

@@ -52,9 +52,10 @@ class Service:
 
     def has_work(self) -> bool:
         try:
-            return self._memory is not None and bool(self._draining or self._memory.busy)
+            queue = self._memory.status().jobs if self._memory else {}
         except KeptwellError:
             return False
+        return bool(self._draining or queue.get("queued") or queue.get("running"))
 
     def start_work(self) -> None:
         if self._shift is None:
@@ -69,6 +70,8 @@ class Service:
             self._shift = None
             shift.over.set()
             shift.ask()
+            if self._memory:
+                self._memory.context.jobs_queued.set()  # which is what an idle worker waits on
 
     def catch_up(self, seconds: float) -> None:
         """Have the spool drained now, and wait at most this long for it."""
@@ -173,7 +176,9 @@ class Services:
         with self._lock:
             services = list(self._services.values())
         since = time.monotonic() - seconds
-        return not any(each.callers or each.last_used > since or each.has_work() for each in services)
+        if any(each.callers or each.last_used > since for each in services):
+            return False
+        return not any(each.has_work() for each in list(self._working.values()))
 
     def close_unused(self) -> None:
         """Let go of the models of settings that nobody has any more."""

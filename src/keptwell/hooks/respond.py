@@ -57,18 +57,16 @@ def recall(memory: "Memory", hook: Hook, expires: float) -> str:
     session = f"{hook.session}/{hook.subagent}" if hook.subagent else hook.session
     memory = memory.using(cwd=_nearest_folder(hook.cwd), session=session or None)
     shown = memory.shown.uids()
-    if hook.kind == "start" or (hook.kind == "prompt" and COMPACTED in shown):
-        parts = [_hot_context(memory, hook)]
-    else:
-        parts = []
-    room = limits.HOOK_CHARS - len(render.wrap("\n".join([*parts, HEADING])))
+    starts = hook.kind == "start" or (hook.kind == "prompt" and COMPACTED in shown)
+    hot = _hot_context(memory, hook) if starts else ""
+    room = limits.HOOK_CHARS - len(render.wrap(f"{hot}\n{HEADING}"))
     lines = _fit(memory, _relevant(memory, hook), room)
     if time.time() > expires:
         memory.shown.reset()
         memory.shown.add(shown)
         return ""
     memory.shown.add(lines)
-    text = "\n".join(filter(None, [*parts, *([HEADING, *lines.values()] if lines else [])]))
+    text = "\n".join(filter(None, [hot, *([HEADING, *lines.values()] if lines else [])]))
     return payloads.answer(hook, render.wrap(text) if text else "")
 
 

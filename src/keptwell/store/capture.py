@@ -38,3 +38,10 @@ def mark(db: Database, workspace: str, project: str, marks: Iterable[str]) -> No
 def last_marked(db: Database) -> datetime | None:
     marked_at: int | None = db.value("SELECT max(marked_at) FROM capture_marks WHERE owner = ?", [db.owner])
     return from_micros(marked_at)
+
+
+def has_ended(db: Database, workspace: str, session: str) -> bool | None:
+    """None for a session in which nothing was saved."""
+    sql = "SELECT ended_at FROM sessions WHERE workspace = ? AND owner = ? AND session = ?"
+    rows = db.rows(sql, [workspace, db.owner, session])
+    return rows[0][0] is not None if rows else None
