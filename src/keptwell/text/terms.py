@@ -8,6 +8,8 @@ from functools import lru_cache
 
 import Stemmer
 
+from keptwell.text.irregular import BASE_FORMS
+
 STOP_WORDS = frozenset(
     """a about above after again against all also am an and any are aren as at be because been before being below
     between both but by can could couldn d did didn do does doesn doing don down during each few for from further had
@@ -96,4 +98,4 @@ def _fold(word: str) -> str:
 def _stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english", 0)  # a stemmer is not thread-safe
-    return str(_stemmers.english.stemWord(word))[:_LONGEST]
+    return str(_stemmers.english.stemWord(BASE_FORMS.get(word, word)))[:_LONGEST]
