@@ -1,0 +1,1 @@
+"""The checks that a procedure passes before it becomes a skill."""

@@ -1,0 +1,159 @@
+"""Gate 1: the IR fits its schema and size, and the Python in it is well formed."""
+
+import ast
+import json
+import keyword
+import shlex
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from keptwell.skills.gates import python
+from keptwell.skills.ir import steps as kinds
+from keptwell.skills.ir.lowering import statements
+from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.ir.steps import Step, walk
+from keptwell.skills.ir.templates import EXPRESSION_IN_BRACES
+from keptwell.skills.standalone.shapes import misfits
+from keptwell.text.redact import redact
+
+MAX_IR = 200_000
+MAX_STEPS = 200
+MAX_DEPTH = 30
+KINDS = ("code", "slot", "agent", "check", "branch", "loop", "ask", "call", "return")
+# An input becomes a parameter of the skill's tool, beside these.
+TOOL_PARAMETERS = ("task", "facts", "cwd", "workspace")
+# The sandbox lacks these, or they would undo what the later gates prove about variables.
+UNSUPPORTED = (ast.Global, ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFunctionDef, ast.Delete)
+
+
+def read_procedure(ir: Any) -> Procedure | list[str]:
+    """The procedure, or what keeps the data or JSON text from being one."""
+    try:
+        data = json.loads(ir) if isinstance(ir, str) else ir
+        text = json.dumps(data, ensure_ascii=False, allow_nan=False)
+        text.encode()
+    except (ValueError, TypeError, RecursionError) as error:
+        return [f"The IR is not valid JSON: {error}. Send one JSON object."]
+    if len(text) > MAX_IR:
+        return [f"The IR is over {MAX_IR:,} characters. Shorten the examples, or split the skill."]
+    if _depth(data) > MAX_DEPTH:
+        return [f"The IR is nested more than {MAX_DEPTH} deep. Flatten it."]
+    try:
+        return Procedure.model_validate(data)
+    except ValidationError as error:
+        return list(dict.fromkeys(_describe(each, data) for each in error.errors()))
+
+
+def check_form(procedure: Procedure) -> Iterator[str]:
+    steps = list(walk(procedure.steps))
+    if len(steps) > MAX_STEPS:
+        yield f"There are more than {MAX_STEPS} steps. Split the skill."
+    for what, items in (("step", steps), ("rule", procedure.rules)):
+        for name, count in Counter(item.id for item in items).items():
+            if count > 1:
+                yield f"{count} {what}s have the id {name}. Give each its own."
+    yield from _check_inputs(procedure)
+    yield from _check_command_patterns(procedure)
+    for step in steps:
+        yield from (f"step {step.id}: {problem}" for problem in _check_step(step))
+    for text in _strings(procedure.as_data()):
+        if (redacted := redact(text)) != text:
+            line = next((each for each in redacted.split("\n") if each not in text), redacted)
+            yield f"A skill is stored, so it cannot hold a secret. Reword: {line[:160]}"
+
+
+def _check_inputs(procedure: Procedure) -> Iterator[str]:
+    for name, shape in procedure.inputs.items():
+        if name in TOOL_PARAMETERS:
+            yield f"inputs.{name}: {', '.join(TOOL_PARAMETERS)} are taken. Use another name."
+        if shape.default is not None:
+            problems = misfits(shape.default, shape.json_schema(), "the default")
+            yield from (f"inputs.{name}: {problem}." for problem in problems)
+    named = [getattr(s, f, "") for s in walk(procedure.steps) for f in ("into", "item")]
+    for name in filter(keyword.iskeyword, [*procedure.inputs, *named]):
+        yield f"{name} is a Python keyword, so it cannot name a variable. Use another name."
+
+
+def _check_command_patterns(procedure: Procedure) -> Iterator[str]:
+    recorded = [each.command for example in procedure.examples for each in example.commands]
+    for pattern in [*procedure.capabilities.commands, *recorded]:
+        try:
+            if not shlex.split(pattern):
+                yield "A command pattern is empty. Remove it."
+        except ValueError as error:
+            yield f"The command pattern `{pattern}` cannot be split into words: {error}."
+
+
+def _check_step(step: Step) -> Iterator[str]:
+    sources = [(name, text.strip(), "eval") for name, text in python.expressions(step).items()]
+    if isinstance(step, kinds.Code):
+        sources.append(("code", statements(step.code), "exec"))
+    problems = [f"{name}: {found}" for name, *rest in sources if (found := _syntax_error(*rest))]
+    yield from problems
+    if not problems:
+        unsupported = {type(n).__name__ for n in python.nodes(step) if isinstance(n, UNSUPPORTED)}
+        yield from (f"{name} is not supported in a skill. Do without." for name in unsupported)
+    for name, text in python.templates(step).items():
+        if match := EXPRESSION_IN_BRACES.search(text):
+            yield f"{name}: {match[0]} is not a plain name. Compute it in a code step first."
+    if isinstance(step, kinds.Ask):
+        if step.shape.type not in ("boolean", "string", "integer", "number"):
+            yield "a person answers with a boolean, a string or a number. Change the schema."
+        elif step.shape.type != "boolean" and (step.approves or step.unless):
+            yield "`approves` and `unless` need a yes or a no. Remove the schema."
+
+
+def _syntax_error(text: str, mode: str) -> str | None:
+    try:
+        with warnings.catch_warnings(action="error"):
+            compile(text, "<step>", mode, dont_inherit=True)
+    except SyntaxError as error:
+        if "'return' outside" in error.msg:
+            return "code cannot return. End the run with a return step."
+        line = text.split("\n")[(error.lineno or 1) - 1 :][:1]
+        return f"{error.msg}, in `{''.join(line).strip()[:160]}`. Correct the Python."
+    except python.PARSE_ERRORS as error:
+        return f"it cannot be parsed ({type(error).__name__}). Simplify it."
+    return None
+
+
+def _describe(error: ErrorDetails, data: Any) -> str:
+    """Name a step by its id, not by its place in the lists."""
+    where: list[str] = []
+    for part in error["loc"]:
+        try:
+            data = data[part]
+        except (LookupError, TypeError):
+            if error["type"] != "missing" or part != error["loc"][-1]:
+                continue
+        is_step = isinstance(data, dict) and isinstance(part, int) and {"kind", "id"} <= set(data)
+        where = [f"step {data['id']}"] if is_step else [*where, str(part)]
+    advice = {
+        "extra_forbidden": "there is no such field. Remove it; the draft's schema has the fields",
+        "union_tag_not_found": f"give the step a kind, one of {', '.join(KINDS)}",
+        "missing": "this field is required. Add it",
+    }
+    return f"{'.'.join(where) or 'The IR'}: {advice.get(error['type'], error['msg'])}."
+
+
+def _children(data: Any) -> list[Any]:
+    return list(data.values()) if isinstance(data, dict) else data if isinstance(data, list) else []
+
+
+def _depth(data: Any) -> int:
+    depth, level = 0, [data]
+    while level := [child for each in level for child in _children(each)]:
+        depth += 1
+    return depth
+
+
+def _strings(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    for child in _children(data):
+        yield from _strings(child)

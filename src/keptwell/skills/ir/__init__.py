@@ -1,0 +1,1 @@
+"""The typed procedure (AG-IR) and its lowering to Python."""

@@ -1,0 +1,210 @@
+"""Turn a procedure into one Python module. The same procedure always gives the same text."""
+
+import ast
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from keptwell.skills.ir import steps as kinds
+from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.ir.steps import Step, walk
+from keptwell.skills.ir.templates import as_expression
+
+PRELUDE = """\
+import csv
+import json
+import os
+import re
+from typing import Any
+
+
+def kw_show(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def kw_siblings() -> list[str]:
+    return json.loads(os.getenv("KEPTWELL_SKILL_TOOLS") or "[]")
+
+
+class KwLines:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def write(self, line: str) -> None:
+        self.lines.append(line)
+
+
+def parse_csv(text: str, delimiter: str = ",") -> list[list[str]]:
+    lines = re.findall(r"[^\\r\\n]*(?:\\r\\n|\\r|\\n)|[^\\r\\n]+", text)
+    return list(csv.reader(lines, delimiter=delimiter))
+
+
+def format_csv(rows: Any, delimiter: str = ",") -> str:
+    out = KwLines()
+    csv.writer(out, delimiter=delimiter).writerows(rows)
+    return "".join(line[:-2] + "\\n" for line in out.lines)
+"""
+PRELUDE_MODULES = ("csv", "json", "os", "re")
+INDENT = "    "
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    step: str | None = None
+    in_string: bool = False
+    """A later line of a string literal, which indenting would change."""
+
+
+@dataclass(frozen=True)
+class Module:
+    lines: tuple[Line, ...]
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line.text}\n" for line in self.lines)
+
+    def line(self, number: int) -> Line:
+        """The line with this number, counted from 1, and the step that it came from."""
+        return self.lines[number - 1] if 0 < number <= len(self.lines) else Line("")
+
+
+def lower(procedure: Procedure) -> Module:
+    prelude = [Line(text) for text in [*PRELUDE.splitlines(), "", ""]]
+    return Module((*prelude, *lower_function(procedure).lines))
+
+
+def lower_function(procedure: Procedure) -> Module:
+    """The function `skill_<signature>`, which needs the prelude and the host functions."""
+    parameters = "kw_inputs: dict[str, Any], task: str, facts: list[str]"
+    head = Line(f"def skill_{procedure.signature}({parameters}) -> Any:")
+    lowering = _Lowering(procedure)
+    return Module((head, *_indented([*lowering.opening(), *lowering.block(procedure.steps)])))
+
+
+def statements(code: str) -> str:
+    """A code step's text as it is both checked and lowered."""
+    code = code.replace("\r\n", "\n").replace("\r", "\n")
+    first = next((line for line in code.split("\n") if line.strip()), "")
+    return (textwrap.dedent(code) if first[:1].isspace() else code).strip("\n")
+
+
+def _indented(lines: Sequence[Line]) -> list[Line]:
+    return [
+        line if line.in_string or not line.text else Line(INDENT + line.text, line.step)
+        for line in lines or [Line("pass")]
+    ]
+
+
+def _expression(text: str) -> str:
+    """Parsed and printed again, so that it is one line and cannot run into its surroundings."""
+    return ast.unparse(ast.parse(text.strip(), mode="eval"))
+
+
+def _code_lines(step: kinds.Code) -> Iterator[Line]:
+    code = statements(step.code)
+    literals = (n for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Constant | ast.JoinedStr))
+    inside = {at for node in literals for at in range(node.lineno, node.end_lineno or 0)}
+    for index, text in enumerate(code.split("\n")):
+        yield Line(text, step.id, in_string=index in inside)
+
+
+def _imports_again(procedure: Procedure) -> list[str]:
+    """An import in one step makes the name local to all of them, so it is bound at the top."""
+    codes = (statements(s.code) for s in walk(procedure.steps) if isinstance(s, kinds.Code))
+    nodes = (node for code in codes for node in ast.walk(ast.parse(code)))
+    imported = {node.name.split(".")[0] for node in nodes if isinstance(node, ast.alias)}
+    return [name for name in PRELUDE_MODULES if name in imported]
+
+
+class _Lowering:
+    def __init__(self, procedure: Procedure) -> None:
+        self.procedure = procedure
+        self.numbers = {step.id: number for number, step in enumerate(walk(procedure.steps))}
+        self.asks = [s for s in walk(procedure.steps) if isinstance(s, kinds.Ask) and s.approves]
+
+    def opening(self) -> Iterator[Line]:
+        for name in _imports_again(self.procedure):
+            yield Line(f"import {name}")
+        for name, shape in self.procedure.inputs.items():
+            yield Line(f"{name}: {shape.annotation()} = kw_inputs[{name!r}]")
+        for ask in self.asks:
+            yield Line(f"{self._consent(ask)} = False")
+
+    def block(self, steps: Sequence[Step]) -> list[Line]:
+        lines = []
+        for step in steps:
+            parts = [f"kw_step({step.id!r})", *self._guards(step), *self._step(step)]
+            lines += [Line(part, step.id) if isinstance(part, str) else part for part in parts]
+        return lines
+
+    def _consent(self, ask: kinds.Ask) -> str:
+        return f"kw_approved_{self.numbers[ask.id]}"
+
+    def _guards(self, step: Step) -> Iterator[str]:
+        for ask in self.asks:
+            if step.id in ask.approves:
+                yield f"if not {self._consent(ask)}:"
+                yield f"{INDENT}kw_fail({f'it was not approved at {ask.id}'!r})"
+
+    def _step(self, step: Step) -> Iterator[str | Line]:
+        match step:
+            case kinds.Code():
+                yield from _code_lines(step)
+            case kinds.Slot() | kinds.Agent():
+                shelf = ", kw_siblings()" if isinstance(step, kinds.Agent) else ""
+                call = f"kw_{step.kind}({step.id!r}, {as_expression(step.prompt)}{shelf})"
+                yield f"{step.into}: {step.shape.annotation()} = {call}"
+            case kinds.Check():
+                yield f"if not ({_expression(step.that)}):"
+                yield f"{INDENT}kw_fail({as_expression(step.message)})"
+            case kinds.Branch():
+                yield f"if {_expression(step.when)}:"
+                yield from _indented(self.block(step.then))
+                if step.otherwise:
+                    yield "else:"
+                    yield from _indented(self.block(step.otherwise))
+            case kinds.Loop():
+                yield from self._loop(step)
+            case kinds.Ask():
+                yield from self._ask(step)
+            case kinds.Call():
+                inputs = ", ".join(f"{k!r}: {_expression(v)}" for k, v in step.inputs.items())
+                yield f"{step.into}: dict[str, Any] = kw_call({step.id!r}, {{{inputs}}})"
+            case kinds.Return():
+                yield from self._return(step)
+
+    def _loop(self, step: kinds.Loop) -> Iterator[str | Line]:
+        if step.over:
+            items = f"kw_items_{self.numbers[step.id]}"
+            yield f"{items} = list({_expression(step.over)})"
+            yield f"if len({items}) > {step.max}:"
+            yield f"{INDENT}kw_fail({f'there are more than {step.max} items'!r})"
+            yield f"for {step.item} in {items}:"
+        else:
+            yield f"for kw_round in range({step.max}):"
+        yield from _indented(self.block(step.steps))
+        if step.until:
+            yield f"{INDENT}if {_expression(step.until)}:"
+            yield f"{INDENT * 2}break"
+        if step.until and not step.over:
+            reason = f"`{step.until}` is still false after {step.max} rounds"
+            yield "else:"
+            yield f"{INDENT}kw_step({step.id!r})"
+            yield f"{INDENT}kw_fail({reason!r})"
+
+    def _ask(self, step: kinds.Ask) -> Iterator[str]:
+        call = f"kw_ask({step.id!r}, {as_expression(step.question)})"
+        given = f"bool({_expression(step.unless)}) or " if step.unless else ""
+        yield f"{step.into}: {step.shape.annotation()} = {given}{call}"
+        if step.approves:
+            yield f"{self._consent(step)} = {step.into}"
+
+    def _return(self, step: kinds.Return) -> Iterator[str]:
+        for path in [] if step.early else self.procedure.deliverables:
+            yield f"kw_deliver({as_expression(path)})"
+        for name, value in step.outputs.items():
+            annotation = self.procedure.outputs[name].annotation()
+            yield f"kw_out_{name}: {annotation} = {_expression(value)}"
+        outputs = ", ".join(f"{name!r}: kw_out_{name}" for name in step.outputs)
+        yield f"return {{'outputs': {{{outputs}}}, 'summary': {as_expression(step.summary)}}}"

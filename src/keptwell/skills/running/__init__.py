@@ -1,0 +1,1 @@
+"""Running a procedure: the sandbox, the host that serves it, and pauses."""

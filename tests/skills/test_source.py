@@ -1,0 +1,73 @@
+import pytest
+
+from keptwell.errors import InvalidInput
+from keptwell.skills.mandates import amended, mandates
+from keptwell.skills.source import parse_source, read_source
+
+DOCUMENT = """\
+---
+name: ship-it
+description: You must not read this as a rule.
+---
+Shipping is how work reaches people.
+
+## Step 1: Prepare
+
+1. **Build** the wheel, e.g. With hatch. It takes a minute.
+2. Match `^v[0-9]*$` against
+   the tag.
+
+The tree MUST be clean. Do not force-push. If you don't have a key, skip signing. Must we sign?
+
+| Excuse | Answer |
+|---|---|
+| It always works | It never does |
+
+```sh
+# never run this
+```
+
+```
+1. CHECK: the upload
+```
+"""
+
+
+def test_numbered_steps_and_binding_sentences_are_found_but_not_tables_or_code():
+    assert [(each.rule.level, each.numbered, each.rule.quote) for each in mandates(DOCUMENT)] == [
+        ("must", True, "Step 1: Prepare"),
+        ("must", True, "Build the wheel, e.g. With hatch."),
+        ("must", True, "Match `^v[0-9]*$` against the tag."),
+        ("must", False, "The tree MUST be clean."),
+        ("never", False, "Do not force-push."),
+        ("must", True, "CHECK: the upload"),
+    ]
+
+
+def test_a_request_demands_all_it_says_and_an_amendment_keeps_the_ids():
+    source = amended("Count the words. Never count code.", "Also count lines")
+    assert [(each.rule.id, each.rule.quote) for each in mandates(source)] == [
+        ("r1", "Count the words."),
+        ("r2", "Never count code."),
+        ("r3", "Also count lines"),
+    ]
+
+
+def test_broken_front_matter_is_a_warning():
+    source = parse_source("---\r\nname: My Skill 2\r\ndescription: Use when: anything\r\n---\r\n1. Go.")
+    assert source.signature == "my_skill_2"
+    assert [warning.split()[1] for warning in source.warnings] == ["front", "name"]
+
+
+def test_a_folder_is_read_and_its_companions_are_named(tmp_path):
+    (tmp_path / "scripts").mkdir()
+    (tmp_path / "SKILL.md").write_text(DOCUMENT, encoding="utf-8-sig")
+    source = read_source(tmp_path)
+    assert source.signature == "ship_it"
+    assert "scripts" in source.warnings[0]
+
+
+@pytest.mark.parametrize("text", ["", "---\nname: a\n---\n", "x" * 100_001], ids=["empty", "no body", "long"])
+def test_an_unusable_source_is_refused(text):
+    with pytest.raises(InvalidInput):
+        parse_source(text)
