@@ -1,0 +1,144 @@
+"""Runs of skills, and the state of those that are paused."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from keptwell.records import new_uid
+from keptwell.store.engine import Database
+from keptwell.text.times import now_micros
+
+_RUNS = """SELECT r.id, r.uid, s.signature, r.version, r.project, r.memory_id, r.status, r.task, r.summary, r.result,
+    r.score, r.graded_by, r.verdict, r.started_at, r.finished_at, p.question
+    FROM skill_runs r JOIN skills s ON s.id = r.skill_id LEFT JOIN skill_pauses p ON p.run_id = r.id
+    WHERE r.workspace = ? AND r.owner = ?"""
+
+
+@dataclass(frozen=True, slots=True)
+class RunRow:
+    id: int
+    uid: str
+    signature: str
+    version: int
+    project: str
+    memory_id: int | None
+    status: str
+    task: str
+    summary: str
+    result: str
+    score: float | None
+    graded_by: str | None
+    verdict: str
+    started_at: int
+    finished_at: int | None
+    question: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    runs: int = 0
+    successes: int = 0
+    failures: int = 0
+    score: float | None = None
+    self_graded: int = 0
+    last_run: int | None = None
+
+
+def start(db: Database, workspace: str, project: str, skill_id: int, version: int, task: str) -> str:
+    uid = new_uid("run")
+    db.execute(
+        """INSERT INTO skill_runs (uid, skill_id, version, workspace, project, owner, status, task, started_at)
+        VALUES (?, ?, ?, ?, ?, ?, 'running', ?, ?)""",
+        [uid, skill_id, version, workspace, project, db.owner, task, now_micros()],
+    )
+    return uid
+
+
+def get(db: Database, workspace: str, uid: str) -> RunRow | None:
+    rows = db.rows(f"{_RUNS} AND r.uid = ?", [workspace, db.owner, uid])
+    return RunRow(*rows[0]) if rows else None
+
+
+def recent(db: Database, workspace: str, signature: str | None, limit: int) -> list[RunRow]:
+    only, params = (" AND s.signature = ?", [signature]) if signature else ("", [])
+    sql = f"{_RUNS}{only} ORDER BY r.started_at DESC, r.id DESC LIMIT ?"
+    return [RunRow(*row) for row in db.rows(sql, [workspace, db.owner, *params, limit])]
+
+
+def unfinished(db: Database, workspace: str) -> list[RunRow]:
+    sql = f"{_RUNS} AND r.finished_at IS NULL ORDER BY r.id"
+    return [RunRow(*row) for row in db.rows(sql, [workspace, db.owner])]
+
+
+def pause(db: Database, run: RunRow, question: str, state: str) -> None:
+    with db.transaction():
+        if db.execute("UPDATE skill_runs SET status = 'paused' WHERE id = ?", [run.id]):
+            sql = "INSERT INTO skill_pauses (run_id, owner, question, state) VALUES (?, ?, ?, ?)"
+            db.execute(sql, [run.id, db.owner, question, state])
+
+
+def claim(db: Database, run: RunRow) -> str | None:
+    """Take the state of the pause that `run` showed. Of several callers, one gets it."""
+    with db.transaction():
+        sql = "DELETE FROM skill_pauses WHERE run_id = ? AND question = ? RETURNING state"
+        state: str | None = db.value(sql, [run.id, run.question])
+        if state is not None:
+            db.execute("UPDATE skill_runs SET status = 'running' WHERE id = ?", [run.id])
+    return state
+
+
+def finish(db: Database, run: RunRow, status: str, summary: str, result: str, memory_id: int) -> None:
+    with db.transaction():
+        db.execute("DELETE FROM skill_pauses WHERE run_id = ?", [run.id])
+        db.execute(
+            "UPDATE skill_runs SET status = ?, summary = ?, result = ?, memory_id = ?, finished_at = ? WHERE id = ?",
+            [status, summary, result, memory_id, now_micros(), run.id],
+        )
+
+
+def grade(db: Database, run: RunRow, score: float, graded_by: str, verdict: str) -> bool:
+    """A run is graded once."""
+    sql = "UPDATE skill_runs SET score = ?, graded_by = ?, verdict = ? WHERE id = ? AND graded_by IS NULL"
+    return db.execute(sql, [score, graded_by, verdict, run.id]) > 0
+
+
+def tallies(db: Database, workspace: str) -> dict[int, Tally]:
+    """By skill id."""
+    sql = """SELECT skill_id, COUNT(*), COUNT(CASE WHEN status = 'succeeded' THEN 1 END),
+        COUNT(CASE WHEN status = 'failed' THEN 1 END), AVG(score), COUNT(CASE WHEN graded_by = 'self' THEN 1 END),
+        MAX(started_at) FROM skill_runs WHERE workspace = ? GROUP BY skill_id"""
+    return {skill_id: Tally(*rest) for skill_id, *rest in db.rows(sql, [workspace])}
+
+
+def served_tasks(db: Database, skill_id: int, least_score: float, limit: int) -> list[str]:
+    """The latest tasks that the skill did well, leaving out those whose attempt was forgotten."""
+    sql = """SELECT r.task FROM skill_runs r JOIN memories m ON m.id = r.memory_id
+        WHERE r.skill_id = ? AND r.status = 'succeeded' AND r.task <> '' AND m.ended IS NULL
+        AND (r.score IS NULL OR r.score >= ?) GROUP BY r.task ORDER BY MAX(r.id) DESC LIMIT ?"""
+    return [task for (task,) in db.rows(sql, [skill_id, least_score, limit])]
+
+
+def erase(db: Database, workspace: str, blank: Callable[[str], str]) -> None:
+    """For a purge: blank a text in what runs hold. A paused run or a draft that holds it is dropped."""
+    runs = "SELECT id, task, summary, verdict, result FROM skill_runs WHERE workspace = ?"
+    for run_id, *texts, result in db.rows(runs, [workspace]):
+        held = [*texts, json.loads(result)]
+        if (kept := _blanked(held, blank)) != held:
+            sql = "UPDATE skill_runs SET task = ?, summary = ?, verdict = ?, result = ? WHERE id = ?"
+            db.execute(sql, [*kept[:3], json.dumps(kept[3]), run_id])
+    pauses = "SELECT run_id, question, state FROM skill_pauses JOIN skill_runs ON id = run_id WHERE workspace = ?"
+    for run_id, *texts in db.rows(pauses, [workspace]):
+        if _blanked(held := [json.loads(text) for text in texts], blank) != held:
+            db.execute("DELETE FROM skill_runs WHERE id = ?", [run_id])
+    for uid, source in db.rows("SELECT uid, source FROM skill_drafts WHERE workspace = ?", [workspace]):
+        if blank(source) != source:
+            db.execute("DELETE FROM skill_drafts WHERE uid = ?", [uid])
+
+
+def _blanked(value: Any, blank: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _blanked(each, blank) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_blanked(each, blank) for each in value]
+    return blank(value) if isinstance(value, str) else value
