@@ -1,0 +1,73 @@
+"""library, tools skills."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated
+
+import typer
+
+from keptwell.cli.frame import Json, Workspace, opened, show
+from keptwell.cli.skill_talk import PANEL
+from keptwell.skills.records import Run, Skill, StepOutline
+from keptwell.text.clean import clean, shorten
+from keptwell.text.times import day
+
+app = typer.Typer()
+tools = typer.Typer(no_args_is_help=True, help="List tools that agents see.")
+app.add_typer(tools, name="tools", rich_help_panel=PANEL)
+EMPTY = "There are no skills yet. Make one with `keptwell compile SKILL.md`."
+
+
+@app.command(rich_help_panel=PANEL)
+def library(
+    signature: Annotated[str | None, typer.Argument(help="Show this skill's steps and runs.")] = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """List the compiled skills, with their run statistics."""
+    with opened(workspace) as memory:
+        skills = memory.skills
+        if signature is None:
+            listed = skills.library()
+            show(listed, json, [_summary(each) for each in listed] or EMPTY)
+            return
+        skill, runs = skills.get(signature), skills.runs(signature, 10)
+        whole = {"skill": skill, "versions": skills.versions(signature), "runs": runs}
+        show(whole, json, _details(skill, skills.steps(signature), runs))
+
+
+@tools.command("skills")
+def skills_as_tools(workspace: Workspace = None, json: Json = False) -> None:
+    """List the name that each skill answers to, and its gate."""
+    with opened(workspace) as memory:
+        listed = memory.skills.library()
+    width = max((len(each.tool) for each in listed), default=0)
+    show(
+        listed, json, [f"{each.tool:{width}}  {each.gate:14}  {shorten(each.intent, 100)}" for each in listed] or EMPTY
+    )
+
+
+def _summary(skill: Skill) -> str:
+    facts = [f"version {skill.version}", f"runs {skill.runs} ({skill.successes} succeeded, {skill.failures} failed)"]
+    if skill.score is not None:
+        facts.append(f"score {skill.score:.2f}{' (self-graded)' * skill.self_graded}")
+    if skill.last_run:
+        facts.append(f"last run {day(skill.last_run)}")
+    if skill.gate in ("denied", "needs approval"):
+        facts.append(skill.gate)
+    return f"{skill.signature}: {', '.join(facts)}\n  {skill.intent}"
+
+
+def _details(skill: Skill, steps: Sequence[StepOutline], runs: Sequence[Run]) -> Iterator[str]:
+    yield _summary(skill)
+    for name, shape in skill.inputs["properties"].items():
+        default = f", default {shape['default']!r}" if "default" in shape else ""
+        yield clean(f"Input {name} ({shape['type']}{default}) {shape.get('description', '')}").rstrip()
+    yield from (clean(f"{what.capitalize()}: {'; '.join(each)}") for what, each in skill.capabilities.items() if each)
+    yield from map(clean, skill.notes)
+    yield "Steps:"
+    for step in steps:
+        kind = f"otherwise, {step.kind}" if step.otherwise else step.kind
+        yield f"{'  ' * (step.depth + 1)}{step.id} ({kind}) {shorten(clean(step.text), 80)}"
+    if runs:
+        yield "Runs:"
+    yield from (f"  {run.id} {day(run.started_at)} {run.status} {shorten(run.summary, 80)}" for run in runs)

@@ -1,0 +1,94 @@
+"""Tools that compile and run skills."""
+
+from pathlib import Path
+from typing import Annotated, Any, cast
+
+from keptwell.errors import InvalidInput, Refused
+from keptwell.mcp.parameters import Loose
+from keptwell.mcp.skill_tools import put_to_person, run_reply, run_skill
+from keptwell.mcp.tool import tool
+from keptwell.memory import Memory
+from keptwell.skills import replies
+from keptwell.skills.records import REVIEW
+
+Inputs = Annotated[dict[str, Any] | None, "The skill's inputs; those left out are taken from the task"]
+RUNS_SKILLS = {"cwd": True, "destructive": True, "open_world": True}
+
+
+@tool(**RUNS_SKILLS)
+def solve(memory: Memory, task: str, inputs: Inputs = None) -> str:
+    """Do a repeatable task with a compiled skill. HIT runs one. PARTIAL and MISS extend or compile one, and may ask
+    you to write it."""
+    solved = memory.skills.solve(task, inputs)
+    head = replies.route_reply(solved)
+    if solved.run:
+        return run_reply(memory, solved.run, f"{head}\n")
+    if solved.approvals and solved.signature:
+        return run_skill(memory, solved.signature, task, inputs, f"{head}\n")
+    return head
+
+
+@tool(cwd=True)
+def learn_skill(
+    memory: Memory,
+    task: Annotated[str, "The task in words, or the text or path of a SKILL.md"],
+    signature: Annotated[str | None, "A skill to relearn, with `task` as the hint"] = None,
+) -> str:
+    """Compile a reusable skill, without running it. Only for a procedure that will be repeated."""
+    if signature:
+        return replies.compiled_reply(memory.skills.relearn(signature, task))
+    path = _skill_file(memory.context.cwd, task.strip())
+    return replies.compiled_reply(memory.skills.compile(path) if path else memory.skills.learn(task))
+
+
+@tool()
+def submit_skill(
+    memory: Memory,
+    draft: str,
+    ir: Annotated[Loose | None, "The procedure, as JSON; leave it out to see the draft's brief again"] = None,
+) -> str:
+    """Finish a draft from solve or learn_skill. Returns what to correct, or makes the skill a tool."""
+    return replies.compiled_reply(memory.skills.submit(draft, cast(Any, ir)))
+
+
+@tool(**RUNS_SKILLS)
+def use_skill(memory: Memory, signature: str, task: str = "", inputs: Inputs = None) -> str:
+    """Run a compiled skill by its signature."""
+    return run_skill(memory, signature, task, inputs)
+
+
+@tool(destructive=True, open_world=True)
+def resume_skill(
+    memory: Memory,
+    run: Annotated[str, "As the reply gave it"],
+    value: Annotated[Loose | None, "Your answer, as JSON; leave it out to see where the run is"] = None,
+) -> str:
+    """Answer a paused skill run, so that it goes on."""
+    skills = memory.skills
+    if value is not None and run.endswith(f".{REVIEW}"):
+        reviewed = skills.resume(run, value)
+        relearnt = skills.follow_up(reviewed) if reviewed.graded_by == "self" else None
+        score = "" if reviewed.score is None else f" Score: {replies.score_text(reviewed.score, reviewed.graded_by)}."
+        return f"Noted.{score}" + (f"\n{replies.compiled_reply(relearnt)}" if relearnt else "")
+    if value is not None:
+        return run_reply(memory, skills.resume(run, value))
+    found = skills.run(run)
+    if approval := found.approval:
+        if (answer := put_to_person(approval)) is None:
+            raise Refused(replies.approval_reply(approval))
+        found = skills.approve(approval.name, answer) or found
+    return run_reply(memory, found)
+
+
+def _skill_file(cwd: Path, task: str) -> Path | None:
+    """An agent may name a SKILL.md anywhere, but no other file: this is no way to read one."""
+    try:
+        path = (cwd / Path(task).expanduser()).resolve()
+        file = (path / "SKILL.md").resolve() if path.is_dir() else path
+        if file.name.lower() == "skill.md" and file.is_file():
+            return file
+    except (OSError, ValueError, RuntimeError):
+        return None
+    if task.endswith(".md") and len(task.split()) == 1:
+        raise InvalidInput(f"{task} is not the path of a SKILL.md. Correct it, or pass the file's text.")
+    return None
