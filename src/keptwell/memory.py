@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
@@ -24,9 +25,10 @@ from keptwell.scope.context import Context, checked_folder
 from keptwell.scope.narrow import Narrowing, checked_count, narrow
 from keptwell.scope.sessions import Shown
 from keptwell.settings import Settings
-from keptwell.status import Status, status
-from keptwell.store import citations, jobs, memories, sessions, usage
+from keptwell.status import Status, activity, status
+from keptwell.store import citations, conflicts, jobs, memories, sessions, usage
 from keptwell.store.connect import connect
+from keptwell.store.projects import holding
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
 
@@ -161,14 +163,18 @@ class Memory:
     def update(self, id: Id, text: str) -> Saved:
         return remember.update(self.context, id, text)
 
-    def amend(self, id: Id, *, vital: bool | None = None, type: str | None = None, confirm: bool = False) -> Record:
-        """Mark a memory vital, change its type, or `confirm` it as the user's own."""
+    def amend(
+        self, id: Id, *, vital: bool | None = None, type: str | None = None, confirm: bool | None = None
+    ) -> Record:
+        """Mark a memory vital, change its type, or `confirm` it as the user's own. False takes that back."""
         return remember.amend(self.context, id, vital, type, confirm)
 
     def forget(self, id: Id, purge: bool = False, *, agent: str | None = None) -> Forgotten:
         """Hide a memory, or with `purge` erase it for good. With `agent`, only if that agent saved it."""
         record = lifecycle.forget(self.context, id, agent)
-        return purge_record(self.context, record) if purge else Forgotten(record.id, record.uid, False, [])
+        if not purge:
+            return Forgotten(record.id, record.uid, False, [])
+        return purge_record(self.context, record, self.capture.erase)
 
     def restore(self, id: Id) -> Record:
         return lifecycle.restore(self.context, id)
@@ -227,6 +233,14 @@ class Memory:
     def count(self, **filters: Unpack[Narrowing]) -> int:
         return memories.count(self.context.db, narrow(self.context, filters))
 
+    def activity(self, **filters: Unpack[Narrowing]) -> dict[date, dict[str, int]]:
+        """For each UTC day on which something was said, oldest first, the number of memories of each form."""
+        return activity(self.context, narrow(self.context, filters))
+
+    def around(self, id: Id, reach: int = 2) -> list[Record]:
+        """A turn or a chunk with up to `reach` of those before and after it, in order. Forgotten ones are left out."""
+        return memories.around(self.context.db, self.get(id), checked_count(reach, "reach", 0))
+
     def lineage(self, id: Id) -> list[Record]:
         """Every version of a memory, oldest first."""
         return lifecycle.lineage(self.context, id)
@@ -246,10 +260,17 @@ class Memory:
         page = checked_count(limit, "limit"), checked_count(offset, "offset", 0, _MOST_OFFSET)
         return review.open_conflicts(self.context, narrow(self.context, filters), *page)
 
+    def count_conflicts(self, **filters: Unpack[Narrowing]) -> int:
+        return conflicts.count_open(self.context.db, narrow(self.context, filters))
+
     # The store and its jobs
 
     def status(self) -> Status:
         return status(self.context)
+
+    def projects(self) -> list[Project]:
+        """The projects that hold a memory in this workspace, by name."""
+        return holding(self.context.db, self.workspace)
 
     def workspaces(self) -> dict[str, int]:
         """Each workspace with its number of current memories."""
@@ -266,6 +287,7 @@ class Memory:
 
     def wait(self) -> None:
         """Finish the queued jobs, in this process if need be. Those that fail are kept, and `status` lists them."""
+        self.capture.drain()
         worker.finish(self.context)
 
     def work(self, stop: threading.Event) -> None:

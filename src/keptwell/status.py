@@ -2,10 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
 
 from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, counts, jobs
+from keptwell.store.filters import Filter
+from keptwell.text.times import from_micros
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +83,10 @@ def status(context: Context) -> Status:
         jobs=jobs.counts(db),
         failed_jobs=[FailedJob(job.id, job.kind, job.attempts, job.error or "") for job in jobs.failed(db, 5)],
     )
+
+
+def activity(context: Context, where: Filter) -> dict[date, dict[str, int]]:
+    days: dict[date, dict[str, int]] = {}
+    for start, form, total in counts.by_day(context.db, where):
+        days.setdefault(from_micros(start).date(), {})[form] = total
+    return days

@@ -1,5 +1,6 @@
 """Erase a memory for good."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from keptwell.facts import lifecycle, vectors
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store.engine import Store
-from keptwell.store.erase import erase
+from keptwell.store.erase import Blank, blanker, erase
 from keptwell.store.sqlite.backup import backups
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.store.sqlite.index import SqliteIndex
@@ -29,11 +30,14 @@ class Forgotten:
     """After a purge, the places that may still hold the text."""
 
 
-def purge(context: Context, record: Record) -> Forgotten:
+def purge(context: Context, record: Record, erase_waiting: Callable[[Blank], None]) -> Forgotten:
+    """`erase_waiting` reaches the captures that are not in the store yet."""
     with context.db.transaction():
         lifecycle.end(context, record, "forgotten")
-        erase(context.store, record.uid, record.text, record.workspace)
+        wordings = erase(context.store, record.uid, record.text, record.workspace)
         vectors.embed_later(context)
+    for wording in wordings:
+        erase_waiting(blanker(wording))
     left = context.db.scrub()
     for path in backups(context.settings.home):
         try:

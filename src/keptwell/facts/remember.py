@@ -43,12 +43,18 @@ def update(context: Context, memory_id: lifecycle.Id, text: str) -> Saved:
     return remember(replace(context, chosen=None), [text], template, old.id, None)[0]
 
 
-def amend(context: Context, memory_id: lifecycle.Id, vital: bool | None, kind: str | None, confirm: bool) -> Record:
+def amend(
+    context: Context, memory_id: lifecycle.Id, vital: bool | None, kind: str | None, confirm: bool | None
+) -> Record:
     """Change how a memory is treated, not what it says."""
     record = lifecycle.get(context, memory_id)
-    changes = {"vital": vital, "type": checked_type(kind), "origin": "user" if confirm else None}
-    if kind in ("instruction", "preference") and record.origin not in TRUSTED:
-        changes["origin"] = _origin(context)
+    changes: dict[str, object] = {"vital": vital, "type": checked_type(kind)}
+    if confirm is False and (earlier := record.meta.pop("confirmed_from", None)):
+        changes |= {"origin": earlier, "meta": record.meta}
+    elif confirm or (confirm is None and kind in ("instruction", "preference") and record.origin not in TRUSTED):
+        changes["origin"] = "user" if confirm else _origin(context)
+        if changes["origin"] == "user":
+            changes["meta"] = {"confirmed_from": record.origin} | record.meta
     if changes := {name: value for name, value in changes.items() if value is not None}:
         lifecycle.change(context, record, **changes)
     return lifecycle.get(context, record.id)

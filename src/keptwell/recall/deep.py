@@ -5,7 +5,7 @@ import logging
 from keptwell.errors import ModelError
 from keptwell.recall.order import ranked
 from keptwell.recall.query import Query
-from keptwell.recall.score import Scored
+from keptwell.recall.scored import Scored
 from keptwell.scope.context import Context
 from keptwell.store import memories
 

@@ -19,7 +19,7 @@ REACH = 2
 TOLD_WITHIN = timedelta(days=7)
 """How long after a period people still tell of it."""
 STATEMENTS = ("fact", "note")
-_LEADING_TURNS = 12
+_LEADING_TURNS = 16
 
 
 @dataclass

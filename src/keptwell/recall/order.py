@@ -2,7 +2,7 @@
 
 from keptwell.recall.gather import STATEMENTS
 from keptwell.recall.query import Query
-from keptwell.recall.score import Scored
+from keptwell.recall.scored import Scored
 from keptwell.records import TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories

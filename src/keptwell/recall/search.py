@@ -3,7 +3,8 @@
 from keptwell.recall import deep, order
 from keptwell.recall.gather import gather
 from keptwell.recall.query import Query, read
-from keptwell.recall.score import Scored, score
+from keptwell.recall.score import score
+from keptwell.recall.scored import Scored
 from keptwell.records import Hit
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, memories

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from keptwell.recall.query import Query, read
-from keptwell.recall.score import Scored
+from keptwell.recall.scored import Scored
 from keptwell.recall.search import hits, search
 from keptwell.records import Hit, Record
 from keptwell.scope.context import Context

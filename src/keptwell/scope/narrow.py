@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any, TypedDict, get_args
 
 from keptwell import limits
 from keptwell.errors import InvalidInput
-from keptwell.records import CONFIDENCE, FORMS, TYPES
+from keptwell.records import CONFIDENCE, FORMS, TYPES, Origin
 from keptwell.scope import places
 from keptwell.scope.context import Context
 from keptwell.store.filters import Filter
@@ -36,6 +36,9 @@ class Narrowing(TypedDict, total=False):
     before: Moment | None
     at: Moment | None
     history: bool | None
+    origin: str | Sequence[str] | None
+    forgotten: bool | None
+    unconfirmed: bool | None
 
 
 # The tools' spellings are accepted too.
@@ -66,6 +69,9 @@ def narrow(context: Context, narrowing: Narrowing) -> Filter:
         min_confidence=checked_confidence(given.get("min_confidence", 0)),
         vital=bool(given.get("vital")),
         history=bool(given.get("history")),
+        origins=_choices(given.get("origin", ()), get_args(Origin), "origin"),
+        forgotten=bool(given.get("forgotten")),
+        unconfirmed=bool(given.get("unconfirmed")),
         after=moment(given.get("after"), "time `after`"),
         before=moment(given.get("before"), "time `before`"),
         at=moment(given.get("at"), "point in time"),

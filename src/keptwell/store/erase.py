@@ -8,6 +8,7 @@ from keptwell.records import Record
 from keptwell.store import citations, memories
 from keptwell.store.engine import Store
 
+Blank = Callable[[str], str]
 _BLANK = "█"
 
 
@@ -27,7 +28,7 @@ def erase(store: Store, uid: str, text: str, workspace: str) -> list[str]:
     return wordings
 
 
-def blanker(wording: str) -> Callable[[str], str]:
+def blanker(wording: str) -> Blank:
     """A function that blanks a wording, whatever its case and spacing. Lengths stay, so other spans stay true."""
     words = r"\s+".join(map(re.escape, wording.rstrip(".!").split()))
     pattern = re.compile(rf"(?<![A-Za-z0-9]){words}(?![A-Za-z0-9])" if words else "(?!)", re.I)
@@ -59,7 +60,7 @@ def _blank_repeats(store: Store, wording: str, workspace: str) -> None:
             db.execute("UPDATE jobs SET payload = ?, error = ? WHERE id = ?", [*blanked, job])
 
 
-def _blank_values(value: object, blank: Callable[[str], str]) -> object:
+def _blank_values(value: object, blank: Blank) -> object:
     if isinstance(value, dict):
         return {key: _blank_values(each, blank) for key, each in value.items()}
     if isinstance(value, list):

@@ -41,6 +41,10 @@ class Filter:
     """What was valid at this moment, instead of what is current."""
     history: bool = False
     """Superseded and retracted memories too. Forgotten ones are never offered."""
+    forgotten: bool = False
+    """Only forgotten memories, for a person who may want one back."""
+    unconfirmed: bool = False
+    """Only facts that the user neither saved by hand nor has confirmed."""
 
     def sql(self) -> tuple[str, list[Any]]:
         """The condition on `memories AS m`, and its parameters."""
@@ -60,6 +64,8 @@ class Filter:
         return f"({' OR '.join(sql for sql, _ in places) or '1 = 0'})", [p for _, params in places for p in params]
 
     def _validity(self) -> list[tuple[str, list[Any]]]:
+        if self.forgotten:
+            return [("m.ended = 'forgotten'", [])]
         if self.at is None and not self.history:
             return [("m.ended IS NULL", [])]
         # What a forgotten fact cites is given an empty period.
@@ -80,6 +86,9 @@ class Filter:
             clauses.append(("NOT (m.id IN ?)", [self.hidden]))
         if self.vital:
             clauses.append(("m.vital = 1", []))
+        if self.unconfirmed:
+            captured = "m.form = 'fact' AND (m.origin <> 'user' OR m.agent IS NOT NULL)"
+            clauses.append((f"{captured} AND replace(m.meta, ?, '') = m.meta", ['"confirmed_from":']))
         if self.min_confidence:
             clauses.append(("m.confidence >= ?", [self.min_confidence]))
         if self.after:

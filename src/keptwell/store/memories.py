@@ -59,6 +59,23 @@ def predecessors(db: Database, ids: Sequence[int]) -> list[Record]:
     return select(db, "m.superseded_by IN ?", [list(ids)])
 
 
+def around(db: Database, record: Record, reach: int) -> list[Record]:
+    """A turn with its neighbours in the session, or a chunk with those in the document."""
+    column = "session" if record.form == "turn" else "source"
+    if record.position is None or (within := getattr(record, column)) is None:
+        return [record]
+    near = select(
+        db, f"m.{column} = ? AND m.position BETWEEN ? AND ?", [within, record.position - reach, record.position + reach]
+    )
+    kin = (
+        each
+        for each in near
+        if (each.workspace, each.owner, each.form) == (record.workspace, record.owner, record.form)
+    )
+    kept = [each for each in kin if each.ended != "forgotten" or each.id == record.id]
+    return sorted(kept, key=lambda each: (each.position, each.id))
+
+
 def ids_of(db: Database, uids: Sequence[str]) -> dict[str, int]:
     return dict(db.rows("SELECT uid, id FROM memories WHERE uid IN ?", [list(uids)])) if uids else {}
 

@@ -28,6 +28,11 @@ def every(db: Database) -> list[Project]:
     return [Project(*row) for row in db.rows(f"{_SELECT} WHERE merged_into IS NULL ORDER BY name, uid")]
 
 
+def holding(db: Database, workspace: str) -> list[Project]:
+    held = "EXISTS (SELECT 1 FROM memories AS m WHERE m.workspace = ? AND m.project = projects.uid)"
+    return [Project(*row) for row in db.rows(f"{_SELECT} WHERE {held} ORDER BY name, uid", [workspace])]
+
+
 def register(db: Database, project: Project, keys: Sequence[str] = ()) -> None:
     known = find(db, project.uid)
     if known is None or (project.folder and project != known):

@@ -59,7 +59,7 @@ def update(
     with opened(workspace) as memory:
         with memory.context.db.transaction():
             saved = None if text is None else memory.update(id, text)
-            record = memory.amend(saved.id if saved else id, vital=vital, type=type, confirm=confirm)
+            record = memory.amend(saved.id if saved else id, vital=vital, type=type, confirm=confirm or None)
         show(saved or record, json, lines.outcome(memory, saved) if saved else lines.entry(record))
 
 

@@ -1,0 +1,20 @@
+"""A row on its way through the pipeline."""
+
+from dataclasses import dataclass, field
+
+from keptwell.store.candidates import Candidate
+
+
+@dataclass(slots=True)
+class Scored:
+    """The score is the sum of named parts, which is what `--why` prints."""
+
+    row: Candidate
+    relevance: float
+    why: dict[str, float] = field(default_factory=dict)
+    matched: list[str] = field(default_factory=list)
+    """The query's terms that it holds."""
+
+    @property
+    def score(self) -> float:
+        return sum(self.why.values())
