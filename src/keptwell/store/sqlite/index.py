@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from keptwell.store.engine import Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.sqlite.database import SqliteDatabase
+from keptwell.store.sqlite.rebuild import rebuild_keywords
 
 if TYPE_CHECKING:
     from keptwell.store.sqlite.search import Searcher
@@ -59,3 +60,11 @@ class SqliteIndex:
 
     def count_unembedded(self, model: str) -> int:
         return int(self._db.value(f"SELECT count(*) {_UNEMBEDDED}", [model]))
+
+    def rebuild(self) -> int:
+        return rebuild_keywords(self._db)
+
+    def drop_other_models(self, model: str) -> int:
+        with self._db.transaction():
+            self._db.execute("UPDATE layout SET revision = revision + 1")
+            return self._db.execute("DELETE FROM vectors WHERE model <> ?", [model])
