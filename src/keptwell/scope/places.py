@@ -6,6 +6,7 @@ from dataclasses import replace
 from keptwell.errors import InvalidInput
 from keptwell.scope import projects
 from keptwell.scope.context import Context
+from keptwell.scope.pods import Pods
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked_name
 
@@ -24,7 +25,7 @@ def to_read(context: Context, scope: Scope, project: str | None = None, workspac
     elif list(names) in (["global"], ["all"]):
         where = context.everywhere()
     else:
-        where = context.everywhere(projects=tuple(projects.named(context.db, n, context.project).uid for n in names))
+        where = Pods(context).scoped(names)
     across = [workspaces] if isinstance(workspaces, str) else workspaces
     return replace(where, workspaces=tuple(checked_name(name, "workspace") for name in across)) if across else where
 
@@ -33,4 +34,4 @@ def to_write(context: Context, pod: str | None) -> tuple[Context, int | None]:
     """The context to save in, and the id of a pod to attach to as well."""
     if pod is None:
         return context, None
-    return context.within(projects.named(context.db, pod, context.project)), None
+    return Pods(context).to_write(pod)

@@ -1,0 +1,115 @@
+"""keptwell pod."""
+
+from typing import Annotated
+
+import typer
+
+from keptwell.cli import lines as memory_lines
+from keptwell.cli.frame import Json, Limit, Workspace, opened, show
+from keptwell.errors import InvalidInput
+
+app = typer.Typer()
+pod = typer.Typer(help="Groups of memories: projects, sessions, people and your own.", no_args_is_help=True)
+app.add_typer(pod, name="pod", rich_help_panel="Organising")
+
+Name = Annotated[str, typer.Argument(help="A pod's name or uid.")]
+Members = Annotated[list[str], typer.Argument(help="Memory ids or document uids.")]
+_TYPES = "project, session, person, connector_workspace or custom."
+
+
+@pod.command("list")
+def list_pods(
+    type: Annotated[str | None, typer.Option(help=_TYPES)] = None,
+    status: Annotated[str, typer.Option(help="active, archived or all.")] = "active",
+    limit: Limit = 50,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """List the pods."""
+    from keptwell.scope import lines
+
+    with opened(workspace) as memory:
+        found = memory.pods.list(type, status=status, limit=limit)
+        show(found, json, [lines.pod(each) for each in found] or "No pods.")
+
+
+@pod.command("show")
+def show_pod(name: Name, limit: Limit = 50, workspace: Workspace = None, json: Json = False) -> None:
+    """A pod with its documents, facts and notes."""
+    from keptwell.scope import lines
+
+    with opened(workspace) as memory:
+        found = memory.pods.get(name, limit=limit)
+        head = [lines.pod(found.pod), *lines.metadata(found.pod), *map(lines.document, found.documents), ""]
+        show(found, json, [*head, *(memory_lines.entry(each, memory.project.uid) for each in found.memories)])
+
+
+@pod.command()
+def create(
+    name: str,
+    type: Annotated[str, typer.Option(help="custom, person, connector_workspace or project.")] = "custom",
+    email: Annotated[str | None, typer.Option(help="A person's git e-mail address.")] = None,
+    handle: Annotated[list[str] | None, typer.Option(help="A person's PLATFORM=HANDLE; may be repeated.")] = None,
+    meta: Annotated[list[str] | None, typer.Option(help="Any other NAME=VALUE; may be repeated.")] = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Create a pod, or add to the details of a person's."""
+    with opened(workspace) as memory:
+        made = memory.pods.create(name, type, email=email, handles=_pairs(handle), metadata=_pairs(meta))
+        show(made, json, f"The {made.type} pod {made.name} is {made.uid}.")
+
+
+@pod.command()
+def archive(name: Name, workspace: Workspace = None, json: Json = False) -> None:
+    """Close a pod. Its memories stay, and can still be searched."""
+    with opened(workspace) as memory:
+        found = memory.pods.archive(name)
+        show(found, json, f"Archived {found.name}.")
+
+
+@pod.command()
+def restore(name: Name, workspace: Workspace = None, json: Json = False) -> None:
+    """Make an archived pod active again."""
+    with opened(workspace) as memory:
+        found = memory.pods.restore(name)
+        show(found, json, f"Restored {found.name}.")
+
+
+@pod.command()
+def delete(name: Name, workspace: Workspace = None) -> None:
+    """Delete a pod that you created. Its memories stay."""
+    with opened(workspace) as memory:
+        show(None, False, f"Deleted {memory.pods.delete(name).name}.")
+
+
+@pod.command()
+def attach(name: Name, members: Members, workspace: Workspace = None) -> None:
+    """Add memories or documents to a pod. Attaching to a project moves them there."""
+    with opened(workspace) as memory:
+        show(None, False, f"Memories attached to {name}: {memory.pods.attach(name, members):,}.")
+
+
+@pod.command()
+def detach(name: Name, members: Members, workspace: Workspace = None) -> None:
+    """Take memories or documents out of a pod."""
+    with opened(workspace) as memory:
+        show(None, False, f"Memories detached from {name}: {memory.pods.detach(name, members):,}.")
+
+
+@pod.command()
+def merge(
+    source: Annotated[str, typer.Argument(help="The project that goes: its name, uid or absolute folder.")],
+    target: Annotated[str, typer.Argument(help="The project that stays.")],
+    workspace: Workspace = None,
+) -> None:
+    """Make two projects one. Both folders then share every memory. This cannot be undone."""
+    with opened(workspace) as memory:
+        show(None, False, f"Memories moved from {source} to {target}: {memory.pods.merge(source, target):,}.")
+
+
+def _pairs(options: list[str] | None) -> dict[str, str]:
+    for option in options or []:
+        if "=" not in option:
+            raise InvalidInput(f"Write {option!r} with its name, as in github={option}.")
+    return dict(option.split("=", 1) for option in options or [])

@@ -1,0 +1,1 @@
+"""Entities and relations from plain sentences, by rules. Pure: no store and no model."""

@@ -1,0 +1,110 @@
+"""The entities that a text names, whether or not it relates them."""
+
+import re
+from collections.abc import Iterator
+
+from keptwell.graph.extract import words
+from keptwell.graph.extract.found import Known, Name
+from keptwell.graph.extract.phrases import Tokens, word_at
+from keptwell.graph.extract.sentences import prose
+from keptwell.graph.extract.shapes import TOKEN, type_by_shape
+from keptwell.graph.extract.technologies import LONGEST, TECHNOLOGIES
+from keptwell.text.names import fold
+
+MOST_MENTIONS = 200
+
+PEOPLE_DO = words.words("""
+    said says prefers wants likes hates dislikes thinks asked suggested reviewed reviews approved approves wrote joined
+    decided mentioned agreed recommends recommended told knows disagrees
+""")
+DONE_TO_PEOPLE = words.words("ask asked ping pinged cc tell told thank thanks contact")
+NAMED_SERVICES = words.words("service microservice api worker gateway app daemon bot portal pipeline module dashboard")
+"""Nouns that make a name with the word before them: the billing service."""
+SYMBOL_NOUNS = words.words("class struct interface trait enum component model")
+
+_NOT_NAMES = words.FUNCTION_WORDS | words.VERBS | words.FILLERS | words.ABSTRACT | words.ROLES
+_GIVEN_NAME = re.compile(r"[^\W\d_]{2,}")
+_SENTENCE_ENDS = words.words(". ! ? :")
+
+
+def tokens_of(text: str) -> list[str]:
+    return TOKEN.findall(prose(text))
+
+
+def candidates(tokens: Tokens) -> set[str]:
+    """Every folded run of words that could be the name of an entity."""
+    return {folded for at in range(len(tokens)) for _, folded in _runs(tokens, at)}
+
+
+def mentions(tokens: Tokens, known: Known) -> list[Name]:
+    found: dict[str, Name] = {}
+    at = 0
+    while at < len(tokens) and len(found) < MOST_MENTIONS:
+        name, size = _listed(tokens, at, known) or _described(tokens, at) or (None, 1)
+        if name:
+            found.setdefault(fold(name.text), name)
+        at += size
+    return list(found.values())
+
+
+def _runs(tokens: Tokens, at: int) -> Iterator[tuple[int, str]]:
+    """The runs of words that start at a token, with their lengths, shortest first."""
+    for size, token in enumerate(tokens[at : at + LONGEST], 1):
+        if token.lower() in words.FUNCTION_WORDS or (len(token) == 1 and not token.isalpha()):
+            return
+        yield size, fold(" ".join(tokens[at : at + size]))
+
+
+def _listed(tokens: Tokens, at: int, known: Known) -> tuple[Name, int] | None:
+    """The longest name here that the vocabulary or the store knows."""
+    for size, folded in reversed(list(_runs(tokens, at))):
+        technology = TECHNOLOGIES.get(folded)
+        stands_out = tokens[at][0] == "`" or (tokens[at][0].isupper() and not _opens_sentence(tokens, at))
+        if technology and (not technology.everyday or (stands_out and known.get(folded) != "person")):
+            return Name(technology.name, "technology"), size
+        if size == 1 and word_at(tokens, at + 1) in NAMED_SERVICES and _described(tokens, at):
+            return None
+        kind = known.get(folded)
+        if kind and kind != "symbol" and (not technology or kind == "person"):
+            return Name(" ".join(tokens[at : at + size]).strip("`"), kind), size
+    return None
+
+
+def _described(tokens: Tokens, at: int) -> tuple[Name, int] | None:
+    """A name that its spelling or its neighbours give away."""
+    token = tokens[at]
+    if shape := type_by_shape(token):
+        return Name(token.strip("`").removesuffix("()"), shape), 1
+    word, before, after = token.lower(), word_at(tokens, at - 1) if at else "", word_at(tokens, at + 1)
+    if word in _NOT_NAMES or not _GIVEN_NAME.match(token):
+        return None
+    if before in ("the", "our") or _opens_sentence(tokens, at):
+        if after in NAMED_SERVICES and (before or word_at(tokens, at + 2) in words.VERBS | words.BE):
+            return Name(f"{token} {tokens[at + 1]}", "service"), 2
+        if after in ("team", "squad"):
+            return Name(f"{token} {tokens[at + 1]}", "team"), 2
+    if token.istitle() and (before in SYMBOL_NOUNS or (after in SYMBOL_NOUNS and before == "the")):
+        return Name(token, "symbol"), 1
+    return _person(tokens, at)
+
+
+def _person(tokens: Tokens, at: int) -> tuple[Name, int] | None:
+    size = 0
+    while size < 3 and at + size < len(tokens) and _is_given_name(tokens[at + size]):
+        size += 1
+    before = word_at(tokens, at - 1) if at else ""
+    if not size or before in words.DETERMINERS:
+        return None
+    if word_at(tokens, at + size) in PEOPLE_DO or before in DONE_TO_PEOPLE:
+        return Name(" ".join(tokens[at : at + size]), "person"), size
+    return None
+
+
+def _is_given_name(token: str) -> bool:
+    word = token.lower()
+    ordinary = word in _NOT_NAMES or word in words.SERVICE_NOUNS or word in words.DEPARTMENTS or word in DONE_TO_PEOPLE
+    return token.istitle() and _GIVEN_NAME.fullmatch(token) is not None and not ordinary and word != "team"
+
+
+def _opens_sentence(tokens: Tokens, at: int) -> bool:
+    return at == 0 or tokens[at - 1] in _SENTENCE_ENDS

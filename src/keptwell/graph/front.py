@@ -1,0 +1,217 @@
+"""The knowledge graph, as `memory.graph`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from keptwell import limits
+from keptwell.errors import InvalidInput
+from keptwell.graph import lookup, traversal
+from keptwell.graph.anchors.warnings import Tie, ties
+from keptwell.graph.extract.found import ENTITY_TYPES, PREDICATES
+from keptwell.graph.linking import relink
+from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk
+from keptwell.graph.stating import predicate_of
+from keptwell.graph.view import View
+from keptwell.records import Record
+from keptwell.scope import membership
+from keptwell.scope.context import Context
+from keptwell.scope.narrow import checked_count
+from keptwell.scope.places import Scope, to_read
+from keptwell.store import aliases, memories, mentions, relations
+from keptwell.text.clean import checked, checked_name
+from keptwell.text.times import Moment, moment
+
+ACTIONS = ("neighbors", "path", "related")
+MOST_MATCHED = 200
+"""Entities that one partial name stands for."""
+_BATCH = 200
+
+
+class Graph:
+    """An entity is given by its id, its name or an alias.
+
+    `scope` is `auto`, `global` for the whole workspace, or a list of pods. `at` asks what held at that time.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        type: str | None = None,
+        limit: int = 10,
+        scope: Scope = "auto",
+        at: Moment | None = None,
+    ) -> list[EntityMatch]:
+        """Entities whose names contain the query, or that it names. With no query, the most mentioned."""
+        if type is not None and type not in ENTITY_TYPES:
+            raise InvalidInput(f"There is no entity type {str(type)[:60]!r}. Use one of: {', '.join(ENTITY_TYPES)}.")
+        view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
+        keys = lookup.partial(view, text[: limits.NAME_CHARS], type, checked_count(limit, "limit"))
+        keys = keys or [key for key, each in lookup.named_in(view, text).items() if type in (None, each.type)][:limit]
+        found = [EntityMatch(entity, self._mentioned(view, key)) for key, entity in view.entities(keys).items()]
+        return [match for match in found if match.memories]
+
+    def near(self, name: str, *, scope: Scope = "global") -> str:
+        """A sentence that suggests entities for a name that matched none."""
+        return lookup.suggestion(self._view(scope), checked(name, "name")[: limits.NAME_CHARS])
+
+    def entity(
+        self, entity: int | str, *, limit: int = 20, scope: Scope = "global", at: Moment | None = None
+    ) -> EntityContext:
+        """An entity with its relations, ended ones too unless `at` is given, and the memories that mention it."""
+        view, history = self._view(scope, at), self._view(scope, at, history=True)
+        key = lookup.resolve(view, entity)
+        edges = view.around(key, checked_count(limit, "limit") + 1)
+        edges += [edge for edge in history.around(key, 2 * limit + 1) if edge not in edges]
+        ids = mentions.memory_ids(view.db, view.where, view.aliases.group(key), limit)
+        return EntityContext(
+            entity=view.entities([key])[key],
+            relations=view.relations(edges[:limit]),
+            memories=memories.load(view.db, ids),
+            total_memories=self._mentioned(view, key),
+            truncated=len(edges) > limit,
+        )
+
+    def traverse(
+        self,
+        start: int | str,
+        action: str = "neighbors",
+        *,
+        target: int | str | None = None,
+        predicate: str | None = None,
+        depth: int = 2,
+        limit: int = 20,
+        scope: Scope = "global",
+        at: Moment | None = None,
+    ) -> Walk:
+        """Follow relations in both directions: `neighbors`, all that is `related` within `depth`, or a `path`."""
+        if action not in ACTIONS:
+            raise InvalidInput(f"There is no action {str(action)[:60]!r}. Use one of: {', '.join(ACTIONS)}.")
+        if depth not in range(1, traversal.MOST_DEPTH + 1):
+            raise InvalidInput(f"The depth must be from 1 to {traversal.MOST_DEPTH}, not {str(depth)[:60]}.")
+        view = self._view(scope, at)
+        key, predicates = lookup.resolve(view, start), self._exactly(view, predicate)
+        if action == "neighbors":
+            trail = traversal.neighbors(view, key, predicates, checked_count(limit, "limit"))
+        elif action == "related":
+            trail = traversal.related(view, key, predicates, int(depth), checked_count(limit, "limit"))
+        elif target is None:
+            raise InvalidInput("A path needs a target entity.")
+        else:
+            trail = traversal.path(view, key, lookup.resolve(view, target), predicates, int(depth))
+        entities = view.entities([key, *(reached for reached, _, _ in trail.steps)])
+        ways = view.relations([edge for _, _, edge in trail.steps])
+        steps = [
+            Step(entities[reached], level, way) for (reached, level, _), way in zip(trail.steps, ways, strict=True)
+        ]
+        return Walk(entities[key], steps, trail.truncated)
+
+    def query(
+        self,
+        subject: str | None = None,
+        predicate: str | None = None,
+        object: str | None = None,
+        *,
+        history: bool = True,
+        limit: int = 20,
+        scope: Scope = "global",
+        at: Moment | None = None,
+    ) -> list[Relation]:
+        """Relations whose parts contain the given texts: the current ones, last saved first, then the ended ones."""
+        view, ever = self._view(scope, at), self._view(scope, at, history=history)
+        subjects, objects = (self._matching(ever, name) for name in (subject, object))
+        predicates = None
+        if predicate:
+            wanted = predicate_of(predicate)
+            predicates = [name for name in relations.predicates(view.db, ever.where) if wanted in name]
+        edges = view.edges(checked_count(limit, "limit"), subjects=subjects, objects=objects, predicates=predicates)
+        if history and at is None and len(edges) < limit:
+            every = ever.edges(2 * limit, subjects=subjects, objects=objects, predicates=predicates)
+            edges += [edge for edge in every if edge.valid_to is not None]
+        return view.relations(edges[:limit])
+
+    def of_fact(self, memory_id: int | str) -> FactContext:
+        """The entities that one memory mentions and the relations that it states. A forgotten one has none."""
+        view, record = self._view("global", history=True), self._record(memory_id)
+        keys = [] if record.ended == "forgotten" else mentions.keys_in(view.db, [record.id])
+        entities = {entity.id: entity for entity in view.entities(keys).values()}
+        edges = view.dated(relations.stated_in(view.db, view.where, record.id))
+        return FactContext(list(entities.values()), view.relations(edges))
+
+    def anchors(self, memory_id: int | str) -> list[Tie]:
+        """The files and symbols that one memory is tied to, judged against this checkout."""
+        return ties(self._context, self._record(memory_id))
+
+    def merge(self, alias: int | str, into: int | str) -> Entity:
+        """Make two entities one, under the second's name. `alias` may be a name that nothing has mentioned yet."""
+        view = self._view("global")
+        target = lookup.resolve(view, into)
+        is_name = isinstance(alias, str) and not alias.strip().removeprefix("#").isdigit()
+        key = lookup.keys_of(checked_name(alias, "alias"))[0] if is_name else lookup.resolve(view, alias)
+        if key == target:
+            raise InvalidInput("Those are the same name. Give two different entities.")
+        aliases.add(view.db, self._context.workspace, key, target)
+        return self._view("global").entities([target])[target]
+
+    def split(self, name: int | str) -> None:
+        """Part a name from those that it was merged with or renamed to. Its own facts and relations go with it."""
+        view = self._view("global")
+        key = lookup.resolve(view, name)
+        if len(view.aliases.group(key)) == 1:
+            raise InvalidInput(
+                f"{view.entities([key])[key].name!r} is not merged with anything, so it cannot be split."
+            )
+        aliases.add(view.db, self._context.workspace, key, key)
+
+    def counts(self, *, scope: Scope = "global") -> dict[str, int]:
+        """How many entities and relations current memories hold."""
+        view = self._view(scope)
+        merged = mentions.describe(view.db, view.where, view.aliases.merged())
+        repeats = len(merged) - len({view.aliases.leader(key) for key in merged})
+        return {
+            "entities": mentions.count_keys(view.db, view.where) - repeats,
+            "relations": relations.count(view.db, view.where) - view.count_denied(),
+        }
+
+    def rebuild(self) -> int:
+        """Read the workspace's memories again with today's rules, and return how many. Edits by hand stay."""
+        db = self._context.db
+        ids = mentions.linkable(db, self._context.workspace)
+        for start in range(0, len(ids), _BATCH):
+            with db.transaction():
+                for record in memories.load(db, ids[start : start + _BATCH]):
+                    relink(self._context, record)
+        return len(ids)
+
+    def _record(self, memory_id: int | str) -> Record:
+        return membership.records_of(self._context, [memory_id])[0]
+
+    def _view(self, scope: Scope, at: Moment | None = None, *, history: bool = False) -> View:
+        where = replace(to_read(self._context, scope), at=moment(at), history=history and at is None)
+        return View(self._context.db, where)
+
+    @staticmethod
+    def _mentioned(view: View, key: int) -> int:
+        return mentions.count_memories(view.db, view.where, view.aliases.group(key))
+
+    @staticmethod
+    def _matching(view: View, name: str | None) -> list[int] | None:
+        if not name:
+            return None
+        return view.aliases.spread(
+            lookup.partial(View(view.db, view.ever), checked_name(name, "name"), None, MOST_MATCHED)
+        )
+
+    @staticmethod
+    def _exactly(view: View, predicate: str | None) -> Sequence[str] | None:
+        if not predicate:
+            return None
+        wanted = predicate_of(predicate)
+        if wanted not in PREDICATES and wanted not in (used := relations.predicates(view.db, view.ever)):
+            raise InvalidInput(
+                f"There is no relation {wanted!r}. Use one of: {', '.join(sorted({*PREDICATES, *used}))}."
+            )
+        return [wanted]

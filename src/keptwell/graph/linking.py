@@ -1,0 +1,82 @@
+"""Entering a memory into the graph as it is written."""
+
+from collections.abc import Sequence
+
+from keptwell import limits
+from keptwell.graph.anchors.tying import tie
+from keptwell.graph.extract.claims import claims
+from keptwell.graph.extract.found import WE, Claim, Known, Name
+from keptwell.graph.extract.mentions import candidates, mentions, tokens_of
+from keptwell.graph.extract.phrases import Tokens
+from keptwell.records import GLOBAL, UNFILED, Record
+from keptwell.scope.context import Context
+from keptwell.store import mentions as stored_mentions
+from keptwell.store import relations
+from keptwell.text.names import fold, key_of
+
+MOST_LOOKUPS = 500
+"""Runs of words in one memory that are checked against the names already known."""
+
+
+def link(context: Context, record: Record) -> None:
+    """Record what a new memory names and, for a fact or a note, the relations that it states and the code it names."""
+    if not _belongs(record):
+        return
+    names = _enter(context, record)
+    if record.form != "chunk":
+        tie(context, record, names)
+        if context.settings.small_model:
+            context.enqueue("graph.extract", {"memory": record.id})
+
+
+def relink(context: Context, record: Record) -> None:
+    """Derive a memory's names and relations again, as after an import or with better rules. Entities keep their ids."""
+    kept = relations.clear_derived(context.db, record.id)
+    names = _enter(context, record) if _belongs(record) else []
+    stored_mentions.keep_only(context.db, record.id, [*kept, *(key_of(name.text) for name in names)])
+
+
+def add_claims(
+    context: Context, record: Record, found: Sequence[Claim], method: relations.Method, also: Sequence[Name] = ()
+) -> list[Name]:
+    """Store claims as stated by a memory, with mentions of their ends and of `also`. Returns all that it mentions."""
+    project = WE if record.project in (GLOBAL, UNFILED) else Name(record.project_name, "project")
+    names: dict[str, Name] = {}
+
+    def key(name: Name) -> int:
+        name = project if name == WE or fold(name.text) == fold(project.text) else name
+        if not names.setdefault(fold(name.text), name).concrete and name.concrete:
+            names[fold(name.text)] = name
+        return key_of(name.text)
+
+    rows = [
+        (key(claim.subject), claim.predicate, key(claim.object), claim.denied, claim.start, claim.end)
+        for claim in found
+        if max(len(claim.subject.text), len(claim.object.text)) <= limits.NAME_CHARS
+    ]
+    for name in also:
+        if len(name.text) <= limits.NAME_CHARS:
+            key(name)
+    entries = [(key_of(name.text), name.text, folded, name.type) for folded, name in names.items()]
+    if entries:
+        stored_mentions.add(context.db, record.id, entries)
+    if rows:
+        relations.add(context.db, record.id, method, [row for row in rows if row[0] != row[2]])
+    return list(names.values())
+
+
+def known_to(context: Context, record: Record, tokens: Tokens) -> Known:
+    names = {key_of(folded): folded for folded in candidates(tokens[:MOST_LOOKUPS])}
+    return {names[key]: kind for key, kind in stored_mentions.known_types(context.db, record, list(names)).items()}
+
+
+def _belongs(record: Record) -> bool:
+    return record.form in ("fact", "note", "chunk") and record.meta.get("entities") is not False
+
+
+def _enter(context: Context, record: Record) -> list[Name]:
+    tokens = tokens_of(record.text)
+    known = known_to(context, record, tokens)
+    found = [] if record.form == "chunk" else claims(record.text, known)
+    ends = {fold(name.text): name.type for claim in found for name in (claim.subject, claim.object) if name != WE}
+    return add_claims(context, record, found, "rule", mentions(tokens, {**known, **ends}))

@@ -1,0 +1,112 @@
+"""Walks over the graph. Each visits an entity once and reads a bounded number of relations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from keptwell.graph.view import View
+from keptwell.store.relations import Edge
+
+MOST_DEPTH = 3
+FAN_OUT = 500
+"""Relations that a search for a path reads from one entity."""
+MOST_READ = 5_000
+"""Relations that one step of a walk reads in all."""
+
+
+@dataclass(slots=True)
+class Trail:
+    steps: list[tuple[int, int, Edge]] = field(default_factory=list)
+    """The entity reached, its depth, and the relation that led there."""
+    truncated: bool = False
+
+
+def neighbors(view: View, start: int, predicates: Sequence[str] | None, limit: int) -> Trail:
+    """Every distinct relation of an entity."""
+    edges = view.around(start, 2 * limit + 1, predicates)
+    distinct = {(view.aliases.leader(e.subject), e.predicate, view.far_end(e, start)): e for e in reversed(edges)}
+    steps = [(far, 1, edge) for (_, _, far), edge in reversed(distinct.items())]
+    return Trail(steps[:limit], len(steps) > limit or len(edges) > 2 * limit)
+
+
+def related(view: View, start: int, predicates: Sequence[str] | None, depth: int, limit: int) -> Trail:
+    """The entities within `depth` relations, nearest first."""
+    trail, frontier = Trail(), [view.aliases.leader(start)]
+    seen = set(frontier)
+    for level in range(1, depth + 1):
+        reached, unread = [], MOST_READ
+        for key in frontier:
+            size = min(2 * limit + 1, unread)
+            edges = view.around(key, size, predicates) if size else []
+            unread -= len(edges)
+            trail.truncated |= len(edges) == size
+            for edge in edges:
+                if (far := view.far_end(edge, key)) not in seen:
+                    if len(trail.steps) == limit:
+                        return Trail(trail.steps, True)
+                    seen.add(far)
+                    reached.append(far)
+                    trail.steps.append((far, level, edge))
+        frontier = reached
+    return trail
+
+
+def path(view: View, start: int, target: int, predicates: Sequence[str] | None, depth: int) -> Trail:
+    """A shortest path in either direction. It grows from the end with fewer relations, so a hub is seldom read."""
+    start, target = view.aliases.leader(start), view.aliases.leader(target)
+    if start == target:
+        return Trail()
+    near: dict[int, list[Edge]] = {start: []}
+    far: dict[int, list[Edge]] = {target: []}
+    seen, truncated = {start, target}, False
+    for length in range(1, depth + 1):
+        if edges := _bridge(view, near, far, predicates):
+            return _walked(view, start, edges)
+        if length == depth:
+            break
+        (near_next, near_cut), (far_next, far_cut) = (_grow(view, side, seen, predicates) for side in (near, far))
+        if (near_cut, len(near_next)) <= (far_cut, len(far_next)):
+            near, truncated = near_next, truncated or near_cut
+        else:
+            far, truncated = far_next, truncated or far_cut
+        seen |= near.keys() | far.keys()
+    return Trail([], truncated)
+
+
+def _grow(
+    view: View, frontier: dict[int, list[Edge]], seen: set[int], predicates: Sequence[str] | None
+) -> tuple[dict[int, list[Edge]], bool]:
+    """The entities one relation further, each with the way to it, and whether any were left unread."""
+    grown: dict[int, list[Edge]] = {}
+    unread, cut = MOST_READ, False
+    for key, way in frontier.items():
+        if unread <= 0:
+            return grown, True
+        edges = view.around(key, FAN_OUT, predicates)
+        unread -= len(edges)
+        cut |= len(edges) == FAN_OUT
+        for edge in edges:
+            if (other := view.far_end(edge, key)) not in seen:
+                grown.setdefault(other, [*way, edge])
+    return grown, cut
+
+
+def _bridge(
+    view: View, near: dict[int, list[Edge]], far: dict[int, list[Edge]], predicates: Sequence[str] | None
+) -> list[Edge]:
+    """The whole way from start to target, if one relation joins the two frontiers."""
+    ours, theirs = view.aliases.spread(near), view.aliases.spread(far)
+    for subjects, objects in ((ours, theirs), (theirs, ours)):
+        for edge in view.edges(1, subjects=subjects, objects=objects, predicates=predicates):
+            first, second = view.aliases.leader(edge.subject), view.aliases.leader(edge.object)
+            if first not in near:
+                first, second = second, first
+            return [*near[first], edge, *reversed(far[second])]
+    return []
+
+
+def _walked(view: View, key: int, edges: list[Edge]) -> Trail:
+    trail = Trail()
+    for depth, edge in enumerate(edges, 1):
+        key = view.far_end(edge, key)
+        trail.steps.append((key, depth, edge))
+    return trail

@@ -1,0 +1,157 @@
+"""The graph as one filter shows it. Every read goes through here, so scope and time hold on every path."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from keptwell.graph.extract.found import DEPENDENCIES, SAME_AS
+from keptwell.graph.results import Entity, Relation
+from keptwell.records import TRUSTED
+from keptwell.store import aliases, mentions, projects, relations
+from keptwell.store.aliases import Aliases
+from keptwell.store.engine import Database
+from keptwell.store.filters import Filter
+from keptwell.store.relations import Edge
+from keptwell.text.times import from_micros, to_micros
+
+MOST_PAGES = 20
+
+
+class View:
+    """Made for one request: it keeps what it has read."""
+
+    def __init__(self, db: Database, where: Filter) -> None:
+        self.db = db
+        self.where = where
+        self.ever = Filter(
+            workspaces=where.workspaces,
+            projects=where.projects,
+            sessions=where.sessions,
+            pods=where.pods,
+            ids=where.ids,
+            history=True,
+        )
+        """The same places at any time. Names are read through this, so they do not change with the question."""
+        self._denials: dict[int, list[Edge]] = {}
+
+    @cached_property
+    def aliases(self) -> Aliases:
+        return aliases.load(self.db, self.ever)
+
+    def edges(
+        self,
+        limit: int,
+        *,
+        subjects: Sequence[int] | None = None,
+        objects: Sequence[int] | None = None,
+        predicates: Sequence[str] | None = None,
+    ) -> list[Edge]:
+        """The relations that hold in this view, last saved first."""
+        if any(each is not None and not each for each in (subjects, objects, predicates)):
+            return []
+        found: list[Edge] = []
+        below = None
+        for _ in range(MOST_PAGES):
+            size = limit if below is None else max(limit, 100)
+            page = relations.page(
+                self.db, self.where, size, subjects=subjects, objects=objects, predicates=predicates, below=below
+            )
+            found += [edge for edge in self.dated(page) if self._holds(edge)]
+            if len(found) >= limit or len(page) < size:
+                break
+            below = page[-1].id
+        return found[:limit]
+
+    def around(self, key: int, limit: int, predicates: Sequence[str] | None = None) -> list[Edge]:
+        """The relations from an entity to others, then those from others to it."""
+        group = self.aliases.group(key)
+        enough = limit + len(group) - 1  # its own aliases may take up places
+        found = [edge for each in group for edge in self.edges(enough, subjects=[each], predicates=predicates)]
+        found += [edge for each in group for edge in self.edges(enough, objects=[each], predicates=predicates)]
+        return [edge for edge in found if not (edge.subject in group and edge.object in group)][:limit]
+
+    def far_end(self, edge: Edge, key: int) -> int:
+        """The entity that an edge leads to from the one with this key."""
+        subject = self.aliases.leader(edge.subject)
+        return self.aliases.leader(edge.object) if subject == self.aliases.leader(key) else subject
+
+    def dated(self, edges: Sequence[Edge]) -> list[Edge]:
+        """The edges, each ended by the first later memory that denies it, unless its own memory ended sooner."""
+        unread = {self.aliases.leader(edge.subject) for edge in edges} - self._denials.keys()
+        if unread:
+            self._denials |= {key: [] for key in unread}
+            everywhere = Filter(workspaces=self.where.workspaces, history=True)
+            for denial in relations.denials(self.db, everywhere, self.aliases.spread(unread)):
+                self._denials[self.aliases.leader(denial.subject)].append(denial)
+        return [self._ended(edge) for edge in edges]
+
+    def count_denied(self) -> int:
+        """How many relations of the memories in view a later memory has ended."""
+        denials = relations.denials(self.db, Filter(workspaces=self.where.workspaces, history=True))
+        if not denials:
+            return 0
+        subjects = self.aliases.spread(denial.subject for denial in denials)
+        objects = self.aliases.spread(denial.object for denial in denials)
+        edges = relations.page(self.db, self.where, 2**31, subjects=subjects, objects=objects)
+        return sum(not self._holds(edge) for edge in self.dated(edges))
+
+    def entities(self, keys: Iterable[int]) -> dict[int, Entity]:
+        """The entity of each key that anything in scope has mentioned."""
+        wanted = list(keys)
+        named = mentions.describe(self.db, self.ever, self.aliases.spread(wanted))
+        found = {}
+        for key in wanted:
+            if names := [named[member] for member in self.aliases.group(key) if member in named]:
+                kind = next((each.type for each in names if each.type != "concept"), "concept")
+                found[key] = Entity(names[0].id, names[0].name, kind, [each.name for each in names[1:]])
+        return found
+
+    def relations(self, edges: Sequence[Edge]) -> list[Relation]:
+        entities = self.entities({key for edge in edges for key in (edge.subject, edge.object)})
+        renamed = [key for edge in edges if edge.predicate == SAME_AS for key in (edge.subject, edge.object)]
+        as_written = mentions.describe(self.db, self.ever, renamed)
+        project_names = {uid: self._project_name(uid) for uid in {edge.project for edge in edges}}
+
+        def end(edge: Edge, key: int) -> Entity:
+            return replace(entities[key], name=as_written[key].name) if edge.predicate == SAME_AS else entities[key]
+
+        return [
+            Relation(
+                subject=end(edge, edge.subject),
+                predicate=edge.predicate,
+                object=end(edge, edge.object),
+                fact_id=edge.memory_id,
+                span=(edge.start, edge.end),
+                project=project_names[edge.project],
+                valid_from=from_micros(edge.valid_from),
+                valid_to=from_micros(edge.valid_to),
+                ended_by=edge.ended_by,
+                current=edge.valid_to is None,
+            )
+            for edge in edges
+        ]
+
+    def _holds(self, edge: Edge) -> bool:
+        if edge.valid_to is None:
+            return True
+        return self.where.history if self.where.at is None else edge.valid_to > to_micros(self.where.at)
+
+    def _ended(self, edge: Edge) -> Edge:
+        for denial in self._denials[self.aliases.leader(edge.subject)]:
+            if self.aliases.leader(denial.object) == self.aliases.leader(edge.object) and _overrules(denial, edge):
+                end = denial.valid_from if denial.valid_from >= edge.valid_from else denial.said_at
+                if edge.valid_to is None or end < edge.valid_to:
+                    edge = edge._replace(valid_to=end, ended_by=denial.memory_id)
+        return edge
+
+    def _project_name(self, uid: str) -> str:
+        project = projects.find(self.db, uid)
+        return project.name if project else uid or "unfiled"
+
+
+def _overrules(denial: Edge, edge: Edge) -> bool:
+    """As with facts, a document or a teammate cannot end what the user said."""
+    same_kind = denial.predicate == edge.predicate or {denial.predicate, edge.predicate} <= set(DEPENDENCIES)
+    later = (denial.said_at, denial.memory_id, denial.start) > (edge.said_at, edge.memory_id, edge.start)
+    trusted = edge.origin not in TRUSTED or (denial.origin in TRUSTED and denial.owner == edge.owner)
+    return same_kind and later and trusted and denial.project == edge.project

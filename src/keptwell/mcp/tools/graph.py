@@ -1,0 +1,145 @@
+"""Tools over the knowledge graph."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from keptwell.errors import InvalidInput
+from keptwell.graph import lines
+from keptwell.mcp import replies
+from keptwell.mcp.parameters import Loose, Range
+from keptwell.mcp.tool import tool
+from keptwell.mcp.tools.finding import AUTO, PodScope, scope_of
+from keptwell.memory import Memory
+from keptwell.recall import render
+
+Limit = Annotated[int, Range(1, 200)]
+PointInTime = Annotated[str | None, "ISO 8601: what held then"]
+EVERYWHERE = Loose("global")
+
+
+@tool(read_only=True, cwd=True, namespace=True)
+def search_entity(
+    memory: Memory,
+    query: Annotated[str | None, "A name or part of one"] = None,
+    entityType: Annotated[str | None, "person, team, project, service, technology, file, symbol, concept"] = None,
+    limit: Limit = 10,
+    podScope: PodScope = AUTO,
+    pointInTime: PointInTime = None,
+) -> str:
+    """Find people, services, technologies, files and symbols by name or type. Better than search for "what do we
+    know about X": pass the id to get_entity_context or traverse_graph."""
+    kind, scope = entityType and entityType.strip().lower(), scope_of(podScope)
+    if found := memory.graph.search(query or "", type=kind, limit=limit, scope=scope, at=pointInTime):
+        return _reply(map(lines.match, found))
+    if scope == ["auto"] and (
+        found := memory.graph.search(query or "", type=kind, limit=limit, scope="global", at=pointInTime)
+    ):
+        return _reply([f"None in project {memory.project.name}. In other projects:", *map(lines.match, found)])
+    return _reply(["No entity matches.", *([memory.graph.near(query, scope=scope)] if query else [])])
+
+
+@tool(read_only=True, cwd=True, namespace=True)
+def get_entity_context(
+    memory: Memory,
+    entityId: int | None = None,
+    name: str | None = None,
+    limit: Limit = 20,
+    podScope: PodScope = EVERYWHERE,
+    pointInTime: PointInTime = None,
+) -> str:
+    """Everything about one entity, by entityId or exact name: its relations, past ones too, and its facts."""
+    entity = name if entityId is None else entityId
+    if entity is None:
+        raise InvalidInput("Give `entityId` or `name`. search_entity finds both.")
+    found = memory.graph.entity(entity, limit=limit, scope=scope_of(podScope), at=pointInTime)
+    outgoing = sum(each.subject.id == found.entity.id for each in found.relations)
+    position = f"{outgoing} outgoing, {len(found.relations) - outgoing} incoming{', and more' * found.truncated}"
+    return _reply(
+        [
+            lines.entity(found.entity),
+            f"Relations ({position}):",
+            *(lines.relation(each, memory.project.name) for each in found.relations),
+            f"Memories ({len(found.memories)} of {found.total_memories:,}):",
+            *(render.line(each, whole=False, project=memory.project.uid) for each in found.memories),
+        ]
+    )
+
+
+@tool(read_only=True, cwd=True)
+def traverse_graph(
+    memory: Memory,
+    startEntityId: Annotated[int, "From search_entity"],
+    action: Literal["neighbors", "path", "related"] = "neighbors",
+    targetEntityId: Annotated[int | None, "For path"] = None,
+    relationType: Annotated[str | None, "uses, depends_on, runs_on, owns, replaced, part_of"] = None,
+    maxDepth: Annotated[int, Range(1, 3)] = 2,
+    limit: Limit = 20,
+    podScope: PodScope = EVERYWHERE,
+    pointInTime: PointInTime = None,
+) -> str:
+    """Walk the current relations of an entity: its neighbors, the shortest path to another, or all that is related
+    within maxDepth."""
+    if action == "path" and targetEntityId is None:
+        raise InvalidInput("A path needs `targetEntityId`. search_entity finds it.")
+    walk = memory.graph.traverse(
+        startEntityId,
+        action,
+        target=targetEntityId,
+        predicate=relationType,
+        depth=maxDepth,
+        limit=limit,
+        scope=scope_of(podScope),
+        at=pointInTime,
+    )
+    return _reply(lines.walk(walk, action, maxDepth, memory.project.name))
+
+
+@tool(read_only=True, cwd=True)
+def kg_query(
+    memory: Memory,
+    subject: str | None = None,
+    predicate: Annotated[str | None, "uses, depends_on, runs_on, owns, replaced, part_of, ..."] = None,
+    object: str | None = None,
+    history: Annotated[bool, "Ended relations too"] = True,
+    limit: Limit = 20,
+    podScope: PodScope = EVERYWHERE,
+    pointInTime: PointInTime = None,
+) -> str:
+    """Relations with their periods of validity and the fact_id that states each. Every part matches partially."""
+    scope = scope_of(podScope)
+    found = memory.graph.query(
+        subject, predicate, object, history=history, limit=limit + 1, scope=scope, at=pointInTime
+    )
+    if not found:
+        name = subject or object
+        return _reply(["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])])
+    more = ["There are more. Raise the limit, or narrow the query."] * (len(found) > limit)
+    return _reply([*(lines.relation(each, memory.project.name) for each in found[:limit]), *more])
+
+
+@tool(cwd=True)
+def kg_edit(
+    memory: Memory,
+    op: Literal["add", "end"],
+    subject: str | None = None,
+    predicate: str | None = None,
+    object: str | None = None,
+    fact_id: Annotated[str | None, "For end: from kg_query"] = None,
+) -> str:
+    """Add a relation (subject, predicate, object) as a fact, or end a fact that no longer holds; history keeps it."""
+    if op == "add":
+        if subject is None or predicate is None or object is None:
+            raise InvalidInput("To add a relation, give `subject`, `predicate` and `object`.")
+        saved = memory.relate(subject, predicate, object)
+        memory_id, outcome = saved.id, replies.saved(memory, [saved], settle="forget")
+    elif fact_id is None:
+        raise InvalidInput("To end a fact, give its `fact_id`. kg_query shows it.")
+    else:
+        ended = memory.end(fact_id)
+        memory_id, outcome = ended.id, f"Ended {render.line(ended, whole=False)[2:]}"
+    relations = memory.graph.of_fact(memory_id).relations
+    return _reply([outcome, *(lines.relation(each, memory.project.name) for each in relations)])
+
+
+def _reply(items: Iterable[str]) -> str:
+    return render.escape("\n".join(items))

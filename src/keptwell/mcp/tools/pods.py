@@ -1,0 +1,42 @@
+"""Tools over pods."""
+
+from typing import Annotated, Literal
+
+from keptwell.mcp import replies
+from keptwell.mcp.parameters import Range
+from keptwell.mcp.tool import tool
+from keptwell.memory import Memory
+from keptwell.recall import render
+from keptwell.scope import lines
+
+
+@tool(read_only=True, namespace=True)
+def list_pods(
+    memory: Memory,
+    type: Literal["all", "session", "person", "project", "connector_workspace", "custom"] = "all",
+    status: Literal["active", "archived"] = "active",
+    limit: Annotated[int, Range(1, 100)] = 20,
+) -> str:
+    """The groups that memories are in: projects, conversations, people and custom ones. Search one with podScope."""
+    found = memory.pods.list(type, status=status, limit=limit)
+    more = ["There may be more. Raise the limit, or name a type."] * (len(found) == limit)
+    return render.escape("\n".join([*(f"- {lines.pod(pod)}" for pod in found), *more])) or f"No {status} pods."
+
+
+@tool(read_only=True)
+def get_pod(
+    memory: Memory,
+    uid: Annotated[str, "From list_pods; its name also works"],
+    limit: Annotated[int, Range(1, 200)] = 50,
+    offset: Annotated[int, Range(0, 1_000_000)] = 0,
+) -> str:
+    """One pod with its facts and documents and, for a person, their e-mail address and handles."""
+    found = memory.pods.get(uid, limit=limit, offset=offset)
+    head = [lines.pod(found.pod), *lines.metadata(found.pod)]
+    head += ["Documents:", *map(lines.document, found.documents)] if found.documents and not offset else []
+    own = found.pod.uid if found.pod.type == "project" else memory.project.uid
+    facts = (render.line(each, whole=False, project=own) for each in found.memories)
+    shown = replies.fitting(facts, replies.ROOM - sum(len(line) + 1 for line in head))
+    more = len(shown) < len(found.memories) or len(shown) == limit
+    tail = [f"More with offset={offset + len(shown)}."] * more
+    return render.escape("\n".join([*head, "Facts and notes:" if shown else "No facts or notes.", *shown, *tail]))

@@ -1,0 +1,119 @@
+"""The pods of a workspace, of all five types, and the memories that each one holds."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal, get_args
+
+from keptwell.records import Project
+from keptwell.scope import people
+from keptwell.scope.context import Context
+from keptwell.store import aliases, pods
+from keptwell.store.filters import Filter
+from keptwell.text.names import key_of
+from keptwell.text.times import day, from_micros, now
+
+PodType = Literal["session", "person", "project", "connector_workspace", "custom"]
+POD_TYPES: tuple[str, ...] = get_args(PodType)
+SESSION_PREFIX = "session-"
+IDLE_SESSION = timedelta(days=1)
+"""A client that crashes never says that its conversation ended."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pod:
+    uid: str
+    type: str
+    name: str
+    status: str = "active"
+    metadata: dict[str, Any] = field(default_factory=dict)
+    created_at: datetime | None = None
+    memories: int = 0
+    """How many current memories it holds."""
+
+
+class Catalogue:
+    """Made for one request."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.rows = pods.stored(context.db, [context.workspace])
+
+    def row(self, pod: Pod) -> pods.PodRow | None:
+        """The stored row of a pod. A project has one only to keep its status, and a person only once created."""
+        if pod.type == "project":
+            return next((row for row in self.rows if row.type == "project" and row.project == pod.uid), None)
+        return next((row for row in self.rows if row.uid == pod.uid), None)
+
+    def of_type(self, kind: str) -> list[Pod]:
+        if kind == "project":
+            return self._projects()
+        if kind == "session":
+            return [_session(row) for row in pods.sessions_in(self._context.db, self._context.workspace)]
+        stored = [_stored(row) for row in self.rows if row.type == kind]
+        return stored + self._people(stored) if kind == "person" else stored
+
+    def of_project(self, project: Project, created_at: int | None = None) -> Pod:
+        metadata = {"kind": project.kind} | ({"folder": project.folder} if project.folder else {})
+        pod = Pod(
+            uid=project.uid, type="project", name=project.name, metadata=metadata, created_at=from_micros(created_at)
+        )
+        row = self.row(pod)
+        return replace(pod, status=row.status) if row else pod
+
+    def members(self, pod: Pod) -> Filter:
+        """A filter for the pod's current memories."""
+        nothing = self._context.everywhere(projects=())
+        if pod.type == "project":
+            return replace(nothing, projects=(pod.uid,))
+        if pod.type == "session":
+            return replace(nothing, sessions=(pod.uid.removeprefix(SESSION_PREFIX),))
+        row = self.row(pod)
+        attached = replace(nothing, pods=(row.id,) if row else ())
+        if pod.type != "person":
+            return attached
+        first = pod.name.split()[0].casefold()
+        namesakes = sum(each.type == "person" and each.name.split()[0].casefold() == first for each in self.rows)
+        other_names = row.other_names if row else []
+        ids = people.gathered(self._context, pod.name, other_names, by_first_name=row is not None and namesakes == 1)
+        return replace(attached, ids=tuple(ids))
+
+    def _projects(self) -> list[Pod]:
+        rows = pods.projects_in(self._context.db, self._context.workspace)
+        found = [self.of_project(project, created_at) for project, created_at in rows]
+        return sorted(found, key=lambda pod: pod.uid != self._context.project.uid)
+
+    def _people(self, stored: list[Pod]) -> list[Pod]:
+        """Anyone that memories mention has a pod. It has no row, so a purge leaves no name behind."""
+        same = aliases.load(self._context.db, self._context.everywhere(history=True))
+        taken = {same.leader(key_of(name)) for pod in stored for name in (pod.name, pod.name.split()[0])}
+        return [
+            Pod(uid=f"person-{each.key:016x}", type="person", name=each.name, metadata={"name": each.name})
+            for each in people.spoken_of(self._context)
+            if same.leader(each.key) not in taken
+        ]
+
+
+def _stored(row: pods.PodRow) -> Pod:
+    metadata = {"name": row.name, **row.meta} if row.type == "person" else row.meta
+    return Pod(
+        uid=row.uid,
+        type=row.type,
+        name=row.name,
+        status=row.status,
+        metadata=metadata,
+        created_at=from_micros(row.created_at),
+    )
+
+
+def _session(row: pods.SessionRow) -> Pod:
+    started, ended = from_micros(row.started_at), from_micros(row.ended_at)
+    closed = ended is not None or now() - from_micros(row.last_at) > IDLE_SESSION
+    metadata = {"project": row.project, "agent": row.agent, "started": day(started), "ended": ended and day(ended)}
+    return Pod(
+        uid=f"{SESSION_PREFIX}{row.session}",
+        type="session",
+        name=row.session,
+        status="archived" if closed else "active",
+        metadata={key: value for key, value in metadata.items() if value},
+        created_at=started,
+    )

@@ -1,0 +1,265 @@
+"""Pods: groups of memories and documents."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from keptwell import limits
+from keptwell.errors import InvalidInput, NotFound, Refused
+from keptwell.records import GLOBAL, UNFILED, Project, Record
+from keptwell.scope import membership, projects
+from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod
+from keptwell.scope.context import Context
+from keptwell.store import memories, pods, sessions
+from keptwell.store.filters import Filter
+from keptwell.text.clean import checked, checked_name
+from keptwell.text.redact import redact
+from keptwell.text.times import now_micros
+
+MOST_LISTED = 100
+RESERVED = ("auto", "all", "global", "unfiled")
+_LISTED_IN_ORDER = ("project", "custom", "connector_workspace", "person", "session")
+
+
+@dataclass(frozen=True, slots=True)
+class PodContents:
+    pod: Pod
+    memories: list[Record]
+    """Its facts and notes, newest first."""
+    documents: list[pods.PodDocument]
+
+
+class Pods:
+    """`memory.pods`. A pod is named by its uid or its name."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def find(self, pod: str) -> Pod:
+        """The pod with exactly this uid or name. Of several with one name, the caller's own project wins."""
+        return self._find(Catalogue(self._context), pod)
+
+    def get(self, pod: str, *, limit: int = 50, offset: int = 0) -> PodContents:
+        catalogue = Catalogue(self._context)
+        found = self._find(catalogue, pod)
+        db, where = self._context.db, catalogue.members(found)
+        _check_range(limit, 1, limits.RESULTS, "limit")
+        _check_range(offset, 0, 2**31, "offset")
+        return PodContents(
+            replace(found, memories=memories.count(db, where)),
+            memories.newest(db, replace(where, forms=("fact", "note")), limit, offset),
+            pods.documents_in(db, where, limit),
+        )
+
+    def create(
+        self,
+        name: str,
+        type: str = "custom",
+        *,
+        email: str | None = None,
+        handles: Mapping[str, str] | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> Pod:
+        """`email` and `handles`, by platform, are for a person. Creating a person's pod again adds to its details."""
+        name, context = redact(checked_name(name, "pod name")), self._context
+        if _checked_type(type) == "session":
+            raise InvalidInput("A session pod is made by its conversation. Create a custom pod instead.")
+        if name.casefold() in RESERVED:
+            raise InvalidInput(f"The name {name!r} already means a scope. Choose another.")
+        if type != "person" and (email or handles):
+            raise InvalidInput("Only a person pod has an e-mail address and handles. Give the type person.")
+        details = _checked_details(metadata) | _checked_details({"email": email} if email else None)
+        with context.db.transaction(lock=f"{context.workspace}/pods"):
+            catalogue = Catalogue(context)
+            taken = [row for row in catalogue.rows if row.name.casefold() == name.casefold()]
+            taken_by_project = [
+                each for each in catalogue.of_type("project") if each.name.casefold() == name.casefold()
+            ]
+            if type == "person" and taken and taken[0].type == "person":
+                known = taken[0].meta.get("handles", {}) | _checked_details(handles)
+                _require(pods.set_meta(context.db, taken[0].uid, taken[0].meta | details | {"handles": known}), name)
+                return self.find(taken[0].uid)
+            if taken or taken_by_project:
+                raise InvalidInput(f"There is already a pod named {name!r}. Choose another name.")
+            if type == "project":
+                project = projects.named(context.db, name, context.project, create=True)
+                self._add_row(project, "project", project.name, {})
+                return self.find(project.uid)
+            meta = details | ({"handles": _checked_details(handles)} if type == "person" else {})
+            return self.find(self._add_row(context.project, type, name, meta))
+
+    def archive(self, pod: str) -> Pod:
+        """Take a pod out of the default list and close it to new members. Its memories stay as they are."""
+        return self._set_status(pod, "archived")
+
+    def restore(self, pod: str) -> Pod:
+        return self._set_status(pod, "active")
+
+    def delete(self, pod: str) -> Pod:
+        """Delete a pod that was created by hand, with its name and metadata. Its memories stay."""
+        catalogue = Catalogue(self._context)
+        found = self._find(catalogue, pod)
+        if found.type in ("project", "session") or catalogue.row(found) is None:
+            raise InvalidInput(f"The {found.type} pod {found.name!r} exists as long as its memories do. Archive it.")
+        _require(pods.delete(self._context.db, found.uid), found.name)
+        return found
+
+    def attach(self, pod: str, members: Sequence[int | str]) -> int:
+        """Add memories, or documents by uid, and return how many memories that is. A project pod takes them over."""
+        with self._context.db.transaction():
+            found = self._open(pod)
+            records = membership.records_of(self._context, members)
+            if found.type == "project":
+                membership.move(self._context, records, self._project(found))
+            else:
+                pods.attach(self._context.db, self._row_id(found), [record.id for record in records])
+            return len(records)
+
+    def detach(self, pod: str, members: Sequence[int | str]) -> int:
+        with self._context.db.transaction():
+            catalogue = Catalogue(self._context)
+            found = self._find(catalogue, pod)
+            if found.type in ("project", "session"):
+                raise InvalidInput(
+                    f"A memory cannot leave its {found.type}. Attach it to another project, or forget it."
+                )
+            row, ids = catalogue.row(found), [record.id for record in membership.records_of(self._context, members)]
+            if row and (detached := pods.detach(self._context.db, row.id, ids)):
+                return detached
+        reason = " What names a person stays in their pod until it is forgotten." if found.type == "person" else ""
+        raise NotFound(f"None of those is attached to the pod {found.name!r}.{reason}")
+
+    def merge(self, source: str, target: str) -> int:
+        """Make two projects one, for good and in every workspace. Returns how many memories moved."""
+        with self._context.db.transaction():
+            return membership.merge(self._context, self._project(self.find(source)), self._project(self.find(target)))
+
+    def scoped(self, names: Sequence[str]) -> Filter:
+        """A filter for the memories that are in any of these pods."""
+        catalogue = Catalogue(self._context)
+        each = [catalogue.members(self._find(catalogue, name)) for name in names]
+        return self._context.everywhere(
+            projects=tuple(uid for where in each for uid in where.projects or ()),
+            sessions=tuple(session for where in each for session in where.sessions),
+            pods=tuple(pod for where in each for pod in where.pods),
+            ids=tuple(memory_id for where in each for memory_id in where.ids),
+        )
+
+    def to_write(self, pod: str) -> tuple[Context, int | None]:
+        """The context in which to save for a pod, and the id of a pod to attach to as well."""
+        found = self._open(pod, sessions_too=True)
+        if found.type == "project":
+            return self._context.within(self._project(found)), None
+        if found.type == "session":
+            return replace(self._context, session=found.name), None
+        return self._context, self._row_id(found)
+
+    def list(self, type: str | None = None, *, status: str = "active", limit: int = 20) -> Sequence[Pod]:
+        """`status` is `active`, `archived` or `all`."""
+        if status not in ("active", "archived", "all"):
+            raise InvalidInput(f"A pod's status is active or archived, not {str(status)[:60]!r}.")
+        _check_range(limit, 1, MOST_LISTED, "limit")
+        catalogue = Catalogue(self._context)
+        kinds = _LISTED_IN_ORDER if type in (None, "all") else [_checked_type(type)]
+        found = [pod for kind in kinds for pod in catalogue.of_type(kind) if status in (pod.status, "all")]
+        return [
+            replace(pod, memories=memories.count(self._context.db, catalogue.members(pod))) for pod in found[:limit]
+        ]
+
+    def _find(self, catalogue: Catalogue, name: str) -> Pod:
+        name, context = checked(name, "pod", 4096), self._context
+        try:
+            project = projects.named(context.db, name, context.project)
+        except NotFound:
+            project = None
+        if project and not any(row.type != "project" and name in (row.name, row.uid) for row in catalogue.rows):
+            return catalogue.of_project(project)
+        every = [pod for kind in _LISTED_IN_ORDER for pod in catalogue.of_type(kind)]
+        found = [pod for pod in every if pod.uid == name] or [p for p in every if p.name.casefold() == name.casefold()]
+        if len(found) > 1:
+            choices = ", ".join(f"{pod.uid} ({pod.type})" for pod in found)
+            raise InvalidInput(f"Several pods are named {name!r}. Name one by its uid: {choices}.")
+        if found:
+            return found[0]
+        raise NotFound(f"There is no pod {name[:200]!r}. {_suggestion(name, every)}")
+
+    def _open(self, name: str, *, sessions_too: bool = False) -> Pod:
+        pod = self.find(name)
+        if pod.type == "session" and not sessions_too:
+            raise InvalidInput("A session pod holds only what its conversation saved. Attach to a custom pod instead.")
+        if pod.status == "archived" and pod.type != "project":
+            raise Refused(f"The pod {pod.name!r} is archived. Restore it first, or choose another.")
+        return pod
+
+    def _project(self, pod: Pod) -> Project:
+        if pod.type != "project":
+            raise InvalidInput(f"{pod.name!r} is a {pod.type} pod, and this needs a project.")
+        return Project(pod.uid, pod.name, pod.metadata["kind"], pod.metadata.get("folder"))
+
+    def _row_id(self, pod: Pod) -> int:
+        """The id of the pod's row, which is made now for a project or a person that had none."""
+        row = Catalogue(self._context).row(pod)
+        if row is None:
+            project = self._project(pod) if pod.type == "project" else self._context.project
+            uid = self._add_row(project, pod.type, pod.name, {})
+            row = next(each for each in Catalogue(self._context).rows if each.uid == uid)
+        return row.id
+
+    def _add_row(self, project: Project, kind: str, name: str, meta: Mapping[str, object]) -> str:
+        db, workspace = self._context.db, self._context.workspace
+        with db.transaction():
+            sessions.register_workspace(db, workspace)
+            projects.register(db, project)
+            private = kind == "project" or project.uid in (GLOBAL, UNFILED)
+            return pods.add(db, workspace, project.uid, "private" if private else "shared", kind, name, meta)
+
+    def _set_status(self, name: str, status: str) -> Pod:
+        context = self._context
+        with context.db.transaction():
+            pod = self.find(name)
+            if pod.uid in (GLOBAL, UNFILED):
+                raise InvalidInput(f"{pod.name!r} is always active.")
+            if pod.type != "session":
+                _require(pods.set_status(context.db, self._row_id(pod), status), pod.name)
+            elif status == "archived":
+                sessions.set_ended(context.db, context.workspace, pod.uid.removeprefix(SESSION_PREFIX), now_micros())
+            else:
+                raise InvalidInput("A session pod opens again when its conversation is resumed.")
+            return replace(pod, status=status)
+
+
+def _suggestion(name: str, every: Sequence[Pod]) -> str:
+    labels = {label.casefold(): pod for pod in every for label in (pod.name, pod.uid)}
+    wanted = name[:200].casefold()
+    near = [labels[label] for label in get_close_matches(wanted, labels, cutoff=0.6)]
+    near += [pod for pod in every if wanted in pod.name.casefold()]
+    listed = ", ".join(dict.fromkeys(f"{pod.name} ({pod.uid})" for pod in (near or every)[:5]))
+    if not listed:
+        return "Create it with `keptwell pod create`."
+    return (
+        f"Near matches: {listed}." if near else f"Create it with `keptwell pod create`, or use one such as: {listed}."
+    )
+
+
+def _checked_type(kind: object) -> str:
+    if not isinstance(kind, str) or kind not in POD_TYPES:
+        raise InvalidInput(f"There is no pod type {str(kind)[:60]!r}. Use one of: {', '.join(POD_TYPES)}.")
+    return kind
+
+
+def _checked_details(details: Mapping[str, str] | None) -> dict[str, object]:
+    if details is not None and (not isinstance(details, Mapping) or len(details) > limits.TAGS or "handles" in details):
+        raise InvalidInput(f"A pod's details are at most {limits.TAGS} names, each with a short text.")
+    return {
+        checked_name(key, "detail's name"): redact(checked_name(value, key)) for key, value in (details or {}).items()
+    }
+
+
+def _check_range(value: object, least: int, most: int, what: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {str(value)[:60]}.")
+
+
+def _require(changed: bool, name: str) -> None:
+    if not changed:
+        raise Refused(f"The pod {name!r} belongs to a teammate and cannot be changed by you.")

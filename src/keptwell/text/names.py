@@ -1,0 +1,27 @@
+"""When two spellings are the same name."""
+
+import hashlib
+import re
+import unicodedata
+
+_ARTICLE = re.compile(r"^(?:the|our) (?=\S)")
+_SEPARATORS = re.compile(r"(?<=[^\W_])[-_ ](?=[^\W_])")
+_TEAM_FIRST = re.compile(r"^team (.+)")
+
+
+def fold(name: str) -> str:
+    """The name without case, quoting, article or the choice of separator: `Billing-API` is `the billing api`.
+
+    Stored keys are made from this, so its results must never change.
+    """
+    folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).strip("`'\"").removesuffix("()")
+    folded = _ARTICLE.sub("", folded).removeprefix("./")
+    if "/" in folded or "." in folded:
+        return folded
+    return _TEAM_FIRST.sub(r"\1 team", _SEPARATORS.sub(" ", folded.removeprefix("@")))
+
+
+def key_of(name: str) -> int:
+    """A 63-bit digest of the folded name. Rows that outlive a memory hold this, and never its words."""
+    digest = hashlib.blake2b(fold(name).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
