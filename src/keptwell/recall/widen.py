@@ -3,7 +3,7 @@
 from keptwell.graph.expand import related_facts
 from keptwell.recall.order import BEARS, ranked
 from keptwell.recall.query import Query
-from keptwell.recall.score import Scored
+from keptwell.recall.scored import Scored
 from keptwell.scope.context import Context
 from keptwell.store import candidates
 
