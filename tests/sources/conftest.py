@@ -3,6 +3,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from keptwell import Memory
+from keptwell.settings import Settings
+
 
 class Site:
     """A loopback web server. `pages` maps a path to (status, headers, body)."""
@@ -75,3 +78,15 @@ def write():
         return folder
 
     return files
+
+
+@pytest.fixture
+def lexical(home, repo):
+    """A memory with no embedding model, for what does not depend on one."""
+    with Memory.open(cwd=repo, settings=Settings(home=home, recall_mode="lexical")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def sources(lexical):
+    return lexical.sources

@@ -47,6 +47,12 @@ def checked_url(text: str) -> str:
     return str(_parse(text.strip()).copy_with(fragment=None))
 
 
+def origin_of(url: str) -> str:
+    """The entry of `allowed_hosts` that covers just this URL's host and port."""
+    parsed = _parse(url)
+    return parsed.netloc.decode("ascii") + ("" if parsed.port else f":{DEFAULT_PORTS[parsed.scheme]}")
+
+
 def fetch(url: str, allowed: Sequence[str], etag: str | None = None, last_modified: str | None = None) -> Page | None:
     """The page, or None if it has not changed since the server gave these validators."""
     conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}

@@ -162,10 +162,14 @@ def look_at(location: str, path: str) -> File | None:
     if not stat.S_ISREG(info.st_mode):
         return None
     # The change time catches an edit that keeps the size and restores the modification time.
-    return File(path, f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}", info.st_mtime_ns // 1000, info.st_size)
+    stamp = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
+    return File(path, stamp, info.st_mtime_ns // 1000, info.st_size)
 
 
 def read_bytes(location: Path) -> bytes:
+    """The content of a file whose path is already resolved. One that has since become a link is refused."""
+    if Path(os.path.realpath(location)) != location:
+        raise Refused("its path leads through a symbolic link")
     try:
         with location.open("rb") as file:
             check_size(size := os.fstat(file.fileno()).st_size)

@@ -76,7 +76,6 @@ def _scan(folder: Path, prefix: str, rules: Rules) -> Iterator[str]:
     try:
         entries = sorted(os.scandir(folder / prefix), key=lambda entry: entry.name)
     except OSError:
-        yield prefix.rstrip("/")
         return
     names = {entry.name for entry in entries}
     if prefix and "pyvenv.cfg" in names:

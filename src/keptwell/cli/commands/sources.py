@@ -1,0 +1,163 @@
+"""ingest, refresh, refresh-urls, documents."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
+from keptwell.errors import InvalidInput, NotFound, Refused
+
+if TYPE_CHECKING:
+    from keptwell.memory import Memory
+    from keptwell.sources.outcome import Ingested
+
+app = typer.Typer()
+PANEL = "Sources"
+Wait = Annotated[bool, typer.Option("--wait", help="Wait for vectors and facts, rather than leave them to the daemon.")]
+
+
+@app.command(rich_help_panel=PANEL)
+def ingest(
+    sources: Annotated[list[str], typer.Argument(help="Files, folders or URLs, or - for standard input.")],
+    name: Annotated[str | None, typer.Option(help="For standard input: it replaces what had this name.")] = None,
+    format: Annotated[str | None, typer.Option(help="For standard input: markdown, csv, code:python, ...")] = None,
+    title: Annotated[str | None, typer.Option(help="Instead of the document's own.")] = None,
+    source_type: Annotated[str | None, typer.Option(help="docs, code, notes, ...; by format if omitted.")] = None,
+    skip_facts: Annotated[bool, typer.Option("--skip-facts", help="Extract no facts.")] = False,
+    skip_entities: Annotated[bool, typer.Option("--skip-entities", help="Link no entities.")] = False,
+    wait: Wait = False,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Store files, folders and web pages, and make them searchable."""
+    from keptwell.sources.outcome import Failure, Ingested
+
+    with opened(workspace) as memory:
+        total = Ingested(project=memory.project.name)
+        for source in sources:
+            is_url, is_input = source.lower().startswith(("http://", "https://")), source == "-"
+            path = None if is_url or is_input else Path(source).expanduser().absolute()
+            view = memory.using(project=project) if project or path is None else _project_of(memory, path)
+            try:
+                with _progress() as progress:
+                    report = view.sources.ingest(
+                        path,
+                        url=source if is_url else None,
+                        content=_standard_input() if is_input else None,
+                        name=name,
+                        format=format,
+                        title=title,
+                        source_type=source_type,
+                        skip_facts=skip_facts,
+                        skip_entities=skip_entities,
+                        progress=progress,
+                    )
+            except (InvalidInput, NotFound, Refused) as error:
+                if len(sources) == 1:
+                    raise
+                report = Ingested(project=total.project, failed=[Failure.of(error)])
+            total = report if len(sources) == 1 else total + report
+        _finish(memory, total, wait=wait, json=json)
+    _exit_if_nothing_worked(total)
+
+
+@app.command(rich_help_panel=PANEL)
+def refresh(
+    folder: Annotated[Path | None, typer.Argument(help="By default, all that this project has ingested.")] = None,
+    wait: Wait = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Read again the files that changed, and drop those that are gone."""
+    with opened(workspace) as memory:
+        path = folder and folder.expanduser().absolute()
+        with _progress() as progress:
+            report = (_project_of(memory, path) if path else memory).sources.refresh(path, progress=progress)
+        _finish(memory, report, wait=wait, json=json)
+    _exit_if_nothing_worked(report)
+
+
+@app.command("refresh-urls", rich_help_panel=PANEL)
+def refresh_urls(wait: Wait = False, workspace: Workspace = None, json: Json = False) -> None:
+    """Fetch again the ingested URLs whose servers say that they changed."""
+    with opened(workspace) as memory:
+        report = memory.sources.refresh_urls()
+        _finish(memory, report, wait=wait, json=json)
+    _exit_if_nothing_worked(report)
+
+
+@app.command(rich_help_panel=PANEL)
+def documents(
+    source: Annotated[str | None, typer.Argument(help="A uid, path, URL or name, to print that document.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Drop that document and its chunks.")] = False,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """List the stored documents, print one, or remove one."""
+    from keptwell.sources.report import document_line
+
+    if remove and source is None:
+        raise InvalidInput("Name the document to remove.")
+    with opened(workspace) as memory:
+        sources = memory.using(project=project).sources
+        if source is None:
+            found = sources.documents()
+            show(found, json, map(document_line, found) if found else "No documents. Add some with `keptwell ingest`.")
+        elif remove:
+            document = sources.remove(source)
+            show(document, json, f"Removed {document.name} ({document.uid}).")
+        else:
+            text = sources.text(source)
+            show({"document": sources.document(source), "text": text}, json, text)
+
+
+def _project_of(memory: "Memory", path: Path) -> "Memory":
+    """From a folder that is no project, or that merely holds repositories, a path goes to its own project."""
+    folder = path if path.is_dir() else path.parent
+    if memory.project.kind == "git" or not folder.is_dir():
+        return memory
+    there = memory.using(cwd=folder)
+    return there if there.project.kind == "git" or (path.is_dir() and not memory.project.folder) else memory
+
+
+def _standard_input() -> str:
+    from keptwell import limits
+    from keptwell.sources.readers.decoding import decode
+
+    return decode(sys.stdin.buffer.read(limits.FILE_BYTES + 1))
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Looking for changes") as status:
+        yield lambda name: status.update(Text(name, no_wrap=True, overflow="ellipsis"))
+
+
+def _finish(memory: "Memory", report: "Ingested", *, wait: bool, json: bool) -> None:
+    from keptwell.sources.report import summary
+
+    if wait:
+        memory.wait()
+        report.job = None
+    show(report, json, summary(report))
+    for failure in report.failed:
+        note(str(failure))
+    if report.chunks and memory.model_problem:
+        note(f"Keyword search only for now. {memory.model_problem}")
+
+
+def _exit_if_nothing_worked(report: "Ingested") -> None:
+    if report.failed and not (report.added or report.updated or report.unchanged):
+        raise typer.Exit(1)

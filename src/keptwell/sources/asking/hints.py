@@ -1,0 +1,67 @@
+"""Which recent notes bear on a question, and which files they name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from keptwell.sources.asking.profiles import term_counts
+from keptwell.sources.asking.questions import Question
+from keptwell.sources.notes import Note
+
+if TYPE_CHECKING:
+    from keptwell.models.kinds import Embedder
+
+RECENT_NOTES = 50
+MOST_NOTES = 5
+# A note must share this much of the question's words, or the question this much of the note's.
+LEAST_OVERLAP = 1 / 3
+# One shared word may be chance, so the embedder, if there is one, has to agree.
+LEAST_SIMILARITY = 0.3
+# Any question or note about code may use these, whatever it is about.
+EMPTY_TERMS = frozenset(
+    term_counts(
+        "code logic file folder module function method class src lib work live handle happen use get make find look "
+        "see implement implementation define located now new still need todo"
+    )
+)
+
+_PATH = re.compile(r"[\w@.\\/\[\]-]*\w")
+_FILE_NAME = re.compile(r"\S*(?:[/\\]\S*|\w\.[A-Za-z]\w{0,4}\b)")
+
+
+def relevant(question: Question, notes: Sequence[Note], embedder: Embedder | None) -> list[Note]:
+    asked = set(question.terms) - EMPTY_TERMS
+    found = []
+    for note in notes[:RECENT_NOTES]:
+        prose = set(term_counts(f"{_FILE_NAME.sub(' ', note.text)} {note.tag or ''}")) - EMPTY_TERMS
+        shared = asked & (prose | set(term_counts(note.text)))
+        overlap = max(len(shared) / (len(asked) or 1), len(asked & prose) / (len(prose) or 1))
+        if overlap >= LEAST_OVERLAP and (
+            len(shared) > 1 or shared == asked or _agrees(embedder, question, note, overlap)
+        ):
+            found.append((overlap, note))
+    return [note for _, note in sorted(found, key=lambda pair: -pair[0])[:MOST_NOTES]]
+
+
+def files_named(notes: Sequence[Note], paths: Sequence[str]) -> dict[str, list[str]]:
+    """Each file that a note names by its path, or by an ending that no other path has, with those notes."""
+    named: dict[str, list[str]] = {}
+    for note in notes:
+        for word in dict.fromkeys(_PATH.findall(note.text)):
+            spelled = word.replace("\\", "/").removeprefix("./")
+            if "." in spelled or "/" in spelled:
+                fitting = [path for path in paths if path == spelled] or [
+                    path for path in paths if path.endswith(f"/{spelled}")
+                ]
+                if len(fitting) == 1:
+                    named.setdefault(fitting[0], []).append(note.text)
+    return named
+
+
+def _agrees(embedder: Embedder | None, question: Question, note: Note, overlap: float) -> bool:
+    if embedder is None:
+        return overlap > LEAST_OVERLAP
+    similarity = embedder.embed([note.text])[0] @ embedder.embed([question.text], query=True)[0]
+    return bool(similarity >= LEAST_SIMILARITY)

@@ -1,0 +1,62 @@
+"""Keep a checkout's code index current. Only files whose stamp has changed are read."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from keptwell.errors import InvalidInput, Refused
+from keptwell.scope.context import Context
+from keptwell.sources.asking.profiles import VERSION, profile
+from keptwell.sources.files import File, read_bytes, walk
+from keptwell.sources.folders import checkout_of
+from keptwell.sources.readers.decoding import decode
+from keptwell.sources.readers.formats import PACKED_READERS
+from keptwell.store import code_files
+from keptwell.text.clean import clean
+from keptwell.text.tags import lang_of
+
+# Larger files are data or generated, and would match every question.
+MAX_BYTES = 1 << 20
+FILES_PER_TRANSACTION = 200
+
+
+def update(context: Context, top: Path) -> None:
+    checkout = checkout_of(context)
+    changed, gone = changes(context, top)
+    profiles = ((file.path, _stamp(file), _profile(top, file.path)) for file in changed)
+    while batch := list(islice(profiles, FILES_PER_TRANSACTION)):
+        with context.db.transaction():
+            context.register()
+            code_files.put(context.db, checkout, batch)
+    if gone:
+        code_files.delete(context.db, checkout, gone)
+
+
+def changes(context: Context, top: Path) -> tuple[list[File], list[str]]:
+    """The files that are new or changed since they were indexed, and the paths that are gone."""
+    stamps = code_files.stamps(context.db, checkout_of(context))
+    changed = [file for file in _files(top) if stamps.pop(file.path, None) != _stamp(file)]
+    return changed, list(stamps)
+
+
+def text_of(top: Path, path: str) -> str:
+    """Empty for a file that cannot be read as text."""
+    with suppress(InvalidInput, Refused):
+        return clean(decode(read_bytes(top / path)).replace("\x0c", " "))
+    return ""
+
+
+def _files(top: Path) -> Iterator[File]:
+    for file in walk(top):
+        if 0 < file.size <= MAX_BYTES and file.path.isprintable() and lang_of(file.path) not in PACKED_READERS:
+            yield file
+
+
+def _stamp(file: File) -> str:
+    return f"{VERSION}:{file.stamp}"
+
+
+def _profile(top: Path, path: str) -> bytes:
+    text = text_of(top, path)
+    return profile(path, text) if text else b""

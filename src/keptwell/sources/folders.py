@@ -1,0 +1,140 @@
+"""Bring what is stored of files and folders into line with the disk."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, astuple
+from pathlib import Path
+
+from keptwell.errors import InvalidInput, Refused
+from keptwell.scope.context import Context
+from keptwell.sources import writing
+from keptwell.sources.files import File, look_at, read_bytes, walk
+from keptwell.sources.incoming import Source
+from keptwell.sources.outcome import Failure, Ingested, Options
+from keptwell.sources.readers import NotText
+from keptwell.store import checkouts
+from keptwell.store.checkouts import OUTSIDE, Checkout, covers
+from keptwell.text.clean import clean
+from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
+from keptwell.text.times import from_micros
+
+TEXT_FORMATS = PROSE_LANGS | CONFIG_LANGS | DATA_LANGS
+_DEFAULTS = Options()
+
+Progress = Callable[[str], None]
+"""Called with the name of each file that is about to be read."""
+
+
+def checkout_of(context: Context, folder: str | None = None) -> Checkout:
+    folder = clean(context.project.folder or OUTSIDE) if folder is None else folder
+    return Checkout(context.workspace, context.project.uid, context.db.owner, folder)
+
+
+def place_of(context: Context, path: Path) -> tuple[Checkout, str]:
+    """The checkout that holds a resolved path, and the path's name there."""
+    top = context.project.folder
+    if top and path.is_relative_to(top):
+        return checkout_of(context), clean("/".join(path.relative_to(top).parts))
+    return checkout_of(context, OUTSIDE), clean(path.as_posix())
+
+
+def stamp_of(file: File, options: Options) -> str:
+    return file.stamp if options == _DEFAULTS else f"{file.stamp}:{astuple(options)}"
+
+
+class Sync:
+    """One pass over some of a checkout's roots. Each file belongs to the nearest root above it."""
+
+    def __init__(self, context: Context, checkout: Checkout, report: Ingested, progress: Progress | None) -> None:
+        self._context, self._checkout, self._report, self._progress = context, checkout, report, progress
+        self._roots = {root.path: Options(**root.options) for root in checkouts.roots(context.db, checkout)}
+
+    def add_file(self, path: Path, name: str, options: Options) -> str:
+        """Ingest one file, raising what is wrong with it."""
+        file = look_at(str(path), "")
+        if file is None:
+            raise InvalidInput("it is not a regular file")
+        uid = self._store(path, name, name if self._checkout.folder else clean(path.name), file, options)
+        checkouts.put_root(self._context.db, self._checkout, name, asdict(options))
+        return uid
+
+    def add_folder(self, name: str, options: Options) -> None:
+        """Record a folder, for `refresh` to read."""
+        with self._context.db.transaction():
+            self._context.register()
+            checkouts.put_root(self._context.db, self._checkout, name, asdict(options))
+        self._roots[name] = options
+
+    def refresh(self, under: str = "") -> None:
+        """Read what has changed at or below `under`, and drop what is gone or now ignored."""
+        missing = checkouts.stamps(self._context.db, self._checkout, under)
+        for root, options in self._roots.items():
+            if covers(under, root) or covers(root, under):
+                self._refresh_root(root, under, options, missing)
+        for name in missing:
+            if (file := look_at(str(self._path(name)), name)) is None or file.stamp != "unreadable":
+                writing.release(self._context, self._checkout, name)
+                self._report.removed += 1
+
+    def _refresh_root(self, root: str, under: str, options: Options, missing: dict[str, str]) -> None:
+        top, is_only_root = self._path(root), len(self._roots) == 1
+        earlier_failures = len(self._report.failed)
+        for file in _files_at(top):
+            name = clean(f"{root}/{file.path}" if root and file.path else root or file.path)
+            if not covers(under, name) or not (is_only_root or self._root_of(name) == root):
+                continue
+            stored = missing.pop(name, None)
+            if stored == stamp_of(file, options):
+                self._report.unchanged += 1
+            elif not self._take(top, name, file, options) and stored is not None:
+                missing[name] = stored
+        if covers(under, root):
+            failed = [(each.name, each.reason) for each in self._report.failed[earlier_failures:]]
+            checkouts.put_root(self._context.db, self._checkout, root, asdict(options), failed)
+
+    def _take(self, top: Path, name: str, file: File, options: Options) -> bool:
+        """Store a file or report why not. False if it is no document, and an earlier version should go."""
+        path = top / file.path
+        if not file.stamp:
+            if not Path(os.path.realpath(path)).is_relative_to(self._checkout.folder or top):
+                self._report.failed.append(Failure(name, "it is a symbolic link that leads outside the folder"))
+            return False
+        if not file.size and file.stamp != "unreadable":
+            return False
+        try:
+            self._store(path, name, name if self._checkout.folder else clean(file.path or top.name), file, options)
+        except NotText as error:
+            # Binaries are passed over in silence, unless the name promised text.
+            if lang_of(name) in TEXT_FORMATS and "." in path.name:
+                self._report.failed.append(Failure(name, str(error)))
+        except (InvalidInput, Refused) as error:
+            self._report.failed.append(Failure(name, str(error)))
+        return True
+
+    def _store(self, path: Path, name: str, label: str, file: File, options: Options) -> str:
+        if self._progress:
+            self._progress(name)
+        source = Source(
+            channel="file",
+            name=name,
+            label=label,
+            content=read_bytes(path),
+            lang=lang_of(name),
+            options=options,
+            modified_at=from_micros(file.modified),
+        )
+        return writing.store(self._context, source, self._report, (self._checkout, stamp_of(file, options)))
+
+    def _path(self, name: str) -> Path:
+        return Path(self._context.project.folder or "", name) if self._checkout.folder else Path(name)
+
+    def _root_of(self, name: str) -> str:
+        while name and name not in self._roots:
+            name = name.rpartition("/")[0]
+        return name
+
+
+def _files_at(top: Path) -> Iterable[File]:
+    if top.is_dir() and not top.is_symlink():
+        return walk(top)
+    return filter(None, [look_at(str(top), "")])

@@ -1,0 +1,147 @@
+"""`memory.sources`: documents, code and notes."""
+
+import os
+
+from keptwell import worker
+from keptwell.errors import InvalidInput
+from keptwell.records import Record
+from keptwell.scope.context import Context
+from keptwell.scope.narrow import checked_count
+from keptwell.scope.places import Scope
+from keptwell.sources import browsing, ingesting, navigation, notes, repository
+from keptwell.sources.asking.answer import Answer, answer
+from keptwell.sources.asking.ranking import RankedFile
+from keptwell.sources.folders import Progress
+from keptwell.sources.notes import Note
+from keptwell.sources.outcome import Failure, Ingested, Options
+from keptwell.sources.repository import RepositoryStatus
+from keptwell.store import documents
+from keptwell.store.documents import Document
+from keptwell.text.clean import checked_name
+from keptwell.text.redact import redact
+
+MOST = 10_000_000
+Location = str | os.PathLike[str]
+
+
+class Sources:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def ingest(
+        self,
+        path: Location | None = None,
+        *,
+        content: str | None = None,
+        url: str | None = None,
+        name: str | None = None,
+        format: str | None = None,
+        title: str | None = None,
+        source_type: str | None = None,
+        skip_facts: bool = False,
+        skip_entities: bool = False,
+        wait: bool = False,
+        background: bool = False,
+        confined: bool = False,
+        progress: Progress | None = None,
+    ) -> Ingested:
+        """Store a file, a folder, a URL, or inline `content`, which replaces what had the same `name`.
+
+        The text is found by keyword on return; its vectors and facts follow as jobs, which `wait` finishes.
+        A file that cannot be read raises, but in a folder it is listed under `failed` and the rest goes in.
+        With `background`, reading a folder is itself a job. `confined` applies the limits that agents have.
+        """
+        if sum(each is not None for each in (path, content, url)) != 1:
+            raise InvalidInput("Give exactly one thing to ingest: a path, content or a URL.")
+        options = Options(
+            title=redact(checked_name(title, "title")) if title else None,
+            source_type=redact(checked_name(source_type, "source type")).lower() if source_type else None,
+            skip_facts=bool(skip_facts),
+            skip_entities=bool(skip_entities),
+        )
+        if content is not None:
+            report = ingesting.from_content(self._context, content, name, format, options)
+        elif url is not None:
+            report = ingesting.from_url(self._context, url, options, confined=confined)
+        else:
+            place = ingesting.resolved(self._context, path, confined=confined)
+            report = ingesting.from_path(self._context, place, options, progress, background=background and not wait)
+        if wait:
+            worker.finish(self._context)
+            report.job = None
+        return report
+
+    def refresh(self, folder: Location | None = None, *, progress: Progress | None = None) -> Ingested:
+        """Read again the ingested files that changed, and drop those that are gone: the project's, or a folder's."""
+        under = None if folder is None else ingesting.resolved(self._context, folder)
+        return ingesting.refresh(self._context, under, progress)
+
+    def refresh_urls(self) -> Ingested:
+        """Ask for each URL of the workspace again. A server that says it is unchanged sends nothing."""
+        return ingesting.refresh_urls(self._context)
+
+    def failures(self) -> list[Failure]:
+        """The files that could not be read when their folders were last ingested or refreshed."""
+        return browsing.failures(self._context)
+
+    def documents(
+        self,
+        scope: Scope = "auto",
+        *,
+        project: str | None = None,
+        source_type: str | None = None,
+        lang: str | None = None,
+        layer: str | None = None,
+    ) -> list[Document]:
+        """The documents in scope, by name."""
+        return browsing.listing(self._context, scope, project, source_type, lang, layer)
+
+    def document(self, source: str) -> Document:
+        """One document, by its uid, path, URL, name or title."""
+        return browsing.find(self._context, source)
+
+    def text(self, source: str) -> str:
+        """A document's whole text, as it was read and redacted."""
+        return documents.text_of(self._context.db, self.document(source).uid)
+
+    def chunks(self, source: str, start: int = 0, end: int | None = None) -> list[Record]:
+        """A document's chunks from `start` to `end`, counting from 0 and including both."""
+        return browsing.chunks(self._context, self.document(source), start, end)
+
+    def remove(self, source: str) -> Document:
+        """Drop a document with its chunks. The facts that only it stated end."""
+        document = self.document(source)
+        ingesting.remove(self._context, document)
+        return document
+
+    def describe(self, scope: str = "root") -> str:
+        """A view of `root`, `project:<name>`, `topic:<name>`, `source:<path>` or `chunk:<id>`, with next steps."""
+        return navigation.describe(self._context, scope)
+
+    def ask(self, query: str, limit: int = 5) -> list[RankedFile]:
+        """The checkout's files that best answer a question. What has changed is indexed first."""
+        return self.answer(query, limit).files
+
+    def answer(self, query: str, limit: int = 5) -> Answer:
+        """Like `ask`, with the notes that bear on the question. As text, it is `.context/query-context.md`."""
+        return answer(self._context, query, checked_count(limit, "limit"))
+
+    def note(self, text: str, tag: str | None = None) -> Note:
+        """Append to the checkout's `.context/notes.ndjson`, and make the note searchable."""
+        return notes.add(self._context, text, tag)
+
+    def notes(self, limit: int = 10) -> list[Note]:
+        """The latest notes of the log, newest first."""
+        return notes.recent(self._context, checked_count(limit, "limit", 0, MOST))
+
+    def sync_notes(self) -> None:
+        """Make searchable the notes that another tool, or git, has put in the log."""
+        notes.sync(self._context)
+
+    def read_memory(self, limit: int = 10) -> str:
+        """Recent notes, and the last question that was asked with its files, as Markdown."""
+        return repository.read_memory(self._context, checked_count(limit, "limit", 0, MOST))
+
+    def repository_status(self) -> RepositoryStatus | None:
+        """None where there is no project folder."""
+        return repository.status(self._context)

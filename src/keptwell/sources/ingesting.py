@@ -1,0 +1,187 @@
+"""The three ways in (a path, inline content, a URL) and the two ways to refresh."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from keptwell.errors import InvalidInput, NotFound, Refused
+from keptwell.scope import projects
+from keptwell.scope.context import Context
+from keptwell.sources import confinement, worktrees, writing
+from keptwell.sources.files import check_size, is_secret
+from keptwell.sources.folders import Progress, Sync, checkout_of, place_of
+from keptwell.sources.incoming import Source
+from keptwell.sources.outcome import Failure, Ingested, Options
+from keptwell.sources.readers.formats import PACKED_READERS
+from keptwell.store import checkouts, documents
+from keptwell.store.checkouts import OUTSIDE, covers
+from keptwell.store.documents import Document
+from keptwell.text.clean import checked_name, clean, shorten
+from keptwell.text.redact import redact
+from keptwell.text.tags import canonical_lang, lang_of
+
+
+def resolved(context: Context, given: object, *, confined: bool = False) -> Path:
+    """The real path, once it is known to exist, to be no secret and, if `confined`, to be in a permitted folder."""
+    if not isinstance(given, str | os.PathLike) or not str(given).strip():
+        raise InvalidInput("The path must name a file or a folder.")
+    with _naming(clean(str(given))[:500]):
+        try:
+            spelled = context.cwd / Path(given).expanduser()
+            path = Path(os.path.realpath(spelled))
+        except (OSError, ValueError, RuntimeError):
+            raise InvalidInput("it is not a valid path") from None
+        if confined:
+            confinement.check_path(context, path)
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            raise NotFound("there is no such file or folder; check the path")
+        if any(is_secret(each.as_posix() + "/" * path.is_dir()) for each in (path, spelled)):
+            raise Refused("it usually holds secrets, so it is never stored")
+    return path
+
+
+def from_path(
+    context: Context, path: Path, options: Options, progress: Progress | None = None, *, background: bool = False
+) -> Ingested:
+    report = Ingested(project=context.project.name)
+    checkout, name = place_of(context, path)
+    sync = Sync(context, checkout, report, progress)
+    if path.is_dir():
+        sync.add_folder(name, replace(options, title=None))
+        if background:
+            report.job = context.enqueue("sources.folder", {"checkout": checkout.folder, "name": name})
+        else:
+            sync.refresh(name)
+    else:
+        with _naming(name):
+            report.uid = sync.add_file(path, name, options)
+    return report
+
+
+def finish_folder(context: Context, folder: str, name: str) -> None:
+    """Read a folder that was ingested in the background, unless its checkout has gone since."""
+    if folder in (OUTSIDE, checkout_of(context).folder):
+        Sync(context, checkout_of(context, folder), Ingested(project=context.project.name), None).refresh(name)
+
+
+def from_content(context: Context, content: str, name: str | None, format: str | None, options: Options) -> Ingested:
+    """With a name, it replaces what had that name. Without one, it replaces nothing."""
+    if not isinstance(content, str):
+        raise InvalidInput(f"The content must be text, not {type(content).__name__}.")
+    name = None if name is None else redact(checked_name(name, "name"))
+    label = name or options.title or shorten(redact(clean(content[:4000])).strip("#\n ").partition("\n")[0], 60)
+    lang = _format(format, name)
+    source = Source(channel="content", name=label, label=label, content=content, lang=lang, options=options)
+    report = Ingested(project=context.project.name)
+    with _naming(name or "the content"):
+        check_size(len(content.encode(errors="replace")))
+        report.uid = writing.store(context, source if name else _named_by_digest(source), report)
+    return report
+
+
+def from_url(context: Context, url: str, options: Options, *, confined: bool) -> Ingested:
+    """Unless `confined`, the address that the user gave is trusted. Where it redirects to never is."""
+    from keptwell.sources.fetching import checked_url
+
+    if not isinstance(url, str):
+        raise InvalidInput(f"The URL must be text, not {type(url).__name__}.")
+    report = Ingested(project=context.project.name)
+    with _naming(redact(clean(url))[:500]):
+        report.uid = _download(context, checked_url(url), options, report, trusted=not confined)
+    return report
+
+
+def remove(context: Context, document: Document) -> None:
+    if document.owner != context.db.owner:
+        raise Refused(f"The document {document.uid} belongs to {document.owner} and cannot be removed by you.")
+    with context.db.transaction():
+        for folder in checkouts.viewers(context.db, document.uid):
+            checkouts.drop_root(
+                context.db, checkout_of(context, folder)._replace(project=document.project), document.name
+            )
+        writing.remove(context, document.uid)
+
+
+def refresh(context: Context, under: Path | None, progress: Progress | None = None) -> Ingested:
+    report, here = Ingested(project=context.project.name), checkout_of(context)
+    worktrees.inherit_roots(context, here)
+    if under is None:
+        for checkout in dict.fromkeys([here, checkout_of(context, OUTSIDE)]):
+            Sync(context, checkout, report, progress).refresh()
+    else:
+        checkout, name = place_of(context, under)
+        if not any(covers(root.path, name) for root in checkouts.roots(context.db, checkout)):
+            return from_path(context, under, Options(), progress)
+        Sync(context, checkout, report, progress).refresh(name)
+    worktrees.drop_removed(context, here)
+    return report
+
+
+def refresh_urls(context: Context) -> Ingested:
+    report = Ingested(project=context.project.name)
+    for document in documents.listing(context.db, context.workspace, None, channel="url", owner=context.db.owner):
+        there = context.within(projects.named(context.db, document.project or "unfiled", context.project))
+        try:
+            if document.meta["redacted"]:
+                raise Refused("its address held a secret, which was not kept; ingest it again")
+            options = Options(**document.meta["options"])
+            _download(there, document.name, options, report, trusted=document.meta["trusted"])
+        except (InvalidInput, Refused) as error:
+            report.failed.append(Failure(document.name, str(error)))
+    return report
+
+
+def _download(context: Context, url: str, options: Options, report: Ingested, *, trusted: bool) -> str:
+    from keptwell.sources.fetching import fetch, origin_of
+
+    name = redact(url)
+    known = next(iter(documents.versions(context.db, context.workspace, context.project.uid, "url", name)), None)
+    stored = known.meta if known and known.digest and known.meta["options"] == asdict(options) else {}
+    allowed = [*context.settings.allowed_hosts, *([origin_of(url)] if trusted else [])]
+    page = fetch(url, allowed, stored.get("etag"), stored.get("last_modified"))
+    if page is None:
+        assert known  # only its validators can have brought this answer
+        report.unchanged += 1
+        return known.uid
+    parts = urlsplit(name)
+    source = Source(
+        channel="url",
+        name=name,
+        label=clean(f"{parts.hostname}{unquote(parts.path)}").rstrip("/")[:200],
+        content=page.data,
+        lang=page.lang,
+        charset=page.charset,
+        options=options,
+        meta={"etag": page.etag, "last_modified": page.last_modified, "trusted": trusted, "redacted": name != url},
+    )
+    return writing.store(context, source, report)
+
+
+def _format(format: str | None, name: str | None) -> str:
+    """The language for a format such as "markdown", "csv" or "code:python"; else by the name; else Markdown."""
+    wanted = canonical_lang(checked_name(format, "format").removeprefix("code:")) if format else "auto"
+    if wanted in PACKED_READERS:
+        raise InvalidInput(f"{wanted.upper()} cannot be sent as text. Ingest the file by its path.")
+    if wanted not in ("auto", "code"):
+        return wanted
+    by_name = lang_of(name or "")
+    if by_name not in PACKED_READERS and by_name != "txt" and by_name.isalpha() and len(by_name) <= 5:
+        return by_name
+    return "code" if wanted == "code" else "md"
+
+
+def _named_by_digest(source: Source) -> Source:
+    return replace(source, name=f"{source.label} ({source.digest()[:8]})")
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Readers and guards give only the cause. This says of what."""
+    try:
+        yield
+    except (InvalidInput, NotFound, Refused) as error:
+        kind = next(each for each in (InvalidInput, NotFound, Refused) if isinstance(error, each))
+        raise kind(Failure(name, str(error))) from error

@@ -1,0 +1,142 @@
+"""The notes log, `.context/notes.ndjson`: append-only, one JSON object a line, and mirrored as memories."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from keptwell import limits
+from keptwell.errors import InvalidInput, StoreError
+from keptwell.facts import write
+from keptwell.records import Draft, Origin
+from keptwell.scope.context import Context
+from keptwell.sources import context_folder
+from keptwell.sources.context_folder import NOTES, top_of
+from keptwell.sources.git import branch_of
+from keptwell.sources.readers.decoding import decode
+from keptwell.store import citations, memories
+from keptwell.text.clean import checked, checked_name, clean, shorten
+from keptwell.text.redact import only_redactions, redact
+from keptwell.text.times import from_micros, moment, now
+
+_WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_mirrored: dict[tuple[str, str, str, Path], tuple[int, int]] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    ts: datetime | None
+    text: str
+    branch: str | None = None
+    tag: str | None = None
+    id: int | None = None
+    """The memory that makes it searchable."""
+
+
+def add(context: Context, text: str, tag: str | None = None) -> Note:
+    top, text = top_of(context), redact(checked(text, "note"))
+    if only_redactions(text):
+        raise InvalidInput("The note is all secret or <private>, so nothing was saved.")
+    ts = now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    note = Note(moment(ts), text, branch_of(top), redact(checked_name(tag, "tag")) if tag else None)
+    entry = {"ts": ts, "text": text, "branch": note.branch} | ({"tag": note.tag} if note.tag else {})
+    with context.db.transaction():
+        [memory_id] = write.append(context, [_draft(context, note, "agent" if context.agent else "user")])
+        _append_line(top, json.dumps(entry, ensure_ascii=False))
+    return replace(note, id=memory_id)
+
+
+def recent(context: Context, limit: int | None = None) -> list[Note]:
+    """The log's notes, newest first, less those that were forgotten or purged."""
+    if not context.project.folder:
+        return []
+    notes = {_uid(context, note): note for note in _read(top_of(context))}
+    ids = _mirror(context, notes)
+    current = {record.id for record in memories.load(context.db, ids.values()) if record.current}
+    return [replace(note, id=ids[uid]) for uid, note in reversed(notes.items()) if ids.get(uid) in current][:limit]
+
+
+def sync(context: Context) -> None:
+    """Make the log's notes searchable. While the log is unchanged, this costs one look at it."""
+    if not context.project.folder:
+        return
+    path = context_folder.path_of(top_of(context), NOTES)
+    with suppress(OSError):
+        info, key = path.stat(), (context.db.location, context.workspace, context.project.uid, path)
+        if _mirrored.get(key) != (state := (info.st_size, info.st_mtime_ns)):
+            recent(context)
+            _mirrored[key] = state
+
+
+def _mirror(context: Context, notes: dict[str, Note]) -> dict[str, int]:
+    ids = memories.ids_of(context.db, list(notes))
+    new = {uid: note for uid, note in notes.items() if uid not in ids and not _purged(context, note)}
+    added = write.append(context, [_draft(context, note, "notes") for note in new.values()])
+    return ids | dict(zip(new, added, strict=True))
+
+
+def _purged(context: Context, note: Note) -> bool:
+    at = citations.buried_at(context.db, context.workspace, context.project.uid, note.text)
+    return at is not None and (note.ts is None or note.ts <= at)
+
+
+def _draft(context: Context, note: Note, origin: Origin) -> Draft:
+    return Draft(
+        uid=_uid(context, note),
+        text=note.text,
+        form="note",
+        origin=origin,
+        at=note.ts and min(note.ts, now()),
+        tags=[note.tag] if note.tag else [],
+        meta={"branch": note.branch} if note.branch else {},
+    )
+
+
+def _uid(context: Context, note: Note) -> str:
+    identity = repr((context.workspace, context.project.uid, note.ts and note.ts.isoformat(), note.text))
+    return f"note-{hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()}"
+
+
+def _read(top: Path) -> Iterator[Note]:
+    """A line that is damaged, such as one cut short or a merge marker, is passed over."""
+    data = context_folder.read(top, NOTES)
+    if wide := _WIDE_ENCODINGS.get(data[:2]):
+        data = data.decode(wide, "replace").encode()
+    for line in data.splitlines():
+        with suppress(ValueError, RecursionError, InvalidInput):
+            entry = json.loads(decode(line.strip(b"\0")), strict=False)
+            if isinstance(entry, dict) and isinstance(entry.get("text"), str):
+                text = redact(clean(entry["text"]).strip())[: limits.TEXT_CHARS].strip()
+                if text and not only_redactions(text):
+                    yield Note(_time(entry.get("ts")), text, _label(entry.get("branch")), _label(entry.get("tag")))
+
+
+def _time(value: object) -> datetime | None:
+    with suppress(InvalidInput, OverflowError, ValueError):
+        if isinstance(value, int | float):  # JavaScript counts milliseconds, most others seconds
+            return from_micros(int(value * (1000 if value > 1e11 else 1_000_000)))
+        return moment(str(value))
+    return None
+
+
+def _label(value: object) -> str | None:
+    return shorten(redact(clean(value)), 100) or None if isinstance(value, str) else None
+
+
+def _append_line(top: Path, line: str) -> None:
+    try:
+        with context_folder.prepare(top, NOTES).open("a+b", buffering=0) as log:
+            log.seek(0)
+            encoding = _WIDE_ENCODINGS.get(log.read(2), "utf-8")
+            line_end = "\n".encode(encoding)
+            log.seek(max(log.seek(0, os.SEEK_END) - len(line_end), 0))
+            # A last line that was cut short must not swallow this one.
+            opening = b"" if log.read() in (b"", line_end) else line_end
+            log.write(opening + line.encode(encoding) + line_end)
+            os.fsync(log.fileno())
+    except OSError as error:
+        raise StoreError(f"Cannot write {context_folder.path_of(top, NOTES)}: {error.strerror}.") from error

@@ -1,0 +1,119 @@
+"""The state of a checkout at a glance, and where the last session left off."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from keptwell.scope.context import Context
+from keptwell.sources import browsing, context_folder, notes
+from keptwell.sources.asking import index
+from keptwell.sources.files import look_at, walk
+from keptwell.sources.folders import checkout_of
+from keptwell.sources.git import branch_of, dirty_files
+from keptwell.sources.outcome import Failure
+from keptwell.sources.report import counted, note_line
+from keptwell.store import checkouts, code_files
+from keptwell.text.clean import clean, one_line, shorten
+from keptwell.text.times import from_micros, now
+
+SHOWN_FAILURES = 5
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
+
+
+@dataclass(frozen=True, slots=True)
+class RepositoryStatus:
+    branch: str | None
+    dirty_files: int | None
+    """None outside git."""
+    indexed_at: datetime | None
+    indexed_files: int
+    changed_files: int
+    """How many were changed, added or deleted since they were indexed."""
+    stale: bool
+    failed: list[Failure]
+    """The files that could not be ingested."""
+    notes: int
+    latest_note: str | None
+
+    def _rows(self) -> list[tuple[str, str]]:
+        indexed = "never; run `keptwell ingest .` or `keptwell ask`"
+        if self.indexed_at:
+            indexed = f"{_age(self.indexed_at)} ({counted(self.indexed_files, 'file')})"
+            indexed += f", STALE: {counted(self.changed_files, 'file')} changed since" if self.stale else ", up to date"
+        tree = f"{counted(self.dirty_files, 'file')} changed" if self.dirty_files else "clean"
+        git = [("Branch", self.branch or "none (detached HEAD)"), ("Working tree", tree)]
+        latest = f" (latest: {shorten(self.latest_note, 100)})" if self.latest_note else ""
+        return [
+            *(git if self.dirty_files is not None else []),
+            ("Last index", indexed),
+            *(("Not ingested", f"{each.name}: {each.reason}") for each in self.failed[:SHOWN_FAILURES]),
+            ("Notes", f"{self.notes}{latest}"),
+        ]
+
+    def lines(self) -> list[str]:
+        return [f"{label}: {value}" for label, value in self._rows()]
+
+
+def status(context: Context) -> RepositoryStatus | None:
+    if not context.project.folder:
+        return None
+    top, log = Path(context.project.folder), notes.recent(context)
+    dirty = dirty_files(top) if context.project.kind == "git" else None
+    indexed_at, files, changed = _freshness(context, top)
+    return RepositoryStatus(
+        branch=None if dirty is None else branch_of(top),
+        dirty_files=None if dirty is None else len(dirty),
+        indexed_at=from_micros(indexed_at),
+        indexed_files=files,
+        changed_files=changed,
+        stale=changed > 0,
+        failed=browsing.failures(context),
+        notes=len(log),
+        latest_note=log[0].text if log else None,
+    )
+
+
+def read_memory(context: Context, limit: int) -> str:
+    log = notes.recent(context, limit)
+    lines = [f"# Memory of {context.project.name}", "", f"## Recent notes ({len(log)})"]
+    lines += map(note_line, log) if log else ["None yet. Leave one with `note`."]
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        last = json.loads(context_folder.read(context_folder.top_of(context), context_folder.LAST_QUERY))
+        query, files = (one_line(clean(str(each))) for each in (last["query"], ", ".join(last["files"])))
+        lines += [
+            "",
+            "## Last session",
+            f"**Last query:** {shorten(query, 500)}",
+            f"**Focus files:** {files or 'none'}",
+        ]
+    return "\n".join(lines)
+
+
+def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
+    """When the checkout was last indexed, by `ingest` or by `ask`; how many files; and how many differ now."""
+    checkout = checkout_of(context)
+    asked_at = code_files.indexed_at(context.db, checkout)
+    roots = checkouts.roots(context.db, checkout)
+    ingested_at = max((root.indexed_at for root in roots), default=None)
+    if asked_at and asked_at > (ingested_at or 0):
+        changed, gone = index.changes(context, top)
+        return asked_at, len(code_files.stamps(context.db, checkout)), len(changed) + len(gone)
+    stamps = checkouts.stamps(context.db, checkout)
+    differing = {name for name, stamp in stamps.items() if _differs(top, name, stamp)}
+    for root in roots:
+        if (top / root.path).is_dir():
+            fresh = (file for file in walk(top / root.path) if file.size and file.modified > root.indexed_at)
+            differing |= {clean(f"{root.path}/{file.path}".lstrip("/")) for file in fresh} - stamps.keys()
+    return ingested_at, len(stamps), len(differing)
+
+
+def _differs(top: Path, name: str, stamp: str) -> bool:
+    file = look_at(f"{top}/{name}", name)
+    return file is None or not f"{stamp}:".startswith(f"{file.stamp}:")
+
+
+def _age(then: datetime) -> str:
+    seconds = (now() - then).total_seconds()
+    return next((f"{seconds // size:.0f}{unit} ago" for unit, size in _UNITS if seconds >= size), "just now")

@@ -1,0 +1,162 @@
+"""Store a new version of a document, keeping the chunks and facts that it still holds."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, replace
+
+from keptwell.facts import write
+from keptwell.records import Draft, new_uid
+from keptwell.scope.context import Context
+from keptwell.sources.extraction import follow_up
+from keptwell.sources.incoming import Incoming, Source
+from keptwell.sources.outcome import Ingested
+from keptwell.store import checkouts, citations, document_facts, documents, memories
+from keptwell.store.checkouts import Checkout
+from keptwell.store.documents import Document
+
+# A larger document is written in several transactions, so that other writers are not kept waiting.
+CHUNKS_PER_TRANSACTION = 300
+
+View = tuple[Checkout, str]
+"""For a file: the checkout that has it, and its stamp there."""
+
+
+def store(context: Context, source: Source, report: Ingested, view: View | None = None) -> str:
+    """Count the document in `report` and return its uid. If it cannot be read, nothing changes."""
+    digest = source.digest()
+    if any(each.digest == digest for each in _versions(context, source)):
+        with _transaction(context):
+            if uid := _keep(context, source, digest, report, view):
+                return uid
+    incoming = Incoming(context, source)
+    before = _current(context, source, view)
+    if len(incoming.chunks) > CHUNKS_PER_TRANSACTION:
+        with _transaction(context):
+            uid = _claim(context, incoming, view).uid
+        drafts = list(incoming.drafts(uid))
+        for start in range(0, len(drafts), CHUNKS_PER_TRANSACTION):
+            with _transaction(context):
+                _add(context, source, drafts[start : start + CHUNKS_PER_TRANSACTION], report)
+    with _transaction(context):
+        old = _claim(context, incoming, view)
+        _replace_chunks(context, incoming, old, report)
+        documents.put(context.db, replace(incoming.document(old.uid, digest), topics=old.topics), incoming.text)
+        if view:
+            checkouts.put_view(context.db, view[0], old.uid, view[1])
+    report.updated += before is not None
+    report.added += before is None
+    return old.uid
+
+
+def release(context: Context, checkout: Checkout, name: str) -> None:
+    """A checkout no longer has this file. The document goes with the last checkout that had it."""
+    with _transaction(context):
+        if uid := checkouts.viewed(context.db, checkout, name):
+            checkouts.drop_view(context.db, checkout, uid)
+            if not checkouts.viewers(context.db, uid):
+                remove(context, uid)
+
+
+def remove(context: Context, uid: str) -> None:
+    with _transaction(context):
+        _drop_chunks(context, [place.id for place in documents.places(context.db, uid).values()], {})
+        documents.delete(context.db, uid)
+
+
+def _transaction(context: Context) -> AbstractContextManager[None]:
+    return context.db.transaction(lock=f"{context.workspace}/{context.project.uid}")
+
+
+def _versions(context: Context, source: Source) -> list[Document]:
+    return documents.versions(context.db, context.workspace, context.project.uid, source.channel, source.name)
+
+
+def _current(context: Context, source: Source, view: View | None) -> Document | None:
+    uid = view and checkouts.viewed(context.db, view[0], source.name)
+    return next((each for each in _versions(context, source) if view is None or each.uid == uid), None)
+
+
+def _keep(context: Context, source: Source, digest: str, report: Ingested, view: View | None) -> str | None:
+    """Use the stored document that has this very content, which may be another worktree's."""
+    same = next((each for each in _versions(context, source) if each.digest == digest), None)
+    if same is None:
+        return None
+    current = _current(context, source, view)
+    if current is None:
+        report.added += 1
+    elif current.uid == same.uid:
+        report.unchanged += 1
+    else:
+        report.updated += 1
+    if view:
+        if current and current.uid != same.uid:
+            release(context, view[0], source.name)
+        checkouts.put_view(context.db, view[0], same.uid, view[1])
+    else:
+        documents.change(context.db, same.uid, meta=same.meta | source.meta)
+    return same.uid
+
+
+def _claim(context: Context, incoming: Incoming, view: View | None) -> Document:
+    """The document to write to: the present one, unless another worktree still has that version.
+
+    It is marked as unread, so that the next refresh finishes a write that was cut short.
+    """
+    context.register()
+    document = _current(context, incoming.source, view)
+    if document and view and checkouts.viewers(context.db, document.uid) != [view[0].folder]:
+        release(context, view[0], document.name)
+        document = None
+    if document:
+        documents.change(context.db, document.uid, digest="")
+    else:
+        document = incoming.document(new_uid("doc"), digest="")
+        documents.put(context.db, document, "")
+    if view:
+        checkouts.put_view(context.db, view[0], document.uid, "unread")
+    return document
+
+
+def _replace_chunks(context: Context, incoming: Incoming, old: Document, report: Ingested) -> None:
+    stored = documents.places(context.db, old.uid)
+    drafts = {str(draft.uid): draft for draft in incoming.drafts(old.uid)}
+    kept = {uid: place for uid, place in stored.items() if uid in drafts}
+    ids = _add(context, incoming.source, [draft for uid, draft in drafts.items() if uid not in kept], report)
+    for uid, place in kept.items():
+        draft = drafts[uid]
+        lines = {name: draft.meta[name] for name in ("line", "end_line")}
+        if (place.position, place.meta) != (draft.position, place.meta | lines):
+            memories.change(context.db, place.id, position=draft.position, meta=place.meta | lines)
+    ids |= {uid: place.id for uid, place in kept.items()}
+    gone = [place.id for uid, place in stored.items() if uid not in drafts]
+    _drop_chunks(context, gone, {ids[uid]: draft.text for uid, draft in drafts.items()})
+    if kept and old.meta["options"] != asdict(incoming.source.options):
+        _derive(context, incoming.source, old.uid, [place.id for place in kept.values()], report)
+
+
+def _add(context: Context, source: Source, drafts: Sequence[Draft], report: Ingested) -> dict[str, int]:
+    """Store the drafts that are new, and give their ids by uid."""
+    known = memories.ids_of(context.db, [str(draft.uid) for draft in drafts])
+    new = [draft for draft in drafts if draft.uid not in known]
+    ids = write.append(context, new)
+    if new:
+        report.chunks += len(new)
+        _derive(context, source, str(new[0].source), ids, report)
+    return {str(draft.uid): each for draft, each in zip(new, ids, strict=True)}
+
+
+def _derive(context: Context, source: Source, uid: str, chunk_ids: list[int], report: Ingested) -> None:
+    report.job = follow_up(context, source, uid, chunk_ids) or report.job
+
+
+def _drop_chunks(context: Context, chunk_ids: list[int], remaining: dict[int, str]) -> None:
+    """A fact follows its words into the chunk that now holds them, or loses this source."""
+    if not chunk_ids:
+        return
+    for quote in document_facts.quotes(context.db, chunk_ids):
+        if home := next((each for each, text in remaining.items() if quote.text in text), None):
+            document_facts.move(context.db, quote, home, remaining[home].index(quote.text))
+            citations.refresh_cited(context.db, quote.fact)
+        else:
+            document_facts.withdraw(context.db, quote)
+    memories.delete(context.db, chunk_ids)

@@ -1,0 +1,108 @@
+"""Each checkout's own view of a project's files: what it has ingested, and which version of each file it has."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from keptwell.store.engine import Database
+from keptwell.text.times import now_micros
+
+OUTSIDE = ""
+"""The folder of the checkout that holds files from outside the project. Every worktree sees those."""
+
+_IS = "workspace = ? AND project = ? AND owner = ? AND checkout = ?"
+_VIEWS = "documents AS d JOIN document_views AS v ON v.document = d.uid"
+
+
+class Checkout(NamedTuple):
+    workspace: str
+    project: str
+    owner: str
+    folder: str
+
+
+@dataclass(frozen=True, slots=True)
+class Root:
+    path: str
+    options: dict[str, Any]
+    failed: list[tuple[str, str]]
+    indexed_at: int
+
+
+def covers(root: str, name: str) -> bool:
+    return not root or name == root or name.startswith(root.rstrip("/") + "/")
+
+
+def roots(db: Database, checkout: Checkout) -> list[Root]:
+    rows = db.rows(f"SELECT path, options, failed, indexed_at FROM source_roots WHERE {_IS} ORDER BY path", checkout)
+    return [Root(path, json.loads(options), json.loads(failed), at) for path, options, failed, at in rows]
+
+
+def put_root(
+    db: Database, checkout: Checkout, path: str, options: dict[str, Any], failed: Sequence[tuple[str, str]] = ()
+) -> None:
+    db.execute(
+        """INSERT INTO source_roots (workspace, project, owner, checkout, path, options, failed, indexed_at)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, project, owner, checkout, path)
+        DO UPDATE SET options = excluded.options, failed = excluded.failed, indexed_at = excluded.indexed_at""",
+        [*checkout, path, json.dumps(options), json.dumps(failed), now_micros()],
+    )
+
+
+def drop_root(db: Database, checkout: Checkout, path: str) -> None:
+    db.execute(f"DELETE FROM source_roots WHERE {_IS} AND path = ?", [*checkout, path])
+
+
+def others(db: Database, checkout: Checkout) -> list[Checkout]:
+    """The caller's other checkouts of the project that have ingested something."""
+    sql = """SELECT DISTINCT checkout FROM source_roots
+        WHERE workspace = ? AND project = ? AND owner = ? AND checkout NOT IN (?, '')"""
+    return [checkout._replace(folder=folder) for (folder,) in db.rows(sql, checkout)]
+
+
+def stamps(db: Database, checkout: Checkout, root: str = "") -> dict[str, str]:
+    """The stamp that each file under `root` had when it was last read."""
+    rows = db.rows(
+        f"SELECT name, stamp FROM {_VIEWS} WHERE {_IS} AND substr(name, 1, ?) = ?", [*checkout, len(root), root]
+    )
+    return {name: stamp for name, stamp in rows if covers(root, name)}
+
+
+def viewed(db: Database, checkout: Checkout, name: str) -> str | None:
+    uid: str | None = db.value(f"SELECT uid FROM {_VIEWS} WHERE {_IS} AND name = ?", [*checkout, name])
+    return uid
+
+
+def viewers(db: Database, uid: str) -> list[str]:
+    return [folder for (folder,) in db.rows("SELECT checkout FROM document_views WHERE document = ?", [uid])]
+
+
+def put_view(db: Database, checkout: Checkout, uid: str, stamp: str) -> None:
+    db.execute(
+        """INSERT INTO document_views (document, checkout, stamp) VALUES (?, ?, ?)
+        ON CONFLICT (document, checkout) DO UPDATE SET stamp = excluded.stamp""",
+        [uid, checkout.folder, stamp],
+    )
+
+
+def drop_view(db: Database, checkout: Checkout, uid: str) -> None:
+    db.execute("DELETE FROM document_views WHERE document = ? AND checkout = ?", [uid, checkout.folder])
+
+
+def hidden_documents(db: Database, workspace: str, project: str, folder: str | None) -> list[str]:
+    """The uids of the versions of files that are not this checkout's, wherever it has looked for itself.
+
+    Until then it borrows the view of the others, so a new worktree starts with what the project knows.
+    """
+    checkout = Checkout(workspace, project, db.owner, folder or OUTSIDE)
+    if not folder or not others(db, checkout):
+        return []
+    paths = [root.path for root in roots(db, checkout)]
+    return [uid for uid, name in _foreign(db, checkout) if any(covers(path, name) for path in paths)] if paths else []
+
+
+def _foreign(db: Database, checkout: Checkout) -> Iterable[tuple[Any, ...]]:
+    sql = """SELECT uid, name FROM documents AS d WHERE workspace = ? AND project = ? AND owner = ? AND channel = 'file'
+        AND NOT EXISTS (SELECT 1 FROM document_views WHERE document = d.uid AND checkout IN (?, ''))"""
+    return db.rows(sql, checkout)

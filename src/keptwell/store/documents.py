@@ -1,0 +1,143 @@
+"""Documents, stored whole beside their chunks."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from keptwell.records import Record, Visibility
+from keptwell.store import memories
+from keptwell.store.engine import Database
+from keptwell.store.filters import Filter
+from keptwell.text.times import from_micros, to_micros
+
+Channel = Literal["file", "url", "content"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    """What is known about a document, apart from its text."""
+
+    uid: str
+    workspace: str
+    project: str
+    project_name: str
+    owner: str
+    visibility: Visibility
+    channel: Channel
+    name: str
+    """A path (relative if the file is in the project), a URL, or the name given to inline content."""
+    title: str
+    source_type: str
+    lang: str
+    layer: str | None
+    kind: str | None
+    domain: str | None
+    topics: list[str]
+    chunks: int
+    characters: int
+    digest: str
+    meta: dict[str, Any]
+    modified_at: datetime
+    ingested_at: datetime
+
+
+class Place(NamedTuple):
+    """Where a stored chunk stands in its document."""
+
+    id: int
+    position: int
+    meta: dict[str, Any]
+
+
+_COLUMNS = [each.name for each in fields(Document) if each.name != "project_name"]
+_JSON = ("topics", "meta")
+_TIMES = ("modified_at", "ingested_at")
+
+
+def put(db: Database, document: Document, text: str) -> None:
+    columns = [*_COLUMNS, "text"]
+    db.execute(
+        f"""INSERT INTO documents ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
+        ON CONFLICT (uid) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns[1:])}""",
+        [*(_encoded(name, getattr(document, name)) for name in _COLUMNS), text],
+    )
+
+
+def change(db: Database, uid: str, **columns: Any) -> None:
+    assignments = ", ".join(f"{name} = ?" for name in columns)
+    values = [_encoded(name, value) for name, value in columns.items()]
+    db.execute(f"UPDATE documents SET {assignments} WHERE uid = ?", [*values, uid])
+
+
+def delete(db: Database, uid: str) -> None:
+    db.execute("DELETE FROM documents WHERE uid = ?", [uid])
+
+
+def find(db: Database, workspace: str, uid: str) -> Document | None:
+    return next(iter(_select(db, "workspace = ? AND uid = ?", [workspace, uid])), None)
+
+
+def text_of(db: Database, uid: str) -> str:
+    return str(db.value("SELECT text FROM documents WHERE uid = ?", [uid]) or "")
+
+
+def chunks_of(db: Database, uid: str, start: int = 0, end: int = 2**31 - 1) -> list[Record]:
+    """The chunks from `start` to `end`, both included, ended ones too."""
+    condition = "m.source = ? AND m.form = 'chunk' AND m.position BETWEEN ? AND ? ORDER BY m.position"
+    return memories.select(db, condition, [uid, start, end])
+
+
+def places(db: Database, uid: str) -> dict[str, Place]:
+    """A document's chunks by their uids."""
+    rows = db.rows("SELECT uid, id, position, meta FROM memories WHERE source = ? AND form = 'chunk'", [uid])
+    return {chunk: Place(memory_id, position, json.loads(meta)) for chunk, memory_id, position, meta in rows}
+
+
+def versions(db: Database, workspace: str, project: str, channel: Channel, name: str) -> list[Document]:
+    """The caller's own documents of this name. A file has several while worktrees differ."""
+    condition = "workspace = ? AND project = ? AND name = ? AND channel = ? AND owner = ?"
+    return _select(db, condition, [workspace, project, name, channel, db.owner])
+
+
+def named(db: Database, workspace: str, name: str) -> list[Document]:
+    """The documents that have this name or title, or whose path ends in it."""
+    condition = "workspace = ? AND (name = ? OR title = ? OR name LIKE ? ESCAPE '!') ORDER BY ingested_at DESC"
+    pattern = "%/" + name.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+    return _select(db, condition, [workspace, name, name, pattern])
+
+
+def listing(db: Database, workspace: str, projects: Sequence[str] | None, **equal: str | None) -> list[Document]:
+    """Documents by name. `projects` None is all of them, and a column given as None may hold anything."""
+    wanted = {column: value for column, value in equal.items() if value is not None}
+    clauses = ["workspace = ?", *(f"{column} = ?" for column in wanted)]
+    params: list[Any] = [workspace, *wanted.values()]
+    if projects is not None:
+        clauses.append("project IN ?")
+        params.append(list(projects))
+    return _select(db, f"{' AND '.join(clauses)} ORDER BY name, ingested_at DESC", params)
+
+
+def with_chunks_in(db: Database, where: Filter) -> set[str]:
+    sql, params = replace(where, forms=("chunk",)).sql()
+    return {uid for (uid,) in db.rows(f"SELECT DISTINCT source FROM memories AS m WHERE {sql}", params)}
+
+
+def _select(db: Database, condition: str, params: Sequence[Any]) -> list[Document]:
+    project_name = "coalesce((SELECT p.name FROM projects AS p WHERE p.uid = project), nullif(project, ''), 'unfiled')"
+    rows = db.rows(f"SELECT {', '.join(_COLUMNS)}, {project_name} FROM documents WHERE {condition}", params)
+    names = [*_COLUMNS, "project_name"]
+    return [Document(**{name: _decoded(name, value) for name, value in zip(names, row, strict=True)}) for row in rows]
+
+
+def _encoded(column: str, value: Any) -> Any:
+    if column in _JSON:
+        return json.dumps(value, ensure_ascii=False)
+    return to_micros(value) if column in _TIMES else value
+
+
+def _decoded(column: str, value: Any) -> Any:
+    if column in _JSON:
+        return json.loads(value)
+    return from_micros(value) if column in _TIMES else value
