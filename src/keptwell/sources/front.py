@@ -134,10 +134,6 @@ class Sources:
         """The latest notes of the log, newest first."""
         return notes.recent(self._context, checked_count(limit, "limit", 0, MOST))
 
-    def sync_notes(self) -> None:
-        """Make searchable the notes that another tool, or git, has put in the log."""
-        notes.sync(self._context)
-
     def read_memory(self, limit: int = 10) -> str:
         """Recent notes, and the last question that was asked with its files, as Markdown."""
         return repository.read_memory(self._context, checked_count(limit, "limit", 0, MOST))

@@ -54,7 +54,7 @@ def recent(context: Context, limit: int | None = None) -> list[Note]:
     """The log's notes, newest first, less those that were forgotten or purged."""
     if not context.project.folder:
         return []
-    notes = {_uid(context, note): note for note in _read(top_of(context))}
+    notes = _by_uid(context)
     ids = _mirror(context, notes)
     current = {record.id for record in memories.load(context.db, ids.values()) if record.current}
     return [replace(note, id=ids[uid]) for uid, note in reversed(notes.items()) if ids.get(uid) in current][:limit]
@@ -65,18 +65,26 @@ def sync(context: Context) -> None:
     if not context.project.folder:
         return
     path = context_folder.path_of(top_of(context), NOTES)
-    with suppress(OSError):
+    with suppress(OSError, StoreError):  # a busy store must not hold up the search that asked for this
         info, key = path.stat(), (context.db.location, context.workspace, context.project.uid, path)
         if _mirrored.get(key) != (state := (info.st_size, info.st_mtime_ns)):
-            recent(context)
+            _mirror(context, _by_uid(context), wait=0.1)
             _mirrored[key] = state
 
 
-def _mirror(context: Context, notes: dict[str, Note]) -> dict[str, int]:
+def _by_uid(context: Context) -> dict[str, Note]:
+    return {_uid(context, note): note for note in _read(top_of(context))}
+
+
+def _mirror(context: Context, notes: dict[str, Note], wait: float | None = None) -> dict[str, int]:
     ids = memories.ids_of(context.db, list(notes))
     new = {uid: note for uid, note in notes.items() if uid not in ids and not _purged(context, note)}
-    added = write.append(context, [_draft(context, note, "notes") for note in new.values()])
-    return ids | dict(zip(new, added, strict=True))
+    if new:
+        with context.db.transaction(wait=wait):
+            ids |= zip(
+                new, write.append(context, [_draft(context, note, "notes") for note in new.values()]), strict=True
+            )
+    return ids
 
 
 def _purged(context: Context, note: Note) -> bool:

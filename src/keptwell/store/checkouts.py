@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from keptwell.store.engine import Database
+from keptwell.text.clean import clean
 from keptwell.text.times import now_micros
 
 OUTSIDE = ""
@@ -95,11 +96,18 @@ def hidden_documents(db: Database, workspace: str, project: str, folder: str | N
 
     Until then it borrows the view of the others, so a new worktree starts with what the project knows.
     """
-    checkout = Checkout(workspace, project, db.owner, folder or OUTSIDE)
+    checkout = Checkout(workspace, project, db.owner, clean(folder or OUTSIDE))
     if not folder or not others(db, checkout):
         return []
     paths = [root.path for root in roots(db, checkout)]
     return [uid for uid, name in _foreign(db, checkout) if any(covers(path, name) for path in paths)] if paths else []
+
+
+def hidden_chunks(db: Database, workspace: str, project: str, folder: str | None) -> tuple[int, ...]:
+    """The chunks of `hidden_documents`. With a single checkout this is one small look-up."""
+    if not (uids := hidden_documents(db, workspace, project, folder)):
+        return ()
+    return tuple(each for (each,) in db.rows("SELECT id FROM memories WHERE source IN ? AND form = 'chunk'", [uids]))
 
 
 def _foreign(db: Database, checkout: Checkout) -> Iterable[tuple[Any, ...]]:
