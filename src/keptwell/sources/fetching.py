@@ -1,9 +1,11 @@
 """Download a URL, checking the address at every redirect."""
 
+import ssl
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import httpx2 as httpx
 
@@ -61,7 +63,7 @@ def fetch(url: str, allowed: Sequence[str], etag: str | None = None, last_modifi
     try:
         for _ in range(MAX_REDIRECTS + 1):
             # A client for each hop, so that no connection or cookie passes from one host to another.
-            with httpx.Client(timeout=STEP_SECONDS, trust_env=False, verify=httpx.create_ssl_context()) as client:
+            with httpx.Client(timeout=STEP_SECONDS, trust_env=False, verify=_certificates()) as client:
                 response = _send(client, target, allowed, headers)
                 if response.status_code == httpx.codes.NOT_MODIFIED and headers:
                     return None
@@ -71,6 +73,12 @@ def fetch(url: str, allowed: Sequence[str], etag: str | None = None, last_modifi
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise InvalidInput(f"the download failed ({error or type(error).__name__}); try again later") from error
     raise InvalidInput(f"it redirects more than {MAX_REDIRECTS} times")
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """The trusted authorities, SSL_CERT_FILE's included. The client itself must not read proxies from the environment."""
+    return httpx.create_ssl_context()
 
 
 def _parse(text: str) -> httpx.URL:
