@@ -6,8 +6,9 @@ from pathlib import Path
 from shutil import which
 
 from keptwell.clients.files import mentions_keptwell
+from keptwell.clients.hook_part import Hooks
 from keptwell.clients.machine import Machine
-from keptwell.clients.parts import Hooks, JsonServer, OpenCodeServer, Part, Permissions, Rules, TomlServer, YamlServer
+from keptwell.clients.parts import JsonServer, OpenCodeServer, Part, Permissions, Rules, TomlServer, YamlServer
 from keptwell.clients.wiring import RULES, RULES_WITH_HOOKS, Wiring
 from keptwell.errors import InvalidInput
 
@@ -140,7 +141,7 @@ def _vscode(folder: Path, machine: Machine, wiring: Wiring) -> list[Part]:
 def _opencode(folder: Path, machine: Machine, wiring: Wiring) -> list[Part]:
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
     path = commented if commented.exists() and not mentions_keptwell(plain) else plain
-    entry = wiring.http(type="remote") or {"type": "local", "command": wiring.argv}
+    entry = wiring.http(type="remote") or {"type": "local", "command": wiring.argv, **wiring.environment("environment")}
     return [
         OpenCodeServer(path, entry),
         Rules(folder / "AGENTS.md", RULES),

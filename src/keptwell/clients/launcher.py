@@ -49,6 +49,10 @@ class Launcher:
         shell = ["cmd", "/d", "/c", "call"] if self.platform == "win32" else []
         return [*shell, str(self.path), *arguments]
 
+    def usable_argv(self, *arguments: str) -> list[str]:
+        """The same, or until the launcher is installed, this Python."""
+        return self.argv(*arguments) if self.path.exists() else [sys.executable, "-P", "-m", "keptwell", *arguments]
+
     def hook_command(self, client: str) -> str:
         """A command line for the shell in which this client runs hooks."""
         path = self.path.as_posix()
@@ -66,9 +70,13 @@ class Launcher:
         text = POSIX_SCRIPT.format_map({name: shlex.quote(path) for name, path in paths.items()})
         return text.encode(errors="surrogateescape")
 
-    def runs_this_python(self) -> bool:
-        python = sys.executable.replace("%", "%%") if self.platform == "win32" else shlex.quote(sys.executable)
-        return python in self.path.read_text(encoding="utf-8", errors="surrogateescape")
+    def python(self) -> Path | None:
+        """The Python that the installed script runs."""
+        script = self.path.read_text(encoding="utf-8", errors="surrogateescape")
+        if line := re.search(r'^"(.+)" -P ', script, re.MULTILINE):
+            return Path(line[1].replace("%%", "%"))
+        line = re.search(r"^python=(.+)", script, re.MULTILINE)
+        return Path(shlex.split(line[1])[0]) if line else None
 
     def install(self) -> None:
         replace_file(self.path, self.script(), mode=0o700)

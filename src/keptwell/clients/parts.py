@@ -1,7 +1,5 @@
 """The things that Keptwell adds to a client's files. Adding twice changes nothing, and removing undoes it."""
 
-import json
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +15,6 @@ TRANSPORT_KEYS = frozenset(
     {"type", "transport", "command", "args", "url", "httpUrl", "serverUrl", "headers", "http_headers", "requestOptions"}
 )
 STDIO_ONLY_KEYS = frozenset({"env", "env_vars", "cwd"})
-OUR_HOOK = re.compile(r"""(^|[/\\'"])keptwell(\.cmd|\.exe)?['"]? hook\b""")
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,10 @@ class Part(ABC):
     @abstractmethod
     def remove(self, text: str) -> str: ...
 
+    def leads_here(self, text: str) -> bool:
+        """Whether what the file has of this part would reach this home's Keptwell."""
+        return True
+
 
 @dataclass(frozen=True)
 class Server(Part):
@@ -42,6 +43,9 @@ class Server(Part):
     @abstractmethod
     def read(self, text: str) -> dict[str, Any] | None:
         """Return the entry that the file has now."""
+
+    def leads_here(self, text: str) -> bool:
+        return all((self.read(text) or {}).get(key) == value for key, value in self.entry.items() if key != "type")
 
     def merged(self, text: str) -> dict[str, Any]:
         old = self.read(text) or {}
@@ -60,7 +64,8 @@ class JsonServer(Server):
         return entry if isinstance(entry, dict) else None
 
     def add(self, text: str) -> str:
-        return jsonc.put(_checked(text, self.strict), self._keys(text), self.merged(text))
+        jsonc.require(text, self.strict)
+        return jsonc.put(text, self._keys(text), self.merged(text))
 
     def remove(self, text: str) -> str:
         return jsonc.drop(text, self._keys(text))
@@ -129,52 +134,10 @@ class YamlServer(Server):
 
 
 @dataclass(frozen=True)
-class Hooks(Part):
-    """For each event, one group of Claude Code's shape, or one bare handler of Cursor's."""
-
-    what = "hooks"
-    command: str
-    groups: dict[str, dict[str, Any]]
-    strict: bool = False
-    versioned: bool = False
-
-    def add(self, text: str) -> str:
-        _checked(text, self.strict)
-        if self.versioned and jsonc.get(text, ["version"]) is None:
-            text = jsonc.put(text, ["version"], 1)
-        kept = []
-        for event, group in self.groups.items():
-            # In place: Codex remembers approved hooks by their position, the user's own included.
-            groups = jsonc.get(text, ["hooks", event]) or []
-            index = next((index for index, old in enumerate(groups) if _is_wholly_ours(old)), len(groups))
-            text = jsonc.put(text, ["hooks", event, index], group)
-            kept.append(("hooks", event, index))
-        return _drop_all(text, [keys for keys in self.find(text) if keys[:3] not in kept])
-
-    def remove(self, text: str) -> str:
-        rest = _drop_all(text, self.find(text))
-        return jsonc.drop(rest, ["version"]) if rest != text and list(jsonc.load(rest)) == ["version"] else rest
-
-    def find(self, text: str) -> list[tuple[Any, ...]]:
-        """Return the place of each Keptwell hook, or of its group if it shares that with no other."""
-        events = jsonc.get(text, ["hooks"]) or {}
-        if not isinstance(events, dict):
-            raise ValueError("hooks is not an object")
-        places: list[tuple[Any, ...]] = []
-        for event, groups in events.items():
-            for index, group in enumerate(groups if isinstance(groups, list) else ()):
-                inner = [
-                    ("hooks", event, index, "hooks", at) for at, each in enumerate(_handlers(group)) if _is_ours(each)
-                ]
-                places += [("hooks", event, index)] if _is_wholly_ours(group) else inner
-        return places
-
-
-@dataclass(frozen=True)
 class Permissions(Part):
     """Claude Code asks before every call of a tool that is not on this list."""
 
-    what = "leave to search and save without asking"
+    what = "tool permissions"
     tools: tuple[str, ...]
     KEYS = ("permissions", "allow")
 
@@ -185,7 +148,7 @@ class Permissions(Part):
         return text
 
     def remove(self, text: str) -> str:
-        return _drop_all(
+        return jsonc.drop_all(
             text, [(*self.KEYS, at) for at, rule in enumerate(self._allowed(text)) if rule in self._rules()]
         )
 
@@ -211,28 +174,3 @@ class Rules(Part):
     def remove(self, text: str) -> str:
         rest = markdown.drop(text)
         return "" if rest != text and rest == self.front_matter else rest
-
-
-def _checked(text: str, strict: bool) -> str:
-    if strict and text.strip():
-        json.loads(text)
-    return text
-
-
-def _drop_all(text: str, places: list[tuple[Any, ...]]) -> str:
-    for keys in reversed(places):
-        text = jsonc.drop(text, keys)
-    return text
-
-
-def _handlers(group: object) -> list[Any]:
-    handlers = group.get("hooks") if isinstance(group, dict) else None
-    return handlers if isinstance(handlers, list) else []
-
-
-def _is_ours(handler: object) -> bool:
-    return isinstance(handler, dict) and bool(OUR_HOOK.search(str(handler.get("command"))))
-
-
-def _is_wholly_ours(group: object) -> bool:
-    return all(map(_is_ours, _handlers(group) or [group]))

@@ -47,7 +47,7 @@ def over_http(url: str, headers: dict[str, str]) -> str:
         raise KeptwellError(f"The MCP server at {url} failed: {_reason(error)}") from error
 
 
-def hook(command: str, client: str) -> None:
+def hook(command: str, client: str) -> str:
     """Run a hook's command line through a shell, and raise KeptwellError unless it works."""
     session = f"doctor-{uuid.uuid4()}"
     payload = {"hook_event_name": START_EVENTS.get(client, "SessionStart"), "source": "startup", "cwd": str(Path.cwd())}
@@ -64,6 +64,7 @@ def hook(command: str, client: str) -> None:
     # A hook always exits 0, and reports a failure on standard error.
     if (complaint := _last_line(done.stderr.decode(errors="replace"))) or done.returncode:
         raise KeptwellError(f"The hook failed: {complaint or f'exit status {done.returncode}'}")
+    return "ran the start hook"
 
 
 async def _round_trip(transport: Any) -> str:

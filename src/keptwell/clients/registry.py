@@ -11,7 +11,7 @@ from keptwell.clients.catalogue import CLIENTS, Client
 from keptwell.clients.launcher import Launcher
 from keptwell.clients.ledger import Ledger
 from keptwell.clients.machine import Machine
-from keptwell.clients.parts import Part
+from keptwell.clients.parts import JsonServer, Part, Server
 from keptwell.clients.wiring import Wiring
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
@@ -64,6 +64,14 @@ class Registry:
         except OSError as error:
             raise StoreError(f"Cannot write {self.launcher.path}: {error.strerror}. Check its permissions.") from error
 
+    def configuration(self, wiring: Wiring, clients: Sequence[Client]) -> list[tuple[Path | None, str]]:
+        """The server's entry as each client spells it, and its file; or with no client, the usual spelling."""
+        wiring = replace(wiring, direct=not self.launcher.path.exists())
+        if not clients:
+            return [(None, JsonServer(Path(), wiring.http(type="http") or wiring.stdio()).add(""))]
+        parts = [part for client in clients for part in client.parts(self.machine, wiring)]
+        return [(part.path, part.add("")) for part in parts if isinstance(part, Server)]
+
     def plan(self, client: Client, wiring: Wiring) -> Outcome:
         """Work out what `register` would do, and write nothing."""
         outcome = Outcome(client)
@@ -75,15 +83,14 @@ class Registry:
                     outcome.changes.append(change)
             except (OSError, ValueError, RecursionError) as error:
                 outcome.problems.append(left_alone(path, error))
-        return outcome
+        return Outcome(client, problems=outcome.problems) if outcome.problems else outcome
 
     def register(self, client: Client, wiring: Wiring) -> Outcome:
         """Edit a client's files: none of them, if one cannot be understood."""
         self.install_launcher()
-        planned = self.plan(client, wiring)
-        outcome = Outcome(client, problems=planned.problems)
-        if outcome.problems:
-            return outcome
+        planned, outcome = self.plan(client, wiring), Outcome(client)
+        if planned.problems:
+            return planned
         self.ledger.clients[client.name] = {
             "tools": wiring.tools,
             "url": wiring.url,

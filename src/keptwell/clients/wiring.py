@@ -69,13 +69,19 @@ class Wiring:
     url: str | None = None
     """Set to use HTTP in the clients that can."""
     token: str = field(default="", repr=False)
+    direct: bool = False
+    """Name this Python and pin the home by a variable, for configuration printed before there is a launcher."""
 
     @property
     def argv(self) -> list[str]:
-        return self.launcher.argv("mcp", *(["--tools", self.tools] if self.tools else []))
+        command = self.launcher.usable_argv if self.direct else self.launcher.argv
+        return command("mcp", *(["--tools", self.tools] if self.tools else []))
+
+    def environment(self, key: str = "env") -> dict[str, Any]:
+        return {key: {"KEPTWELL_HOME": str(self.launcher.home)}} if self.direct else {}
 
     def stdio(self, **more: Any) -> dict[str, Any]:
-        return {**more, "command": self.argv[0], "args": self.argv[1:]}
+        return {**more, "command": self.argv[0], "args": self.argv[1:], **self.environment()}
 
     def http(self, url_key: str = "url", headers_key: str = "headers", **more: Any) -> dict[str, Any]:
         """The entry for HTTP, or nothing if the server is to run over stdio."""

@@ -37,6 +37,12 @@ def load(text: str) -> dict[str, Any]:
     return value
 
 
+def require(text: str, strict: bool) -> None:
+    """Refuse comments and trailing commas, for a client that does."""
+    if strict and text.strip():
+        json.loads(text)
+
+
 def get(text: str, keys: Keys) -> Any:
     """Return the value at `keys`, or None."""
     value: Any = load(text)
@@ -100,6 +106,13 @@ def drop(text: str, keys: Keys) -> str:
     if text[opening + 1 : closing].strip():
         return text
     return drop(text, parents) if parents else text[: opening + 1] + text[closing:]
+
+
+def drop_all(text: str, places: Sequence[Keys]) -> str:
+    """Remove several values, given in the order of the text."""
+    for keys in reversed(places):
+        text = drop(text, keys)
+    return text
 
 
 def _skip(text: str, position: int) -> int:

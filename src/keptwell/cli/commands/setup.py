@@ -1,0 +1,194 @@
+"""init, register, disable."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from keptwell import link
+from keptwell.cli.frame import note, opened
+from keptwell.errors import KeptwellError, ModelError
+from keptwell.settings import home_folder
+
+if TYPE_CHECKING:
+    from keptwell.clients.catalogue import Client
+    from keptwell.clients.registry import Outcome, Registry
+    from keptwell.clients.wiring import Wiring
+    from keptwell.memory import Memory
+
+app = typer.Typer()
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
+Clients = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--client",
+        metavar="NAME",
+        help="claude-code, codex, cursor, gemini, windsurf, cline, continue, kiro, claude-desktop, vscode or opencode.",
+    ),
+]
+
+
+@app.command(rich_help_panel="Set-up")
+def init(
+    yes: Yes = False,
+    index: Annotated[bool, typer.Option(help="Offer to index the repository that this folder is in.")] = True,
+) -> None:
+    """Create the store, fetch the model, test the server, and connect the clients on this machine."""
+    from keptwell.clients import probes
+    from keptwell.clients.registry import Registry
+
+    with opened() as memory:
+        print(f"Store: {memory.context.db.location}", flush=True)
+        print(f"Model: {_fetch_model(memory)}", flush=True)
+        registry = Registry(memory.settings.home)
+        registry.install_launcher()
+        print(f"Server: an MCP client {probes.over_stdio(registry.launcher.argv('mcp'))}.", flush=True)
+        sound = _connect(registry, [(client, registry.wiring_of(client)) for client in registry.installed()], yes)
+        if index:
+            _offer_to_index(memory, yes)
+    if not sound:
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel="Set-up")
+def register(
+    client: Clients = None,
+    http: Annotated[bool, typer.Option("--http", help="Use the daemon's HTTP port in place of stdio.")] = False,
+    print_only: Annotated[bool, typer.Option("--print", help="Print the configuration, and edit nothing.")] = False,
+    tools: Annotated[str | None, typer.Option(help="Profiles and tool names, separated by commas.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Connect the named clients without asking, or offer to connect all that are installed."""
+    from keptwell.clients.catalogue import named
+    from keptwell.clients.registry import Registry
+    from keptwell.clients.wiring import Wiring
+
+    clients, registry = named(client or []), Registry(home_folder())
+    tools = _checked_tools(tools)
+    url, token = _http(registry.home, start=not print_only) if http else (None, "")
+    wiring = Wiring(registry.launcher, tools, url, token)
+    if print_only:
+        _print_configuration(registry, wiring, clients)
+    elif not _connect(registry, [(each, wiring) for each in clients or registry.installed()], yes or bool(clients)):
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel="Set-up")
+def disable(client: Clients = None) -> None:
+    """Remove Keptwell from every client, or from those named. Your memories stay."""
+    from keptwell.clients.catalogue import CLIENTS, named
+    from keptwell.clients.registry import Registry
+
+    registry = Registry(home_folder())
+    outcomes = registry.disable(named(client) if client else CLIENTS)
+    print("Removed from:" if any(outcome.changes for outcome in outcomes) else "Nothing was removed.")
+    _list(outcomes)
+    try:
+        if not client and link.stop(str(registry.home)):
+            print("Stopped the daemon.")
+    except link.LinkError as error:
+        note(str(error))
+    print(f"Your memories stay in {registry.home}. Restart any client that is running.")
+    if any(outcome.problems for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+def _fetch_model(memory: "Memory") -> str:
+    from keptwell.facts.vectors import notice_gaps
+
+    if memory.settings.recall_mode == "lexical":
+        return "none, because recall_mode is lexical"
+    try:
+        memory.context.models.fetch_embedder(progress=True)
+    except ModelError as error:
+        return f"none yet, so search is by keyword only. {error}"
+    memory.retry_jobs()  # Some may have failed for want of the model.
+    notice_gaps(memory.context)
+    return memory.settings.embed_model
+
+
+def _connect(registry: "Registry", wanted: Sequence[tuple["Client", "Wiring"]], yes: bool) -> bool:
+    """Show the plan, ask, and carry it out. Return False if a client that was to be connected was not."""
+    from keptwell.clients.wiring import Wiring
+
+    plans = [registry.plan(*each) for each in wanted]
+    if not wanted:
+        print("\nNo client was found. Connect one with `keptwell register --client NAME`, or give it this:")
+        _print_configuration(registry, Wiring(registry.launcher), [])
+        return True
+    print("\nClients:")
+    _list(plans)
+    changing = [plan.client for plan in plans if plan.changes and not plan.problems]
+    if changing and not _agreed("Make these changes?", yes):
+        print("No client was changed. Run this again with --yes to make the changes, or give a client this:")
+        _print_configuration(registry, wanted[0][1], [])
+        return True
+    outcomes = [registry.register(*each) for each, plan in zip(wanted, plans, strict=True) if not plan.problems]
+    for problem in (problem for outcome in outcomes for problem in outcome.problems):
+        note(problem)
+    if connected := [outcome.client for outcome in outcomes if outcome.changes and not outcome.problems]:
+        print(f"Connected {', '.join(client.title for client in connected)}. Restart any that is running.")
+        print(f"Copies of the old files are in {registry.ledger.backups}, and `keptwell disable` undoes it all.")
+        for step in filter(None, (client.next_step for client in connected)):
+            typer.secho(step, bold=True)
+    return not any(outcome.problems for outcome in (*plans, *outcomes))
+
+
+def _list(outcomes: Sequence["Outcome"]) -> None:
+    for outcome in outcomes:
+        print(f"  {outcome.client.title}{'' if outcome.changes or outcome.problems else ': already connected'}")
+        for change in outcome.changes:
+            print(f"    {change.path}: {', '.join(change.what)}", flush=True)
+        for problem in outcome.problems:
+            sys.stdout.flush()
+            note(f"    {problem}")
+
+
+def _print_configuration(registry: "Registry", wiring: "Wiring", clients: Sequence["Client"]) -> None:
+    for path, text in registry.configuration(wiring, clients):
+        if path:
+            note(f"For {path}:")
+        print(text.strip(), flush=True)
+
+
+def _offer_to_index(memory: "Memory", yes: bool) -> None:
+    project = memory.project
+    if project.kind != "git" or project.folder is None:
+        return
+    print()
+    if _agreed(f"Index the code and documents of {project.name}?", yes):
+        memory.ingest(project.folder, background=True)
+        print(f"Indexing {project.name}. `keptwell status` shows how far it has got.", flush=True)
+    else:
+        print(f"To index the code and documents of {project.name}, run `keptwell ingest .` at its top.")
+
+
+def _agreed(question: str, yes: bool) -> bool:
+    return yes or (_has_terminal() and typer.confirm(question, default=True))
+
+
+def _has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _checked_tools(tools: str | None) -> str | None:
+    if not tools:
+        return None
+    from keptwell.mcp.catalogue import select
+
+    select(tools)
+    return ",".join(name.strip() for name in tools.split(",") if name.strip())
+
+
+def _http(home: Path, start: bool) -> tuple[str, str]:
+    """Return the daemon's address and its token."""
+    try:
+        running = link.ask(str(home), "http", start=True, port=None) if start else link.status(str(home))
+    except link.LinkError as error:
+        raise KeptwellError(str(error)) from error
+    if not (url := (running or {}).get("url")):
+        note("The port is closed. Open it with `keptwell daemon start --http`.")
+    return url or f"http://127.0.0.1:{link.DEFAULT_PORT}/mcp", link.http_token(str(home))
