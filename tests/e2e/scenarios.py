@@ -1,0 +1,73 @@
+"""What happens inside the isolation. test_real_clients.py starts each of these there."""
+
+import json
+import time
+
+import pytest
+from e2e.isolation import is_isolated
+from e2e.streaming_model import StreamingModel
+from e2e.workstation import Workstation
+from scripted_model import Call
+
+
+@pytest.fixture
+def desk(tmp_path, repo):
+    assert is_isolated(), "Real clients run only in isolation: run tests/e2e/test_real_clients.py."
+    with StreamingModel() as model:
+        workstation = Workstation(tmp_path, repo, model)
+        yield workstation
+        workstation.keptwell("daemon", "stop")
+
+
+def await_fact(desk, word):
+    """Facts are distilled in the background, and nothing announces them to another process."""
+    deadline = time.monotonic() + 60
+    while not any(
+        word in hit["text"] and hit["form"] == "fact" for hit in json.loads(desk.keptwell("search", word, "--json"))
+    ):
+        assert time.monotonic() < deadline, f"No fact about {word}:\n{desk.keptwell('status')}"
+
+
+def last_tool_result(requests):
+    """Codex's, so that what a hook injected cannot pass for it."""
+    return json.dumps([item["output"] for item in requests[-1]["input"] if item["type"] == "function_call_output"][-1])
+
+
+def test_decisions_cross_between_clients_with_no_tool_call(desk):
+    desk.keptwell("init", "--yes")
+    assert "/hooks" in desk.keptwell("doctor")
+    found = desk.approve_codex_hooks()
+    assert (len(found["hooks"]), found["warnings"], found["errors"]) == (6, [], [])
+    assert "/hooks" not in desk.keptwell("doctor", "--deep")
+
+    assert "Keptwell memory" in json.dumps(
+        desk.converse("claude", "We decided to use Kysely for all database queries.")
+    )
+    await_fact(desk, "Kysely")
+    assert "Kysely" in json.dumps(desk.converse("codex", "Write a database query that lists the orders."))
+
+    assert "Keptwell memory" in json.dumps(desk.converse("codex", "We decided to deploy the storefront on Hetzner."))
+    await_fact(desk, "Hetzner")
+    assert "Hetzner" in json.dumps(desk.converse("claude", "Where should the storefront be deployed?"))
+
+    desk.keptwell("disable")
+    for client in ("claude", "codex"):
+        received = json.dumps(desk.converse(client, "Write a database query for the storefront."))
+        assert not [word for word in ("Kysely", "Hetzner", "Keptwell memory", "mcp__keptwell") if word in received]
+    for name in (".claude/settings.json", ".claude/rules", ".codex/hooks.json", ".codex/AGENTS.md"):
+        assert not (desk.user / name).exists()
+    for name in (".claude.json", ".codex/config.toml"):
+        assert "bin/keptwell" not in (desk.user / name).read_text()
+
+
+@pytest.mark.parametrize("transport", [[], ["--http"]], ids=["stdio", "http"])
+def test_codex_receives_the_correction_that_claude_code_saved(desk, transport):
+    desk.keptwell("config", "set", "capture", "off")
+    desk.keptwell("register", "--client", "claude-code", "--client", "codex", *transport)
+    here = {"cwd": str(desk.project)} if transport else {}
+    desk.converse("claude", "Note this.", Call("remember", facts=["we use npm"], **here))
+    desk.converse("claude", "Note this.", Call("remember", facts=["we switched from npm to pnpm"], **here))
+
+    found = last_tool_result(desk.converse("codex", "Look it up.", Call("search", query="do we use npm?", **here)))
+    assert "we switched from npm to pnpm" in found
+    assert "we use npm" not in found.replace("do we use npm?", "")
