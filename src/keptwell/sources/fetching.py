@@ -77,7 +77,7 @@ def fetch(url: str, allowed: Sequence[str], etag: str | None = None, last_modifi
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """The trusted authorities, SSL_CERT_FILE's included. The client itself must not read proxies from the environment."""
+    """Made apart from the client, which ignores the environment, so that SSL_CERT_FILE counts."""
     return httpx.create_ssl_context()
 
 

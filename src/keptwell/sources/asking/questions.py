@@ -8,18 +8,28 @@ from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, kind_of, l
 
 MAX_TERMS = 64
 # A question is nearly always about the code itself, so other files keep this share of their score...
-SIDE_WEIGHTS = {"test": 0.45, "test support": 0.6, "docs": 0.5, "example": 0.5, "vendor": 0.5, "config": 0.65}
+SIDE_WEIGHTS = {
+    "test": 0.45,
+    "test support": 0.6,
+    "docs": 0.5,
+    "example": 0.5,
+    "vendor": 0.5,
+    "config": 0.65,
+    "stub": 0.75,
+}
 # ...unless it names their kind.
 SIDE_CUES = {
     "test": r"tests|tested|specs|(?:which|what|unit|integration|a) test|test (?:for|of|that|cases?|files?)",
     "test support": r"test\w*|fixtures?|mocks?",
     "docs": r"docs?|documentation|documented|readme|guide|tutorial|changelog|licen[sc]e",
     "example": r"examples?|samples?|demos?|benchmarks?",
+    "stub": r"types?|typings?|typescript|stubs?|interfaces?|declarations?",
     "vendor": r"vendor\w*|third.party",
     "config": r"config\w*|settings?|dependenc\w+|workflows?|ci",
 }
 EXAMPLE_FOLDERS = frozenset({"example", "examples", "samples", "demo", "demos", "bench", "benches", "benchmarks"})
 VENDOR_FOLDERS = frozenset({"vendor", "vendored", "_vendor", "third_party", "third-party", "dist", "generated"})
+STUB_ENDINGS = (".d.ts", ".d.mts", ".d.cts", ".pyi")
 
 _GENERATED = re.compile(r"\.pb\.|_pb2|[._]generated\.|\.gen\.")
 _NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
@@ -62,6 +72,8 @@ def side_of(path: str) -> str | None:
     # In a package path such as com/example/shop, "example" is only a name.
     if not EXAMPLE_FOLDERS.isdisjoint(folders) and "com" not in folders and "org" not in folders:
         return "example"
+    if name.endswith(STUB_ENDINGS):
+        return "stub"
     if lang in PROSE_LANGS or layer_of(path) == "docs":
         return "docs"
     return "config" if lang in CONFIG_LANGS or lang in DATA_LANGS else None

@@ -59,7 +59,7 @@ def rank(
     scores = {path: float(weighted[places[path]]) for path in listed}
     if embedder and (shortlist := listed[:SHORTLIST]):
         cards = [card for path in shortlist for card in _cards(path, texts[path], symbols[path])]
-        query = embedder.embed([_as_words(question.text) if question.is_name else question.text], query=True)[0]
+        query = embedder.embed([_gist(question, matches.rarity)], query=True)[0]
         similarities = (embedder.embed(cards) @ query).reshape(-1, 2).mean(axis=1).clip(0)
         for path, similarity in zip(shortlist, similarities.tolist(), strict=True):
             if scores[path] or similarity >= MEANING_ALONE:
@@ -77,6 +77,14 @@ def _best_first(symbols: list[Symbol], question: Question, rarity: dict[str, flo
         return symbol.name in question.names, shared, symbol.kind != "variable", symbol.parent is None
 
     return sorted(symbols, key=fit, reverse=True)
+
+
+def _gist(question: Question, rarity: dict[str, float]) -> str:
+    """The question as plain words, without the project's name, which would favour the files called after it."""
+    if question.is_name:
+        return _as_words(question.text)
+    unweighted = {term for term, weight in rarity.items() if not weight}
+    return " ".join(word for word in question.text.split() if not unweighted or set(term_counts(word)) != unweighted)
 
 
 def _cards(path: str, text: str, symbols: list[Symbol]) -> tuple[str, str]:
