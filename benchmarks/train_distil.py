@@ -43,11 +43,14 @@ def fit(rows, labels):
     return weights
 
 
+def common_features():
+    counts = Counter(name for sentence, _ in labelled(SENTENCES) for name in lasting.features(sentence))
+    return sorted(name for name, count in counts.items() if count >= RAREST_FEATURE)
+
+
 def train(embedder):
     sentences, labels = zip(*labelled(SENTENCES), strict=True)
-    features = [lasting.features(sentence) for sentence in sentences]
-    counts = Counter(name for one in features for name in one)
-    names = sorted(name for name, count in counts.items() if count >= RAREST_FEATURE)
+    features, names = [lasting.features(sentence) for sentence in sentences], common_features()
     wording = np.array([[one.get(name, 0) for name in names] for one in features])
     both = fit(np.hstack([wording, embedder.embed(sentences) * MEANING_SCALE]), np.array(labels))
     return {

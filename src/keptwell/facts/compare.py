@@ -39,14 +39,14 @@ def compare(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None
         old = earlier[verdict.id]
         if verdict.relation == "same":
             _repeat(standing, draft, old)
-        elif verdict.relation in _ENDINGS and _may_retire(draft.origin, old.origin):
+        elif verdict.relation in _ENDINGS and may_retire(draft.origin, old.origin):
             standing.ends.append((old, _ENDINGS[verdict.relation]))
         else:
             standing.conflicts.append((old, verdict.reason))
 
     for newer in sorted(later, key=lambda each: each.at):
         for verdict in judge(newer.text, [Candidate(0, draft.text, similarity.get(newer.id))]):
-            if verdict.relation in _ENDINGS and _may_retire(newer.origin, draft.origin):
+            if verdict.relation in _ENDINGS and may_retire(newer.origin, draft.origin):
                 standing.ended_by = standing.ended_by or (newer, _ENDINGS[verdict.relation])
             elif newer.current and verdict.relation == "same":
                 _repeat(standing, draft, newer)
@@ -87,5 +87,5 @@ def _repeat(standing: Standing, draft: Draft, old: Record) -> None:
         standing.twin = old
 
 
-def _may_retire(new: str, old: str) -> bool:
+def may_retire(new: str, old: str) -> bool:
     return "teammate" not in (new, old) and (new in TRUSTED or old not in TRUSTED)

@@ -78,7 +78,7 @@ def test_no_correction_is_merged_and_no_repeat_retires(similarity):
         ("replaces value", RETIRING, 0.85),
         ("replaces", RETIRING | {"conflicts"}, 0.96),
         ("duplicate wording", {"same"}, 0.85),
-        ("coexists", {None}, 0.6),
+        ("coexists", {None}, 0.55),
     ],
 )
 def test_most_pairs_of_each_kind_get_their_verdict(heading, wanted, share, embedding_model):

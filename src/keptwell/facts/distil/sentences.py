@@ -29,7 +29,8 @@ _SENTENCE = re.compile(
     r"""(?:`[^`\n]{1,200}+`|"[^"\n]{1,400}+"|“[^”\n]{1,400}+”|\b(?:e\.g|i\.e|vs|approx)\.|[^.!?。]|[.!?]++(?![\s]|$))++"""
     r"[.!?。]*+"
 )
-_WRAPPED_WIDTH = 55
+_NARROWEST_WRAP = 55
+_WIDEST_WRAP = 125
 _LONGEST_LINE = 20_000
 
 
@@ -59,7 +60,7 @@ def before_paste(text: str) -> str:
 
 def _prose(text: str) -> Iterator[tuple[int, int]]:
     """Runs of prose, with hard-wrapped lines joined again."""
-    start = end = 0
+    start = end = width = 0
     wrapped = False
     for at, line in _unfenced_lines(text):
         marker = _MARKER.match(line)
@@ -69,21 +70,25 @@ def _prose(text: str) -> Iterator[tuple[int, int]]:
         if not line.strip() or is_code or len(line) > _LONGEST_LINE or _NOT_PROSE.match(line):
             wrapped = False
             continue
-        if not wrapped or is_item or at != end + 1:
+        runs_on = wrapped and (width <= _WIDEST_WRAP or line[indent : indent + 1].islower())
+        if not runs_on or is_item or at != end + 1:
             yield start, end
             start = at + indent
         end = at + len(line)
-        wrapped = _WRAPPED_WIDTH <= len(line) <= 125 and not line.rstrip().endswith(":")
+        width = len(line)
+        wrapped = width >= _NARROWEST_WRAP and not line.rstrip().endswith(":")
     yield start, end
 
 
 def _unfenced_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line and its offset, but for those in a code fence, in triple quotes or between tags."""
+    """Each line and its offset, but for those in front matter, a code fence, triple quotes or a pair of tags."""
     closer = ""
     at = 0
     for line in text.split("\n"):
         if closer:
             closer = "" if closer in line else closer
+        elif at == 0 and line == "---" and "\n---" in text:
+            closer = "---"
         elif fence := _FENCE.match(line) or re.match(r'\s*(""")', line):
             closer = "" if fence[1] in line[fence.end() :] else fence[1]
         elif (tag := _OPEN_TAG.match(line)) and text.find(f"</{tag[1]}>", at + len(line), at + _LONGEST_LINE) > 0:

@@ -35,6 +35,11 @@ _LEANS_BACK = re.compile(
     r"|(?:\S+ ){1,6}(?:it|them|that|those)(?: again| up| out)?(?:\W*$| (?:is|are|unless|without|when|before|in)\b)",
     re.IGNORECASE,
 )
+_ONLY_POINTS = re.compile(
+    r"(?:\w+ )?(?:(?:keep|bear) (?:that|this|it) in mind|(?:remember|note) (?:that|this|it))(?: for [\w ]{1,25})?\W*",
+    re.IGNORECASE,
+)
+_FORBIDS = re.compile(r"(?:so )?(?:never|always|don'?t|do not)\b", re.IGNORECASE)
 _EXPLAINS = re.compile(r"(?:it|its|it's|they|they're|otherwise|because|use)\b", re.IGNORECASE)
 
 
@@ -51,7 +56,8 @@ def lasting_statements(text: str, embedder: "Embedder | None") -> Iterator[tuple
             if i > taken and chance.get(statement, 0) >= _KEEP:
                 first, taken = _with_neighbours(paragraph, i, earliest=taken + 1)
                 start, end = paragraph[first].start, paragraph[taken].end
-                yield Sentence(text[start:end], start, end), chance[statement]
+                if not _dangles(text[start:end]):
+                    yield Sentence(text[start:end], start, end), chance[statement]
 
 
 def _statement(sentence: Sentence) -> Sentence:
@@ -70,7 +76,8 @@ def _statement(sentence: Sentence) -> Sentence:
 
 
 def _is_statement(sentence: Sentence) -> bool:
-    return len(sentence.text.split()) in _WORDS and not cues.is_question(sentence.text)
+    text = sentence.text
+    return len(text.split()) in _WORDS and not cues.is_question(text) and not _ONLY_POINTS.fullmatch(text)
 
 
 def _with_neighbours(paragraph: list[Sentence], i: int, earliest: int) -> tuple[int, int]:
@@ -78,10 +85,21 @@ def _with_neighbours(paragraph: list[Sentence], i: int, earliest: int) -> tuple[
     first = last = i
     if i > earliest and _LEANS_BACK.match(paragraph[i].text) and _can_join(paragraph[i - 1]):
         first -= 1
-    if i + 1 < len(paragraph) and _EXPLAINS.match(paragraph[i + 1].text) and _can_join(paragraph[i + 1]):
-        last += cues.weigh(paragraph[i + 1].text) >= 0
+    if i + 1 < len(paragraph) and _goes_on(paragraph[i + 1]):
+        last += 1
     return first, last
 
 
+def _goes_on(sentence: Sentence) -> bool:
+    if _FORBIDS.match(sentence.text) and _LEANS_BACK.match(sentence.text):
+        return _is_statement(sentence) and cues.weigh(sentence.text) > _HOPELESS
+    return bool(_EXPLAINS.match(sentence.text)) and _can_join(sentence) and cues.weigh(sentence.text) >= 0
+
+
+def _dangles(text: str) -> bool:
+    """Nobody can tell later what "never do that again" was about."""
+    return len(text.split()) < 6 and bool(_LEANS_BACK.match(text))
+
+
 def _can_join(sentence: Sentence) -> bool:
-    return _is_statement(sentence) and 3 <= len(sentence.text.split()) < 30
+    return _is_statement(sentence) and 3 <= len(sentence.text.split()) < 30 and not cues.is_task(sentence.text)

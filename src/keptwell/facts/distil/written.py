@@ -10,7 +10,7 @@ _DECISION = (
     r"\b(?:decided|chose|agreed|opted|settled on|standardi[sz]ed on|(?:switched|migrated|moved) (?:\S+ ){0,4}from"
     r"|in favou?r of|(?:is|are) deprecated|no longer (?:use|support)\w*)\b|^decision\b"
 )
-_FINDING = r"\b(?:root cause|turn(?:s|ed) out|(?:is|was) caused by|the (?:cause|culprit) (?:is|was)|gotcha)\b"
+_FINDING = r"\b(?:root cause|turn(?:s|ed) out|(?:is|was) caused by|the (?:cause|culprit|issue|bug) was|gotcha)\b"
 # A document states rules and how things are set up. Most of its sentences only explain.
 DOCUMENT_CUES = (
     rf"{_DECISION}|{_FINDING}|^(?:always|never|do not|don'?t|avoid|prefer)\b"

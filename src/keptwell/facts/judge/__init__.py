@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from keptwell.facts.judge.claims import Claim, Statement, read
-from keptwell.facts.judge.doubts import doubtful
+from keptwell.facts.judge.doubts import RELATED, doubtful
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
 from keptwell.facts.judge.reversals import negated, switched
@@ -65,6 +65,8 @@ def judge(new: str, candidates: Sequence[Candidate]) -> list[Verdict]:
 def _compare(new: Statement, old: Statement, similarity: float | None) -> _Finding:
     pairs = [(ours, theirs) for ours in new.claims if not ours.unreal for theirs in old.claims]
     finding = max((_compare_claims(*pair, similarity) for pair in pairs), default=_Finding(Evidence.NONE))
+    if finding.evidence == Evidence.WEAK and similarity is not None and similarity < RELATED:
+        return _Finding(Evidence.NONE)
     if finding.evidence > Evidence.WEAK and not old.single:
         return _Finding(Evidence.WEAK, reason=f"{finding.reason}, but the earlier fact says more than that")
     return finding
@@ -84,3 +86,8 @@ def _compare_claims(new: Claim, old: Claim, similarity: float | None) -> _Findin
     if not new.additive and doubtful(new, old, similarity):
         return _Finding(Evidence.WEAK, reason="it is about the same thing")
     return _Finding(Evidence.NONE)
+
+
+def claims_one_thing(text: str) -> bool:
+    """Whether contradicting one claim of the text leaves nothing of it true."""
+    return read(text).single

@@ -31,15 +31,17 @@ SWITCHES = (
     rf"(?:replaced|superseded|swapped(?: out)?|{_DROPPED}(?= in fav)) (?:by|with|for|in favou?r of) (?P<new>.+)",
     rf"{_HEAD}{_DROPPED} (?:using )?(?P<old>.+?),? (?:in favou?r of|(?:and )?(?:replaced (?:it|them) with|went with"
     r"|(?:moved|switched|went) to|adopted|(?:now )?uses?|put in)) (?P<new>.+)",
-    rf"{_HEAD}(?:replaced|swapped(?: out)?|switched out|traded|ditched) (?P<old>.+?)(?: out)? (?:with|for|by)"
-    r" (?P<new>.+)",
+    rf"{_HEAD}(?:replaced|swapped(?: out)?|switched out|traded|ditched|left|abandoned) (?P<old>.+?)"
+    r"(?: out)? (?:with|for|by) (?P<new>.+)",
     r"(?P<new>.+?) (?:has |have )?(?:replaced|replaces|supersedes|superseded|(?:took|taken) over from) (?P<old>.+)",
     rf"{_HEAD}(?:finished |completed )(?:the )?(?:{_MOVE}|migrating|moving|switching)(?: (?P<object>.+?))?? from"
     r" (?P<old>.+?) to (?P<new>.+)",
     rf"{_HEAD}{_MOVE}(?: (?P<object>.+?))?? from (?P<old>.+?) to (?P<new>.+?) {_FINISHED}",
     rf"{_HEAD}(?P<old>\S+) (?:->|to) (?P<new>\S+) {_MOVE} {_FINISHED}",
     rf"{_HEAD}{_MOVED}:?(?: (?P<object>.+?))?? (?P<old>\S+) -> (?P<new>.+)",
-    rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} (?:to|onto|(?<=rewrote )in|(?<=rewritten )in) (?P<new>.+)",
+    r"(?P<old>\S+) -> (?P<new>\S+)",
+    rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} (?:to|onto) (?P<new>.+)",
+    rf"{_HEAD}(?:rewrote|rewritten)(?: (?P<object>.+?))?? in (?P<new>.+)",
 )
 # A statement, and then what it is said in place of.
 CONTRAST = (
@@ -50,7 +52,8 @@ CONTRAST = (
 )
 # What is left once these words are taken out is what has ended.
 ENDINGS = (
-    r"\bno longer\b|\bno more\b|\bnot\b(?=.*\banymore\b)"
+    r"\b(?:took|taken|pulled|ripped)(?= .+ out\b)|\bno(?= .*\banymore\b)(?! longer)"
+    r"|\bno longer\b|\bno more\b|\bnot\b(?=.*\banymore\b)"
     rf"|(?:^|(?<=\bwe )|(?<=\bi )|(?<=\bhave )|(?<=\bhas )|(?<=\bteam )|(?<=\bfinally )|(?<=\bjust )){_DROPPED}(?= \S)"
     rf"|\b(?:(?:was|were|been|got) (?:now )?{_DROPPED})\b"
     r"|\b(?:is|are) (?:now )?(?:gone|dead|retired|history|obsolete|over)\b"
@@ -58,7 +61,9 @@ ENDINGS = (
 )
 
 _SWITCHES = [re.compile(pattern, re.IGNORECASE) for pattern in SWITCHES]
-_SWITCH_HINT = re.compile(rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|over from|finished)", re.I)
+_SWITCH_HINT = re.compile(
+    rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|over from|finished|left)|->", re.I
+)
 _CONTRAST = re.compile(CONTRAST, re.IGNORECASE)
 _ENDING = re.compile(ENDINGS, re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:not|never|no|nobody|nothing)\b", re.IGNORECASE)
@@ -80,6 +85,8 @@ class Change:
     old: Phrase | None = None
     new: Phrase | None = None
     ended: bool = False
+    happened: bool = True
+    """False for "X, not Y", which need not be news."""
 
 
 def read_change(text: str) -> Change | None:
@@ -91,7 +98,7 @@ def read_change(text: str) -> Change | None:
     if (found := _CONTRAST.fullmatch(undated)) and (contrast := _contrast(found["statement"], found["old"])):
         return contrast
     if (found := _ENDING.search(undated)) and not _DENIAL.search(undated[: found.start()]):
-        return Change(read_clause(_ENDING.sub(" ", undated)), ended=True)
+        return Change(read_clause(_ENDING.sub(" ", undated).replace(" out of ", " from ")), ended=True)
     return None
 
 
@@ -101,7 +108,7 @@ def _switch(found: re.Match[str]) -> Change | None:
     old, new = read_phrases(parts.get("old", "")), read_phrases(parts["new"])
     if not new or _DENIAL.search(f"{head} {parts.get('old', '')}") or _ROUTINE.search(found[0], 0, found.start("new")):
         return None
-    scope = [*read_phrases(head), *read_phrases(parts.get("object", "")), *old[1:], *new[1:]]
+    scope = [*read_phrases(head, opens_sentence=True), *read_phrases(parts.get("object", "")), *old[1:], *new[1:]]
     value = Phrase(new[0].words, after_verb=True)
     return Change(Clause((*scope, value), has_verb=True), old[0] if old else None, value)
 
@@ -113,4 +120,4 @@ def _contrast(statement: str, rejected: str) -> Change | None:
         return None
     named = [phrase for phrase in values if any(word.kind != "plain" for word in phrase.words)]
     whole = Clause((*clause.phrases, *old[1:]), clause.verb, clause.grammar, clause.passive, clause.past, True)
-    return Change(whole, old[0], (named or values)[-1])
+    return Change(whole, old[0], (named or values)[-1], happened=False)

@@ -14,11 +14,12 @@ UNREAL = (
     r"|plan(?:s|ned|ning)? (?:is )?(?:to|on)|wants?|wanted|hop(?:e|es|ing)|intends?|someday|eventually|roadmap|idea"
     r"|next (?:week|month|quarter|year|sprint)|not yet|undecided|rfc|spike|prototyp\w+|experiment\w*|trial(?:l?ing)"
     r"|looking (?:at|into)|discuss\w+|debating|tried|trying|todo|what if|suppose|imagine|rejected|decided against"
-    r"|almost|nearly (?=\w+ed)|rumou?r\w*|wish|pending|talk of)\b"
+    r"|almost|nearly (?=\w+ed)|rumou?r\w*|wish|pending|talk of|aim(?:s|ing)|ideally|goal is)\b"
 )
 # Real, but not the whole story or not yet: enough to raise a doubt, and too little to retire a fact.
 HEDGED = (
-    r"\b(?:will|going to|if|unless|temporar\w+|for now|until|probably|think|apparently|seems?|claims?|says?|said"
+    r"^\S+ -> (?!.*(?:ed|done|complete)\b)"
+    r"|\b(?:will|going to|if|unless|temporar\w+|for now|until|probably|think|apparently|seems?|claims?|says?|said"
     r"|used to (?!be\b)|previously(?= \w+ed)|originally|(?<!finished )(?<!completed )(?:migrating|moving|switching)"
     r"|in progress|sometimes|partly|partially|(?:rolled|switched|moved|went) (?:it )?back(?! (?:to|from))"
     r"|reverted(?! (?:to|from))|on (?:this|my|a) (?:\w+ )?(?:branch|machine|laptop|fork))\b"
@@ -96,7 +97,8 @@ def _claims(sentence: str) -> list[Claim]:
     claims = []
     for part in _split(body):
         if change := read_change(part):
-            claims.append(Claim(change.clause, change.old, change.new, change.ended, True, unreal, hedged, additive))
+            is_news = news or change.happened
+            claims.append(Claim(change.clause, change.old, change.new, change.ended, is_news, unreal, hedged, additive))
         elif (clause := read_clause(part)).keys:
             claims.append(Claim(clause, news=news, unreal=unreal, hedged=hedged, additive=additive))
     return claims

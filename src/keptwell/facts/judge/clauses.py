@@ -110,9 +110,9 @@ def read_clause(text: str) -> Clause:
     )
 
 
-def read_phrases(text: str) -> list[Phrase]:
+def read_phrases(text: str, *, opens_sentence: bool = False) -> list[Phrase]:
     """The phrases of a fragment that has no verb."""
-    return _phrases(_letters_as_names(split_words(text)), after_verb=False)
+    return _phrases(_letters_as_names(split_words(text, opens_sentence=opens_sentence)), after_verb=False)
 
 
 def _letters_as_names(words: list[Word]) -> list[Word]:
@@ -198,7 +198,7 @@ def _better_verb_follows(words: Sequence[Word], i: int) -> bool:
         later = words[j]
         if later.text in v.AUXILIARIES or (_is_third_person(later) and not words[i].text.endswith("s")):
             return True
-        if j == i + 1 and later.kind == "plain" and later.key in LINKS:
+        if later.kind == "plain" and later.key in LINKS and (j == i + 1 or (not i and words[j - 1].text.endswith("s"))):
             return True
         if later.text in v.RELATIONS or (later.kind == "grammar" and later.text not in v.FILLERS and i):
             break

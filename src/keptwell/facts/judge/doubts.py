@@ -6,9 +6,12 @@ from keptwell.facts.judge.products import RIVALS
 from keptwell.facts.judge.reversals import LABELS, QUALIFIERS
 from keptwell.facts.judge.values import measure
 
-# Cosines of all-MiniLM-L6-v2: below the first, facts are on different subjects; above the second, on the same one.
-_RELATED = 0.3
-_CLOSE = 0.52
+# Cosines of all-MiniLM-L6-v2. The less the wording shows, the closer two facts must be.
+RELATED = 0.3
+_SHARING_MUCH = 0.38
+_SHARING_A_WORD = 0.44
+_SHARING_NOTHING = 0.5
+_ONE_WITHIN_THE_OTHER = 0.85
 
 
 def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
@@ -16,25 +19,32 @@ def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
     ours, theirs = new.clause, old.clause
     shared = (ours.keys & theirs.keys) - LABELS
     only_new, only_old = ours.keys - theirs.keys - LABELS, theirs.keys - ours.keys - LABELS
-    if not only_new or not only_old or (similarity is not None and similarity < _RELATED):
+    if _are_items(ours, theirs) or _is_afterthought(ours) or _is_afterthought(theirs):
         return False
-    if _are_items(ours, theirs) or _other_subject(ours, theirs) or (only_new & QUALIFIERS and only_old & QUALIFIERS):
+    if not only_new or not only_old:
+        return bool(only_new | only_old) and not new.new and (similarity or 0) >= _ONE_WITHIN_THE_OTHER
+    if _other_subject(ours, theirs) or (only_new & QUALIFIERS and only_old & QUALIFIERS):
         return False
     sorts = _sorts(ours, only_new) & _sorts(theirs, only_old)
     if sorts & RIVALS.keys() and (shared or not (ours.subject and theirs.subject)):
         return True
-    if not new.news and _other_attribute(ours, theirs):
+    if (not new.news and _other_attribute(ours, theirs)) or not (shared or ours.subject or theirs.subject):
         return False
     overlap = len(shared) / (len(shared) + min(len(only_new), len(only_old)))
     if similarity is None:
         return overlap >= 0.5 or (overlap >= 0.3 and bool(sorts or new.news))
-    if not shared:
-        return (
-            similarity >= _CLOSE
-            and all(word.text.isascii() for word in ours.words)
-            and bool(ours.subject or theirs.subject)
-        )
-    return similarity >= _CLOSE or bool(sorts or new.news or overlap >= 0.5)
+    if shared and (sorts or new.news or overlap >= 0.5):
+        return similarity >= _SHARING_MUCH
+    return similarity >= (_SHARING_A_WORD if sorts or _roots(ours) & _roots(theirs) else _SHARING_NOTHING)
+
+
+def _is_afterthought(clause: Clause) -> bool:
+    return not clause.has_verb and len(clause.keys) < 3
+
+
+def _roots(clause: Clause) -> set[str]:
+    """Enough of each word to match `scheduler` with `scheduled`."""
+    return {key[:6] for key in clause.keys}
 
 
 def _are_items(new: Clause, old: Clause) -> bool:
@@ -67,4 +77,4 @@ def _other_attribute(new: Clause, old: Clause) -> bool:
 
 
 def _sorts(clause: Clause, keys: frozenset[str]) -> set[str]:
-    return {sort for word in clause.words if word.key in keys for sort in word.sorts}
+    return {sort for word in clause.words if word.key in keys for sort in word.sorts} - {"identifier"}

@@ -4,6 +4,7 @@ from itertools import combinations
 
 from keptwell.facts.judge.claims import Claim, Statement
 from keptwell.facts.judge.clauses import Clause
+from keptwell.facts.judge.vocabulary import NEUTRAL_VERBS
 from keptwell.facts.judge.words import stems
 
 # Prepositions that give a word the same role.
@@ -21,6 +22,9 @@ _UNDERSTOOD = stems("project repository codebase team")
 _SORTS_OF_THING = stems("directory file branch port version environment variable channel service library tool code")
 _ALIKE = 0.8
 _INTERCHANGEABLE = ({"use", "build"}, {"use", "run"}, {"store", "send"}, {"store", "run"}, {"use", "store"})
+_NEARLY_IDENTICAL = 0.88
+_NEUTRAL_VERBS = stems(NEUTRAL_VERBS)
+_LOOSELY_INTERCHANGEABLE = ({"use", "store", "run", "send", "build", "set"}, {"need", "have"})
 _LONGEST_REORDERING = 16
 
 
@@ -57,13 +61,18 @@ def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
         return False
     only_new, only_old = new.keys - old.mentions, old.keys - new.mentions
     spare = _UNDERSTOOD | _SORTS_OF_THING if (similarity or 0) >= _ALIKE else _UNDERSTOOD
+    nearly_identical = (similarity or 0) >= _NEARLY_IDENTICAL
+    if nearly_identical:
+        spare |= {new.predicate, old.predicate} & _NEUTRAL_VERBS
     if (only_new and only_old) or not (only_new | only_old) <= spare:
         return False
-    return _same_verb(new, old) and _rates(new) == _rates(old)
+    return _same_verb(new, old, loosely=nearly_identical) and _rates(new) == _rates(old)
 
 
-def _same_verb(new: Clause, old: Clause) -> bool:
+def _same_verb(new: Clause, old: Clause, *, loosely: bool) -> bool:
     if not (new.verb and old.verb and new.link and old.link) or new.link == old.link:
+        return True
+    if loosely and any({new.link, old.link} <= group for group in _LOOSELY_INTERCHANGEABLE):
         return True
     return {new.link, old.link} in _INTERCHANGEABLE or new.verb.key in old.keys or old.verb.key in new.keys
 

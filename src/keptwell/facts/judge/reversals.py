@@ -33,7 +33,8 @@ def switched(new: Claim, old: Claim) -> Evidence:
     scope = (new.clause.keys | new.old.keys) - gone - new.new.keys - (job - old.clause.mentions) - _verb_of(new)
     evidence = _same_scope(scope, new.clause, old.clause, values)
     knows_both = _heart(new.new) - new.old.keys <= old.clause.keys
-    if knows_both or not _is_choice(gone, values | scope, old.clause):
+    only_a_contrast = evidence == Evidence.LIKELY and not new.news and old.clause.subject - _ROLES - values
+    if knows_both or only_a_contrast or not _is_choice(gone, values | scope, old.clause):
         return min(evidence, Evidence.WEAK)
     return evidence
 
@@ -109,7 +110,7 @@ def _is_choice(value: frozenset[str], known: frozenset[str], clause: Clause) -> 
         return False
     if clause.verb and clause.verb.key in _DEALINGS - known and clause.subject and not clause.passive:
         return False
-    phrase = next((phrase for phrase in clause.phrases if value <= phrase.keys), None)
+    phrase = next((phrase for phrase in reversed(clause.phrases) if value <= phrase.keys), None)
     if not phrase:
         return False
     others = keys_of(word for word in phrase.words if word.kind in ("plain", "name")) - known - _VAGUE

@@ -16,11 +16,13 @@ _NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
 _OPPOSITES = {stems(pair) for pair in v.OPPOSITES.split("|")}
 # A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
 _SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
-_MANY_NUMBERS = stems("support accept expose return throw raise emit include contain offer cover test check target")
+_MANY_NUMBERS = stems("support accept expose return throw raise emit include contain offer cover test check")
 # A thing is kept in one place, and has one name and one owner.
 _PLACING = ("be", "store", "run", "send", "read", "set")
 _PLACES = frozenset({"url", "email", "channel", "path", "variable"})
 _NAMING = stems("name call own lead maintain title")
+# There is always more than one of these, though each is called "the".
+_INCIDENTS = stems("bug fix error problem issue typo crash leak failure change cause example")
 _TIMES = frozenset({"frequency", "clock", "date"})
 _UNKNOWN = frozenset({"proper", "identifier"})
 
@@ -77,7 +79,7 @@ def changed(new: Claim, old: Claim) -> Evidence:
 
 def _value(clause: Clause, other: Clause) -> _Value | None:
     has_own_label = (other.keys - clause.keys) & LABELS
-    known = other.mentions if has_own_label else other.mentions | LABELS
+    known = other.mentions | {"only"} | (frozenset() if has_own_label else LABELS)
     phrases = [phrase for phrase in clause.phrases if not phrase.keys <= known]
     if len(phrases) != 1:
         return None
@@ -86,7 +88,7 @@ def _value(clause: Clause, other: Clause) -> _Value | None:
 
 def _same_predicate(new: Claim, old: Claim) -> bool:
     ours, theirs = new.clause, old.clause
-    if (ours.grammar ^ theirs.grammar) & ({"can", "may"} | v.RELATIONS - {"after"}) and not new.new:
+    if (ours.grammar ^ theirs.grammar) & ({"can", "may", "should"} | v.RELATIONS - {"after"}) and not new.new:
         return False
     if ours.link and theirs.link:
         return ours.link == theirs.link or bool({ours.link, theirs.link} & {"be", "use", "set"})
@@ -158,7 +160,11 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
         return Evidence.STRONG if is_head and not phrase.preposition else Evidence.WEAK
     if not new.new and _admits_many(theirs):
         return Evidence.WEAK if new.news or sorts & RIVALS.keys() else Evidence.APART
-    if clause.past or (phrase.preposition and keys <= QUALIFIERS and not new.news):
+    if clause.subject and not ours.clause.mentions & clause.keys:
+        return Evidence.NONE
+    if clause.past or (clause.subject and clause.subject <= _INCIDENTS):
+        return Evidence.APART
+    if phrase.preposition and keys <= QUALIFIERS and not new.news:
         return Evidence.APART
     if not (ours.clause.keys & clause.keys) - LABELS and not clause.subject - LABELS:
         return _bare_choices(new, sorts)
@@ -166,7 +172,7 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
         return Evidence.STRONG
     if new.news and is_head and theirs.is_first and "platform" not in theirs.sorts and _may_be_alike(ours, theirs):
         return Evidence.LIKELY
-    of_other_sorts = ours.sorts - _UNKNOWN and theirs.sorts - _UNKNOWN and not sorts
+    of_other_sorts = ours.sorts & JOBS and theirs.sorts & JOBS and not sorts and not clause.subject - LABELS
     return Evidence.APART if of_other_sorts and not new.news else Evidence.WEAK
 
 
@@ -192,21 +198,22 @@ def _admits_many(value: _Value) -> bool:
 def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
     clause, sorts = theirs.clause, ours.sorts & theirs.sorts
     if sorts & RIVALS.keys():
-        return True
+        return news or clause.passive or clause.link != "use"
     if not theirs.is_first:
         return False
+    if "weekday" in sorts:
+        return clause.link in _PLACING
     if sorts & _PLACES and clause.link in _PLACING:
         return True
     if clause.passive and clause.verb and clause.verb.key in _NAMING:
-        return _may_be_alike(ours, theirs)
+        is_name = clause.verb.key in stems("name call") and not theirs.phrase.preposition
+        return is_name or _may_be_alike(ours, theirs)
     if clause.link not in ("be", "set") or (clause.link == "be" and theirs.phrase.preposition and not sorts & JOBS):
         return False
     heads = {phrase.words[-1].key for phrase in clause.phrases if not phrase.preposition}
     if heads & _NAMED_BY_A_WORD or clause.link == "set":
-        words = (*ours.words, *theirs.words)
-        return (
-            ours.phrase.preposition == theirs.phrase.preposition or news if not any(map(_describes, words)) else False
-        )
+        is_parallel = news or ours.phrase.preposition == theirs.phrase.preposition
+        return is_parallel and not any(map(_describes, (*ours.words, *theirs.words)))
     return bool(heads & _ATTRIBUTES) and not (ours.phrase.preposition and not news) and _may_be_alike(ours, theirs)
 
 
@@ -219,4 +226,4 @@ def _may_be_alike(ours: _Value, theirs: _Value) -> bool:
 
 def _describes(word: Word) -> bool:
     """ "The default branch is protected" names no branch."""
-    return word.text in v.ADJECTIVES or (word.kind == "plain" and word.text.endswith(v.ADJECTIVE_ENDINGS))
+    return word.text in v.ADJECTIVES or ("proper" not in word.sorts and word.text.endswith(v.ADJECTIVE_ENDINGS))

@@ -42,18 +42,23 @@ OPEN_VERBS = _set(
     love hate maintain own review add create generate trigger fire report collect parse recognize understand enforce
     install load read write need require have ship bundle target translate sell strip redact mask mount forward"""
 )
+# In "errors are returned as JSON" the verb adds nothing to "errors are JSON".
+NEUTRAL_VERBS = _set("record return represent express format specify declare list name perform provide contain")
 OTHER_VERBS = _set(
     """listen expire last start begin end retry poll reset rotate refresh wait point cost weigh close open indent
     format prefer cache merge render sign hash encrypt lead log rebuild restart timeout spawn scale stand meet"""
 )
-PARTICIPLES = _set("kept held sent built written made done taken read run set put found known shown given driven cut")
+PARTICIPLES = _set(
+    "kept held sent built written made done taken read run set put found known"
+    " shown drawn hidden thrown paid given driven cut"
+)
 PAST_VERBS = _set("was were did had took went ran wrote made saw came became began broke fell gave met said spent")
 
 # Nouns for something of which a subject has just one. Any word can be the value of the first kind.
 NAMED_BY_A_WORD = _set(
     """name codename level branch owner lead maintainer manager contact format language region timezone zone prefix
     suffix editor shell theme color font algorithm strategy mode encoding locale currency day default style scheme
-    policy tier namespace schema user username"""
+    policy tier namespace username"""
 )
 ATTRIBUTES = NAMED_BY_A_WORD | _set(
     """port version url host hostname domain address endpoint path directory framework library provider vendor database
@@ -123,7 +128,17 @@ SYNONYMS = {
     "golang": "go-lang",
     "start": "begin begins",
     "delete": "erase erased erases",
-    "use": "using",
+    "use": "using used uses",
+    "retain": "retention",
+    "expire": "expiry expiration",
+    "indent": "indentation",
+    "deploy": "deployment deployments",
+    "show": "shown",
+    "give": "given",
+    "draw": "drawn",
+    "hide": "hidden",
+    "throw": "thrown",
+    "pay": "paid",
     "percent": "% pct",
 }
 # Phrases that are rewritten before the text is split into words.
@@ -141,7 +156,9 @@ PHRASES = {
     r"(?:make|be) sure (?:to|that|you)|remember to": "must",
     r"pull[ -]requests?": "PR",
     r"end[ -]to[ -]end": "e2e",
-    r"tim(?:es?|ed|ing) out": "timeout",
+    r"times? out (?:after|at|in)": "timeout is",
+    r"tim(?:es?|ing) out": "timeout",
+    r"(for|after|within) an? (second|minute|hour|day|week|month|year)": r"\1 1 \2",
     r"(go|goes|sent|send|sends) out": r"\1",
     r"(?:decided|agreed|voted) to (?:switch|move|migrate)": "switched",
     r"(?:decided|agreed|voted) to replace": "replaced",
@@ -150,7 +167,7 @@ PHRASES = {
     r"by hand": "manually",
     r"prior to": "before",
     r"any more": "anymore",
-    r"at most|no more than|up to(?= \D?\d)": "max",
+    r"at most|no more than|(?<!ed )(?<!went )(?<!gone )up to(?= \D?\d)": "max",
     r"at least|no (?:less|fewer) than": "min",
     r"(?:every|each|once a|once per) day": "daily",
     r"(?:every|each|once a|once per) night": "nightly",

@@ -82,14 +82,14 @@ def stem(word: str) -> str:
     word = re.sub(r"(?<=..[^sui])s$|(?<=[^aeiou]{2}[ui])s$|(?<=^pr)s$|(?<=api)s$", "", word)
     if (root := re.sub(r"(?<!e)ed$|ing$", "", word)) != word and re.search(r"[aeiouy].|.[aeiouy].|..y", root):
         word = re.sub(r"([^aeioulsfz])\1$", r"\1", root)
-    return re.sub(r"(?<=..)e$", "", re.sub(r"(?<=...)is(?=e$|ation$|$)", "iz", word))
+    return re.sub(r"(?<=...)e$", "", re.sub(r"(?<=...)is(?=e$|ation$|$)", "iz", word))
 
 
 def stems(words: frozenset[str] | str) -> frozenset[str]:
     return frozenset(map(stem, words.split() if isinstance(words, str) else words))
 
 
-def split_words(clause: str) -> list[Word]:
+def split_words(clause: str, *, opens_sentence: bool = True) -> list[Word]:
     words: list[Word] = []
     for token in _TOKEN.findall(clause):
         bare = token.rstrip(".:!?").strip("'").removesuffix("'s")
@@ -97,7 +97,7 @@ def split_words(clause: str) -> list[Word]:
             bare = bare.strip("*")
         unit = _unit(bare.lower()) if words and words[-1].kind == "number" else None
         if bare and bare not in "-–—":
-            words += [unit] if unit else _read(bare, not words)
+            words += [unit] if unit else _read(bare, opens_sentence and not words)
         if token.endswith(":"):
             words.append(Word(":", ":", "grammar"))
     return words

@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from benchmarks.injection import injectors, measure
+from benchmarks.scratch import scratch_memory
+from keptwell import KeptwellError, Turn
+
+LABELS = json.loads((Path(__file__).parents[2] / "benchmarks/labels/prompts.json").read_text("utf-8"))
+
+
+def injected(memory, prompt):
+    return [hit.text for hit in memory.context_for(prompt)]
+
+
+@pytest.mark.parametrize(("mode", "least_served"), [("hybrid", 0.75), ("lexical", 0.55)])
+def test_prompts_get_what_they_need_and_chatter_gets_nothing(mode, least_served):
+    with scratch_memory(recall_mode=mode) as memory:
+        served, silent, size = measure(LABELS["prompts"], injectors(memory, LABELS["facts"])["Keptwell"])
+    assert served >= least_served
+    assert silent >= 0.9
+    assert size < 1.5
+
+
+def test_an_old_wording_brings_the_current_fact_only(memory):
+    memory.remember("the package manager is yarn")
+    memory.remember("moved from yarn to pnpm")
+    assert injected(memory, "which package manager do we use?") == ["moved from yarn to pnpm"]
+
+
+def test_turns_forgotten_facts_and_other_projects_stay_out(memory):
+    memory.add_turns("earlier", [Turn("user", "the billing api listens on port 7001")])
+    memory.using(project="other").remember("the billing api listens on port 7002")
+    memory.forget(memory.remember("the billing api listens on port 7003").id)
+    memory.wait()
+    assert injected(memory, "which port does the billing api listen on?") == []
+
+
+def test_of_two_facts_in_conflict_the_newer_comes_first(memory):
+    memory.remember("the blog is hosted on Heroku")
+    assert memory.remember("Fly.io runs the blog").conflicts
+    assert injected(memory, "where is the blog hosted?") == ["Fly.io runs the blog", "the blog is hosted on Heroku"]
+
+
+def test_a_request_is_found_after_a_long_paste(memory):
+    memory.remember("invoices are immutable once issued")
+    prompt = "```\n" + "x = compute(y)\n" * 5000 + "```\nlet staff edit an issued invoice"
+    assert injected(memory, prompt) == ["invoices are immutable once issued"]
+
+
+def test_another_script_needs_shared_words(memory):
+    memory.remember("数据库迁移必须可以回滚")
+    assert injected(memory, "今天天气怎么样") == []
+    assert injected(memory, "写一个数据库迁移") == ["数据库迁移必须可以回滚"]
+
+
+@pytest.mark.parametrize("prompt", ["", "  ", "ok, go ahead", "\ud83d", '"a" OR (b*'])
+def test_an_empty_or_odd_prompt_brings_nothing(memory, prompt):
+    memory.remember("never go ahead without an ok from the owner")
+    assert injected(memory, prompt) == []
+
+
+def test_a_prompt_must_be_text(memory):
+    with pytest.raises(KeptwellError, match="must be text"):
+        memory.context_for(None)
