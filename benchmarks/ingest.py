@@ -59,9 +59,9 @@ def cost(checkout, files):
 
 
 def recall(memory, prompts, ids):
-    """The shares of prompts whose fact is in the top 5 of a search, whose fact is injected, and that rightly get nothing."""
-    wanting = [(each["prompt"], {ids[key] for key in each["relevant"]}) for each in prompts if each["relevant"]]
-    others = [each["prompt"] for each in prompts if not each["relevant"]]
+    """The shares of prompts whose fact is in the top 5, whose fact is injected, and that rightly get nothing."""
+    wanting = [(each["text"], {ids[key] for key in each["relevant"]}) for each in prompts if each["relevant"]]
+    others = [each["text"] for each in prompts if not each["relevant"]]
     found = sum(bool(wanted & {hit.id for hit in memory.search(prompt)}) for prompt, wanted in wanting)
     injected = sum(bool(wanted & {hit.id for hit in memory.context_for(prompt)}) for prompt, wanted in wanting)
     silent = sum(not memory.context_for(prompt) for prompt in others)
@@ -71,7 +71,7 @@ def recall(memory, prompts, ids):
 def interference(checkout, labels):
     print("\n| Store | Fact in top 5 | Fact injected | Silent when unrelated |\n|---|---|---|---|")
     with scratch_memory() as memory:
-        ids = {key: memory.remember(text).id for key, text in labels["facts"].items()}
+        ids = {each["id"]: memory.remember(each["text"]).id for each in labels["facts"]}
         print(f"| Facts alone | {recall(memory, labels['prompts'], ids)} |", flush=True)
         report = memory.ingest(checkout, wait=True)
         drawn = memory.count(form="fact") - len(ids)

@@ -1,4 +1,4 @@
-"""Draw facts and topics from a document's new chunks. This runs from the job queue."""
+"""Draw facts, entities and topics from a document's new chunks. This runs from the job queue."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any
 
 from keptwell.facts import write
 from keptwell.facts.distil import distil, distil_with_model
+from keptwell.graph.linking import link
 from keptwell.records import Citation, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.sources.incoming import Source
@@ -36,6 +37,8 @@ def follow_up(context: Context, source: Source, uid: str, chunk_ids: list[int]) 
     job = None
     if context.settings.small_model and source.lang in PROSE_LANGS:
         job = context.enqueue("sources.topics", {"document": uid})
+    if not source.options.skip_entities and source.lang in PROSE_LANGS:
+        job = context.enqueue("sources.entities", {"chunks": chunk_ids})
     if not source.options.skip_facts and _states_facts(source):
         payload = {"chunks": chunk_ids, "entities": not source.options.skip_entities}
         job = context.enqueue("sources.facts", payload)
@@ -62,6 +65,13 @@ def extract_facts(context: Context, payload: Mapping[str, Any]) -> None:
                 cites=Citation(chunk.id, found.start, found.end),
             )
             _save(context, draft, chunk)
+
+
+def link_entities(context: Context, payload: Mapping[str, Any]) -> None:
+    for chunk_id in payload["chunks"]:
+        with context.db.transaction():
+            if chunk := memories.find(context.db, chunk_id):
+                link(context, chunk)
 
 
 def name_topics(context: Context, payload: Mapping[str, Any]) -> None:

@@ -131,7 +131,7 @@ def _replace_chunks(context: Context, incoming: Incoming, old: Document, report:
     gone = [place.id for uid, place in stored.items() if uid not in drafts]
     _drop_chunks(context, gone, {ids[uid]: draft.text for uid, draft in drafts.items()})
     if kept and old.meta["options"] != asdict(incoming.source.options):
-        _derive(context, incoming.source, old.uid, [place.id for place in kept.values()], report)
+        report.job = follow_up(context, incoming.source, old.uid, [place.id for place in kept.values()]) or report.job
 
 
 def _add(context: Context, source: Source, drafts: Sequence[Draft], report: Ingested) -> dict[str, int]:
@@ -141,12 +141,8 @@ def _add(context: Context, source: Source, drafts: Sequence[Draft], report: Inge
     ids = write.append(context, new)
     if new:
         report.chunks += len(new)
-        _derive(context, source, str(new[0].source), ids, report)
+        report.job = follow_up(context, source, str(new[0].source), ids) or report.job
     return {str(draft.uid): each for draft, each in zip(new, ids, strict=True)}
-
-
-def _derive(context: Context, source: Source, uid: str, chunk_ids: list[int], report: Ingested) -> None:
-    report.job = follow_up(context, source, uid, chunk_ids) or report.job
 
 
 def _drop_chunks(context: Context, chunk_ids: list[int], remaining: dict[int, str]) -> None:
