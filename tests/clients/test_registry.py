@@ -28,7 +28,7 @@ SERVER_FILES = {
     "vscode": "APP/Code/User/mcp.json",
     "opencode": ".config/opencode/opencode.json",
 }
-USERS_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
+USERS_HOOK = {"hooks": [{"type": "command", "command": "say done && /bin/keptwell hook"}]}
 USERS_FILES = {
     ".claude.json": json.dumps({"numStartups": 3, "mcpServers": {"other": {"command": "x"}}}, indent=2),
     ".claude/settings.json": json.dumps(
@@ -87,7 +87,7 @@ def test_registering_keeps_what_is_there_and_disabling_restores_every_byte(regis
     register(registry)
     after = snapshot()
     for name in USERS_FILES:
-        assert b"keptwell" in after[name]
+        assert after[name].count(b"keptwell") > before[name].count(b"keptwell")
         assert after[name].count(b"mine") == before[name].count(b"mine")
     assert after[".gemini/settings.json"].count(b"\n") == after[".gemini/settings.json"].count(b"\r\n")
     assert json.loads(after[".claude/settings.json"])["hooks"]["Stop"][0] == USERS_HOOK
@@ -109,7 +109,9 @@ def test_disabling_works_without_the_ledger(registry, write, snapshot):
     shutil.rmtree(registry.home / "clients")
     Registry(registry.home, registry.machine).disable()
     assert [path.read_bytes().split() for path in paths] == before
-    assert not any(content and b"keptwell" in content.lower() for content in snapshot().values())
+    assert not any(
+        content and b"keptwell" in content.lower().replace(b"&& /bin/keptwell", b"") for content in snapshot().values()
+    )
 
 
 def test_disabling_keeps_what_the_user_added_later(registry, user_home):
@@ -120,7 +122,7 @@ def test_disabling_keeps_what_the_user_added_later(registry, user_home):
     settings.write_text(json.dumps(edited))
     rules.write_text(rules.read_text() + "Be brief.\n")
     register(registry, "claude-code", "codex")
-    assert settings.read_text().count("keptwell hook") == len(edited["hooks"])
+    assert settings.read_text().count("hook --client") == len(edited["hooks"])
 
     registry.disable()
     assert json.loads(settings.read_text()) == {"hooks": {"Stop": [USERS_HOOK]}}

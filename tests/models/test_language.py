@@ -119,12 +119,10 @@ def test_passing_failures_are_retried(model, server):
     assert model.ask("", "Go", str) == "Hello"
 
 
-def test_a_refused_key_is_named_but_not_shown(shelf, server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "test-key-123")
-    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+def test_a_refused_key_is_named_but_not_shown(shelf, server):
     server.say(Status(401, "bad key test-key-123"))
     with pytest.raises(ModelError, match="Check openai_api_key") as raised:
-        shelf(small_model="openai:scripted").small.ask("", "Go", str)
+        shelf(small_model=server.name, openai_api_key="test-key-123").small.ask("", "Go", str)
     assert "test-key-123" not in str(raised.value)
     assert server.headers[0]["Authorization"] == "Bearer test-key-123"
 

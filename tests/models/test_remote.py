@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scripted_model import Status
 
+from keptwell import Memory
 from keptwell.errors import ModelError
 
 
@@ -29,3 +30,32 @@ def test_anthropic_has_no_embeddings(shelf):
     models = shelf(embed_model="anthropic:claude")
     assert models.embedder() is None
     assert "serves no embeddings" in models.embedder_problem
+
+
+def test_vectors_of_different_models_never_mix(home, repo, server, monkeypatch):
+    def opened(name, dimensions):
+        server.dimensions = dimensions
+        monkeypatch.setenv("KEPTWELL_EMBED_MODEL", f"openai:{name}@{server.url}/v1")
+        return Memory.open(home, cwd=repo)
+
+    with opened("a", 384) as memory:
+        saved = memory.remember("We use pnpm")
+        memory.wait()
+    for name, dimensions in (("b", 384), ("c", 768)):
+        with opened(name, dimensions) as memory:
+            assert memory.status().unembedded == 1
+            assert [hit.id for hit in memory.search("pnpm")] == [saved.id]
+            memory.wait()
+            assert memory.status().unembedded == 0
+            assert [hit.id for hit in memory.search("pnpm")] == [saved.id]
+
+
+def test_saving_and_searching_outlive_the_provider(home, repo, server, monkeypatch):
+    monkeypatch.setenv("KEPTWELL_EMBED_MODEL", server.name)
+    server.otherwise = Status(503)
+    with Memory.open(home, cwd=repo) as memory:
+        saved = memory.remember("We use pnpm")
+        assert [hit.id for hit in memory.search("pnpm")] == [saved.id]
+        server.otherwise = None
+        memory.wait()
+        assert memory.status().unembedded == 0

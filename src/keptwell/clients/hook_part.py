@@ -7,7 +7,8 @@ from typing import Any
 from keptwell.clients.formats import jsonc
 from keptwell.clients.parts import Part
 
-OUR_HOOK = re.compile(r"""(^|[/\\'"])keptwell(\.cmd|\.exe)?['"]? hook\b""")
+# The whole command, so that a script of the user's that also calls Keptwell stays theirs.
+OUR_HOOK = re.compile(r"""(& )?(['"].*[/\\]|\S*[/\\])?keptwell(\.cmd|\.exe)?['"]? hook( --client [\w-]+)?""")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _handlers(group: object) -> list[Any]:
 
 
 def _is_ours(handler: object) -> bool:
-    return isinstance(handler, dict) and bool(OUR_HOOK.search(str(handler.get("command"))))
+    return isinstance(handler, dict) and bool(OUR_HOOK.fullmatch(str(handler.get("command"))))
 
 
 def _is_wholly_ours(group: object) -> bool:

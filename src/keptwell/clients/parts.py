@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-import tomlkit
-
-from keptwell.clients.formats import jsonc, markdown, yaml_list
+from keptwell.clients.formats import jsonc, markdown, toml_table, yaml_list
 
 NAME = "keptwell"
 # How to reach the server. An entry's other keys, such as approvals and timeouts, are the user's.
@@ -88,34 +86,13 @@ class OpenCodeServer(JsonServer):
 @dataclass(frozen=True)
 class TomlServer(Server):
     def read(self, text: str) -> dict[str, Any] | None:
-        servers = tomlkit.parse(text).unwrap().get("mcp_servers", {})
-        if not isinstance(servers, dict):
-            raise ValueError("mcp_servers is not a table")
-        return entry if isinstance(entry := servers.get(NAME), dict) else None
+        return toml_table.get(text, "mcp_servers", NAME)
 
     def add(self, text: str) -> str:
-        entry = self.merged(text)
-        if self.read(text) == entry:
-            return text
-        document = tomlkit.parse(text)
-        servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
-        servers[NAME] = entry
-        return self._proved(tomlkit.dumps(document), text, entry)
+        return toml_table.put(text, "mcp_servers", NAME, self.merged(text))
 
     def remove(self, text: str) -> str:
-        if self.read(text) is None:
-            return text
-        document: Any = tomlkit.parse(text)
-        del document["mcp_servers"][NAME]
-        return self._proved(tomlkit.dumps(document), text, None)
-
-    def _proved(self, edited: str, text: str, entry: dict[str, Any] | None) -> str:
-        before, after = (tomlkit.parse(each).unwrap() for each in (text, edited))
-        for document in (before, after):
-            document.setdefault("mcp_servers", {}).pop(NAME, None)
-        if before != after or self.read(edited) != entry:
-            raise ValueError("mcp_servers is written in a way that Keptwell cannot edit")
-        return edited
+        return toml_table.put(text, "mcp_servers", NAME, None)
 
 
 @dataclass(frozen=True)
