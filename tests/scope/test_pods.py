@@ -145,3 +145,16 @@ def test_bad_requests_change_nothing(memory):
     with pytest.raises(NotFound):
         memory.pods.attach("launch", [saved.id, 999])
     assert texts(memory, "launch") == set()
+
+
+def test_a_correction_stays_in_the_pod(memory):
+    memory.pods.create("launch")
+    memory.update(memory.remember("the launch is on a Tuesday", pod="launch").id, "the launch is on a Friday")
+    assert texts(memory, "launch") == {"the launch is on a Friday"}
+
+
+def test_a_persons_address_comes_from_git_when_the_name_is_exactly_an_authors(memory, repo, git):
+    git(repo, "commit", "-q", "--allow-empty", "-m", "Work", "--author", "Ana Souza <ana@acme.test>")
+    memory.remember_all(["Ana Souza owns the ledger", "Ana owns the importer"])
+    assert memory.pods.get("Ana Souza").pod.metadata == {"name": "Ana Souza", "email": "ana@acme.test"}
+    assert memory.pods.get("Ana").pod.metadata == {"name": "Ana"}

@@ -1,19 +1,22 @@
 """The pods of a workspace, of all five types, and the memories that each one holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal, get_args
+from difflib import get_close_matches
+from typing import Any
 
+from keptwell.errors import InvalidInput, NotFound
 from keptwell.records import Project
-from keptwell.scope import people
+from keptwell.scope import people, projects
 from keptwell.scope.context import Context
 from keptwell.store import aliases, pods
 from keptwell.store.filters import Filter
+from keptwell.text.clean import checked
 from keptwell.text.names import key_of
 from keptwell.text.times import day, from_micros, now
 
-PodType = Literal["session", "person", "project", "connector_workspace", "custom"]
-POD_TYPES: tuple[str, ...] = get_args(PodType)
+POD_TYPES = ("project", "custom", "connector_workspace", "person", "session")
 SESSION_PREFIX = "session-"
 IDLE_SESSION = timedelta(days=1)
 """A client that crashes never says that its conversation ended."""
@@ -37,6 +40,23 @@ class Catalogue:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.rows = pods.stored(context.db, [context.workspace])
+
+    def find(self, name: str) -> Pod:
+        name, context = checked(name, "pod", 4096), self._context
+        try:
+            project = projects.named(context.db, name, context.project)
+        except NotFound:
+            project = None
+        if project and not any(row.type != "project" and name in (row.name, row.uid) for row in self.rows):
+            return self.of_project(project)
+        every = [pod for kind in POD_TYPES for pod in self.of_type(kind)]
+        found = [pod for pod in every if pod.uid == name] or [p for p in every if p.name.casefold() == name.casefold()]
+        if len(found) > 1:
+            choices = ", ".join(f"{pod.uid} ({pod.type})" for pod in found)
+            raise InvalidInput(f"Several pods are named {name!r}. Name one by its uid: {choices}.")
+        if found:
+            return found[0]
+        raise NotFound(f"There is no pod {name[:200]!r}. {_suggestion(name, every)}")
 
     def row(self, pod: Pod) -> pods.PodRow | None:
         """The stored row of a pod. A project has one only to keep its status, and a person only once created."""
@@ -91,6 +111,19 @@ class Catalogue:
             for each in people.spoken_of(self._context)
             if same.leader(each.key) not in taken
         ]
+
+
+def _suggestion(name: str, every: Sequence[Pod]) -> str:
+    labels = {label.casefold(): pod for pod in every for label in (pod.name, pod.uid)}
+    wanted = name[:200].casefold()
+    near = [labels[label] for label in get_close_matches(wanted, labels, cutoff=0.6)]
+    near += [pod for pod in every if wanted in pod.name.casefold()]
+    listed = ", ".join(dict.fromkeys(f"{pod.name} ({pod.uid})" for pod in (near or every)[:5]))
+    if not listed:
+        return "Create it with `keptwell pod create`."
+    return (
+        f"Near matches: {listed}." if near else f"Create it with `keptwell pod create`, or use one such as: {listed}."
+    )
 
 
 def _stored(row: pods.PodRow) -> Pod:

@@ -1,10 +1,12 @@
 """What is said about a person, found by name when it is asked for, so that it is never out of date."""
 
 import re
+import subprocess
 from collections.abc import Sequence
 
 from keptwell.scope.context import Context
 from keptwell.store import aliases, mentions, pods
+from keptwell.text.clean import clean
 from keptwell.text.names import key_of
 
 MOST_GATHERED = 5_000
@@ -17,6 +19,19 @@ def spoken_of(context: Context) -> list[mentions.Named]:
     keys = [key for key, _ in mentions.matching(context.db, where, [], "person", MOST_PEOPLE)]
     named, same = mentions.describe(context.db, where, keys), aliases.load(context.db, where)
     return [named[key] for key in keys if key in named and (same.leader(key) == key or same.leader(key) not in named)]
+
+
+def git_address(context: Context, name: str) -> str | None:
+    """The address of the latest commit in the caller's checkout by an author of exactly this name."""
+    if context.project.kind != "git":
+        return None
+    command = ["git", "log", "-5000", "--no-show-signature", "--format=%aN%x00%aE"]
+    try:
+        log = subprocess.run(command, cwd=context.cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=5).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    authors = (line.partition("\0") for line in log.decode(errors="replace").splitlines())
+    return next((clean(address) for author, _, address in authors if author.casefold() == name.casefold()), None)
 
 
 def gathered(context: Context, name: str, other_names: Sequence[str], *, by_first_name: bool) -> list[int]:

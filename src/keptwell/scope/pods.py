@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import GLOBAL, UNFILED, Project, Record
-from keptwell.scope import membership, projects
+from keptwell.scope import membership, people, projects
 from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod
 from keptwell.scope.context import Context
 from keptwell.store import memories, pods, sessions
 from keptwell.store.filters import Filter
-from keptwell.text.clean import checked, checked_name
+from keptwell.text.clean import checked_name
 from keptwell.text.redact import redact
 from keptwell.text.times import now_micros
 
 MOST_LISTED = 100
 RESERVED = ("auto", "all", "global", "unfiled")
-_LISTED_IN_ORDER = ("project", "custom", "connector_workspace", "person", "session")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +35,16 @@ class Pods:
 
     def find(self, pod: str) -> Pod:
         """The pod with exactly this uid or name. Of several with one name, the caller's own project wins."""
-        return self._find(Catalogue(self._context), pod)
+        return Catalogue(self._context).find(pod)
 
     def get(self, pod: str, *, limit: int = 50, offset: int = 0) -> PodContents:
         catalogue = Catalogue(self._context)
-        found = self._find(catalogue, pod)
+        found = catalogue.find(pod)
         db, where = self._context.db, catalogue.members(found)
         _check_range(limit, 1, limits.RESULTS, "limit")
         _check_range(offset, 0, 2**31, "offset")
+        if found.type == "person" and (address := people.git_address(self._context, found.name)):
+            found = replace(found, metadata={"name": found.name, "email": address} | found.metadata)
         return PodContents(
             replace(found, memories=memories.count(db, where)),
             memories.newest(db, replace(where, forms=("fact", "note")), limit, offset),
@@ -98,7 +98,7 @@ class Pods:
     def delete(self, pod: str) -> Pod:
         """Delete a pod that was created by hand, with its name and metadata. Its memories stay."""
         catalogue = Catalogue(self._context)
-        found = self._find(catalogue, pod)
+        found = catalogue.find(pod)
         if found.type in ("project", "session") or catalogue.row(found) is None:
             raise InvalidInput(f"The {found.type} pod {found.name!r} exists as long as its memories do. Archive it.")
         _require(pods.delete(self._context.db, found.uid), found.name)
@@ -118,7 +118,7 @@ class Pods:
     def detach(self, pod: str, members: Sequence[int | str]) -> int:
         with self._context.db.transaction():
             catalogue = Catalogue(self._context)
-            found = self._find(catalogue, pod)
+            found = catalogue.find(pod)
             if found.type in ("project", "session"):
                 raise InvalidInput(
                     f"A memory cannot leave its {found.type}. Attach it to another project, or forget it."
@@ -137,7 +137,7 @@ class Pods:
     def scoped(self, names: Sequence[str]) -> Filter:
         """A filter for the memories that are in any of these pods."""
         catalogue = Catalogue(self._context)
-        each = [catalogue.members(self._find(catalogue, name)) for name in names]
+        each = [catalogue.members(catalogue.find(name)) for name in names]
         return self._context.everywhere(
             projects=tuple(uid for where in each for uid in where.projects or ()),
             sessions=tuple(session for where in each for session in where.sessions),
@@ -160,28 +160,11 @@ class Pods:
             raise InvalidInput(f"A pod's status is active or archived, not {str(status)[:60]!r}.")
         _check_range(limit, 1, MOST_LISTED, "limit")
         catalogue = Catalogue(self._context)
-        kinds = _LISTED_IN_ORDER if type in (None, "all") else [_checked_type(type)]
+        kinds = POD_TYPES if type in (None, "all") else [_checked_type(type)]
         found = [pod for kind in kinds for pod in catalogue.of_type(kind) if status in (pod.status, "all")]
         return [
             replace(pod, memories=memories.count(self._context.db, catalogue.members(pod))) for pod in found[:limit]
         ]
-
-    def _find(self, catalogue: Catalogue, name: str) -> Pod:
-        name, context = checked(name, "pod", 4096), self._context
-        try:
-            project = projects.named(context.db, name, context.project)
-        except NotFound:
-            project = None
-        if project and not any(row.type != "project" and name in (row.name, row.uid) for row in catalogue.rows):
-            return catalogue.of_project(project)
-        every = [pod for kind in _LISTED_IN_ORDER for pod in catalogue.of_type(kind)]
-        found = [pod for pod in every if pod.uid == name] or [p for p in every if p.name.casefold() == name.casefold()]
-        if len(found) > 1:
-            choices = ", ".join(f"{pod.uid} ({pod.type})" for pod in found)
-            raise InvalidInput(f"Several pods are named {name!r}. Name one by its uid: {choices}.")
-        if found:
-            return found[0]
-        raise NotFound(f"There is no pod {name[:200]!r}. {_suggestion(name, every)}")
 
     def _open(self, name: str, *, sessions_too: bool = False) -> Pod:
         pod = self.find(name)
@@ -226,19 +209,6 @@ class Pods:
             else:
                 raise InvalidInput("A session pod opens again when its conversation is resumed.")
             return replace(pod, status=status)
-
-
-def _suggestion(name: str, every: Sequence[Pod]) -> str:
-    labels = {label.casefold(): pod for pod in every for label in (pod.name, pod.uid)}
-    wanted = name[:200].casefold()
-    near = [labels[label] for label in get_close_matches(wanted, labels, cutoff=0.6)]
-    near += [pod for pod in every if wanted in pod.name.casefold()]
-    listed = ", ".join(dict.fromkeys(f"{pod.name} ({pod.uid})" for pod in (near or every)[:5]))
-    if not listed:
-        return "Create it with `keptwell pod create`."
-    return (
-        f"Near matches: {listed}." if near else f"Create it with `keptwell pod create`, or use one such as: {listed}."
-    )
 
 
 def _checked_type(kind: object) -> str:

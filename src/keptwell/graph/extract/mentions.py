@@ -73,6 +73,8 @@ def _listed(tokens: Tokens, at: int, known: Known) -> tuple[Name, int] | None:
 def _described(tokens: Tokens, at: int) -> tuple[Name, int] | None:
     """A name that its spelling or its neighbours give away."""
     token = tokens[at]
+    if at and tokens[at - 1] == "*":  # the tail of a pattern such as *.test.ts
+        return None
     if shape := type_by_shape(token):
         return Name(token.strip("`").removesuffix("()"), shape), 1
     word, before, after = token.lower(), word_at(tokens, at - 1) if at else "", word_at(tokens, at + 1)
