@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import anyio.to_thread
@@ -17,6 +18,7 @@ from keptwell.errors import KeptwellError, NotFound
 from keptwell.mcp import person, replies
 from keptwell.mcp.caller import SessionSource, view_for
 from keptwell.mcp.catalogue import catalogue, select
+from keptwell.mcp.skill_tools import skill_tools
 from keptwell.mcp.tool import Tool
 from keptwell.memory import Memory
 from keptwell.records import new_uid
@@ -64,7 +66,9 @@ class KeptwellServer(Server[Any]):
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         result = await anyio.to_thread.run_sync(self._call, request, params)
-        if self._listed is not None and self._listed != (listing := await anyio.to_thread.run_sync(self._listing)):
+        if self._listed is None:
+            return result
+        if self._listed != (listing := await anyio.to_thread.run_sync(self._listing)):
             self._listed = listing
             await self._bus.publish(ToolsListChanged())
             if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
@@ -76,9 +80,10 @@ class KeptwellServer(Server[Any]):
     ) -> types.CallToolResult | types.InputRequiredResult:
         person.current_call.set((request, params))
         try:
-            tool, arguments = self._find(params.name), dict(params.arguments or {})
-            page = arguments.pop("page", 1) if tool.read_only else 1
+            arguments = dict(params.arguments or {})
             memory = view_for(self._memory(), request, self._recorded_session, self._connection)
+            tool = self._find(params.name, memory, arguments.get("workspace"))
+            page = arguments.pop("page", 1) if tool.read_only else 1
             return _result(replies.paged(tool(memory, arguments), page, repeatable=tool.read_only))
         except person.InputNeeded as needed:
             return needed.result
@@ -90,17 +95,21 @@ class KeptwellServer(Server[Any]):
                 f"Keptwell failed unexpectedly ({type(error).__name__}). Run `keptwell doctor`.", failed=True
             )
 
-    def _find(self, name: str) -> Tool:
-        if found := self._chosen.get(name) or self._tools().get(name):
-            return found
+    def _find(self, name: str, memory: Memory, workspace: Any) -> Tool:
+        if name in self._chosen:
+            return self._chosen[name]
+        tools = self._chosen | _skills(memory.using(workspace=workspace or None))
+        if name in tools:
+            return tools[name]
         hint = "It is not enabled here; see `keptwell mcp --tools`. " if name in catalogue() else ""
-        raise NotFound(f"There is no tool {name[:60]!r}. {hint}Tools: {', '.join(self._tools())}.")
-
-    def _tools(self) -> dict[str, Tool]:
-        return self._chosen
+        hint = "No such skill exists here, or the tool policy denies it. " if name.startswith("skill_") else hint
+        raise NotFound(f"There is no tool {name[:60]!r}. {hint}Tools: {', '.join(tools)}.")
 
     def _listing(self) -> list[types.Tool]:
-        return [_listed(tool) for tool in self._tools().values()]
+        tools = self._chosen
+        with suppress(KeptwellError):  # with the store out of reach, the fixed tools are there to say so
+            tools = tools | _skills(self._memory())
+        return [_listed(tool) for tool in tools.values()]
 
 
 def build_server(
@@ -108,6 +117,11 @@ def build_server(
 ) -> Server[Any]:
     """`memory` may be a function, so that a store that cannot be opened is an error of each call, not of the server."""
     return KeptwellServer((lambda: memory) if isinstance(memory, Memory) else memory, tools, session)
+
+
+def _skills(memory: Memory) -> dict[str, Tool]:
+    tools = skill_tools(memory)
+    return {tool.name: tool for tool in (*tools, catalogue()["resume_skill"])} if tools else {}
 
 
 def _listed(tool: Tool) -> types.Tool:

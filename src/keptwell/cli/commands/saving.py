@@ -8,7 +8,7 @@ import typer
 
 from keptwell.cli import lines
 from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
-from keptwell.errors import InvalidInput, Refused
+from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.text.clean import shorten
 
 app = typer.Typer()
@@ -74,7 +74,10 @@ def forget(
     """Hide a memory, erase it with --purge, or remove a skill."""
     with opened(workspace) as memory:
         if not _MEMORY_ID.fullmatch(id):
-            memory.skills.get(id)
+            try:
+                memory.skills.get(id)
+            except NotFound as error:
+                raise NotFound(f"{id[:80]!r} was not found as a memory id. {error}") from None
             if not yes and not _agreed(f"Remove the skill {id} with all its versions? This cannot be undone."):
                 raise Refused(f"The skill {id} was kept. Pass --yes to remove it without being asked.")
             memory.skills.forget(id)

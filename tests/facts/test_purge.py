@@ -1,0 +1,52 @@
+import pytest
+
+from keptwell import KeptwellError, Memory, Turn
+from keptwell.facts import write
+from keptwell.records import Citation, Draft
+from keptwell.store.sqlite.backup import back_up
+
+
+def on_disk(home, word):
+    return [path.name for path in home.rglob("*") if path.is_file() and word.encode() in path.read_bytes().lower()]
+
+
+@pytest.fixture
+def local(home, repo, embedding_model):
+    with Memory.open(home, cwd=repo) as memory:
+        yield memory
+
+
+def test_a_secret_never_reaches_the_disk(local, home):
+    key = "sk-" + "ant-api03-" + "zq7" * 20
+    saved = local.remember(f"The key is {key} <private>wombatine</private> in src/a.py", tags=[key])
+    local.add_turns("talk", [Turn("user", f"export KEY={key}")])
+    assert saved.redacted and "src/a.py" in saved.text
+    assert on_disk(home, "zq7zq7") == on_disk(home, "wombatine") == []
+
+
+def test_purge_erases_the_bytes_from_the_store_its_log_and_its_backups(local, home):
+    local.remember_all([f"Filler number {number} about shelf {number * 7}" for number in range(30)])
+    [cited, _] = local.add_turns(
+        "talk", [Turn("user", "Hi. Zanzibarqx is my codeword. Bye."), Turn("bot", "THE codeword is zanzibarqx")]
+    )
+    fact = write.save(local.context, Draft(text="The codeword is Zanzibarqx", cites=Citation(cited, 4, 30)))
+    local.context.enqueue("facts.unknown", {"text": fact.text})
+    back_up(local.context.db)
+    with Memory.open(home) as idle_reader:
+        assert idle_reader.search("zanzibarqx", scope="global")
+        gone = local.forget(fact.id, purge=True)
+        assert on_disk(home, "zanzibarqx") == []
+        assert idle_reader.search("zanzibarqx", scope="global") == []
+    assert any("transcripts" in place for place in gone.beyond_reach)
+    assert local.get(cited).text.replace("█", "") == "Hi. . Bye."
+    assert local.context.db.check() == []
+    with pytest.raises(KeptwellError, match="not found"):
+        local.restore(fact.id)
+
+
+def test_purging_a_middle_version_keeps_the_lineage_whole(memory):
+    first = memory.remember("The mascot is an otter")
+    second = memory.update(first.id, "The mascot is a heron")
+    third = memory.update(second.id, "The mascot is a lynx")
+    memory.forget(second.id, purge=True)
+    assert [each.id for each in memory.lineage(first.id)] == [first.id, third.id]

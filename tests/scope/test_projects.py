@@ -1,0 +1,79 @@
+import shutil
+
+import pytest
+
+from keptwell import KeptwellError
+
+
+def finds(memory, folder):
+    return bool(memory.using(cwd=folder).search("walrus"))
+
+
+def test_subfolders_worktrees_new_remotes_and_moves_are_one_project(memory, repo, git, tmp_path):
+    memory.remember("The walrus sleeps")
+    (repo / "src").mkdir()
+    git(repo, "worktree", "add", "-q", tmp_path / "branch")
+    assert finds(memory, repo / "src") and finds(memory, tmp_path / "branch")
+    git(repo, "remote", "add", "origin", "https://example.com/a/b.git")
+    assert finds(memory, repo.rename(tmp_path / "moved"))
+
+
+def test_clones_share_a_project_however_the_remote_is_written(memory, repo, git, tmp_path):
+    git(repo, "remote", "add", "origin", "git@example.com:Team/shop.git")
+    memory.remember("The walrus sleeps")
+    for name, remote in (
+        ("a", None),
+        ("b", "https://me:pw@example.com/team/shop"),
+        ("c", "https://example.com/x/fork"),
+    ):
+        git(tmp_path, "clone", "-q", repo, name)
+        if remote:
+            git(tmp_path / name, "remote", "set-url", "origin", remote)
+    assert [finds(memory, tmp_path / name) for name in "abc"] == [True, True, False]
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+@pytest.mark.parametrize("names", [("client1/api", "client2/api"), ("a-b/c", "a/b-c")])
+def test_similar_folders_stay_apart(memory, make_repo, tmp_path, names, with_git):
+    for name in names:
+        make_repo(name) if with_git else (tmp_path / name).mkdir(parents=True)
+    memory.using(cwd=tmp_path / names[0]).remember("Always feed the walrus")
+    assert [finds(memory, tmp_path / name) for name in names] == [True, False]
+    assert memory.using(cwd=tmp_path / names[1]).prime() == ""
+
+
+def test_a_new_repository_at_an_old_path_is_a_new_project(memory, repo, make_repo):
+    memory.remember("The walrus sleeps")
+    shutil.rmtree(repo)
+    assert not finds(memory, make_repo("shop"))
+
+
+def test_a_folder_keeps_its_memory_when_it_becomes_a_repository(memory, git, tmp_path):
+    (folder := tmp_path / "draft").mkdir()
+    memory.using(cwd=folder).remember("The walrus sleeps")
+    git(folder, "init", "-q")
+    assert finds(memory, folder)
+
+
+def test_the_home_folder_is_no_project(memory, user_home, repo, git):
+    git(user_home, "init", "-q")
+    at_home = memory.using(cwd=user_home)
+    assert at_home.remember("The walrus sleeps").project == "unfiled"
+    assert finds(memory, user_home) and not finds(memory, repo)
+    assert at_home.using(project="zoo").remember("The walrus eats").project == "zoo"
+
+
+def test_names_are_exact_and_an_ambiguous_one_is_refused(memory, make_repo):
+    for name in ("web-app", "web_app", "OR"):
+        memory.using(project=name).remember(f"The walrus of {name}")
+    for name in ("web-app", "web_app", "OR"):
+        assert [hit.project_name for hit in memory.search("walrus", project=name)] == [name]
+    for name in ("one/api", "two/api"):
+        memory.using(cwd=make_repo(name)).remember("The walrus sleeps")
+    with pytest.raises(KeptwellError, match="Several projects"):
+        memory.search("walrus", project="api")
+
+
+def test_the_work_tree_is_left_untouched(memory, repo, git):
+    memory.remember("The walrus sleeps")
+    assert git(repo, "status", "--porcelain", "--ignored") == ""
