@@ -37,7 +37,9 @@ if TYPE_CHECKING:
     from keptwell.graph.front import Graph
     from keptwell.scope.pods import Pods
     from keptwell.skills.front import Skills
+    from keptwell.sources.asking.ranking import RankedFile
     from keptwell.sources.front import Sources
+    from keptwell.sources.outcome import Ingested
     from keptwell.transfer.front import Data
 
 Folder = str | os.PathLike[str]
@@ -199,6 +201,7 @@ class Memory:
         """The memories that bear on a query, best first; often fewer than `limit`. The query is literal text."""
         text = checked(query, "query", limits.QUERY_CHARS)
         page = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
+        self._read_notes()
         return search(
             self.context, Query(text, narrow(self.context, filters), *page, deep, use_graph, moment(asked_at))
         )
@@ -207,11 +210,13 @@ class Memory:
         """What the prompt hook would inject: current facts and notes, and often none."""
         from keptwell.recall.inject import context_for
 
+        self._read_notes()
         return context_for(self.context, prompt)
 
     def prime(self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = ()) -> str:
         """The hot context, or nothing if there is none. The session counts it as shown."""
         budget = checked_count(tokens or self.settings.prime_tokens, "token budget", 1, 1_000_000)
+        self._read_notes()
         primed = prime.prime(self.context, checked_count(limit, "limit", 0), budget, tuple(without))
         self.shown.add((record.uid for record in primed.records), primed=True)
         return primed.text
@@ -263,10 +268,17 @@ class Memory:
     def count_conflicts(self, **filters: Unpack[Narrowing]) -> int:
         return conflicts.count_open(self.context.db, narrow(self.context, filters))
 
+    def _read_notes(self) -> None:
+        """Take in the notes that another tool, or git, has put in the checkout's log."""
+        if (folder := self.project.folder) and os.path.lexists(f"{folder}/.context"):
+            from keptwell.sources import notes
+
+            notes.sync(self.context)
+
     # The store and its jobs
 
     def status(self) -> Status:
-        return status(self.context)
+        return status(self.context, self.sources.repository_status())
 
     def projects(self) -> list[Project]:
         """The projects that hold a memory in this workspace, by name."""
@@ -300,11 +312,11 @@ class Memory:
 
     # The other features, each loaded on first use
 
-    def ingest(self, path: Folder | None = None, **options: Any) -> Any:
+    def ingest(self, path: Folder | None = None, **options: Any) -> "Ingested":
         """Store a file or a folder, `content=` or `url=`. See `Sources.ingest`."""
         return self.sources.ingest(path, **options)
 
-    def ask(self, query: str, limit: int = 5) -> Any:
+    def ask(self, query: str, limit: int = 5) -> "list[RankedFile]":
         """The repository's files that best answer a question."""
         return self.sources.ask(query, limit=limit)
 

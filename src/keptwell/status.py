@@ -3,12 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
+from keptwell.graph.front import Graph
 from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, counts, jobs
 from keptwell.store.filters import Filter
 from keptwell.text.times import from_micros
+
+if TYPE_CHECKING:
+    from keptwell.sources.repository import RepositoryStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,7 @@ class Status:
     model_tokens_today: int
     jobs: dict[str, int]
     failed_jobs: list[FailedJob]
+    repository: "RepositoryStatus | None"
 
     def lines(self) -> list[str]:
         projects = ", ".join(f"{each.name} {each.memories:,}" for each in self.projects[:20])
@@ -54,10 +60,11 @@ class Status:
             "Jobs: " + ", ".join(f"{count:,} {state}" for state, count in self.jobs.items()),
             *(f"  Job {job.id} ({job.kind}) failed on attempt {job.attempts}: {job.error}" for job in self.failed_jobs),
             *(["  `keptwell status --retry` runs them again."] if self.failed_jobs else []),
+            *(self.repository.lines() if self.repository else []),
         ]
 
 
-def status(context: Context) -> Status:
+def status(context: Context, repository: "RepositoryStatus | None") -> Status:
     db = context.db
     forms: Counter[str] = Counter()
     by_project: Counter[tuple[str, str]] = Counter()
@@ -72,14 +79,17 @@ def status(context: Context) -> Status:
         counts={
             "memories": sum(by_project.values()),
             **{f"{form}s": forms[form] for form in FORMS},
+            "documents": counts.documents(db, context.workspace),
             "ended": forms["ended"],
             "conflicts": conflicts.count_open(db, context.everywhere()),
+            **Graph(context).counts(),
         },
         projects=[ProjectCount(uid, name, total) for (uid, name), total in by_project.most_common() if total],
         model=context.settings.embed_model,
         model_problem=None if embedder else context.models.embedder_problem,
         unembedded=context.index.count_unembedded(embedder.name if embedder else ""),
         model_tokens_today=context.models.allowance.used(),
+        repository=repository,
         jobs=jobs.counts(db),
         failed_jobs=[FailedJob(job.id, job.kind, job.attempts, job.error or "") for job in jobs.failed(db, 5)],
     )

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -26,9 +27,8 @@ def texts(hits):
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "lexical"])
-def test_identifiers_symbols_and_scripts_are_found(memory, home, repo, monkeypatch, mode):
+def test_identifiers_symbols_and_scripts_are_found(memory, repo, mode):
     memory.remember_all(FACTS)
-    monkeypatch.setenv("KEPTWELL_RECALL_MODE", mode)
     queries = [
         "getUserById",
         "ERR_CONN_RESET",
@@ -42,9 +42,7 @@ def test_identifiers_symbols_and_scripts_are_found(memory, home, repo, monkeypat
         "배포",
         "pnpm",
     ]
-    with Memory.open(
-        settings=memory.settings.__class__(**vars(memory.settings) | {"recall_mode": mode}), cwd=repo
-    ) as other:
+    with Memory.open(settings=replace(memory.settings, recall_mode=mode), cwd=repo) as other:
         assert [other.search(query)[0].text for query in queries] == FACTS
 
 
@@ -173,7 +171,7 @@ def test_pages_do_not_overlap(memory):
 
 
 def test_deep_search_adds_the_reranker(memory):
-    memory.remember_all(["Backups are encrypted with age", "Backups run at 02:00 every night"])
+    memory.remember_all(["Backups happen to be encrypted", "Backups run at 02:00 every night"])
     hits = memory.search("when do backups happen?", deep=True)
     assert "02:00" in hits[0].text and hits[0].why["reranker"] > 0
 

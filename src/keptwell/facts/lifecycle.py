@@ -31,7 +31,7 @@ def end(
     following = successor.id if successor else record.superseded_by
     change(context, record, ended=ending, valid_to=to_micros(until), superseded_by=following)
     citations.refresh_cited(context.db, record.id)
-    if record.form == "fact":
+    if record.form in ("fact", "note"):
         citations.bury(context.db, record, now() if ending == "forgotten" else until)
 
 

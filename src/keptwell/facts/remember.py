@@ -10,6 +10,7 @@ from keptwell.facts.drafts import checked_type
 from keptwell.records import TRUSTED, Draft, Origin, Record, Saved, Turn
 from keptwell.scope import places, projects
 from keptwell.scope.context import Context
+from keptwell.store import pods
 from keptwell.text.clean import checked_name
 from keptwell.text.times import moment
 
@@ -30,9 +31,12 @@ def remember(
         raise InvalidInput("With supersedes, save one fact a call, so that it is clear which one replaces the old.")
     if old and pod is None and context.chosen is None:  # a correction lives where the fact that it corrects did
         context = context.within(projects.named(context.db, old[0].project or "unfiled", context.project))
-    context, _ = places.to_write(context, pod)
+    context, pod_id = places.to_write(context, pod)
     template = replace(template, origin=_origin(context), supersedes=[each.id for each in old])
-    return [each for each in write.save_all(context, [replace(template, text=text) for text in texts]) if each]
+    saved = [each for each in write.save_all(context, [replace(template, text=text) for text in texts]) if each]
+    if pod_id is not None:
+        pods.attach(context.db, pod_id, [each.id for each in saved])
+    return saved
 
 
 def update(context: Context, memory_id: lifecycle.Id, text: str) -> Saved:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from keptwell.errors import InvalidInput
 from keptwell.facts import lifecycle
+from keptwell.graph.anchors.warnings import adrift, warnings_for
 from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, usage
@@ -38,14 +39,21 @@ def survival(record: Record, at: datetime) -> float:
 
 
 def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
-    """Facts and notes that have gone unused for long, for their type. Age never hides a memory; it only lists it."""
+    """Facts and notes whose code is gone, then those long unused for their type. Age lists a memory, never hides it."""
     where = replace(where, forms=("fact", "note"))
     cutoffs = {name: _cutoff(*curve) for name, curve in CURVES.items()}
-    records = memories.load(context.db, usage.unused(context.db, where, cutoffs, _cutoff(*OTHER_CURVE), limit))
-    at = now()
+    lost = adrift(context, where, limit)
+    where = replace(where, hidden=tuple(record.id for record, _ in lost))
+    unused = memories.load(context.db, usage.unused(context.db, where, cutoffs, _cutoff(*OTHER_CURVE), limit))
+    at, renamed = now(), warnings_for(context, unused)
     return [
-        Stale(**each.as_dict(), age_days=(at - each.at).days, survival_score=round(survival(each, at), 4), warnings=[])
-        for each in records
+        Stale(
+            **each.as_dict(),
+            age_days=(at - each.at).days,
+            survival_score=round(survival(each, at), 4),
+            warnings=warnings,
+        )
+        for each, warnings in [*lost, *((each, renamed.get(each.id, [])) for each in unused)][:limit]
     ]
 
 

@@ -7,9 +7,10 @@ from keptwell.errors import InvalidInput
 from keptwell.facts import lifecycle, vectors
 from keptwell.facts.compare import Standing, comparable, compare
 from keptwell.facts.drafts import as_row, prepare
+from keptwell.graph.linking import link
 from keptwell.records import TRUSTED, Action, Citation, Draft, Record, Saved
 from keptwell.scope.context import Context
-from keptwell.store import citations, conflicts, memories
+from keptwell.store import citations, conflicts, memories, pods
 from keptwell.store.engine import Vectors
 from keptwell.text.clean import clean
 from keptwell.text.times import now, to_micros
@@ -72,6 +73,7 @@ def _save(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None) 
     _cite(context, draft, record)
     for old, ending in standing.ends:
         lifecycle.end(context, old, ending, successor=record, at=draft.at)
+        pods.inherit(context.db, old.id, record.id)
     if standing.ended_by and not standing.twin:
         newer, ending = standing.ended_by
         lifecycle.end(context, record, ending, successor=newer, at=newer.at if newer.at > record.at else newer.said_at)
@@ -156,6 +158,7 @@ def _cite(context: Context, draft: Draft, record: Record) -> None:
 
 def _follow_up(context: Context, record: Record) -> None:
     """Derive what depends on a new fact or note, in its transaction."""
+    link(context, record)
 
 
 def _action(standing: Standing) -> Action:

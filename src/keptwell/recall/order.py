@@ -84,8 +84,15 @@ def newer_first(context: Context, query: Query, scored: list[Scored]) -> list[Sc
             outranks = newer.origin in (*TRUSTED, "teammate") or older.origin not in TRUSTED
             if older.id in found and newer.id in rivals[older.id] and outranks:
                 entry = found.setdefault(newer.id, Scored(rows[newer.id], found[older.id].relevance))
-                _lift(entry, found[older.id].score + _STEP, "newer")
+                step = -_STEP if _singled_out(found[older.id], entry) else _STEP
+                _lift(entry, found[older.id].score + step, "newer")
     return ranked(list(found.values()))
+
+
+def _singled_out(older: Scored, newer: Scored) -> bool:
+    """Whether the query asks for the older fact by its date, or by a number, flag or symbol that only it has."""
+    exact = {term for term in older.matched if not term.isalpha()} - set(newer.row.terms.split())
+    return bool(exact) or older.why.get("period", 0) > newer.why.get("period", 0)
 
 
 def _lift(scored: Scored, to: float, reason: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from keptwell import limits
+from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.recall import render
 from keptwell.records import TRUSTED, Hit, Record
 from keptwell.scope.context import Context
@@ -17,6 +18,7 @@ _PEOPLE = (*TRUSTED, "git", "notes")
 _MOST_STANDING = 200
 _FRAME_TOKENS = 70
 _CONFLICTS = 3
+_ANCHOR_SECONDS = 0.5
 
 
 @dataclass
@@ -72,7 +74,11 @@ def _sections(context: Context, where: Filter, limit: int) -> Iterator[tuple[str
 
 def _annotated(context: Context, records: list[Record]) -> list[Hit]:
     rivals = conflicts.rivals(context.db, [each.id for each in records]) if records else {}
-    return [Hit(**each.as_dict(), score=0.0, conflicts=rivals.get(each.id, [])) for each in records]
+    warnings = warnings_for(context, records, _ANCHOR_SECONDS)
+    return [
+        Hit(**each.as_dict(), score=0.0, conflicts=rivals.get(each.id, []), warnings=warnings.get(each.id, []))
+        for each in records
+    ]
 
 
 def _notices(context: Context, where: Filter) -> Iterator[str]:

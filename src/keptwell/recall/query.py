@@ -1,5 +1,6 @@
 """A search request, and what is read from it before any row is touched."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,11 +10,12 @@ from keptwell.scope.context import Context
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
 from keptwell.text.periods import Period, find_period
-from keptwell.text.terms import query_terms
+from keptwell.text.terms import is_latin, query_terms
 from keptwell.text.times import now
 
 MOST_TERMS = 64
 _UNRELATED = ("The tide was out by noon.", "Fold the eggs into the batter.", "Rates rose in May.", "Tune the violin.")
+_ENGLISH_ONLY = re.compile(r"all-(?:minilm|mpnet)|multi-qa-|e5-\w+-v2|-en\b", re.IGNORECASE)
 _floors: dict[str, float] = {}
 
 
@@ -44,11 +46,16 @@ def read(context: Context, query: Query) -> Reading:
     terms = query_terms(query.text)[:MOST_TERMS]
     period = find_period(query.text, query.asked_at or query.where.at or now())
     with suppress(ModelError):
-        if embedder := context.models.embedder():
+        if (embedder := context.models.embedder()) and understands(embedder.name, query.text):
             vector = embedder.embed([query.text], query=True)[0]
             by_keyword = context.settings.recall_mode != "vector"
             return Reading(terms, by_keyword, period, embedder.name, vector, floor(context))
     return Reading(terms, True, period)
+
+
+def understands(model: str, text: str) -> bool:
+    """To a model that knows only English, any two texts in another script look alike."""
+    return is_latin(text) or not _ENGLISH_ONLY.search(model)
 
 
 def floor(context: Context) -> float:

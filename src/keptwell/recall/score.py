@@ -4,7 +4,7 @@ import math
 
 from keptwell.recall import conversation
 from keptwell.recall.gather import STATEMENTS, TOLD_WITHIN, Pool
-from keptwell.recall.query import Query, Reading
+from keptwell.recall.query import Query, Reading, understands
 from keptwell.recall.scored import Scored
 from keptwell.records import TRUSTED
 from keptwell.scope.context import Context
@@ -56,6 +56,7 @@ def _matches(
     average = pool.total_length / max(pool.searched, 1) or 1.0
     cosines = {} if reading.vector is None else context.index.similarities(reading.model, reading.vector, [*pool.rows])
     meanings = {each: (cosine - reading.floor) / (1 - reading.floor) for each, cosine in cosines.items()}
+    meanings = {each: value for each, value in meanings.items() if understands(reading.model, pool.rows[each].terms)}
     best_meaning = max(meanings.values(), default=0.0)
     scored = []
     for row in pool.rows.values():

@@ -1,10 +1,12 @@
 """The search pipeline."""
 
+from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.recall import deep, order
 from keptwell.recall.gather import gather
 from keptwell.recall.query import Query, read
 from keptwell.recall.score import score
 from keptwell.recall.scored import Scored
+from keptwell.recall.widen import with_related
 from keptwell.records import Hit
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, memories
@@ -18,6 +20,8 @@ def search(context: Context, query: Query) -> list[Hit]:
     if query.deep:
         found = deep.reread(context, query, found)
     found = order.facts_first(context, found)
+    if query.use_graph:
+        found = with_related(context, query, found)
     found = order.newer_first(context, query, found)
     return hits(context, found[query.offset : query.offset + query.limit])
 
@@ -27,6 +31,7 @@ def hits(context: Context, page: list[Scored]) -> list[Hit]:
     records = memories.load(context.db, scored)
     facts = [each.id for each in records if each.form == "fact"]
     rivals = conflicts.rivals(context.db, facts) if facts else {}
+    warnings = warnings_for(context, records)
     return [
         Hit(
             **record.as_dict(),
@@ -34,6 +39,7 @@ def hits(context: Context, page: list[Scored]) -> list[Hit]:
             relevance=round(scored[record.id].relevance, 3),
             why={name: round(part, 5) for name, part in scored[record.id].why.items()},
             conflicts=rivals.get(record.id, []),
+            warnings=warnings.get(record.id, []),
         )
         for record in records
     ]

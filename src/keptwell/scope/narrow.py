@@ -9,6 +9,7 @@ from keptwell.errors import InvalidInput
 from keptwell.records import CONFIDENCE, FORMS, TYPES, Origin
 from keptwell.scope import places
 from keptwell.scope.context import Context
+from keptwell.store.checkouts import hidden_chunks
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked, clean
 from keptwell.text.tags import canonical_lang
@@ -64,6 +65,7 @@ def narrow(context: Context, narrowing: Narrowing) -> Filter:
     return replace(
         where,
         **texts,
+        hidden=hidden_chunks(context.db, context.workspace, context.project.uid, context.project.folder),
         forms=_choices(given.get("form", ()), FORMS, "form"),
         types=_choices(given.get("type", ()), TYPES, "type"),
         min_confidence=checked_confidence(given.get("min_confidence", 0)),

@@ -42,5 +42,6 @@ def passing(db: Database, ids: Sequence[int], where: Filter) -> list[int]:
 def around(db: Database, turn_ids: Sequence[int], reach: int, where: Filter) -> list[int]:
     """The turns within `reach` places of these, in their own conversations."""
     sql = """SELECT DISTINCT near.id FROM memories AS turn CROSS JOIN memories AS near WHERE turn.id IN ?
-        AND near.session = turn.session AND near.position BETWEEN turn.position - ? AND turn.position + ?"""
+        AND near.session = turn.session AND near.form = 'turn'
+        AND near.position BETWEEN turn.position - ? AND turn.position + ?"""
     return passing(db, [each for (each,) in db.rows(sql, [list(turn_ids), reach, reach])], where)

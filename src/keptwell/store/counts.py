@@ -17,6 +17,10 @@ def by_project(db: Database, workspace: str) -> list[tuple[str, str | None, str,
     return [(project, name, form, bool(live), total) for project, name, form, live, total in rows]
 
 
+def documents(db: Database, workspace: str) -> int:
+    return int(db.value("SELECT count(*) FROM documents WHERE workspace = ?", [workspace]))
+
+
 def by_day(db: Database, where: Filter) -> list[tuple[int, str, int]]:
     """Rows of a day's start, a form, and how many memories of that form were said on that day."""
     sql, params = where.sql()

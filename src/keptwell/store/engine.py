@@ -82,6 +82,12 @@ class Index(Protocol):
 
     def count_unembedded(self, model: str) -> int: ...
 
+    def rebuild(self) -> int:
+        """Make the keyword index afresh from `terms`, all or nothing, and count its rows. Not in a transaction."""
+
+    def drop_other_models(self, model: str) -> int:
+        """Delete the vectors that the caller made with any other model, and say how many."""
+
 
 @dataclass(frozen=True, slots=True)
 class Store:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from keptwell.records import Record
-from keptwell.store import citations, memories, skill_runs
+from keptwell.store import citations, erasures, memories, mentions, skill_runs
 from keptwell.store.engine import Store
 
 Blank = Callable[[str], str]
@@ -25,6 +25,7 @@ def erase(store: Store, uid: str, text: str, workspace: str) -> list[str]:
             memories.delete(db, [record.id])
         for wording in dict.fromkeys(wordings):
             _blank_repeats(store, wording, workspace)
+            erasures.erase(db, workspace, wording, blanker(wording))
     return wordings
 
 
@@ -54,6 +55,7 @@ def _blank_repeats(store: Store, wording: str, workspace: str) -> None:
         if (text, meta) != (record.text, record.meta):
             memories.change(db, record.id, text=text, meta=meta, **memories.derived(text, record.tags, meta))  # type: ignore[arg-type]
             store.index.drop_vectors([record.id])
+            mentions.drop_erased(db, record.id, text)
     skill_runs.erase(db, workspace, blank)
     for job, payload, error in db.rows("SELECT id, payload, error FROM jobs"):
         blanked = json.dumps(_blank_values(json.loads(payload), blank)), error and blank(error)

@@ -82,7 +82,7 @@ def ids_of(db: Database, uids: Sequence[str]) -> dict[str, int]:
 
 def next_position(db: Database, session: str) -> int:
     """The place for a session's next turn."""
-    sql = "SELECT position FROM memories WHERE session = ? AND position IS NOT NULL ORDER BY position DESC LIMIT 1"
+    sql = "SELECT position FROM memories WHERE session = ? AND form = 'turn' ORDER BY position DESC LIMIT 1"
     last = db.value(sql, [session])
     return 0 if last is None else int(last) + 1
 

@@ -32,6 +32,7 @@ _TOKEN = re.compile(
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\x00-\x7f]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_OTHER_SCRIPTS = re.compile(r"[^\W\x00-\u024f\u1e00-\u1eff]")
 _LONGEST = 64
 _stemmers = threading.local()
 
@@ -99,3 +100,8 @@ def _stem(word: str) -> str:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english", 0)  # a stemmer is not thread-safe
     return str(_stemmers.english.stemWord(BASE_FORMS.get(word, word)))[:_LONGEST]
+
+
+def is_latin(text: str) -> bool:
+    """Whether at least three quarters of it is in the Latin script."""
+    return text.isascii() or len(_OTHER_SCRIPTS.findall(text[:400])) <= len(text[:400]) / 4

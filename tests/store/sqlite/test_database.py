@@ -96,7 +96,8 @@ def test_a_migration_backs_up_first_and_is_all_or_nothing(home, tmp_path, monkey
         if works:
             Memory.open(home).close()
         else:
-            pytest.raises(KeptwellError, Memory.open, home)
+            with pytest.raises(KeptwellError):
+                Memory.open(home)
     with raw(home) as db:
         assert db.table_exists(None, "later") is works
         assert db.execute("SELECT uid FROM memories").fetchall() == [(saved.uid,)]

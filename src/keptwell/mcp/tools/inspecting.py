@@ -1,6 +1,7 @@
 """Tools that describe one fact, or the whole store."""
 
 from keptwell.errors import InvalidInput
+from keptwell.graph import lines as graph_lines
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall import render
@@ -20,6 +21,9 @@ def get_fact_context(memory: Memory, factId: int | None = None, uid: str | None 
     }
     tags = f", tags {', '.join(record.tags)}" if record.tags else ""
     lines = [render.line(record), render.escape(f"{record.uid}, project {record.project_name}{tags}")]
+    lines += map(render.escape, graph_lines.of_fact(memory.graph.of_fact(record.id), record.project_name))
+    for tie in memory.graph.anchors(record.id):
+        lines.append(render.escape(f"Code: {tie.warning or f'{tie.name} is in {tie.path}'}"))
     return "\n".join(lines + [line for title, items in sections.items() if items for line in (f"{title}:", *items)])
 
 
