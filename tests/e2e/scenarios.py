@@ -71,3 +71,14 @@ def test_codex_receives_the_correction_that_claude_code_saved(desk, transport):
     found = last_tool_result(desk.converse("codex", "Look it up.", Call("search", query="do we use npm?", **here)))
     assert "we switched from npm to pnpm" in found
     assert "we use npm" not in found.replace("do we use npm?", "")
+
+
+def test_a_prompt_brings_the_memory_that_bears_on_it_and_no_other(desk):
+    desk.keptwell("init", "--yes", "--no-index")
+    desk.approve_codex_hooks()
+    desk.keptwell("config", "set", "prime_tokens", "1")  # So that the start hook cannot be the source.
+    desk.keptwell("config", "set", "capture", "off")
+    desk.keptwell("remember", "We use Kysely for all database queries.")
+    for client in ("claude", "codex"):
+        assert "Kysely" not in json.dumps(desk.converse(client, "Make the logo bigger."))
+        assert "Kysely" in json.dumps(desk.converse(client, "Write a database query that lists the orders."))
