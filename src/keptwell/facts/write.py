@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from keptwell.errors import InvalidInput
-from keptwell.facts import lifecycle, vectors
+from keptwell.facts import lifecycle, settle, vectors
 from keptwell.facts.compare import Standing, comparable, compare
 from keptwell.facts.drafts import as_row, prepare
 from keptwell.graph.linking import link
@@ -53,7 +53,7 @@ def append(context: Context, drafts: Sequence[Draft]) -> list[int]:
                     row["position"] = position
             ids |= zip((row["uid"] for row in new), memories.insert(context.store, new), strict=True)
             for note in memories.load(context.db, [ids[row["uid"]] for row in new if row["form"] == "note"]):
-                _follow_up(context, note)
+                link(context, note)
             vectors.embed_later(context)
     return [ids[row["uid"]] for row in rows]
 
@@ -79,7 +79,8 @@ def _save(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None) 
         lifecycle.end(context, record, ending, successor=newer, at=newer.at if newer.at > record.at else newer.said_at)
         standing.conflicts.clear()
     for rival, reason in standing.conflicts:
-        conflicts.flag(context.db, record.id, rival.id, reason)
+        if conflicts.flag(context.db, record.id, rival.id, reason):
+            settle.settle_later(context, record, rival)
     return Saved(
         record.id,
         record.uid,
@@ -117,7 +118,7 @@ def _add(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None) -
     if embedded:
         context.index.put_vectors(embedded[0], ids, embedded[1][None])
     [record] = memories.load(context.db, ids)
-    _follow_up(context, record)
+    link(context, record)
     return record
 
 
@@ -154,11 +155,6 @@ def _cite(context: Context, draft: Draft, record: Record) -> None:
         at=draft.at,
     )
     citations.add(context.db, record.id, cite)
-
-
-def _follow_up(context: Context, record: Record) -> None:
-    """Derive what depends on a new fact or note, in its transaction."""
-    link(context, record)
 
 
 def _action(standing: Standing) -> Action:

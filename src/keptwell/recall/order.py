@@ -1,5 +1,7 @@
 """From scores to the final order: only what bears on the query, current before outdated, facts before raw text."""
 
+import math
+
 from keptwell.recall.gather import STATEMENTS
 from keptwell.recall.query import Query
 from keptwell.recall.scored import Scored
@@ -7,16 +9,21 @@ from keptwell.records import TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories
 
-BEARS = 0.25
-"""The relevance below which a row is not offered."""
+BEARS = (0.22, 0.31)
+"""The relevance below which a row is not offered, in a store of one row and in a large one."""
 CLEAR = 0.4
 """The relevance from which a fact keeps its place among turns and chunks."""
 _STEP = 1e-4
 _LONGEST_LINEAGE = 1_000
 
 
-def relevant(scored: list[Scored]) -> list[Scored]:
-    return ranked([each for each in scored if each.relevance >= BEARS])
+def relevant(scored: list[Scored], searched: int) -> list[Scored]:
+    """The more rows there are, the likelier it is that one looks related by chance."""
+    bar = min(BEARS[0] + 0.02 * math.log(searched or 1), BEARS[1])
+    # Once something clearly bears on the query, the query is about this store, and nearly as good will do.
+    if any(each.relevance >= CLEAR for each in scored):
+        bar = min(bar, 0.25)
+    return ranked([each for each in scored if each.relevance >= bar])
 
 
 def ranked(scored: list[Scored]) -> list[Scored]:

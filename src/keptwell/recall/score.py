@@ -24,6 +24,8 @@ STATED = 0.15
 """For what a person or an agent chose to save."""
 ACTIVATION = 0.02
 USED_TOGETHER = 0.015
+LIGHT = frozenset(query_terms("use get make need want know like thing way work tell say go do"))
+"""Words that a question needs for its grammar. They seldom say what it is about."""
 _DAY = 86_400e6
 
 
@@ -45,7 +47,9 @@ def score(context: Context, query: Query, reading: Reading, pool: Pool) -> list[
 
 def _shares(terms: list[str], pool: Pool) -> dict[str, float]:
     """Each term's part of the query. One that no row has counts as the rarest, so a single shared word means little."""
-    weights = {term: bm25.weight(pool.frequencies[term] or 1, pool.searched) for term in terms}
+    weights = {
+        term: bm25.weight(pool.frequencies[term] or 1, pool.searched) * (0.3 if term in LIGHT else 1) for term in terms
+    }
     total = sum(weights.values())
     return {term: weight / total for term, weight in weights.items() if pool.frequencies[term]}
 
