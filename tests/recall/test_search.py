@@ -171,8 +171,10 @@ def test_pages_do_not_overlap(memory):
 
 
 def test_deep_search_adds_the_reranker(memory):
-    memory.remember_all(["Backups happen to be encrypted", "Backups run at 02:00 every night"])
-    hits = memory.search("when do backups happen?", deep=True)
+    memory.add_turns("one", [Turn("user", "Nobody has looked at the backups for a while")])
+    memory.add_turns("two", [Turn("user", "Backups run at 02:00 every night")])
+    memory.wait()
+    hits = memory.search("what time do backups run?", deep=True)
     assert "02:00" in hits[0].text and hits[0].why["reranker"] > 0
 
 

@@ -1,12 +1,10 @@
 """Tools that search."""
 
-import json
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, Literal
 
 from keptwell.mcp import replies
-from keptwell.mcp.parameters import Loose, Range
+from keptwell.mcp.parameters import Range
+from keptwell.mcp.scopes import AUTO, PodScope, scope_of
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall import render
@@ -14,17 +12,6 @@ from keptwell.records import FORMS, Hit
 from keptwell.scope.narrow import Narrowing
 from keptwell.text.clean import shorten
 from keptwell.text.times import day
-
-PodScope = Annotated[Loose, "auto (this project), global (all projects), or pod names"]
-AUTO = Loose("auto")
-
-
-def scope_of(value: object) -> Sequence[str]:
-    """A `podScope` arrives as a list, as a list in JSON text, or as names with commas between."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = json.loads(value) if value.startswith("[") else value
-    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value  # type: ignore[return-value]
 
 
 @tool(read_only=True, cwd=True)
