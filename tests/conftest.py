@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from databases import NO_SERVER, SERVER, Databases
 
 # Models are shared with the machine's cache, so find it before any test moves HOME.
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -23,6 +24,35 @@ os.environ |= {
     "GIT_COMMITTER_NAME": "Test",
     "GIT_COMMITTER_EMAIL": "test@example.com",
 }
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite_only: do not repeat this test on PostgreSQL")
+    config.addinivalue_line("markers", "postgres: needs the server in KEPTWELL_TEST_POSTGRES (set by itself)")
+
+
+def pytest_generate_tests(metafunc):
+    if "store_env" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("sqlite_only"):
+        engines = ["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)]
+        metafunc.parametrize("store_env", engines, indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "databases" in item.fixturenames:
+            item.add_marker(pytest.mark.postgres)
+        if not SERVER and item.get_closest_marker("postgres"):
+            item.add_marker(pytest.mark.skip(reason=NO_SERVER))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not SERVER and item.get_closest_marker("postgres"):
+        report.longrepr = (__file__, 1, NO_SERVER)  # one line of the summary for them all
+        report.keywords.pop("skip", None)
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -79,8 +109,31 @@ def embedding_model(tmp_path_factory):
     return Models(Settings(home=tmp_path_factory.mktemp("models"))).fetch_embedder()
 
 
+@pytest.fixture(scope="session")
+def postgres_server(tmp_path_factory):
+    with Databases(tmp_path_factory.mktemp("template")) as server:
+        yield server
+
+
 @pytest.fixture
-def memory(home, repo, embedding_model):
+def databases(postgres_server):
+    """Makes PostgreSQL databases and roles that last for one test."""
+    yield postgres_server
+    postgres_server.clear()
+
+
+@pytest.fixture
+def store_env(request, monkeypatch):
+    """Runs a test on each engine. Sets KEPTWELL_DATABASE_URL to a fresh store and returns it; on SQLite it is empty."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return ""
+    url = request.getfixturevalue("databases").create()
+    monkeypatch.setenv("KEPTWELL_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture
+def memory(store_env, home, repo, embedding_model):
     from keptwell import Memory
 
     with Memory.open(home, cwd=repo) as opened:

@@ -36,7 +36,8 @@ def locate(db: Database, folder: Path) -> Project:
     key = _folder_key(folder)
     if known_folder := projects.by_key(db, key) or _unclaimed(db, folder.name):
         return replace(known_folder, kind="folder", folder=str(folder))
-    uids = (_uid(f"{key}:{attempt}") for attempt in count())
+    # Two people may have the same path, and it is not the same folder.
+    uids = (_uid(f"{db.owner}{key}:{attempt}") for attempt in count())
     return Project(next(uid for uid in uids if not projects.find(db, uid)), clean(folder.name), "folder", str(folder))
 
 
@@ -86,9 +87,11 @@ def _identify(db: Database, checkout: Checkout) -> str:
         uid = None
     looked_for = keys[:1] if remote else [f"git:{root}:{checkout.top}"]  # a clone of this folder may have come first
     if uid is None:
-        found = (projects.by_key(db, key) for key in (*looked_for, _folder_key(checkout.top)))
-        known = next(filter(None, found), None) or _unclaimed(db, checkout.name)
-        uid = known.uid if known else _uid(keys[0]) if keys and root else None
+        found = (projects.uid_by_key(db, key) for key in (*looked_for, _folder_key(checkout.top)))
+        uid = next(filter(None, found), None)
+    if uid is None:
+        named = _unclaimed(db, checkout.name)
+        uid = named.uid if named else _uid(keys[0]) if keys and root else None
     # With no remote, two repositories are never taken for one: first commits can be identical.
     marks = {"uid": uid or _uid(os.urandom(16).hex())} | ({"root": root} if root else {})
     _leave_marks(checkout, marks)

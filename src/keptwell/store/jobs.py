@@ -1,4 +1,8 @@
-"""The durable job queue. A job is written in the transaction of what it follows from, and deleted when done."""
+"""The durable job queue. A job is written in the transaction of what it follows from, and deleted when done.
+
+On PostgreSQL a job belongs to the person and the machine that queued it, since it may need that machine's files,
+models and keys. Only that machine runs, retries and reports it.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,6 +17,9 @@ _SECOND = 1_000_000
 _FIRST_RETRY = 20 * _SECOND
 _LEASE = 3600 * _SECOND
 _COLUMNS = "id, kind, payload, workspace, project, session, agent, cwd, attempts, error"
+_QUEUED_HERE = "owner = session_user AND machine = current_setting('keptwell.machine')"
+# Those of `facts` need nothing but the store, so when their machine has gone, another of the person's takes them.
+_ORPHANED = "owner = session_user AND kind LIKE 'facts.%' AND created_at < (extract(epoch FROM now()) - 86400) * 1e6"
 
 
 def add(db: Database, kind: str, payload: Mapping[str, Any], place: Sequence[str | None]) -> int:
@@ -25,13 +32,14 @@ def add(db: Database, kind: str, payload: Mapping[str, Any], place: Sequence[str
 
 def waiting(db: Database, kind: str) -> int | None:
     """The id of a job of this kind that is yet to start, or to be tried again."""
-    sql = "SELECT id FROM jobs WHERE kind = ? AND state IN ('queued', 'failed') AND attempts < ? LIMIT 1"
+    sql = f"SELECT id {_mine(db)} AND kind = ? AND state IN ('queued', 'failed') AND attempts < ? LIMIT 1"
     found: int | None = db.value(sql, [kind, MOST_ATTEMPTS])
     return found
 
 
 def claim(db: Database, worker: str) -> Job | None:
-    due = "FROM jobs WHERE due_at <= ? AND attempts < ? ORDER BY id LIMIT 1"
+    """Take the oldest job that is due. No other worker gets it until it fails or its lease ends."""
+    due = f"{_mine(db)} AND due_at <= ? AND attempts < ? ORDER BY id LIMIT 1"
     if db.value(f"SELECT id {due}", [now_micros(), MOST_ATTEMPTS]) is None:
         return None  # an idle worker takes no write lock
     skip = " FOR UPDATE SKIP LOCKED" if db.engine == "postgres" else ""
@@ -50,41 +58,50 @@ def finish(db: Database, job: Job) -> None:
 
 def fail(db: Database, job: Job, error: str) -> None:
     due = now_micros() + _FIRST_RETRY * 3 ** (job.attempts - 1)
-    db.execute("UPDATE jobs SET state = 'failed', error = ?, due_at = ? WHERE id = ?", [error, due, job.id])
+    # A worker that outlived its lease must not disturb the one that took over.
+    sql = "UPDATE jobs SET state = 'failed', error = ?, due_at = ? WHERE id = ? AND attempts = ?"
+    db.execute(sql, [error, due, job.id, job.attempts])
 
 
 def postpone(db: Database, job: Job, until: int, reason: str) -> None:
     """Put a job off without counting the attempt."""
-    sql = "UPDATE jobs SET state = 'queued', attempts = attempts - 1, error = ?, due_at = ? WHERE id = ?"
-    db.execute(sql, [reason, until, job.id])
+    sql = "UPDATE jobs SET state = 'queued', attempts = attempts - 1, error = ?, due_at = ?"
+    db.execute(f"{sql} WHERE id = ? AND attempts = ?", [reason, until, job.id, job.attempts])
 
 
 def workers(db: Database) -> list[str]:
-    return [worker for (worker,) in db.rows("SELECT DISTINCT worker FROM jobs WHERE state = 'running'")]
+    return [worker for (worker,) in db.rows(f"SELECT DISTINCT worker {_mine(db)} AND state = 'running'")]
 
 
 def release(db: Database, worker: str) -> None:
     """Take back the jobs of a worker that died."""
-    sql = "UPDATE jobs SET state = 'failed', error = ?, due_at = 0 WHERE state = 'running' AND worker = ?"
+    held = f"SELECT id {_mine(db)} AND state = 'running' AND worker = ?"
+    sql = f"UPDATE jobs SET state = 'failed', error = ?, due_at = 0 WHERE id IN ({held})"
     db.execute(sql, ["The process that ran it ended.", worker])
 
 
 def retry(db: Database, *, exhausted: bool) -> int:
     """Make failed jobs due now; with `exhausted`, also those that have used up their attempts."""
-    if db.value("SELECT id FROM jobs WHERE state = 'failed' LIMIT 1") is None:
+    failures = f"SELECT id {_mine(db)} AND state = 'failed'"
+    if db.value(f"{failures} LIMIT 1") is None:
         return 0
     if exhausted:
-        return db.execute("UPDATE jobs SET state = 'queued', due_at = 0, attempts = 0 WHERE state = 'failed'")
-    return db.execute("UPDATE jobs SET due_at = 0 WHERE state = 'failed' AND attempts < ?", [MOST_ATTEMPTS])
+        return db.execute(f"UPDATE jobs SET state = 'queued', due_at = 0, attempts = 0 WHERE id IN ({failures})")
+    return db.execute(f"UPDATE jobs SET due_at = 0 WHERE id IN ({failures}) AND attempts < ?", [MOST_ATTEMPTS])
 
 
 def failed(db: Database, limit: int) -> list[Job]:
-    sql = f"SELECT {_COLUMNS} FROM jobs WHERE state = 'failed' ORDER BY id DESC LIMIT ?"
+    sql = f"SELECT {_COLUMNS} {_mine(db)} AND state = 'failed' ORDER BY id DESC LIMIT ?"
     return [_job(row) for row in db.rows(sql, [limit])]
 
 
 def counts(db: Database) -> dict[str, int]:
-    return {"queued": 0, "running": 0, "failed": 0} | dict(db.rows("SELECT state, count(*) FROM jobs GROUP BY state"))
+    found = dict(db.rows(f"SELECT state, count(*) {_mine(db)} GROUP BY state"))
+    return {"queued": 0, "running": 0, "failed": 0} | found
+
+
+def _mine(db: Database) -> str:
+    return f"FROM jobs WHERE ({_QUEUED_HERE} OR {_ORPHANED})" if db.engine == "postgres" else "FROM jobs WHERE 1 = 1"
 
 
 def _job(row: Sequence[Any]) -> Job:

@@ -1,0 +1,1 @@
+"""The team engine: PostgreSQL with pgvector."""

@@ -1,0 +1,61 @@
+"""Install the routines, policies and privileges. All of it can be run again at any time."""
+
+import re
+from pathlib import Path
+
+from keptwell.store import migrations
+from keptwell.store.postgres import policies
+from keptwell.store.postgres.database import PostgresDatabase
+from keptwell.store.postgres.dialect import identifier, literal
+
+OWN_TABLES = Path(__file__).with_name("tables.sql")
+_ROUTINES = [Path(__file__).with_name(name) for name in ("guards.sql", "searching.sql")]
+_TABLE = re.compile(r"^CREATE TABLE (\w+)", re.M)
+
+
+def tables(db: PostgresDatabase) -> list[str]:
+    """The store's tables, parents first. The schema may hold others that are not Keptwell's."""
+    scripts = [*migrations.scripts().values(), OWN_TABLES]
+    names = [name for path in scripts for name in _TABLE.findall(path.read_text(encoding="utf-8"))]
+    sql = "SELECT name FROM unnest(?::text[]) AS name WHERE to_regclass(name) IS NOT NULL"
+    return [name for (name,) in db.rows(sql, [names])]
+
+
+def private_tables(db: PostgresDatabase) -> list[str]:
+    sql = "SELECT attrelid::regclass::text FROM pg_attribute WHERE attname = 'owner' AND attrelid = ANY (?::regclass[])"
+    return [name for (name,) in db.rows(sql, [tables(db)]) if name not in policies.RULES]
+
+
+def install(db: PostgresDatabase) -> None:
+    names = tables(db)
+    for path in _ROUTINES:
+        script = path.read_text(encoding="utf-8").replace("{shares}", policies.SHARES)
+        db.script(script.replace("{tables}", literal("{" + ",".join(names) + "}")))
+    rules = dict.fromkeys(private_tables(db), policies.PRIVATE) | policies.RULES
+    for name in names:
+        # With security on and no policy, a table that nobody wrote a rule for shows nothing.
+        locked = f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY"
+        db.script(policies.statements(name, rules[name]) if name in rules else locked)
+    db.script(f"REVOKE ALL ON FUNCTION {_functions(db)} FROM PUBLIC")
+    if team := db.value("SELECT team FROM keptwell_store"):
+        _admit(db, identifier(team), names)
+
+
+def _admit(db: PostgresDatabase, team: str, names: list[str]) -> None:
+    [(database, schema, schemas)] = db.rows("SELECT current_database(), current_schema(), current_schemas(false)")
+    used = ", ".join(identifier(name) for name in dict.fromkeys(schemas) if not name.startswith("pg_"))
+    db.script(
+        f"""GRANT CONNECT ON DATABASE {identifier(database)} TO {team};
+        REVOKE CREATE ON SCHEMA {identifier(schema)} FROM PUBLIC;
+        GRANT USAGE ON SCHEMA {used} TO {team};
+        GRANT SELECT, INSERT, UPDATE, DELETE ON {", ".join(names)} TO {team};
+        REVOKE UPDATE ON projects FROM {team};
+        GRANT UPDATE (name, kind, folder, merged_into) ON projects TO {team};
+        GRANT EXECUTE ON FUNCTION {_functions(db)} TO {team}"""
+    )
+
+
+def _functions(db: PostgresDatabase) -> str:
+    sql = """SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+        WHERE starts_with(proname, 'keptwell_') AND pronamespace = quote_ident(current_schema())::regnamespace"""
+    return str(db.value(sql))

@@ -1,0 +1,156 @@
+"""Statements and transactions on PostgreSQL."""
+
+import hashlib
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from keptwell.errors import StoreError
+from keptwell.store import migrations
+from keptwell.store.engine import Params
+from keptwell.store.postgres import dialect
+from keptwell.store.postgres.address import Address
+from keptwell.store.postgres.failures import explain
+from keptwell.store.postgres.pool import Connection, Pool
+from keptwell.store.postgres.session import milliseconds, open_connection
+
+BACKUP_PREFIX = "keptwell_backup_"
+# A laptop that falls asleep in the middle of a write must not keep its locks.
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'"
+
+
+class PostgresDatabase:
+    engine = "postgres"
+
+    def __init__(self, address: Address, busy_seconds: float, machine: str, *, administrator: bool = False) -> None:
+        """With `administrator`, a role that row-level security passes over keeps that power."""
+        self.address, self.location = address, str(address)
+        connect = partial(open_connection, address, busy_seconds, machine, administrator=administrator)
+        self._pool = Pool(connect, busy_seconds)
+        self._held = threading.local()
+        self.owner: str = self.value("SELECT session_user::text")
+
+    def rows(self, sql: str, params: Params = (), *, prepare: bool | None = None) -> list[tuple[Any, ...]]:
+        with self.connection() as connection:
+            cursor = connection.execute(dialect.statement(sql), dialect.values(params), prepare=prepare)
+            return cursor.fetchall() if cursor.rownumber is not None else []
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        rows = self.rows(sql, params)
+        return rows[0][0] if rows else None
+
+    def execute(self, sql: str, params: Params = ()) -> int:
+        with self.connection() as connection:
+            if not _in_transaction(connection):
+                with self.transaction():
+                    return self.execute(sql, params)
+            return max(connection.execute(dialect.statement(sql), dialect.values(params)).rowcount, 0)
+
+    def execute_many(self, sql: str, rows: Iterable[Params]) -> None:
+        if values := [dialect.values(row) for row in rows]:
+            with self.connection() as connection:
+                if _in_transaction(connection):
+                    return connection.cursor().executemany(dialect.statement(sql), values)
+                with self.transaction():
+                    connection.cursor().executemany(dialect.statement(sql), values)
+        return None
+
+    def script(self, sql: str) -> None:
+        """Run statements of PostgreSQL's own, as they are."""
+        with self.connection() as connection:
+            connection.execute(sql, prepare=False)
+
+    @contextmanager
+    def transaction(self, lock: str | None = None, *, wait: float | None = None) -> Iterator[None]:
+        """One person's transactions run one at a time, as on SQLite, so what they read stays true until they write."""
+        with self.connection() as connection:
+            nested = _in_transaction(connection)
+            locks = [f"person:{self.owner}"] * (not nested) + [f"named:{lock}"] * (lock is not None)
+            with self._block("SAVEPOINT nested" if nested else _BEGIN, nested=nested):
+                if locks:
+                    self._lock(connection, locks, None if nested else wait)
+                yield
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        """A transaction that needs no tables, and that every other such one waits for."""
+        with self.connection(), self._block("BEGIN; SET LOCAL lock_timeout = '10min'", nested=False):
+            self.script(f"SELECT pg_advisory_xact_lock({_key('setting up')})")
+            yield
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        with self.connection() as connection:
+            if _in_transaction(connection):
+                yield
+            else:
+                with self._block("BEGIN ISOLATION LEVEL REPEATABLE READ", nested=False):
+                    yield
+
+    def scrub(self) -> list[str]:
+        sql = "SELECT nspname FROM pg_namespace WHERE starts_with(nspname, ?) ORDER BY 1"
+        return [
+            "PostgreSQL's data files, until its administrator runs VACUUM FULL",
+            "PostgreSQL's write-ahead log, server log, replicas and backups",
+            *(f"the schema {name}, a backup made before an upgrade" for (name,) in self.rows(sql, [BACKUP_PREFIX])),
+        ]
+
+    def check(self) -> list[str]:
+        """The server looks after its own files. This checks what someone could have dropped or switched off."""
+        try:
+            return [problem for (problem,) in self.rows("SELECT keptwell_problems()")]
+        except StoreError as error:
+            return [str(error)]
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """This thread's connection if it holds one, or else one from the pool."""
+        try:
+            if held := getattr(self._held, "connection", None):
+                yield held
+                return
+            with self._pool.lend() as self._held.connection:
+                try:
+                    yield self._held.connection
+                finally:
+                    self._held.connection = None
+        except psycopg.Error as error:
+            # The driver's error keeps the connection's details, so it is left out of tracebacks.
+            raise explain(error, self.address) from None
+
+    @contextmanager
+    def _block(self, begin: str, *, nested: bool) -> Iterator[None]:
+        connection: Connection = self._held.connection
+        connection.execute(begin, prepare=False)
+        try:
+            yield
+            if connection.pgconn.transaction_status == TransactionStatus.INERROR:  # COMMIT would roll back in silence
+                raise StoreError(f"A write to the store {self.location} failed, so nothing was saved. Try again.")
+            connection.execute("RELEASE nested" if nested else "COMMIT", prepare=False)
+        except BaseException:
+            with suppress(psycopg.Error):
+                connection.execute("ROLLBACK TO nested; RELEASE nested" if nested else "ROLLBACK", prepare=False)
+            raise
+
+    def _lock(self, connection: Connection, names: list[str], wait: float | None) -> None:
+        if wait is not None:
+            connection.execute(f"SET LOCAL lock_timeout = {milliseconds(wait)}", prepare=False)
+        locks = ", ".join(["pg_advisory_xact_lock(?)"] * len(names))
+        # A migration locks this table, so the format that is read here holds until the commit.
+        migrations.refuse_newer(self.value(f"SELECT format, {locks} FROM keptwell_store", [*map(_key, names)]))
+
+
+def _in_transaction(connection: Connection) -> bool:
+    return connection.pgconn.transaction_status != TransactionStatus.IDLE
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)

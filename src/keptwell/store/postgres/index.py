@@ -1,0 +1,107 @@
+"""The keyword and vector indexes on PostgreSQL."""
+
+from collections.abc import Sequence
+
+from keptwell.store.engine import Matches, Vectors
+from keptwell.store.filters import Filter
+from keptwell.store.postgres.database import PostgresDatabase
+from keptwell.store.postgres.keywords import Keywords
+
+EXACT_UP_TO = 2_000
+"""With so few rows passing a filter, comparing them all is both exact and quicker than walking the graph."""
+HNSW_DIMENSIONS = 4_000
+_UNEMBEDDED = "FROM memories AS m WHERE NOT EXISTS (SELECT FROM vectors WHERE memory_id = m.id AND model = ?)"
+_DISTANCE = (
+    "(SELECT vector <=> ?::halfvec FROM vectors WHERE memory_id = m.id AND model = ? AND vector_dims(vector) = ?)"
+)
+
+
+class PostgresIndex:
+    def __init__(self, db: PostgresDatabase) -> None:
+        self._db = db
+        self._keywords = Keywords(db)
+        self._resume_at: dict[str, int] = {}
+
+    def add(self, rows: Sequence[tuple[int, str]]) -> None:
+        """PostgreSQL keeps the index on `terms` by itself."""
+
+    def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
+        return self._keywords.match(terms, where, limit)
+
+    def put_vectors(self, model: str, ids: Sequence[int], vectors: Vectors) -> None:
+        """A vector that a teammate made is replaced only if the memory is the caller's."""
+        if not len(ids):
+            return
+        with self._db.transaction():
+            self._db.rows("SELECT keptwell_index_vectors(?, ?)", [model, vectors.shape[1]])
+            self._db.execute("DELETE FROM vectors WHERE memory_id IN ? AND model = ?", [list(ids), model])
+            self._db.execute(
+                """INSERT INTO vectors (memory_id, model, vector)
+                SELECT new.id, ?, new.vector FROM unnest(?::bigint[], ?::halfvec[]) AS new (id, vector)
+                WHERE (SELECT true FROM memories WHERE id = new.id FOR KEY SHARE) ON CONFLICT DO NOTHING""",
+                [model, list(ids), [_text(vector) for vector in vectors]],
+            )
+
+    def drop_vectors(self, ids: Sequence[int]) -> None:
+        self._db.execute("DELETE FROM vectors WHERE memory_id IN ?", [list(ids)])
+
+    def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
+        sql, params = where.sql()
+        passing = f"SELECT m.id FROM memories AS m WHERE {sql}"
+        # What passes a filter differs too widely between calls for one plan to suit them all.
+        few = f"SELECT count(*) FROM ({passing} LIMIT {EXACT_UP_TO + 1}) AS m"
+        if self._db.rows(few, params, prepare=False)[0][0] > EXACT_UP_TO:
+            found = self._walk(model, vector, where, limit)
+            # The walk gives up after a while, so it falls short where the rows that pass lie far from the query.
+            if len(found) == limit:
+                return found
+        exact = f"""SELECT id FROM (SELECT m.id, {_DISTANCE} AS distance FROM ({passing}) AS m OFFSET 0) AS scored
+            WHERE distance IS NOT NULL ORDER BY distance, id DESC LIMIT ?"""
+        rows = self._db.rows(exact, [_text(vector), model, len(vector), *params, limit], prepare=False)
+        return [each for (each,) in rows]
+
+    def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
+        sql = f"SELECT m.id, {_DISTANCE} FROM unnest(?::bigint[]) AS m (id)"
+        rows = self._db.rows(sql, [_text(vector), model, len(vector), list(ids)])
+        # A vector of zeros has no direction: its distance is NaN, which is not below 3.
+        return {each: 1 - distance if distance < 3 else 0.0 for each, distance in rows if distance is not None}
+
+    def unembedded(self, model: str, limit: int) -> list[int]:
+        """Go on from the last batch, so that filling a large store is linear; at the end, look again from the top."""
+        for start in dict.fromkeys((self._resume_at.pop(model, 0), 0)):
+            sql = f"SELECT id {_UNEMBEDDED} AND id >= ? ORDER BY id LIMIT ?"
+            if ids := [each for (each,) in self._db.rows(sql, [model, start, limit], prepare=False)]:
+                self._resume_at[model] = ids[0]
+                return ids
+        return []
+
+    def count_unembedded(self, model: str) -> int:
+        return int(self._db.rows(f"SELECT count(*) {_UNEMBEDDED}", [model], prepare=False)[0][0])
+
+    def rebuild(self) -> int:
+        with self._db.transaction(lock="keyword index"):
+            self._db.rows("SELECT keptwell_index_keywords()")
+            return int(self._db.value("SELECT count(*) FROM memories"))
+
+    def drop_other_models(self, model: str) -> int:
+        return self._db.execute("DELETE FROM vectors WHERE model <> ? AND owner = ?", [model, self._db.owner])
+
+    def _walk(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
+        sql, params = where.sql()
+        indexed = min(len(vector), HNSW_DIMENSIONS)
+        # The order and the first two conditions spell out the model's partial index; only an unprepared plan sees it.
+        rows = self._db.rows(
+            f"""SELECT memory_id FROM (
+                SELECT memory_id, vector FROM vectors AS v WHERE model = ? AND vector_dims(vector) = {len(vector)}
+                AND (SELECT {sql} FROM memories AS m WHERE m.id = v.memory_id)
+                ORDER BY subvector(vector, 1, {indexed})::halfvec({indexed}) <=> ?::halfvec LIMIT ?
+            ) AS near ORDER BY vector <=> ?::halfvec, memory_id DESC""",
+            [model, *params, _text(vector[:indexed]), limit, _text(vector)],
+            prepare=False,
+        )
+        return [each for (each,) in rows]
+
+
+def _text(vector: Vectors) -> str:
+    """Five digits are all that half precision keeps."""
+    return "[" + ("%.5g," * len(vector))[:-1] % tuple(vector.tolist()) + "]"

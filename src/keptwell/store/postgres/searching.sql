@@ -1,0 +1,77 @@
+-- The routines behind search. They are made afresh with every migration; {shares} is the test for a shared row.
+
+-- Under row-level security PostgreSQL will not use a GIN index, because `@@` is not marked leakproof. So this runs as
+-- the tables' owner and applies the rule itself. It returns every match on the given shelves, best first by BM25
+-- with each term counted once, and the number of rows that hold each term.
+CREATE OR REPLACE FUNCTION keptwell_match(
+    wanted TEXT[], workspaces TEXT[], forms TEXT[], projects TEXT[], sessions TEXT[], others BIGINT[],
+    searched FLOAT8, average FLOAT8, k1 FLOAT8, b FLOAT8, OUT ids BIGINT[], OUT frequencies JSON
+) LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path FROM CURRENT SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB'
+AS $$
+DECLARE
+    alone BOOLEAN := (SELECT team IS NULL FROM keptwell_store);
+    granted TEXT[] := ARRAY(SELECT project FROM grants WHERE person = session_user);
+BEGIN
+    WITH postings AS MATERIALIZED (
+        SELECT term, found.* FROM unnest(wanted) AS term, LATERAL (
+            SELECT count(*) AS frequency, array_agg(id) AS members, array_agg(length) AS lengths
+            FROM (
+                SELECT id, length, workspace, project, form, session, owner, visibility FROM memories
+                WHERE keptwell_lexemes(terms) @@ ('''' || replace(replace(term, '\', '\\'), '''', '''''') || '''')::tsquery
+                OFFSET 0
+            ) AS m
+            WHERE workspace = ANY (workspaces) AND (forms IS NULL OR form = ANY (forms))
+                AND (projects IS NULL OR project = ANY (projects) OR session = ANY (sessions) OR id = ANY (others))
+                AND (alone OR CASE WHEN {shares} THEN project = ANY (granted) ELSE owner = session_user END)
+        ) AS found
+    ), scores AS (
+        SELECT id, sum(weight) / (1 + k1 * (1 - b + b * min(length) / average)) AS score
+        FROM (
+            SELECT unnest(members) AS id, unnest(lengths) AS length,
+                ln(1 + (greatest(searched - frequency, 0) + 0.5) / (frequency + 0.5::FLOAT8)) AS weight
+            FROM postings
+        ) AS posting GROUP BY id
+    )
+    SELECT ARRAY(SELECT id FROM scores ORDER BY score DESC, id DESC),
+        (SELECT json_object_agg(term, frequency) FROM postings)
+    INTO ids, frequencies;
+END $$;
+
+CREATE OR REPLACE FUNCTION keptwell_index_keywords() RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    -- The new index is built beside the old one, so searches go on meanwhile.
+    CREATE INDEX memories_keywords_new ON memories USING gin (keptwell_lexemes(terms)) WITH (fastupdate = off);
+    DROP INDEX IF EXISTS memories_keywords;
+    ALTER INDEX memories_keywords_new RENAME TO memories_keywords;
+    ALTER INDEX memories_keywords ALTER COLUMN 1 SET STATISTICS 0;
+END $$;
+
+-- Make sure that a model has its HNSW index, and say whether it has. HNSW takes 4,000 dimensions at most.
+CREATE OR REPLACE FUNCTION keptwell_index_vectors(model TEXT, dimensions INTEGER) RETURNS BOOLEAN
+LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET lock_timeout = '500ms' AS $$
+DECLARE
+    name TEXT := 'vectors_' || left(encode(sha256(convert_to(model, 'UTF8')), 'hex'), 24) || '_' || dimensions;
+BEGIN
+    IF to_regclass(name) IS NULL THEN
+        EXECUTE format(
+            'CREATE INDEX %I ON vectors USING hnsw ((subvector(vector, 1, %s)::halfvec(%2$s)) halfvec_cosine_ops)
+            WHERE model = %L AND vector_dims(vector) = %s', name, least(dimensions, 4000), model, dimensions);
+        EXECUTE format('ALTER INDEX %I ALTER COLUMN 1 SET STATISTICS 0', name);
+    END IF;
+    RETURN true;
+EXCEPTION WHEN lock_not_available OR deadlock_detected OR duplicate_table OR unique_violation THEN
+    RETURN false;
+END $$;
+
+CREATE OR REPLACE FUNCTION keptwell_problems() RETURNS SETOF TEXT
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+    SELECT 'The keyword index is missing. Run `keptwell reindex`.' WHERE to_regclass('memories_keywords') IS NULL
+    UNION ALL
+    SELECT format('The index %s is invalid. Have the administrator run REINDEX.', indexrelid::regclass)
+    FROM pg_index WHERE indrelid = ANY ({tables}::regclass[]) AND NOT indisvalid
+    UNION ALL
+    SELECT format('Row-level security is off for the table %s. Run `keptwell team setup`.', relname)
+    FROM pg_class WHERE oid = ANY ({tables}::regclass[]) AND NOT relrowsecurity
+$$;

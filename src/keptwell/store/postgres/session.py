@@ -1,0 +1,53 @@
+"""Open one connection and set it up."""
+
+import psycopg
+
+from keptwell.store.postgres.address import Address
+from keptwell.store.postgres.dialect import NumberLoader, identifier
+from keptwell.store.postgres.pool import Connection
+
+SETTINGS = {
+    "default_transaction_isolation": "read committed",
+    "standard_conforming_strings": "on",
+    # Compiling takes longer than any of the store's queries.
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "random_page_cost": "1.1",
+    # Read on through the graph until enough rows have passed the filter.
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.ef_search": "100",
+}
+# The store's schema is pinned, because the default path follows the role, and that may change below.
+PIN_PATH = """SELECT set_config('search_path', concat_ws(', ',
+    coalesce((SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = to_regclass('keptwell_store')),
+        quote_ident(current_schema())),
+    (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'pg_temp'), false),
+    to_regclass('keptwell_store') IS NOT NULL"""
+
+
+def open_connection(address: Address, busy_seconds: float, machine: str, *, administrator: bool) -> Connection:
+    connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **address.arguments)  # type: ignore[arg-type]
+    try:
+        connection.adapters.register_loader("numeric", NumberLoader)
+        settings = SETTINGS | {"lock_timeout": milliseconds(busy_seconds), "keptwell.machine": machine}
+        sql = "SELECT set_config(name, value, false) FROM unnest($1::text[], $2::text[]) AS setting (name, value)"
+        connection.execute(sql, [list(settings), list(settings.values())])
+        [(_, has_store)] = connection.execute(PIN_PATH).fetchall()
+        if has_store and not administrator:
+            _become_member(connection)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def milliseconds(seconds: float) -> str:
+    """For a timeout, where 0 would mean for ever."""
+    return str(min(max(int(seconds * 1000), 1), 2**31 - 1))
+
+
+def _become_member(connection: Connection) -> None:
+    """Row-level security passes over a table's owner, so on a team store the owner works as any member does."""
+    sql = "SELECT team FROM keptwell_store WHERE team IS NOT NULL AND NOT row_security_active('memories')"
+    for (team,) in connection.execute(sql).fetchall():
+        connection.execute(f"SET ROLE {identifier(team)}")
