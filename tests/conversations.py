@@ -2,9 +2,12 @@
 
 import itertools
 import json
+import os
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from keptwell.hooks import payloads, respond
 
 RECORDINGS = Path(__file__).parent / "fixtures" / "client-recordings"
 
@@ -84,3 +87,23 @@ class CodexLog(Log):
     def command(self, command, error=None):
         words = ["/bin/bash", "-lc", command]
         return self.item("CommandExecution", command=words, exit_code=int(bool(error)), aggregated_output=error or "")
+
+
+def hook(memory, payload, client=None):
+    """Do in this process what a hook and the daemon do between them, and return the hook's answer."""
+    answer = {}
+    if event := payloads.read(payload, client, None):
+        respond.observe(memory.settings, event, os.getpid())
+        if event.wants_context:
+            answer = json.loads(respond.recall(memory, event, float("inf")) or "{}")
+    memory.capture.drain()
+    return answer
+
+
+def texts(memory, form):
+    """Oldest first."""
+    return [record.text for record in reversed(memory.recent(limit=100_000, form=form))]
+
+
+def on_disk(home):
+    return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())

@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from conversations import hook, on_disk, texts
+from processes import injected
+from scripted_model import ScriptedModel
+
+pytest.importorskip("pydantic_ai")
+RULES = [f"We keep the {part} in {place}." for part, place in zip(
+    ["logs", "secrets", "invoices", "images", "metrics"], ["Loki", "Vault", "Stripe", "S3", "Prometheus"], strict=True
+)]  # fmt: skip
+
+
+def extract(request):
+    said = next(rule for rule in RULES if rule in json.dumps(request))
+    return {"facts": [{"text": said, "quote": said, "type": "decision"}]}
+
+
+@pytest.mark.parametrize("mode", ["all", "facts"])
+def test_inputs_outlast_a_failing_model_and_the_next_session_is_warned_once(with_settings, home, log, mode):
+    with ScriptedModel(otherwise="Please sign in first.") as model:
+        memory = with_settings(small_model=model.name, capture=mode)
+        for rule in RULES:
+            hook(memory, log.user(f"Walrus aside. {rule}").payload("Stop"))
+        assert model.requests == []
+        memory.wait()
+        assert (texts(memory, "fact"), memory.status().jobs["failed"]) == ([], 5)
+        assert injected(hook(memory, log.payload("SessionStart", source="startup"))).count("Warning") == 1
+        assert (b"Walrus" in b"".join(path.read_bytes() for path in home.glob("keptwell.db*"))) == (mode == "all")
+        model.otherwise = extract
+        memory.wait()
+    assert texts(memory, "fact") == RULES
+    assert (b"Walrus" in on_disk(home)) == (mode == "all")
+
+
+def test_edits_cost_no_model_call_and_no_space(with_settings, home, log):
+    with ScriptedModel(otherwise={"facts": []}) as model:
+        memory, big = with_settings(small_model=model.name), "x = 1\n" * 35_000
+        edit = {"tool_name": "Edit", "tool_input": {"file_path": "big.py", "old_string": "1", "new_string": "2"}}
+        for number in range(200):
+            response = {"originalFile": big}
+            hook(memory, log.payload("PostToolUse", tool_use_id=str(number), tool_response=response, **edit))
+        memory.wait()
+    assert (model.requests, memory.recent()) == ([], [])
+    assert b"x = 1" not in on_disk(home)
+
+
+def test_the_models_input_grows_with_what_was_said_not_with_the_transcript(with_settings, log):
+    with ScriptedModel(otherwise={"facts": []}) as model:
+        memory = with_settings(small_model=model.name)
+        for rule in RULES:
+            hook(memory, log.user(rule).tool("Write", {"file_path": "a", "content": "walrus"}).payload("Stop"))
+        memory.wait()
+    assert [[rule for rule in [*RULES, "walrus"] if rule in prompt] for prompt in model.prompts] == [[r] for r in RULES]

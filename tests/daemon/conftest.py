@@ -1,0 +1,32 @@
+import psutil
+import pytest
+from processes import eventually
+
+from keptwell import link
+
+
+@pytest.fixture(autouse=True)
+def daemon_allowed(home, monkeypatch):
+    """These tests may start a daemon, and it is stopped afterwards. It needs no model unless a test says so."""
+    monkeypatch.delenv("KEPTWELL_NO_DAEMON")
+    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+    monkeypatch.setenv("KEPTWELL_IDLE_MINUTES", "1")
+    yield
+    link.stop(str(home))
+
+
+@pytest.fixture
+def daemon(home):
+    """The process of a daemon that is ready."""
+    return psutil.Process(link.ask(str(home), "wake", start=True, timeout=60)["pid"])
+
+
+@pytest.fixture
+def gone():
+    def has_gone(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return lambda process: eventually(lambda: has_gone(process))

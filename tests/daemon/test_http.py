@@ -1,0 +1,70 @@
+import socket
+
+import anyio
+import httpx2
+import psutil
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+from processes import McpClient, eventually
+
+from keptwell import link
+
+INFO = {"name": "test", "version": "1"}
+INITIALIZE = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": INFO},
+}
+
+
+def post(url, **headers):
+    headers["Accept"] = "application/json, text/event-stream"
+    return httpx2.post(url, json=INITIALIZE, headers=headers, trust_env=False, timeout=30).status_code
+
+
+def talk(url, token, *calls):
+    async def converse():
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30) as http,
+            Client(streamable_http_client(url, http_client=http)) as client,
+        ):
+            texts = [(await client.call_tool(*call)).content[0].text for call in calls]
+            return [tool.name for tool in (await client.list_tools()).tools], texts
+
+    return anyio.run(converse)
+
+
+def test_it_serves_the_same_tools_to_local_callers_with_the_token(home, repo, monkeypatch):
+    monkeypatch.chdir(repo)
+    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+    url, token = opened["url"], link.http_token(str(home))
+    bearer = f"Bearer {token}"
+    assert {each.laddr.ip for each in psutil.Process(opened["pid"]).net_connections("inet")} == {"127.0.0.1"}
+    assert post(url) == post(url, Authorization="Bearer wrong") == post(url, Authorization=token) == 401
+    assert post(url, Authorization=bearer, Origin="https://example.test") == 403
+    assert post(url, Authorization=bearer, Origin="http://localhost.example.test") == 403
+    assert post(url, Authorization=bearer, Host="example.test") == post(opened["origin"], Host="example.test") == 421
+    assert post(url, Authorization=bearer, Origin=opened["origin"]) == 200
+    assert post(f"{url}?tools=nonsense", Authorization=bearer) == 400
+
+    calls = [("remember", {"facts": ["Logs go to Loki"]}), ("remember", {"facts": ["We use Go"], "cwd": str(repo)})]
+    tools, (homeless, placed) = talk(url, token, *calls)
+    assert "unfiled" in homeless.lower()
+    assert "shop" in placed
+    assert talk(f"{url}?tools=search", token)[0] == ["search"]
+    with McpClient() as stdio:
+        assert stdio.tools() == tools
+
+
+def test_the_port_returns_after_a_crash_but_not_after_a_stop(home, daemon, gone):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(link.LinkError, match="--port"):
+        link.ask(str(home), "http", port=taken.getsockname()[1], timeout=60)
+    url = link.ask(str(home), "http", port=0)["url"]
+    daemon.kill()
+    gone(daemon)
+    link.ask(str(home), "wake", start=True, timeout=60)
+    assert eventually(lambda: link.status(str(home))["url"]) == url
+    link.stop(str(home))
+    assert link.ask(str(home), "wake", start=True, timeout=60, ready=True)["url"] is None

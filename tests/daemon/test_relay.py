@@ -1,0 +1,128 @@
+import io
+import json
+import os
+import queue
+import socket
+import subprocess
+import sys
+import threading
+
+import anyio
+import psutil
+import pytest
+from mcp import Client, StdioServerParameters
+from processes import KEPTWELL, McpClient, fire
+
+from keptwell import Memory, link
+from keptwell.daemon.relay import Relay, Server
+
+HEAVY = {"typer", "rich", "mcp", "pydantic", "numpy", "apsw", "typing", "pathlib", "dataclasses", "subprocess"}
+
+
+def imported(*arguments):
+    done = subprocess.run([sys.executable, "-X", "importtime", *arguments], input=b"{}", capture_output=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+
+
+def test_each_client_has_its_own_folder_tools_session_and_settings(home, make_repo, daemon, monkeypatch):
+    shop, blog = make_repo("shop"), make_repo("blog")
+    elsewhere = os.environ | {"KEPTWELL_WORKSPACE": "work", "KEPTWELL_MCP_TOOLS": "remember"}
+    with McpClient(cwd=shop) as first, McpClient("--tools=distill", cwd=blog) as second:
+        with McpClient(cwd=shop, env=elsewhere) as third:
+            assert third.tools() == ["remember"]
+            third.call("remember", facts=["Invoices are due on Mondays"])
+        assert "search_memory" in second.tools()
+        first.call("remember", facts=["We deploy on Fridays"])
+        assert "Fridays" not in second.call("search_memory", query="deploy")
+        for session, fact in (("before-clear", "Logs go to Loki"), ("after-clear", "Builds use Bazel")):
+            fire(json.dumps({"hook_event_name": "SessionStart", "session_id": session, "cwd": str(shop)}))
+            first.call("remember", facts=[fact])
+        for command in ("hook", "mcp"):
+            assert not (imported("-m", "keptwell", command) - imported("-c", "pass")) & HEAVY
+
+    with Memory.open(home, cwd=shop) as memory:
+        *named, unnamed = [record.session for record in memory.recent()]
+        assert named == ["after-clear", "before-clear"]
+        assert unnamed.startswith("session-")
+        assert [record.text for record in memory.using(workspace="work").recent()] == ["Invoices are due on Mondays"]
+
+
+def test_a_client_outlives_a_stop_a_kill_and_a_daemon_that_cannot_return(home, repo, gone):
+    with McpClient(cwd=repo) as client:
+        client.call("remember", facts=["We deploy on Fridays"])
+        assert link.stop(str(home))
+        assert "Fridays" in client.call("search", query="deploy")
+        (home / "config.toml").write_text("no_daemon = true\n")
+        daemon = psutil.Process(link.status(str(home))["pid"])
+        daemon.kill()
+        gone(daemon)
+        assert "Fridays" in client.call("search", query="deploy")
+        assert link.status(str(home)) is None
+
+
+def test_the_sdks_client_outlives_a_restart(home, repo):
+    async def talk():
+        command = StdioServerParameters(command=KEPTWELL[0], args=[*KEPTWELL[1:], "mcp"], env=dict(os.environ), cwd=repo)
+        async with Client(command) as client:
+            await client.call_tool("remember", {"facts": ["We deploy on Fridays"]})
+            assert link.stop(str(home))
+            return await client.call_tool("search", {"query": "deploy"})
+
+    assert "Fridays" in anyio.run(talk).content[0].text
+
+
+class Bench:
+    """A relay between a scripted client and scripted servers."""
+
+    def __init__(self):
+        self.input, self.output, self.servers, self.sockets = queue.Queue(), queue.Queue(), queue.Queue(), []
+        sink = io.BytesIO()
+        sink.write = lambda line: self.output.put(json.loads(line))
+        relay = Relay(self.connect(), self.connect, sink)
+        self.thread = threading.Thread(target=relay.forward, args=(iter(self.input.get, None),), daemon=True)
+        self.thread.start()
+
+    def connect(self):
+        near, far = map(link.Connection, socket.socketpair())
+        far.socket.settimeout(30)
+        self.sockets.append(far)
+        self.servers.put(far)
+        return Server(near.socket.sendall, near.lines, near.close)
+
+    def say(self, **message):
+        self.input.put(json.dumps(message).encode())
+
+    def hear(self):
+        return self.output.get(timeout=30)
+
+
+@pytest.fixture
+def bench():
+    made = Bench()
+    yield made
+    made.input.put(None)
+    for each in made.sockets:
+        each.close()
+    made.thread.join()
+
+
+def test_a_call_cut_short_is_answered_and_not_repeated_while_subscriptions_resume(bench):
+    first = bench.servers.get()
+    bench.say(id="listen", method="subscriptions/listen")
+    bench.say(id=1, method="tools/call")
+    assert [first.receive()["id"] for _ in range(2)] == ["listen", 1]
+    first.close()
+    assert "may or may not" in bench.hear()["error"]["message"]
+    bench.say(id=2, method="tools/list")
+    second = bench.servers.get(timeout=30)
+    assert [second.receive()["id"] for _ in range(2)] == ["listen", 2]
+
+
+def test_a_daemon_that_says_goodbye_finishes_its_call(bench):
+    server = bench.servers.get()
+    bench.say(id=1, method="tools/call")
+    server.receive()
+    server.socket.sendall(b"\n")
+    server.send({"id": 1, "result": "done"})
+    assert bench.hear() == {"id": 1, "result": "done"}
+    assert server.lines.read() == b""
