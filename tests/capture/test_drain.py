@@ -71,7 +71,11 @@ def test_a_long_transcript_lets_other_sessions_through(memory, log, tmp_path, mo
     monkeypatch.setattr(reader, "BATCH_EVENTS", 1)
     spool(memory.settings, log.user("long one").user("long two").payload("Stop"))
     hook(memory, ClaudeLog(tmp_path, log.cwd).user("short").payload("Stop"))
-    assert [each.text for each in sorted(memory.recent(), key=lambda each: each.id)] == ["long one", "short", "long two"]
+    assert [each.text for each in sorted(memory.recent(), key=lambda each: each.id)] == [
+        "long one",
+        "short",
+        "long two",
+    ]
 
 
 def test_only_new_lines_are_read(memory, log):

@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 from processes import KEPTWELL, McpClient, fire
 
 from keptwell import Memory, link
-from keptwell.daemon.relay import Relay, Server
+from keptwell.daemon.exchange import Exchange, Server
 
 HEAVY = {"typer", "rich", "mcp", "pydantic", "numpy", "apsw", "typing", "pathlib", "dataclasses", "subprocess"}
 
@@ -62,7 +62,9 @@ def test_a_client_outlives_a_stop_a_kill_and_a_daemon_that_cannot_return(home, r
 
 def test_the_sdks_client_outlives_a_restart(home, repo):
     async def talk():
-        command = StdioServerParameters(command=KEPTWELL[0], args=[*KEPTWELL[1:], "mcp"], env=dict(os.environ), cwd=repo)
+        command = StdioServerParameters(
+            command=KEPTWELL[0], args=[*KEPTWELL[1:], "mcp"], env=dict(os.environ), cwd=repo
+        )
         async with Client(command) as client:
             await client.call_tool("remember", {"facts": ["We deploy on Fridays"]})
             assert link.stop(str(home))
@@ -78,8 +80,8 @@ class Bench:
         self.input, self.output, self.servers, self.sockets = queue.Queue(), queue.Queue(), queue.Queue(), []
         sink = io.BytesIO()
         sink.write = lambda line: self.output.put(json.loads(line))
-        relay = Relay(self.connect(), self.connect, sink)
-        self.thread = threading.Thread(target=relay.forward, args=(iter(self.input.get, None),), daemon=True)
+        exchange = Exchange(self.connect(), self.connect, sink)
+        self.thread = threading.Thread(target=exchange.forward, args=(iter(self.input.get, None),), daemon=True)
         self.thread.start()
 
     def connect(self):
@@ -87,7 +89,7 @@ class Bench:
         far.socket.settimeout(30)
         self.sockets.append(far)
         self.servers.put(far)
-        return Server(near.socket.sendall, near.lines, near.close)
+        return Server(near.socket.sendall, near.lines, near.close, ["search"])
 
     def say(self, **message):
         self.input.put(json.dumps(message).encode())
@@ -106,7 +108,16 @@ def bench():
     made.thread.join()
 
 
-def test_a_call_cut_short_is_answered_and_not_repeated_while_subscriptions_resume(bench):
+def test_a_call_that_is_safe_to_repeat_is_repeated_once(bench):
+    bench.say(id=1, method="tools/call", params={"name": "search"})
+    for _ in range(2):
+        server = bench.servers.get(timeout=30)
+        assert server.receive()["id"] == 1
+        server.close()
+    assert "error" in bench.hear()
+
+
+def test_another_call_is_failed_while_subscriptions_resume(bench):
     first = bench.servers.get()
     bench.say(id="listen", method="subscriptions/listen")
     bench.say(id=1, method="tools/call")

@@ -25,7 +25,9 @@ def test_a_prompt_brings_what_bears_on_it_once_in_each_context(memory, fire):
     saved = memory.remember(STRIPE)
     assert fire("UserPromptSubmit", prompt="Write a haiku about autumn") == ""
     day = memory.get(saved.id).at.date()
-    assert f"[{saved.id}] {STRIPE} ({memory.get(saved.id).type}, {day}, from user)" in fire("UserPromptSubmit", prompt=ASK)
+    assert f"[{saved.id}] {STRIPE} ({memory.get(saved.id).type}, {day}, from user)" in fire(
+        "UserPromptSubmit", prompt=ASK
+    )
     assert fire("UserPromptSubmit", prompt=ASK) == ""
     assert fire("PreCompact", trigger="auto") == fire("UserPromptSubmit", prompt=ASK) == ""
     assert STRIPE in fire("SessionStart", source="compact")
@@ -52,7 +54,9 @@ def test_a_resumed_session_gets_only_what_is_new_and_a_subagent_gets_it_all(memo
         ("BeforeAgent", "PreCompress", "auto", False),
     ],
 )
-def test_clients_with_no_start_after_compaction_get_it_with_the_next_prompt(memory, fire, prompt, compact, trigger, again):
+def test_clients_with_no_start_after_compaction_get_it_with_the_next_prompt(
+    memory, fire, prompt, compact, trigger, again
+):
     memory.remember("Always answer briefly")
     assert fire(compact, trigger=trigger) == ""
     assert ("briefly" in fire(prompt, prompt="hello")) == again

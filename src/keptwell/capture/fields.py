@@ -1,6 +1,8 @@
 """Read the clients' JSON, whose formats are internal to them: any field may be missing or of another type."""
 
 import json
+import os
+import re
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +12,7 @@ from keptwell.text.times import moment
 
 Row = dict[str, Any]
 TEXT_BLOCKS = ("text", "input_text", "output_text")
+UNUSABLE_IN_PATH = re.compile(r"\0|[^/\\]{256}")
 
 
 def parse(source: str) -> Row | None:
@@ -31,6 +34,15 @@ def tables(value: object) -> list[Row]:
 
 def string(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def path(value: object) -> str:
+    """Empty for what no file system would take as a path."""
+    try:
+        encoded = os.fsencode(string(value))
+    except UnicodeError:
+        return ""
+    return "" if len(encoded) > 4000 or UNUSABLE_IN_PATH.search(string(value)) else string(value)
 
 
 def prose(content: object) -> str:

@@ -16,7 +16,7 @@ from keptwell.text.clean import clean, shorten
 
 def situate(context: Context, client: str, session: str, cwd: str) -> Context:
     """The context in which a conversation took place. Its folder may be gone, or on another machine."""
-    folder = Path(cwd.replace("\0", "").encode(errors="replace").decode()) if cwd else Path.home()
+    folder = Path(cwd or Path.home())
     if not folder.is_absolute():
         folder = Path(Path.home().anchor, str(folder).replace("\\", "/"))
     name = shorten(clean(session), 150) or None

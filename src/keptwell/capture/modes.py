@@ -13,22 +13,23 @@ def capture_mode(settings: Settings, cwd: str, names: Iterable[str] = ()) -> str
 
     `names` are the project's, where the store is at hand. Without them the checkout's own name stands in.
     """
-    folder = Path(cwd).resolve() if cwd and "\0" not in cwd else None
-    known = {name.casefold() for name in names} or {_checkout(folder).name.casefold() if folder else ""}
+    if not settings.capture_projects:
+        return _default(settings)
+    folder = Path(cwd).resolve()
+    known = {name.casefold() for name in names} or {_checkout(folder).name.casefold()}
     by_name = [mode for key, mode in settings.capture_projects.items() if key.casefold() in known]
     by_folder = {
         path.resolve(): mode
         for key, mode in settings.capture_projects.items()
         if (path := Path(key).expanduser()).is_absolute()
     }
-    nearest = [by_folder[each] for each in (folder, *folder.parents) if each in by_folder][:1] if folder else []
+    nearest = [by_folder[each] for each in (folder, *folder.parents) if each in by_folder][:1]
+    return min(by_name + nearest or [_default(settings)], key=STRICTEST_FIRST.index)
+
+
+def _default(settings: Settings) -> str:
     # A team's store gets no raw conversation unless someone asks for that.
-    default = settings.capture or ("facts" if settings.database_url else "all")
-    return strictest(by_name + nearest or [default])
-
-
-def strictest(modes: Iterable[str]) -> str:
-    return min(modes, key=STRICTEST_FIRST.index)
+    return settings.capture or ("facts" if settings.database_url else "all")
 
 
 def _checkout(folder: Path) -> Path:

@@ -12,6 +12,9 @@ from keptwell.hooks.client_process import ClientProcess
 from keptwell.memory import Memory
 from keptwell.records import new_uid
 
+MERGING_TOOLS = ("remember", "remember_fact", "store")
+"""Saving a fact again changes nothing."""
+
 
 class _Wire:
     """A connection as the text file that the SDK's stdio transport expects."""
@@ -49,6 +52,7 @@ class Conversations:
         import anyio
         from mcp.server.stdio import stdio_server
 
+        from keptwell.mcp.catalogue import catalogue
         from keptwell.mcp.server import build_server
 
         own_session, wire, called = new_uid("session"), _Wire(connection), threading.Event()
@@ -64,7 +68,8 @@ class Conversations:
             async with stdio_server(file, file) as (reading, writing):
                 await server.run(reading, writing, server.create_initialization_options())
 
-        connection.send({})
+        readers = [name for name, tool in catalogue().items() if tool.read_only]
+        connection.send({"repeatable": [*readers, *MERGING_TOOLS]})
         connection.socket.settimeout(None)
         self._wires.add(wire)
         try:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from keptwell.capture import fields
@@ -90,11 +91,11 @@ def read(payload: str, client: str | None, cwd: str | None, project_dir: str | N
         kind=kind,
         session=session,
         # The payload's folder follows the agent's `cd`, but the conversation stays in its project.
-        cwd=(project_dir if client == "claude-code" else "") or _folder(row) or cwd or "",
+        cwd=(project_dir if client == "claude-code" else "") or str(Path(cwd or Path.home(), _folder(row))),
         subagent=shorten(clean(string(row.get("agent_id"))), 40),
         source=string(row.get("source") or row.get("trigger")),
         prompt=fields.prose(row.get("prompt")),
-        transcript=string(row.get("transcript_path")) if reads_transcript else "",
+        transcript=fields.path(row.get("transcript_path")) if reads_transcript else "",
         last_message=fields.prose(row.get("last_assistant_message")) if reads_transcript else "",
         events=_tool_events(row, client, name) if kind == "tool" else _messages(row, name, session),
     )
@@ -134,8 +135,8 @@ def _client(row: Row, named: str | None) -> str:
 def _folder(row: Row) -> str:
     roots = row.get("workspace_roots")
     if isinstance(roots, list) and roots:
-        return re.sub(r"^/(?=[A-Za-z]:)", "", string(roots[0]))  # Cursor writes /c:/shop on Windows.
-    return string(row.get("cwd"))
+        return re.sub(r"^/(?=[A-Za-z]:)", "", fields.path(roots[0]))  # Cursor writes /c:/shop on Windows.
+    return fields.path(row.get("cwd"))
 
 
 def _messages(row: Row, name: str, session: str) -> list[Event]:

@@ -21,7 +21,7 @@ EXIT_STATUS = re.compile(r"(?:Error: )?(?:Exit code|Command exited with non-zero
 def identify(row: Row) -> tuple[str, str] | None:
     """The session and folder, if this row gives them."""
     if row.get("type") in ("user", "assistant", "attachment", "system") and ("uuid" in row or "sessionId" in row):
-        return string(row.get("sessionId")), string(row.get("cwd"))
+        return string(row.get("sessionId")), fields.path(row.get("cwd"))
     return None
 
 

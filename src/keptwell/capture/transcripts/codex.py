@@ -21,7 +21,7 @@ def identify(row: Row) -> tuple[str, str] | None:
     """The session and folder, if this row gives them."""
     if row.get("type") not in ROW_TYPES or not (payload := table(row.get("payload"))):
         return None
-    return string(payload.get("id")) if row["type"] == "session_meta" else "", string(payload.get("cwd"))
+    return string(payload.get("id")) if row["type"] == "session_meta" else "", fields.path(payload.get("cwd"))
 
 
 def is_delegated(row: Row) -> bool:
