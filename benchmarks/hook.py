@@ -15,13 +15,13 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
+from benchmarks.scratch import scratch_memory
 from keptwell import Memory, link
 
 TEMPLATES = (
@@ -130,21 +130,17 @@ def main() -> None:
     parser.add_argument("--memories", type=int, default=10_000)
     arguments = parser.parse_args()
     data = json.loads((arguments.data / "injection.json").read_text(encoding="utf-8"))
-    with tempfile.TemporaryDirectory() as scratch:
-        home, project, origin = Path(scratch, "home"), Path(scratch, "shop"), Path.cwd()
-        project.mkdir()
+    with scratch_memory() as memory:
+        home, project, origin = memory.settings.home, Path(memory.project.folder), Path.cwd()
         for name in [name for name in os.environ if name.startswith(("KEPTWELL_", "CLAUDE_"))]:
             del os.environ[name]
         os.environ["KEPTWELL_HOME"] = str(home)
-        with Memory.open(home, cwd=project) as memory:
-            fill(memory, list(data["facts"].values()), arguments.memories)
-            if memory.model_problem:
-                raise SystemExit(memory.model_problem)
-            print(f"{memory.count():,} current facts in one project")
+        fill(memory, [each["text"] for each in data["facts"]], arguments.memories)
+        print(f"{memory.count():,} current facts in one project")
         os.chdir(project)
         try:
             daemon = link.ask(str(home), "wake", start=True, timeout=120, ready=True)["pid"]
-            measure_hook([each["prompt"] for each in data["prompts"]], project)
+            measure_hook([each["text"] for each in data["prompts"]], project)
             measure_start()
             measure_memory(daemon)
         finally:

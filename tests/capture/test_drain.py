@@ -78,6 +78,19 @@ def test_a_long_transcript_lets_other_sessions_through(memory, log, tmp_path, mo
     ]
 
 
+@pytest.mark.parametrize("fate", ["deleted", "rewritten"])
+def test_a_hook_saves_what_is_new_in_case_the_transcript_does_not_last(memory, home, log, tmp_path, fate):
+    hook(memory, log.user("first").payload("Stop"))
+    for _ in range(2):
+        spool(memory.settings, log.user(f"Try {SECRET} now").payload("PreCompact"))
+    assert SECRET.encode() not in on_disk(home)
+    log.path.unlink()
+    if fate == "rewritten":
+        log.user("summary", isCompactSummary=True)
+    memory.capture.drain()
+    assert [text[:5] for text in texts(memory, "turn")] == ["first", "Try [", "Try ["]
+
+
 def test_only_new_lines_are_read(memory, log):
     hook(memory, log.user("first walrus").user("x " * 500).payload("Stop"))
     log.path.write_bytes(log.path.read_bytes().replace(b"walrus", b"badger"))

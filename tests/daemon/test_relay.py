@@ -127,6 +127,8 @@ def test_another_call_is_failed_while_subscriptions_resume(bench):
     bench.say(id=2, method="tools/list")
     second = bench.servers.get(timeout=30)
     assert [second.receive()["id"] for _ in range(2)] == ["listen", 2]
+    second.send({"id": 2, "result": "tools"})
+    assert bench.hear()["result"] == "tools"
 
 
 def test_a_daemon_that_says_goodbye_finishes_its_call(bench):

@@ -78,6 +78,14 @@ def test_it_makes_way_for_a_newer_caller_and_serves_an_older_one(home, daemon, g
     gone(daemon)
 
 
+@posix
+def test_it_lets_go_of_a_store_that_was_replaced(home, daemon, gone):
+    link.ask(str(home), "wake", timeout=60, ready=True)
+    shutil.copy(home / "keptwell.db", home / "backup.db")
+    (home / "backup.db").replace(home / "keptwell.db")
+    gone(daemon)
+
+
 def test_a_reinstall_replaces_it_under_a_connected_client(home, repo, tmp_path, gone):
     copy = shutil.copytree(Path(keptwell.__file__).parent, tmp_path / "site" / "keptwell")
     with McpClient(cwd=repo, env=os.environ | {"PYTHONPATH": str(copy.parent)}) as client:

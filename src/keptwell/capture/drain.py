@@ -65,7 +65,8 @@ def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
     transcript = Transcript.open(Path(entry.transcript)) if entry.transcript else None
     trails = Trail(waiting.folder, entry.session), Trail(waiting.folder, entry.transcript)
     if mode != "off":
-        Intake(context, mode, trails[0]).take(entry.events)
+        lost = not (transcript and transcript.reaches(entry.excerpt_end))
+        Intake(context, mode, trails[0]).take(entry.events + (entry.excerpt if lost else []))
     if transcript and mode == "off":
         follow.pass_over(context, transcript)
     elif transcript:

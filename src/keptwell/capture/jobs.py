@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.capture.events import Message, digest
-from keptwell.capture.spool import Spool, write_private
+from keptwell.capture.private import write_private
+from keptwell.capture.spool import Spool
 from keptwell.capture.statements import drafts_from, shown_to
 from keptwell.facts import write
 from keptwell.facts.distil import distil, distil_with_model

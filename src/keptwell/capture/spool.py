@@ -4,7 +4,6 @@ A hook only has to leave its note here, so it is quick and loses nothing whateve
 """
 
 import json
-import os
 import secrets
 import time
 from collections.abc import Callable
@@ -14,7 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from keptwell.capture.events import Call, Event, Message, Outcome, digest
+from keptwell.capture.excerpts import excerpt
 from keptwell.capture.modes import capture_mode
+from keptwell.capture.private import write_private
+from keptwell.capture.transcripts.reader import Place
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
 from keptwell.text.clean import clean
@@ -42,12 +44,15 @@ class Entry:
     """The end of the agent's turn, which the transcript may not have yet."""
     final: bool = False
     """The session has ended."""
+
+    # `put` fills in the rest: the process that drains may run much later, and with other settings.
+    excerpt: list[Event] = field(default_factory=list)
+    excerpt_end: Place = field(default_factory=Place)
     at: str | None = None
     off: bool = False
     workspace: str = ""
     capture: str = ""
     capture_projects: dict[str, str] = field(default_factory=dict)
-    """`put` fills in these last five: the process that drains may run later, and with other settings."""
 
 
 class Spool:
@@ -64,7 +69,12 @@ class Spool:
             entry = replace(entry, events=[], last_message="", off=True)
         if not (entry.events or entry.transcript or entry.final):
             return False
+        settings.make_home()
+        if entry.transcript:
+            messages, end = excerpt(self.folder, entry.transcript, skip=entry.off)
+            entry = replace(entry, excerpt=messages, excerpt_end=end)
         document = asdict(entry) | {
+            "excerpt": [_encode(event) for event in entry.excerpt],
             "events": [_encode(event) for event in entry.events],
             "last_message": redact(entry.last_message),
             "at": now().isoformat(),
@@ -73,7 +83,6 @@ class Spool:
             "capture_projects": settings.capture_projects,
         }
         try:
-            settings.make_home()
             write_private(self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}.json", json.dumps(document))
         except OSError as error:
             raise StoreError(f"Cannot write to {self.folder}: {error.strerror}.") from error
@@ -117,22 +126,8 @@ class Spool:
 
 def load(file: Path) -> Entry:
     document = json.loads(file.read_bytes())
-    return Entry(**document | {"events": [_decode(event) for event in document["events"]]})
-
-
-def write_private(path: Path, text: str, *, durable: bool = True) -> None:
-    """Write a file whole or not at all, for its owner's eyes only."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(text.encode(errors="replace"))
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    events = {name: [_decode(event) for event in document[name]] for name in ("events", "excerpt")}
+    return Entry(**document | events | {"excerpt_end": Place(**document["excerpt_end"])})
 
 
 def _changed(value: Any, change: Callable[[str], str], name: str = "") -> Any:

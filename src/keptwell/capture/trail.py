@@ -4,14 +4,13 @@ They are raw conversation, so they stay on this machine, and go once they are se
 """
 
 import json
-import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from keptwell.capture import fixes
 from keptwell.capture.events import Call, Outcome, digest
-from keptwell.capture.spool import write_private
+from keptwell.capture.private import prune, write_private
 from keptwell.text.clean import clean
 from keptwell.text.redact import redact
 
@@ -53,7 +52,4 @@ class Trail:
     def end(self) -> None:
         """Drop this trail, and those of sessions that never reported their end."""
         self._path.unlink(missing_ok=True)
-        for path in self._path.parent.glob("*"):
-            with suppress(OSError):
-                if path.stat().st_mtime < time.time() - KEEP_SECONDS:
-                    path.unlink()
+        prune(self._path.parent, KEEP_SECONDS)

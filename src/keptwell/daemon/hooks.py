@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Future
 from typing import Any
 
-from keptwell.daemon.services import Service
+from keptwell.daemon.service import Service
 from keptwell.errors import KeptwellError
 from keptwell.hooks import payloads, respond
 from keptwell.hooks.payloads import Hook

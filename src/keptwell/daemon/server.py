@@ -62,7 +62,8 @@ class Daemon:
             if time.monotonic() >= next_check:
                 next_check = time.monotonic() + TICK_SECONDS
                 self._services.close_unused()
-                self._leaving = self._leaving or not self._listener.reachable or self._is_idle()
+                if not self._listener.reachable or self._is_outdated() or self._is_idle():
+                    self.leave()
         self._close()
 
     def leave(self) -> None:
@@ -169,9 +170,10 @@ class Daemon:
             "url": f"{port.origin}/mcp" if port else None,
         }
 
-    def _is_outdated(self, version: str) -> bool:
+    def _is_outdated(self, version: str = __version__) -> bool:
         """An older caller is served, so that two installations do not take turns to evict each other."""
-        return _release(version) > _release(__version__) or _installation() != self._installed
+        upgraded = _release(version) > _release(__version__) or _installation() != self._installed
+        return upgraded or self._services.store_was_replaced()
 
     def _is_idle(self) -> bool:
         limit = self._idle_minutes * 60
@@ -186,6 +188,8 @@ class Daemon:
             thread.join(max(deadline - time.monotonic(), 0.1))
         self._services.close(GRACE_SECONDS)
         self._listener.release()
+        self._bell.close()
+        self._doorbell.close()
 
 
 def _release(version: str) -> list[int]:

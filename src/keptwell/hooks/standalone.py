@@ -20,23 +20,17 @@ def answer(home: str, request: dict[str, Any], may_start: bool) -> dict[str, Any
     if not (hook := respond.read(request)):
         return {"output": ""}
     try:
-        if may_start and (hook.wants_context or hook.kind == "compact"):
-            _observe_early(home, hook, request)
+        settings = Settings.load(home)
+        # This comes first, since a slow start may outlast the process. If the daemon repeats it, no harm is done.
+        spooled = respond.observe(settings, hook, request["parent"])
+        if may_start and hook.wants_context:
             with suppress(link.NotRunning):
                 return link.ask(home, "hook", start=True, timeout=_seconds_left(request), **request)
-        settings = Settings.load(home)
-        spooled = respond.observe(settings, hook, request["parent"])
         if hook.wants_context or (spooled and not (may_start and link.wake(home))):
             return {"output": _work_here(settings, hook, request)}
     except Exception as error:
         return respond.failed(hook, error)
     return {"output": payloads.answer(hook)}
-
-
-def _observe_early(home: str, hook: Hook, request: dict[str, Any]) -> None:
-    """A slow start may outlast this process. Observing twice is harmless."""
-    if hook.events or hook.transcript:
-        respond.observe(Settings.load(home), hook, request["parent"])
 
 
 def _work_here(settings: Settings, hook: Hook, request: dict[str, Any]) -> str:

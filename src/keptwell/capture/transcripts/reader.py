@@ -85,6 +85,11 @@ class Transcript:
             if end > begun:
                 yield Batch(events, _place(file, end), damaged)
 
+    def reaches(self, place: Place) -> bool:
+        """Whether the file still holds what it held up to this place."""
+        with self.path.open("rb") as file:
+            return _place(file, place.offset) == place
+
     def end(self) -> Place:
         """The place after the last byte, for passing over what is there."""
         with self.path.open("rb") as file:

@@ -1,0 +1,38 @@
+"""Copy a transcript's new messages while its hook runs, in case the file is gone when the store is ready for it."""
+
+import json
+from contextlib import suppress
+from dataclasses import astuple
+from pathlib import Path
+
+from keptwell.capture.echoes import own_words
+from keptwell.capture.events import Event, Message, digest
+from keptwell.capture.private import prune, write_private
+from keptwell.capture.transcripts.reader import Place, Transcript
+
+MOST_BYTES = 2 << 20
+"""A hook has no time for more. The rest is read from the transcript, as all of it usually is."""
+KEEP_SECONDS = 30 * 86_400
+
+
+def excerpt(folder: Path, path: str, *, skip: bool) -> tuple[list[Event], Place]:
+    """The messages since the last excerpt, and the place where they end. With `skip`, only move on."""
+    record, start = folder / "excerpted" / digest(path), Place()
+    with suppress(OSError, ValueError, TypeError):
+        start = Place(*json.loads(record.read_bytes()))
+    messages: list[Event] = []
+    with suppress(OSError):
+        if transcript := Transcript.open(Path(path)):
+            end = transcript.end()
+            for batch in () if skip or end.offset - start.offset > MOST_BYTES else transcript.read(start):
+                messages += [_said(event) for event in batch.events if isinstance(event, Message)]
+                end = batch.place
+            if not start.offset:
+                prune(record.parent, KEEP_SECONDS)
+            write_private(record, json.dumps(astuple(end)), durable=False)
+            return messages, end
+    return [], Place()
+
+
+def _said(message: Message) -> Message:
+    return Message(message.key, message.role, own_words(message.text), message.at)
