@@ -48,11 +48,12 @@ def test_only_a_task_that_a_skill_covers_is_a_hit(table, reopen, recall_mode):
     memory = reopen(recall_mode=recall_mode)
     compile_example(memory, "check-links")
     routes = {
-        "Tidy up the headers in data/2024 export.csv": "HIT",
+        "Tidy up the headers in data/export-2024.csv": "HIT",
         "Check the docs for broken links": "HIT",
         "Clean the messy headers of a.csv and upload it": "PARTIAL",
         "Do not clean the headers of a.csv": "PARTIAL",
         "Find the broken links and fix them": "PARTIAL",
+        "Find the broken external links": "PARTIAL",
         "Deploy the app to staging": "MISS",
     }
     assert {task: memory.skills.solve(task).route for task in routes} == routes

@@ -19,6 +19,7 @@ variables in later steps. In a Template, {{name}} inserts one. Every path ends i
 list_files(glob), parse_csv(text) -> rows, format_csv(rows) -> text, and run(argv, cwd=".", timeout=120) -> \
 {{"code", "stdout", "stderr"}}, which uses no shell. Paths are relative to the working folder. csv, json, os and re \
 are imported; it can import {", ".join(MODULES)}.
+- Give five or more `phrasings`: solve runs a skill unasked only for a task in words that it knows.
 - Declare the narrowest capabilities. A person must approve a skill that runs commands or touches dot files.
 - Examples run with no model and no program: record each slot, agent, ask and call in `answers`, each command in \
 `commands`."""
@@ -31,6 +32,7 @@ Never list an item twice."""
 EXAMPLE: dict[str, Any] = {
     "signature": "list_actions",
     "intent": "Turn meeting notes into a checklist of action items in actions.md.",
+    "phrasings": ["Extract the action items from standup.txt", "Make a to-do list from these meeting minutes"],
     "inputs": {"notes": {"type": "string", "format": "path", "description": "The notes file."}},
     "outputs": {"count": {"type": "integer"}},
     "deliverables": ["actions.md"],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, takewhile
 
 from markdown_it import MarkdownIt
 
@@ -30,6 +31,7 @@ CODE_SPAN = re.compile(r"`[^`]*`")
 PROSE_FENCES = ("", "text", "txt", "plain")
 PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 MAX_REQUEST_SENTENCES = 12
+INTRODUCTION_SENTENCES = 2
 AMENDMENT = "\n\n## Amendment\n\n"
 
 
@@ -56,6 +58,12 @@ def mandates(source: str) -> list[Mandate]:
 def amended(source: str, request: str) -> str:
     """The source with a further request, which a new version must cover too."""
     return source if not request or plain(request) in plain(source) else f"{source}{AMENDMENT}{request}"
+
+
+def introduction(source: str) -> list[str]:
+    """The opening sentences, where a source says what it is for."""
+    opening = islice(takewhile(lambda piece: not piece[1], _pieces(body(source))), INTRODUCTION_SENTENCES)
+    return [text for text, _ in opening if _level(text) != "never"]
 
 
 def plain(text: str) -> str:

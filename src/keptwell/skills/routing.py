@@ -21,7 +21,6 @@ Route = Literal["HIT", "PARTIAL", "MISS"]
 CLEAR = 0.45
 RELATED = 0.35
 TIE = 0.05
-MOST_STRANGE = 0.4
 FILLER = frozenset(
     """please kindly want need like let help give get go ahead now thanks thank new another next latest current
     everything file files one use skill project""".split()  # noqa: SIM905
@@ -31,7 +30,7 @@ SYNONYMS = (
     "make create generate produce write draft prepare compose build regenerate",
     "find check look search detect list locate verify validate scan audit",
     "remove drop strip delete discard",
-    "clean cleanup tidy normalize normalise sanitize sanitise standardize standardise",
+    "clean cleanup tidy fix normalize normalise sanitize sanitise standardize standardise",
     "increase increment bump raise",
     "summarize summarise summary report",
     "sort order arrange",
@@ -39,12 +38,18 @@ SYNONYMS = (
     "run execute",
     "save store record",
     "blank empty",
+    "header heading",
+    "row line",
 )
 _SAME = {term: group.split()[0] for group in SYNONYMS for term in query_terms(group)}
-CLAUSE_BREAK = re.compile(r"[,;:.!?\n]|\b(?:and|then|also|plus|with|while|after|before)\b", re.IGNORECASE)
+CLAUSE_BREAK = re.compile(r"[,;:.!?\n]|\b(?:and|then|also|plus|while|after|before)\b", re.IGNORECASE)
 # These turn a request into something other than the task as it stands.
 TWISTS = re.compile(
     r"\b(not|never|don['’]t|no|but|without|except|instead|only|unless|undo|why|how|what|which|when)\b", re.IGNORECASE
+)
+FILE_LABEL = re.compile(
+    r"\b(?:the|this|my|our)(?: (?!(?:and|of|in|on|to|into|from|for|by|with|as)\b)[^\W\d]+){1,3}:? (\S{1,400})",
+    re.IGNORECASE,
 )
 WORD = re.compile(r"[^\W\d_]+")
 
@@ -58,7 +63,7 @@ class Known:
     tasks: Sequence[str] = ()
     """Those that it was made for or has done well."""
     details: Sequence[str] = ()
-    """The rules that it carries out."""
+    """The rules that it carries out, and how its source describes it."""
 
 
 @dataclass(frozen=True)
@@ -104,22 +109,29 @@ def _vectors(embed: Callable[..., Vectors], *texts: str) -> Vectors:
 
 
 def _covers(task: str, skill: Known) -> bool:
-    """The first clause may describe its object in new words. Each later one is a further demand, so it may not."""
-    request, types = generalised(task), file_types(" ".join([skill.intent, *skill.tasks, *skill.details]))
-    if _twists(request) - _twists(" ".join(skill.tasks)):
+    """Whether the task asks for the skill's own work, on its kind of file, in words that the skill knows."""
+    request, purposes = generalised(_without_file_labels(task)), _purposes(skill)
+    texts = [*purposes, *map(generalised, skill.details)]
+    terms, stated, known = _terms(request), set(_terms(" ".join(purposes))), set(_terms(" ".join(texts)))
+    if not file_types(" ".join([skill.intent, *skill.tasks, *skill.details])):
+        known |= set(_terms(" ".join(file_types(task))))
+    if not terms or not set(terms) <= known or _twists(request) - _twists(" ".join(skill.tasks)):
         return False
-    purposes = _purposes(skill)
-    known = set(_terms(" ".join([*purposes, *map(generalised, skill.details)])))
-    first, *later = [terms for clause in CLAUSE_BREAK.split(request) if (terms := _terms(clause))] or [[""]]
-    if types and not set(_terms(" ".join(file_types(task)))) <= known:
-        return False
-    strange = [term for term in first if term not in known]
-    if first[0] not in known or any(term not in known for clause in later for term in clause):
+    if not set(_verbs(request)[1:]) <= {verb for text in texts for verb in _verbs(text)}:
         return False
     # "Delete a.csv" is no job for a skill that deletes blank rows on its way to something else.
-    own_verb = first[0] in {term for purpose in purposes for term in _terms(purpose)[:1]}
-    total = len(first) + sum(map(len, later))
-    return len(strange) <= total * MOST_STRANGE and (own_verb or total - len(strange) >= 3)
+    places = {place for purpose in purposes for place, verb in enumerate(_verbs(purpose)) if verb == terms[0]}
+    return 0 in places or (bool(places) and len(set(terms) & stated) >= 3)
+
+
+def _without_file_labels(task: str) -> str:
+    """In "the customer export a.csv", the name says all that matters."""
+    return FILE_LABEL.sub(lambda match: match[1] if file_types(match[1]) and not _twists(match[0]) else match[0], task)
+
+
+def _verbs(request: str) -> list[str]:
+    """In a request, each clause opens with what is to be done."""
+    return [term for clause in CLAUSE_BREAK.split(request) for term in _terms(clause)[:1]]
 
 
 def _twists(text: str) -> set[str]:

@@ -14,6 +14,7 @@ from keptwell.skills import drafts, library, routing
 from keptwell.skills.authoring import author
 from keptwell.skills.ir.steps import walk
 from keptwell.skills.library import Entry
+from keptwell.skills.mandates import introduction
 from keptwell.skills.records import Solved
 from keptwell.skills.routing import Known, Match
 from keptwell.skills.running import runs
@@ -67,7 +68,7 @@ def route(context: Context, task: str) -> Match:
     if model is None:
         return found
     known = _known(context, entries[found.signature])
-    does = "".join(f"\n- {detail}" for detail in known.details)
+    does = "".join(f"\n- {detail}" for detail in known.details if detail)
     with contextlib.suppress(ModelError):
         decided = model.ask(INSTRUCTIONS, f"The skill: {known.intent}{does}\n\nThe task: {task}", Routing).route
         return Match(decided, None if decided == "MISS" else found.signature)
@@ -89,9 +90,12 @@ def _known(context: Context, entry: Entry) -> Known:
     procedure = entry.procedure
     tasks = [
         *(each.row.task for each in library.history(context, entry.signature)),
+        *procedure.phrasings,
         *(example.task for example in procedure.examples if example.fails is None),
         *skill_runs.served_tasks(context.db, entry.row.skill_id, context.settings.eval_threshold, PAST_TASKS),
     ]
     cited = {name for step in walk(procedure.steps) for name in step.rules}
     details = [rule.quote for rule in procedure.rules if rule.id in cited and rule.level != "never"]
+    details += [shape.description or "" for shape in procedure.inputs.values()]
+    details += introduction(entry.row.source)
     return Known(entry.signature, procedure.intent, list(dict.fromkeys(filter(None, tasks))), details)

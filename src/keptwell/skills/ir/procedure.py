@@ -60,7 +60,7 @@ class Example(Part):
     """A test, run in a scratch folder with no model and no real program."""
 
     name: str = ""
-    task: str = Field(default="", description="A request, as a user would word it; solve learns from it.")
+    task: str = ""
     inputs: dict[str, Any] = Field(default={})
     files: dict[str, str] = Field(default={}, description="Path to text, there before the run.")
     answers: list[RecordedAnswer] = Field(default=[])
@@ -76,6 +76,7 @@ class Procedure(Part):
 
     signature: str = Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=MAX_SIGNATURE, description="In snake_case.")
     intent: str = Field(min_length=1, max_length=1024, description="What it does and when to use it.")
+    phrasings: list[str] = Field(default=[], max_length=20, description="Varied ways in which users would ask for it.")
     inputs: dict[Name, Shape] = Field(default={})
     outputs: dict[Name, Shape] = Field(default={})
     deliverables: list[str] = Field(default=[], description="Files a run must write; {name} is allowed.")
