@@ -23,7 +23,7 @@ def talk(memory, conversation, tools="skills", **options):
                 assert result.is_error == fails, result.content[0].text
                 return result.content[0].text
 
-            with anyio.fail_after(120):
+            with anyio.fail_after(60):
                 await conversation(client, call)
 
     anyio.run(main)
