@@ -10,7 +10,7 @@ from keptwell.settings import Settings
 class Site:
     """A loopback web server. `pages` maps a path to (status, headers, body)."""
 
-    def __init__(self):
+    def __init__(self, tls):
         self.pages, self.requests = {}, []
         site = self
 
@@ -31,6 +31,8 @@ class Site:
                 pass
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
         self.port = self.server.server_port
         self.host = f"127.0.0.1:{self.port}"
         threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
@@ -53,8 +55,8 @@ class Site:
 def make_site():
     sites = []
 
-    def make():
-        sites.append(Site())
+    def make(tls=None):
+        sites.append(Site(tls))
         return sites[-1]
 
     yield make

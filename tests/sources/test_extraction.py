@@ -79,3 +79,10 @@ def test_a_model_adds_topics_and_its_failure_costs_no_facts(home, repo):
             assert "adr" in memory.sources.describe("topic:accounting")
             assert facts(memory) == [DECISION]
             assert "sources.facts" in [job.kind for job in memory.status().failed_jobs]
+
+
+def test_a_purge_reaches_the_title_of_untitled_content(lexical, home):
+    uid = lexical.ingest(content=DECISION.replace(".", " and for every other service that we run."), wait=True).uid
+    assert lexical.sources.document(uid).title.startswith(DECISION[:-1])
+    lexical.forget(lexical.recent(form="fact")[0].id, purge=True)
+    assert not any(b"ledger" in file.read_bytes() for file in home.rglob("*") if file.is_file())

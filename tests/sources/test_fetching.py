@@ -1,10 +1,17 @@
 import gzip
 import socket
+import ssl
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from keptwell import KeptwellError, limits
 from keptwell.errors import Refused
+from keptwell.sources import fetching
 from keptwell.sources.addresses import is_public, permitted_addresses
 from keptwell.sources.fetching import fetch
 
@@ -101,3 +108,31 @@ def test_the_size_limit_counts_unpacked_bytes(site, monkeypatch):
 def test_an_error_status_is_named(site):
     with pytest.raises(KeptwellError, match="404 Not Found"):
         fetch(f"http://{site.host}/missing", [site.host])
+
+
+def test_https_checks_the_name_although_it_connects_by_address(make_site, resolver, tmp_path, monkeypatch):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=wiki.test")
+    today = datetime.now(UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, today - timedelta(1), today + timedelta(1))
+    certificate = builder.add_extension(x509.SubjectAlternativeName([x509.DNSName("wiki.test")]), False)
+    pem = tmp_path / "wiki.pem"
+    pem.write_bytes(
+        certificate.sign(key, hashes.SHA256()).public_bytes(Encoding.PEM)
+        + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    )
+    server, client = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    server.load_cert_chain(pem)
+    client.load_verify_locations(pem)
+    monkeypatch.setattr(fetching, "_certificates", lambda: client)
+    site = make_site(tls=server)
+    site.serve("/", "hello")
+    resolver |= {"wiki.test": [["127.0.0.1"]], "other.test": [["127.0.0.1"]]}
+    assert fetch(f"https://wiki.test:{site.port}/", ["wiki.test"]).data == b"hello"
+    with pytest.raises(KeptwellError, match="certificate verify failed"):
+        fetch(f"https://other.test:{site.port}/", ["other.test"])
+
+
+def test_layers_of_compression_are_refused(site):
+    url = site.serve("/a", gzip.compress(gzip.compress(b"a")), Content_Encoding="gzip, gzip")
+    with pytest.raises(KeptwellError, match="encoding"):
+        fetch(url, [site.host])

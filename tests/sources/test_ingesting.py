@@ -192,3 +192,29 @@ def test_trust_in_a_typed_url_does_not_pass_to_its_redirect(sources, make_site):
     with pytest.raises(KeptwellError, match="not a public address"):
         sources.ingest(url=typed.redirect("/out", other.serve("/a", "Private")))
     assert other.requests == []
+
+
+def test_an_emptied_file_is_dropped(sources, repo, write):
+    sources.ingest(write(repo, {"a.py": "a = 1", "b.py": "b = 1"}))
+    write(repo, {"a.py": "", "b.py": "\n"})
+    assert (sources.refresh().removed, names(sources)) == (2, [])
+
+
+def test_refreshing_another_repository_stays_in_its_project(lexical, make_repo, write):
+    other = lexical.using(cwd=write(make_repo("other"), {"a.md": "One"}))
+    other.ingest(".")
+    assert (lexical.sources.refresh(other.project.folder).project, names(lexical.sources)) == ("other", [])
+
+
+def test_a_new_version_stays_in_its_pod(lexical):
+    pod = lexical.pods.create("launch").uid
+    lexical.pods.attach(pod, [lexical.ingest(content="One", name="plan").uid])
+    lexical.ingest(content="Two", name="plan")
+    assert [document.name for document in lexical.sources.documents([pod])] == ["plan"]
+
+
+def test_a_file_that_no_checkout_has_is_updated_not_doubled(lexical, repo, write):
+    lexical.ingest(write(repo, {"a.md": "One"}))
+    lexical.context.db.execute("DELETE FROM document_views")  # as after an import from another machine
+    lexical.ingest(write(repo, {"a.md": "Two"}))
+    assert [chunk.text for chunk in lexical.recent(form="chunk")] == ["Two"]

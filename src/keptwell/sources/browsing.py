@@ -35,7 +35,11 @@ def listing(
         "lang": canonical_lang(lang) if lang else None,
         "layer": layer or None,
     }
-    attached = documents.with_chunks_in(context.db, replace(where, projects=())) if where.pods or where.sessions else ()
+    attached = (
+        documents.with_chunks_in(context.db, replace(where, projects=()))
+        if where.pods or where.sessions or where.ids
+        else ()
+    )
     found = documents.listing(context.db, context.workspace, None if attached else where.projects, **equal)
     if attached and where.projects is not None:
         found = [each for each in found if each.uid in attached or each.project in where.projects]

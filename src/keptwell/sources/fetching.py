@@ -12,7 +12,7 @@ import httpx2 as httpx
 from keptwell.errors import InvalidInput
 from keptwell.sources.addresses import permitted_addresses
 from keptwell.sources.files import check_size
-from keptwell.text.tags import lang_of
+from keptwell.sources.readers.formats import known_lang
 
 MAX_REDIRECTS = 10
 STEP_SECONDS = 20
@@ -114,6 +114,9 @@ def _page(response: httpx.Response, url: httpx.URL, deadline: float) -> Page:
         raise InvalidInput(f"the server answered {response.status_code} {response.reason_phrase}")
     if (length := response.headers.get("content-length", "")).isdecimal():
         check_size(int(length))
+    # Layers of compression multiply, and would be unpacked before their size could be checked.
+    if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "deflate"):
+        raise InvalidInput("the server sent it in an encoding that was not asked for")
     data = bytearray()
     for part in response.iter_bytes():
         data += part
@@ -121,7 +124,7 @@ def _page(response: httpx.Response, url: httpx.URL, deadline: float) -> Page:
         if time.monotonic() > deadline:
             raise InvalidInput(f"the download took more than {TOTAL_SECONDS} seconds; try again later")
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    lang = MEDIA_TYPES.get(media_type) or lang_of(url.path)
+    lang = MEDIA_TYPES.get(media_type) or known_lang(url.path) or "txt"
     if not media_type and data[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
         lang = "html"
     validators = response.headers.get("etag"), response.headers.get("last-modified")

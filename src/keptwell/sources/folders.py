@@ -1,6 +1,7 @@
 """Bring what is stored of files and folders into line with the disk."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -11,14 +12,14 @@ from keptwell.sources import writing
 from keptwell.sources.files import File, look_at, read_bytes, walk
 from keptwell.sources.incoming import Source
 from keptwell.sources.outcome import Failure, Ingested, Options
-from keptwell.sources.readers import NotText
+from keptwell.sources.readers import Empty, NotText
+from keptwell.sources.readers.formats import known_lang
 from keptwell.store import checkouts
 from keptwell.store.checkouts import OUTSIDE, Checkout, covers
 from keptwell.text.clean import clean
-from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
+from keptwell.text.tags import lang_of
 from keptwell.text.times import from_micros
 
-TEXT_FORMATS = PROSE_LANGS | CONFIG_LANGS | DATA_LANGS
 _DEFAULTS = Options()
 
 Progress = Callable[[str], None]
@@ -39,7 +40,7 @@ def place_of(context: Context, path: Path) -> tuple[Checkout, str]:
 
 
 def stamp_of(file: File, options: Options) -> str:
-    return file.stamp if options == _DEFAULTS else f"{file.stamp}:{astuple(options)}"
+    return file.stamp if options == _DEFAULTS else f"{file.stamp}:{zlib.crc32(repr(astuple(options)).encode())}"
 
 
 class Sync:
@@ -103,9 +104,11 @@ class Sync:
             return False
         try:
             self._store(path, name, name if self._checkout.folder else clean(file.path or top.name), file, options)
+        except Empty:
+            return False
         except NotText as error:
             # Binaries are passed over in silence, unless the name promised text.
-            if lang_of(name) in TEXT_FORMATS and "." in path.name:
+            if known_lang(path.name):
                 self._report.failed.append(Failure(name, str(error)))
         except (InvalidInput, Refused) as error:
             self._report.failed.append(Failure(name, str(error)))

@@ -8,7 +8,7 @@ from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.scope.narrow import checked_count
 from keptwell.scope.places import Scope
-from keptwell.sources import browsing, ingesting, navigation, notes, repository
+from keptwell.sources import browsing, ingesting, navigation, notes, repository, urls
 from keptwell.sources.asking.answer import Answer, answer
 from keptwell.sources.asking.ranking import RankedFile
 from keptwell.sources.folders import Progress
@@ -62,7 +62,7 @@ class Sources:
         if content is not None:
             report = ingesting.from_content(self._context, content, name, format, options)
         elif url is not None:
-            report = ingesting.from_url(self._context, url, options, confined=confined)
+            report = urls.from_url(self._context, url, options, confined=confined)
         else:
             place = ingesting.resolved(self._context, path, confined=confined)
             report = ingesting.from_path(self._context, place, options, progress, background=background and not wait)
@@ -78,7 +78,7 @@ class Sources:
 
     def refresh_urls(self) -> Ingested:
         """Ask for each URL of the workspace again. A server that says it is unchanged sends nothing."""
-        return ingesting.refresh_urls(self._context)
+        return urls.refresh_urls(self._context)
 
     def failures(self) -> list[Failure]:
         """The files that could not be read when their folders were last ingested or refreshed."""

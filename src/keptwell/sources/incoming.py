@@ -11,7 +11,7 @@ from keptwell.records import GLOBAL, UNFILED, Draft
 from keptwell.scope.context import Context
 from keptwell.sources.chunking import Chunk, split
 from keptwell.sources.outcome import Options
-from keptwell.sources.readers import NotText, read
+from keptwell.sources.readers import Empty, read
 from keptwell.store.documents import Channel, Document
 from keptwell.store.erasures import erase_again
 from keptwell.text.clean import shorten
@@ -49,7 +49,7 @@ class Incoming:
 
         reading = read(source.content, source.lang, source.charset)
         if not reading.text:
-            raise NotText("it holds no text")
+            raise Empty("it holds no text")
         self._context, self.source = context, source
         self.text = fit(reading.text)
         self.title = fit(source.options.title or reading.title or "")

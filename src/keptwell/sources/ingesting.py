@@ -1,34 +1,31 @@
-"""The three ways in (a path, inline content, a URL) and the two ways to refresh."""
+"""Ingest a path or inline content, refresh files, and remove a document."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.scope import projects
+from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.sources import confinement, worktrees, writing
 from keptwell.sources.files import check_size, is_secret
 from keptwell.sources.folders import Progress, Sync, checkout_of, place_of
 from keptwell.sources.incoming import Source
-from keptwell.sources.outcome import Failure, Ingested, Options
-from keptwell.sources.readers.formats import PACKED_READERS
-from keptwell.store import checkouts, documents
+from keptwell.sources.outcome import Ingested, Options, naming
+from keptwell.sources.readers.formats import PACKED_READERS, known_lang
+from keptwell.store import checkouts
 from keptwell.store.checkouts import OUTSIDE, covers
 from keptwell.store.documents import Document
-from keptwell.text.clean import checked_name, clean, shorten
+from keptwell.text.clean import checked_name, clean
 from keptwell.text.redact import redact
-from keptwell.text.tags import canonical_lang, lang_of
+from keptwell.text.tags import canonical_lang
 
 
 def resolved(context: Context, given: object, *, confined: bool = False) -> Path:
     """The real path, once it is known to exist, to be no secret and, if `confined`, to be in a permitted folder."""
     if not isinstance(given, str | os.PathLike) or not str(given).strip():
         raise InvalidInput("The path must name a file or a folder.")
-    with _naming(clean(str(given))[:500]):
+    with naming(clean(str(given))[:500]):
         try:
             spelled = context.cwd / Path(given).expanduser()
             path = Path(os.path.realpath(spelled))
@@ -56,7 +53,7 @@ def from_path(
         else:
             sync.refresh(name)
     else:
-        with _naming(name):
+        with naming(name):
             report.uid = sync.add_file(path, name, options)
     return report
 
@@ -72,25 +69,13 @@ def from_content(context: Context, content: str, name: str | None, format: str |
     if not isinstance(content, str):
         raise InvalidInput(f"The content must be text, not {type(content).__name__}.")
     name = None if name is None else redact(checked_name(name, "name"))
-    label = name or options.title or shorten(redact(clean(content[:4000])).strip("#\n ").partition("\n")[0], 60)
+    label = name or options.title or ""
     lang = _format(format, name)
     source = Source(channel="content", name=label, label=label, content=content, lang=lang, options=options)
     report = Ingested(project=context.project.name)
-    with _naming(name or "the content"):
+    with naming(name or "the content"):
         check_size(len(content.encode(errors="replace")))
         report.uid = writing.store(context, source if name else _named_by_digest(source), report)
-    return report
-
-
-def from_url(context: Context, url: str, options: Options, *, confined: bool) -> Ingested:
-    """Unless `confined`, the address that the user gave is trusted. Where it redirects to never is."""
-    from keptwell.sources.fetching import checked_url
-
-    if not isinstance(url, str):
-        raise InvalidInput(f"The URL must be text, not {type(url).__name__}.")
-    report = Ingested(project=context.project.name)
-    with _naming(redact(clean(url))[:500]):
-        report.uid = _download(context, checked_url(url), options, report, trusted=not confined)
     return report
 
 
@@ -114,50 +99,12 @@ def refresh(context: Context, under: Path | None, progress: Progress | None = No
     else:
         checkout, name = place_of(context, under)
         if not any(covers(root.path, name) for root in checkouts.roots(context.db, checkout)):
+            if not checkout.folder and under.is_dir() and find_checkout(under):  # it is a project of its own
+                return refresh(replace(context, cwd=under, chosen=None), under, progress)
             return from_path(context, under, Options(), progress)
         Sync(context, checkout, report, progress).refresh(name)
     worktrees.drop_removed(context, here)
     return report
-
-
-def refresh_urls(context: Context) -> Ingested:
-    report = Ingested(project=context.project.name)
-    for document in documents.listing(context.db, context.workspace, None, channel="url", owner=context.db.owner):
-        there = context.within(projects.named(context.db, document.project or "unfiled", context.project))
-        try:
-            if document.meta["redacted"]:
-                raise Refused("its address held a secret, which was not kept; ingest it again")
-            options = Options(**document.meta["options"])
-            _download(there, document.name, options, report, trusted=document.meta["trusted"])
-        except (InvalidInput, Refused) as error:
-            report.failed.append(Failure(document.name, str(error)))
-    return report
-
-
-def _download(context: Context, url: str, options: Options, report: Ingested, *, trusted: bool) -> str:
-    from keptwell.sources.fetching import fetch, origin_of
-
-    name = redact(url)
-    known = next(iter(documents.versions(context.db, context.workspace, context.project.uid, "url", name)), None)
-    stored = known.meta if known and known.digest and known.meta["options"] == asdict(options) else {}
-    allowed = [*context.settings.allowed_hosts, *([origin_of(url)] if trusted else [])]
-    page = fetch(url, allowed, stored.get("etag"), stored.get("last_modified"))
-    if page is None:
-        assert known  # only its validators can have brought this answer
-        report.unchanged += 1
-        return known.uid
-    parts = urlsplit(name)
-    source = Source(
-        channel="url",
-        name=name,
-        label=clean(f"{parts.hostname}{unquote(parts.path)}").rstrip("/")[:200],
-        content=page.data,
-        lang=page.lang,
-        charset=page.charset,
-        options=options,
-        meta={"etag": page.etag, "last_modified": page.last_modified, "trusted": trusted, "redacted": name != url},
-    )
-    return writing.store(context, source, report)
 
 
 def _format(format: str | None, name: str | None) -> str:
@@ -167,21 +114,10 @@ def _format(format: str | None, name: str | None) -> str:
         raise InvalidInput(f"{wanted.upper()} cannot be sent as text. Ingest the file by its path.")
     if wanted not in ("auto", "code"):
         return wanted
-    by_name = lang_of(name or "")
-    if by_name not in PACKED_READERS and by_name != "txt" and by_name.isalpha() and len(by_name) <= 5:
+    if (by_name := known_lang(name or "")) and by_name not in PACKED_READERS:
         return by_name
     return "code" if wanted == "code" else "md"
 
 
 def _named_by_digest(source: Source) -> Source:
-    return replace(source, name=f"{source.label} ({source.digest()[:8]})")
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    """Readers and guards give only the cause. This says of what."""
-    try:
-        yield
-    except (InvalidInput, NotFound, Refused) as error:
-        kind = next(each for each in (InvalidInput, NotFound, Refused) if isinstance(error, each))
-        raise kind(Failure(name, str(error))) from error
+    return replace(source, name=f"{source.label or 'content'} ({source.digest()[:8]})")

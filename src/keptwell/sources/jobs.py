@@ -11,4 +11,9 @@ def _refresh_folder(context: Context, payload: Mapping[str, Any]) -> None:
     ingesting.finish_folder(context, payload["checkout"], payload["name"])
 
 
-HANDLERS = {"folder": _refresh_folder, "entities": extraction.link_entities, "facts": extraction.extract_facts, "topics": extraction.name_topics}
+HANDLERS = {
+    "folder": _refresh_folder,
+    "entities": extraction.link_entities,
+    "facts": extraction.extract_facts,
+    "topics": extraction.name_topics,
+}

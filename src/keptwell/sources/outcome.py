@@ -1,6 +1,10 @@
 """What an ingest was asked for, and what it did."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+from keptwell.errors import InvalidInput, NotFound, Refused
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,3 +54,13 @@ class Ingested:
         summed = ("added", "updated", "unchanged", "removed", "chunks", "failed")
         totals = {name: getattr(self, name) + getattr(other, name) for name in summed}
         return Ingested(project=other.project, job=other.job or self.job, **totals)
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Readers and guards give only the cause. This says of what."""
+    try:
+        yield
+    except (InvalidInput, NotFound, Refused) as error:
+        kind = next(each for each in (InvalidInput, NotFound, Refused) if isinstance(error, each))
+        raise kind(Failure(name, str(error))) from error

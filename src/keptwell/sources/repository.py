@@ -94,19 +94,20 @@ def read_memory(context: Context, limit: int) -> str:
 def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
     """When the checkout was last indexed, by `ingest` or by `ask`; how many files; and how many differ now."""
     checkout = checkout_of(context)
-    asked_at = code_files.indexed_at(context.db, checkout)
-    roots = checkouts.roots(context.db, checkout)
-    ingested_at = max((root.indexed_at for root in roots), default=None)
-    if asked_at and asked_at > (ingested_at or 0):
-        changed, gone = index.changes(context, top)
-        return asked_at, len(code_files.stamps(context.db, checkout)), len(changed) + len(gone)
-    stamps = checkouts.stamps(context.db, checkout)
+    roots, stamps = checkouts.roots(context.db, checkout), checkouts.stamps(context.db, checkout)
+    at, files = max((root.indexed_at for root in roots), default=None), set(stamps)
     differing = {name for name, stamp in stamps.items() if _differs(top, name, stamp)}
     for root in roots:
         if (top / root.path).is_dir():
             fresh = (file for file in walk(top / root.path) if file.size and file.modified > root.indexed_at)
-            differing |= {clean(f"{root.path}/{file.path}".lstrip("/")) for file in fresh} - stamps.keys()
-    return ingested_at, len(stamps), len(differing)
+            differing |= {clean(f"{root.path}/{file.path}".lstrip("/")) for file in fresh} - files
+        differing -= {name for name, _ in root.failed}
+    # The index of `ask` mends itself, so it counts only while it is the newer one.
+    if (asked_at := code_files.indexed_at(context.db, checkout)) and asked_at > (at or 0):
+        changed, gone = index.changes(context, top)
+        at, files = asked_at, files | code_files.stamps(context.db, checkout).keys()
+        differing |= {*(file.path for file in changed), *gone}
+    return at, len(files), len(differing)
 
 
 def _differs(top: Path, name: str, stamp: str) -> bool:

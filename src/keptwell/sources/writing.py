@@ -10,7 +10,7 @@ from keptwell.scope.context import Context
 from keptwell.sources.extraction import follow_up
 from keptwell.sources.incoming import Incoming, Source
 from keptwell.sources.outcome import Ingested
-from keptwell.store import checkouts, citations, document_facts, documents, memories
+from keptwell.store import checkouts, citations, document_facts, documents, memories, pods
 from keptwell.store.checkouts import Checkout
 from keptwell.store.documents import Document
 
@@ -72,8 +72,10 @@ def _versions(context: Context, source: Source) -> list[Document]:
 
 
 def _current(context: Context, source: Source, view: View | None) -> Document | None:
-    uid = view and checkouts.viewed(context.db, view[0], source.name)
-    return next((each for each in _versions(context, source) if view is None or each.uid == uid), None)
+    """The version that the checkout has; else one that no checkout has, as with a URL or an imported file."""
+    viewers = [(each, checkouts.viewers(context.db, each.uid)) for each in _versions(context, source)]
+    own = (each for each, folders in viewers if view and view[0].folder in folders)
+    return next(own, None) or next((each for each, folders in viewers if not folders), None)
 
 
 def _keep(context: Context, source: Source, digest: str, report: Ingested, view: View | None) -> str | None:
@@ -104,7 +106,7 @@ def _claim(context: Context, incoming: Incoming, view: View | None) -> Document:
     """
     context.register()
     document = _current(context, incoming.source, view)
-    if document and view and checkouts.viewers(context.db, document.uid) != [view[0].folder]:
+    if document and view and set(checkouts.viewers(context.db, document.uid)) - {view[0].folder}:
         release(context, view[0], document.name)
         document = None
     if document:
@@ -122,6 +124,8 @@ def _replace_chunks(context: Context, incoming: Incoming, old: Document, report:
     drafts = {str(draft.uid): draft for draft in incoming.drafts(old.uid)}
     kept = {uid: place for uid, place in stored.items() if uid in drafts}
     ids = _add(context, incoming.source, [draft for uid, draft in drafts.items() if uid not in kept], report)
+    for pod in documents.pods_holding(context.db, [place.id for place in stored.values()]):
+        pods.attach(context.db, pod, list(ids.values()))
     for uid, place in kept.items():
         draft = drafts[uid]
         lines = {name: draft.meta[name] for name in ("line", "end_line")}

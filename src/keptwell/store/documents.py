@@ -95,6 +95,12 @@ def places(db: Database, uid: str) -> dict[str, Place]:
     return {chunk: Place(memory_id, position, json.loads(meta)) for chunk, memory_id, position, meta in rows}
 
 
+def pods_holding(db: Database, chunk_ids: Sequence[int]) -> list[int]:
+    """The pods that have all of these chunks."""
+    sql = "SELECT pod_id FROM pod_members WHERE memory_id IN ? GROUP BY pod_id HAVING count(*) = ?"
+    return [pod for (pod,) in db.rows(sql, [list(chunk_ids), len(chunk_ids)])] if chunk_ids else []
+
+
 def versions(db: Database, workspace: str, project: str, channel: Channel, name: str) -> list[Document]:
     """The caller's own documents of this name. A file has several while worktrees differ."""
     condition = "workspace = ? AND project = ? AND name = ? AND channel = ? AND owner = ?"
@@ -126,7 +132,10 @@ def with_chunks_in(db: Database, where: Filter) -> set[str]:
 
 def _select(db: Database, condition: str, params: Sequence[Any]) -> list[Document]:
     project_name = "coalesce((SELECT p.name FROM projects AS p WHERE p.uid = project), nullif(project, ''), 'unfiled')"
-    rows = db.rows(f"SELECT {', '.join(_COLUMNS)}, {project_name} FROM documents WHERE {condition}", params)
+    # A copy of the opening words would be cut mid-sentence, where a purge could not recognise them.
+    title = "CASE WHEN title = '' THEN replace(substr(text, 1, 60), ?, ' ') ELSE title END"
+    columns = ", ".join(title if name == "title" else name for name in _COLUMNS)
+    rows = db.rows(f"SELECT {columns}, {project_name} FROM documents WHERE {condition}", ["\n", *params])
     names = [*_COLUMNS, "project_name"]
     return [Document(**{name: _decoded(name, value) for name, value in zip(names, row, strict=True)}) for row in rows]
 

@@ -1,6 +1,7 @@
 """Erase purged words from stored documents, and from every later reading of their sources."""
 
 import hashlib
+import json
 import re
 import zlib
 from collections import defaultdict
@@ -21,19 +22,22 @@ def erase(db: Database, workspace: str, wording: str, blank: Callable[[str], str
     clue = max(re.findall(r"[a-z0-9]+", wording.lower()), key=len, default="")
     sql = "SELECT uid FROM documents WHERE workspace = ? AND lower(name || title || text) LIKE ?"
     for (uid,) in db.rows(sql, [workspace, f"%{clue}%"]) if words else ():
-        document, text = documents.find(db, workspace, uid), documents.text_of(db, uid)
-        if document is None or (blank(text), blank(document.title)) == (text, document.title):
+        [(project, visibility, channel, name, title, text, meta)] = db.rows(
+            "SELECT project, visibility, channel, name, title, text, meta FROM documents WHERE uid = ?", [uid]
+        )
+        if (blank(text), blank(title)) == (text, title):
             continue
-        name = blank(document.name) if document.channel == "content" else document.name
-        documents.change(db, uid, text=blank(text), title=blank(document.title), name=name, topics=[])
+        name, meta = blank(name) if channel == "content" else name, json.loads(meta)
+        meta["options"]["title"] = meta["options"]["title"] and blank(meta["options"]["title"])
+        documents.change(db, uid, text=blank(text), title=blank(title), name=name, meta=meta)
         db.execute(
             """INSERT INTO erasures (workspace, project, owner, visibility, digest, opening, words)
             VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
             [
                 workspace,
-                document.project,
+                project,
                 db.owner,
-                document.visibility,
+                visibility,
                 _digest(words),
                 _opening(words[0]),
                 len(words),

@@ -27,15 +27,16 @@ EMPTY_TERMS = frozenset(
     )
 )
 
-_PATH = re.compile(r"[\w@.\\/\[\]-]*\w")
-_FILE_NAME = re.compile(r"\S*(?:[/\\]\S*|\w\.[A-Za-z]\w{0,4}\b)")
+_PATH = re.compile(r"[\w@.\\/\[\]-]+")
+_PATH_MARK = re.compile(r"[/\\]|\w\.[A-Za-z]")
 
 
 def relevant(question: Question, notes: Sequence[Note], embedder: Embedder | None) -> list[Note]:
     asked = set(question.terms) - EMPTY_TERMS
     found = []
     for note in notes[:RECENT_NOTES]:
-        prose = set(term_counts(f"{_FILE_NAME.sub(' ', note.text)} {note.tag or ''}")) - EMPTY_TERMS
+        words = [word for word in note.text.split() if not _PATH_MARK.search(word)]
+        prose = set(term_counts(" ".join([*words, note.tag or ""]))) - EMPTY_TERMS
         shared = asked & (prose | set(term_counts(note.text)))
         overlap = max(len(shared) / (len(asked) or 1), len(asked & prose) / (len(prose) or 1))
         if overlap >= LEAST_OVERLAP and (
@@ -50,7 +51,7 @@ def files_named(notes: Sequence[Note], paths: Sequence[str]) -> dict[str, list[s
     named: dict[str, list[str]] = {}
     for note in notes:
         for word in dict.fromkeys(_PATH.findall(note.text)):
-            spelled = word.replace("\\", "/").removeprefix("./")
+            spelled = word.strip("[]").rstrip(".-").replace("\\", "/").removeprefix("./")
             if "." in spelled or "/" in spelled:
                 fitting = [path for path in paths if path == spelled] or [
                     path for path in paths if path.endswith(f"/{spelled}")

@@ -92,7 +92,7 @@ def _named(question: Question, paths: list[str], defined: Scores) -> Scores:
     """The bonus for defining an identifier of the question, or for being a file that it spells out."""
     known = defined[:, defined.any(axis=0)] / TOP_WEIGHT
     bonus = known.sum(axis=1) / (known.shape[1] or 1) * (DEFINES_THE_NAME if question.is_name else DEFINES_A_NAME)
-    spelled = tuple(f"/{name}" for name in re.findall(r"\w[\w./-]*\.\w+", question.text))
+    spelled = tuple(f"/{name}" for word in re.findall(r"[\w./-]+", question.text) if "." in (name := word.strip("./")))
     return np.asarray(bonus + NAMES_THE_FILE * np.array([f"/{path}".endswith(spelled) for path in paths]))
 
 

@@ -1,6 +1,6 @@
 """Turn a file's bytes into text. Each reader raises `Unreadable` with the cause."""
 
 from keptwell.sources.readers.formats import read
-from keptwell.sources.readers.reading import NotText, Reading, Unreadable
+from keptwell.sources.readers.reading import Empty, NotText, Reading, Unreadable
 
-__all__ = ["NotText", "Reading", "Unreadable", "read"]
+__all__ = ["Empty", "NotText", "Reading", "Unreadable", "read"]

@@ -8,6 +8,9 @@ from keptwell.sources.readers import office, pdf, structured, tables
 from keptwell.sources.readers.decoding import decode
 from keptwell.sources.readers.reading import Reading, Unreadable
 from keptwell.text.clean import clean, shorten
+from keptwell.text.symbols.grammars import GRAMMARS
+from keptwell.text.symbols.keywords import KEYWORD_LANGUAGES
+from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
 
 MAX_TITLE = 1000
 
@@ -40,6 +43,13 @@ TEXT_READERS: dict[str, Callable[[str], Reading]] = {
 }
 MARKDOWN_LANGS = frozenset({"md", "mdx", "html", "xhtml", "docx", "xlsx", "pptx"})
 """Formats whose text, once read, is Markdown."""
+
+
+def known_lang(name: str) -> str | None:
+    """The format that a name's extension stands for. The ends of "example.com" and "v1.2" stand for none."""
+    lang = lang_of(name)
+    known = (GRAMMARS, KEYWORD_LANGUAGES, PROSE_LANGS, CONFIG_LANGS, DATA_LANGS)
+    return lang if "." in name and any(lang in each for each in known) else None
 
 
 def read(content: bytes | str, lang: str, charset: str | None = None) -> Reading:

@@ -15,5 +15,9 @@ class Unreadable(InvalidInput):
     """The content is corrupt, encrypted or needs a reader that is not installed."""
 
 
+class Empty(Unreadable):
+    """The content holds no text."""
+
+
 class NotText(Unreadable):
     """The content is binary, in no format that has a reader."""

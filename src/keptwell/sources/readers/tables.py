@@ -5,9 +5,10 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 from keptwell import limits
+from keptwell.errors import Refused
 from keptwell.sources.readers.reading import Reading, Unreadable
 from keptwell.text.clean import one_line
 
@@ -39,7 +40,12 @@ def read_rows(rows: Iterable[Iterable[str]]) -> Reading:
     header, body = head[start], head[start + 1 :]
     if not body or _is_data(header, body[0]):
         header, body = [], head[start:]
-    lines = (_line(header, row) for part in (body, filled) for row in part if row != header)
+    lines, size = [], 0
+    for row in chain(body, filled):
+        if row != header:
+            lines.append(_line(header, row))
+            if (size := size + len(lines[-1])) > limits.UNPACKED_BYTES:
+                raise Refused(f"its rows unpack to more than the limit of {limits.UNPACKED_BYTES >> 20} MB")
     return Reading("\n".join(lines), title)
 
 
