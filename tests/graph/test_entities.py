@@ -107,10 +107,12 @@ def test_rebuilding_keeps_ids(memory, billing):
 
 def test_search_with_the_graph_brings_facts_two_relations_away(memory):
     memory.remember("Priya owns the ledger")
-    far = memory.remember("the ledger runs on Fargate")
+    far = memory.remember("nightly invoicing depends on the ledger")
     memory.remember("the blog runs on Netlify")
     assert far.id not in [hit.id for hit in memory.search("Priya")]
-    assert [hit.text for hit in memory.search("Priya", use_graph=True)] == ["Priya owns the ledger", far.text]
+    hits = memory.search("Priya", use_graph=True)
+    assert [(hit.text, "graph" in hit.why) for hit in hits] == [("Priya owns the ledger", False), (far.text, True)]
+    assert far.id not in [hit.id for hit in memory.search("Priya", use_graph=True, tag="none")]
 
 
 @pytest.mark.parametrize("parts", [("a", "uses", "A"), ("a", "--", "b"), ("", "uses", "b"), ("a", "uses", None)])

@@ -94,3 +94,14 @@ def test_relations_added_by_hand_coexist(memory, triples):
     for target in ("Postgres", "Redis"):
         memory.relate("billing", "uses", target)
     assert triples() == {"billing uses PostgreSQL", "billing uses Redis"}
+
+
+def test_a_new_owner_or_host_ends_the_one_before_without_naming_it(memory, triples):
+    memory.remember("Priya owns the api and the importer. The api runs on Heroku. The api runs on Node 22.")
+    memory.remember("Marco took over the api")
+    memory.remember("the api moved to Kubernetes")
+    assert triples() == {
+        *("Priya owns api (ended)", "Priya owns importer", "Marco owns api"),
+        *("api runs_on Heroku (ended)", "api runs_on Node.js", "api runs_on Kubernetes"),
+    }
+    assert memory.graph.counts()["relations"] == 4

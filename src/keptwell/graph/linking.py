@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from keptwell import limits
 from keptwell.graph.anchors.tying import tie
 from keptwell.graph.extract.claims import claims
-from keptwell.graph.extract.found import WE, Claim, Known, Name
+from keptwell.graph.extract.found import OTHERS, OTHERS_KEY, WE, Claim, Known, Name
 from keptwell.graph.extract.mentions import candidates, mentions, tokens_of
 from keptwell.graph.extract.phrases import Tokens
 from keptwell.records import GLOBAL, UNFILED, Record
@@ -44,6 +44,8 @@ def add_claims(
     names: dict[str, Name] = {}
 
     def key(name: Name) -> int:
+        if name == OTHERS:
+            return OTHERS_KEY
         name = project if name == WE or fold(name.text) == fold(project.text) else name
         if not names.setdefault(fold(name.text), name).concrete and name.concrete:
             names[fold(name.text)] = name

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
-from keptwell.graph.extract.found import DEPENDENCIES, SAME_AS
+from keptwell.graph.extract.found import DEPENDENCIES, OTHERS_KEY, SAME_AS
+from keptwell.graph.extract.technologies import TECHNOLOGIES
 from keptwell.graph.results import Entity, Relation
 from keptwell.records import TRUSTED
 from keptwell.store import aliases, mentions, projects, relations
@@ -12,9 +13,11 @@ from keptwell.store.aliases import Aliases
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
 from keptwell.store.relations import Edge
+from keptwell.text.names import key_of
 from keptwell.text.times import from_micros, to_micros
 
 MOST_PAGES = 20
+_ALL = 2**31
 
 
 class View:
@@ -77,7 +80,7 @@ class View:
 
     def dated(self, edges: Sequence[Edge]) -> list[Edge]:
         """The edges, each ended by the first later memory that denies it, unless its own memory ended sooner."""
-        unread = {self.aliases.leader(edge.subject) for edge in edges} - self._denials.keys()
+        unread = {OTHERS_KEY, *(self.aliases.leader(edge.subject) for edge in edges)} - self._denials.keys()
         if unread:
             self._denials |= {key: [] for key in unread}
             everywhere = Filter(workspaces=self.where.workspaces, history=True)
@@ -88,12 +91,11 @@ class View:
     def count_denied(self) -> int:
         """How many relations of the memories in view a later memory has ended."""
         denials = relations.denials(self.db, Filter(workspaces=self.where.workspaces, history=True))
-        if not denials:
-            return 0
         subjects = self.aliases.spread(denial.subject for denial in denials)
-        objects = self.aliases.spread(denial.object for denial in denials)
-        edges = relations.page(self.db, self.where, 2**31, subjects=subjects, objects=objects)
-        return sum(not self._holds(edge) for edge in self.dated(edges))
+        objects = self.aliases.spread(denial.object for denial in denials if denial.subject == OTHERS_KEY)
+        edges = set(relations.page(self.db, self.where, _ALL, subjects=subjects) if subjects else ())
+        edges.update(relations.page(self.db, self.where, _ALL, objects=objects, predicates=["owns"]) if objects else ())
+        return sum(not self._holds(edge) for edge in self.dated(list(edges)))
 
     def entities(self, keys: Iterable[int]) -> dict[int, Entity]:
         """The entity of each key that anything in scope has mentioned."""
@@ -137,8 +139,10 @@ class View:
         return self.where.history if self.where.at is None else edge.valid_to > to_micros(self.where.at)
 
     def _ended(self, edge: Edge) -> Edge:
-        for denial in self._denials[self.aliases.leader(edge.subject)]:
-            if self.aliases.leader(denial.object) == self.aliases.leader(edge.object) and _overrules(denial, edge):
+        for denial in (*self._denials[self.aliases.leader(edge.subject)], *self._denials[OTHERS_KEY]):
+            other_host = denial.object == OTHERS_KEY and edge.object in _host_keys()
+            same_object = self.aliases.leader(denial.object) == self.aliases.leader(edge.object)
+            if (same_object or other_host) and _overrules(denial, edge):
                 end = denial.valid_from if denial.valid_from >= edge.valid_from else denial.said_at
                 if edge.valid_to is None or end < edge.valid_to:
                     edge = edge._replace(valid_to=end, ended_by=denial.memory_id)
@@ -149,9 +153,15 @@ class View:
         return project.name if project else uid or "unfiled"
 
 
+@cache
+def _host_keys() -> frozenset[int]:
+    return frozenset(key_of(each.name) for each in TECHNOLOGIES.values() if each.host)
+
+
 def _overrules(denial: Edge, edge: Edge) -> bool:
     """As with facts, a document or a teammate cannot end what the user said."""
-    same_kind = denial.predicate == edge.predicate or {denial.predicate, edge.predicate} <= set(DEPENDENCIES)
+    loosely = denial.object != OTHERS_KEY and {denial.predicate, edge.predicate} <= set(DEPENDENCIES)
+    same_kind = loosely or denial.predicate == edge.predicate
     later = (denial.said_at, denial.memory_id, denial.start) > (edge.said_at, edge.memory_id, edge.start)
     trusted = edge.origin not in TRUSTED or (denial.origin in TRUSTED and denial.owner == edge.owner)
     return same_kind and later and trusted and denial.project == edge.project

@@ -184,16 +184,16 @@ class Pods:
         row = Catalogue(self._context).row(pod)
         if row is None:
             project = self._project(pod) if pod.type == "project" else self._context.project
-            uid = self._add_row(project, pod.type, pod.name, {})
+            uid = self._add_row(project, pod.type, pod.name, {}, private=True)  # its name may be from a private fact
             row = next(each for each in Catalogue(self._context).rows if each.uid == uid)
         return row.id
 
-    def _add_row(self, project: Project, kind: str, name: str, meta: Mapping[str, object]) -> str:
+    def _add_row(self, project: Project, kind: str, name: str, meta: Mapping[str, object], *, private: bool = False) -> str:
         db, workspace = self._context.db, self._context.workspace
         with db.transaction():
             sessions.register_workspace(db, workspace)
             projects.register(db, project)
-            private = kind == "project" or project.uid in (GLOBAL, UNFILED)
+            private = private or kind == "project" or project.uid in (GLOBAL, UNFILED)
             return pods.add(db, workspace, project.uid, "private" if private else "shared", kind, name, meta)
 
     def _set_status(self, name: str, status: str) -> Pod:

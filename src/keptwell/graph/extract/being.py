@@ -34,7 +34,7 @@ def _identified(clause: Clause, subject: Phrase, objects: list[Phrase]) -> list[
         made_of = clause.phrase_of(first.words[:-1])
         named = not (clause.possessor or subject.abstract or subject.head in words.FAULTS)
         return [Claim(subject.name, "uses", made_of.technology)] if named and made_of and made_of.technology else []
-    if subject.head not in words.ROLE_NOUNS:
+    if subject.head not in words.ROLE_NOUNS and (subject.name.type != "service" or first.name.type != "technology"):
         return []
     user = clause.possessor or (subject.name if subject.name.type == "service" or len(subject.words) > 2 else WE)
     return [Claim(user, "uses", item.technology) for item in objects if item.technology]

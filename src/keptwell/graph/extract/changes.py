@@ -2,12 +2,13 @@
 
 from keptwell.graph.extract import words
 from keptwell.graph.extract.clauses import Clause, human, tool
-from keptwell.graph.extract.found import SAME_AS, WE, Claim, Name
+from keptwell.graph.extract.found import OTHERS, SAME_AS, WE, Claim, Name
 from keptwell.graph.extract.phrases import Phrase, word_at
 from keptwell.graph.extract.shapes import is_region
 from keptwell.graph.extract.technologies import is_host
 
 _FROM = ("from", "off of", "off", "out of")
+_DATING = words.CALENDAR | words.words("in on last this yesterday today")
 _TO = ("to", "onto", "into", "and onto", "and on to")
 
 
@@ -34,7 +35,8 @@ def moved(clause: Clause) -> list[Claim]:
     before, after = _tools(old, new, technical=technical)
     if clause.verb.endswith("ing"):  # under way: the old one is still in use
         return [Claim(name, _predicate(after), after) for name in movers if after]
-    return _switch(movers, before, after)
+    rehoused = after and not before and is_host(after.text) and clause.ends_at(_after_date(clause, end))
+    return _switch(movers, before, after) + [Claim(name, "runs_on", OTHERS, True) for name in movers if rehoused]
 
 
 def completed(clause: Clause) -> list[Claim]:
@@ -97,8 +99,8 @@ def took_over(clause: Clause) -> list[Claim]:
     owner = human(new, surely=True)
     if not thing or not owner or thing.abstract:
         return []
-    former = old and human(old, surely=True)
-    return [Claim(owner, "owns", thing.name), *([Claim(former, "owns", thing.name, denied=True)] if former else [])]
+    former = (old and human(old, surely=True)) or OTHERS
+    return [Claim(owner, "owns", thing.name), Claim(former, "owns", thing.name, denied=True)]
 
 
 def handed_over(clause: Clause) -> list[Claim]:
@@ -113,7 +115,16 @@ def handed_over(clause: Clause) -> list[Claim]:
     owner, former = new and human(new, surely=False), old and human(old, surely=False)
     if not owner or not (thing.name.concrete or "over" in clause.after or clause.verb.endswith("ownership")):
         return []
-    return [Claim(owner, "owns", thing.name), *([Claim(former, "owns", thing.name, denied=True)] if former else [])]
+    return [Claim(owner, "owns", thing.name), Claim(former or OTHERS, "owns", thing.name, denied=True)]
+
+
+def changed_team(clause: Clause) -> list[Claim]:
+    """Lucia joined the platform team. Lucia left the platform team."""
+    team = clause.phrase()
+    if not team or team.name.type != "team" or clause.negated or not clause.ends_at(_after_date(clause, team.end)):
+        return []
+    people = [name for item in clause.subjects if (name := human(item, surely=True))]
+    return [Claim(name, "part_of", team.name, denied=clause.verb == "left") for name in people]
 
 
 def renamed(clause: Clause) -> list[Claim]:
@@ -164,6 +175,13 @@ def _route(clause: Clause, start: int) -> tuple[Phrase | None, Phrase | None, in
     return old, new, max(old.end if old else start, new.end if new else start)
 
 
+def _after_date(clause: Clause, at: int) -> int:
+    """Step over "in March", "last week" and "on 2026-03-04"."""
+    while (word := word_at(clause.after, at)) in _DATING or word[:1].isdigit():
+        at += 1
+    return at
+
+
 def _narrowed(clause: Clause, users: list[Name], end: int) -> list[Name]:
     """ "For email" and "in the importer" confine our change to that part of the project."""
     part = clause.following(end, "for", "in", "on")
@@ -202,7 +220,10 @@ def _tools(old: Phrase | None, new: Phrase | None, *, technical: bool) -> tuple[
 def _replacement(users: list[Name], old: Phrase, new: Phrase) -> list[Claim]:
     if old.name.human or new.name.human:
         return []
-    if old.name.type == new.name.type != "technology" and old.name.concrete:
+    kinds = {old.name.type, new.name.type}
+    if kinds in ({"service"}, {"file"}, {"symbol"}) or (
+        kinds == {"service", "concept"} and old.definite and new.definite
+    ):
         return [Claim(new.name, "replaced", old.name)]
     return _switch(users, *_tools(old, new, technical=True))
 

@@ -31,13 +31,14 @@ RULES: dict[str, Callable[[Clause], list[Claim]]] = {
     r"|adopted|chose|picked|(?:went|go|going) with|(?:standardi[sz]ed|settled) on": states.uses,
     r"used (?:by|in|for|as)": states.used_by,
     r"(?:depends?|dependent|rel(?:y|ies)) (?:on|upon)|needs?|requires?|imports": states.depends_on,
-    r"(?:runs?|running|hosted|deployed|deploys?) (?:on|in|to|inside|under)|served from": states.runs_on,
+    r"(?:runs?|running|hosted|deployed|deploys?) (?:on|in|at|to|inside|under)|served from": states.runs_on,
     rf"(?:{'|'.join(MADE.split())}) (?:with|using|via|through|in|on top of|on|by|to)": states.made_with,
     r"(?:go|goes) (?:out )?(?:\w+ )?(?:through|via|to)|(?:lives?) in|comes? from|sits? behind"
     r"|(?:runs?|deploy|build|test|lint|format) (?:with|via|through)"
     r"|(?:talks?|connects?|writes?|publish(?:es)?|subscribes?|logs) to|(?:reads?|consumes?|pulls?) from"
-    r"|integrates with|calls|queries": states.goes_through,
-    r"stores?|keeps?|caches|persists?|saves|sends?|writes|publishes|consumes|reads|rewrote|wrote": states.stores_in,
+    r"|integrates with|authenticates (?:against|with|via)|calls|queries": states.goes_through,
+    r"stores?|keeps?|caches|(?<=we )cache|persists?|saves|sends?|writes|publishes|rewrote|wrote"
+    r"|consumes|reads|pulls|fetches|gets(?= its)": states.stores_in,
     r"(?:owned|maintained|led|looked after) by|belongs? to": states.owned_by,
     r"(?:the )?(?:new )?(?:owner|maintainer|dri)s? (?:of|for)": states.owner_of,
     r"(?:co-)?owns?|maintains?|leads|looks after|responsible for|in charge of": states.owns,
@@ -50,6 +51,7 @@ RULES: dict[str, Callable[[Clause], list[Claim]]] = {
     r"replaced|replaces|swapped(?: out)?|superseded|supersedes": changes.replaced,
     r"dropped|removed|ditched|retired|abandoned|decommissioned|ripped out|got rid of": changes.dropped,
     r"(?:took|taken|takes) over": changes.took_over,
+    r"joined|left": changes.changed_team,
     r"handed|transferred|reassigned": changes.handed_over,
     r"renamed|rebranded": changes.renamed,
     r"known as|called|short for|(?:another name|an alias) for": changes.also_called,

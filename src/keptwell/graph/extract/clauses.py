@@ -71,6 +71,18 @@ class Clause:
                 return self.phrase(start + size)
         return None
 
+    def says_now(self, end: int) -> bool:
+        """Whether it puts this in place of what was: "now", but not "now also", and nothing that narrows it."""
+        rest = [word.lower() for word in self.after[end:] if word not in (".", "!")]
+        now = rest == ["now"] or ("now" in self.helpers and self.ends_at(end) and "too" not in rest)
+        return now and not self.negated and "also" not in self.helpers
+
+    def with_companions(self, objects: list[Phrase]) -> list[Phrase]:
+        """Add the technologies in "TypeScript with Fastify and Prisma"."""
+        if not objects or not objects[-1].technology or word_at(self.after, objects[-1].end) != "with":
+            return objects
+        return objects + [item for item in self.objects(objects[-1].end + 1) if item.name.type == "technology"]
+
     def ends_at(self, at: int) -> bool:
         """Whether nothing that would narrow the statement follows."""
         return at >= len(self.after) or word_at(self.after, at) in _AFTERTHOUGHTS

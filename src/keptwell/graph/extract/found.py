@@ -29,6 +29,9 @@ class Name:
 
 WE = Name("we", "project")
 """The speaker's project, whatever it is called."""
+OTHERS = Name("*")
+"""In a denial, whichever owner or host there was: "Marco took over billing" does not say from whom."""
+OTHERS_KEY = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ Tokens = Sequence[str]
 
 MOST_WORDS = 4
 _VERSION = re.compile(r"v?\d+(?:\.[\dx]+)*\+?")
-_WORD = re.compile(r"`[\w@./][^\s`<>=]*(?: [\w.-]+){0,2}`|[@#./]*[^\W\d].*|\d+[^\W\d]{3,}.*|\d+-[^\W\d].*")
+_WORD = re.compile(r"`[\w@./][^\s`<>=]*(?: [\w.-]+){0,2}`|[@#./_]*[^\W\d_].*|\d+[^\W\d]{3,}.*|\d+-[^\W\d].*")
 _NOT_IN_NAMES = words.FUNCTION_WORDS | words.VERBS
 _ADVERB = re.compile(r"[a-z]{3,}(?<![pb])(?<!fami)(?<!anoma)ly")
 _STARTS_A_CLAUSE = words.AUXILIARIES | words.VERBS | words.DETERMINERS | words.PRONOUNS

@@ -2,14 +2,14 @@
 
 from keptwell.graph.extract import words
 from keptwell.graph.extract.clauses import Clause, human, is_thing, tool
-from keptwell.graph.extract.found import WE, Claim, Name
+from keptwell.graph.extract.found import OTHERS, WE, Claim, Name
 from keptwell.graph.extract.phrases import Phrase, word_at
 from keptwell.graph.extract.technologies import is_host
 
 
 def uses(clause: Clause) -> list[Claim]:
     """The api uses Redis. Use pnpm. We use Kafka in the billing service."""
-    objects = clause.objects()
+    objects = clause.objects() if clause.negated else clause.with_companions(clause.objects())
     if not objects or clause.past or (clause.future and not clause.ours):
         return []
     end = objects[-1].end
@@ -75,7 +75,12 @@ def stores_in(clause: Clause) -> list[Claim]:
     """The api keeps its sessions in Redis. We rewrote the importer in Rust."""
     what = clause.phrase()
     place = what and clause.following(what.end, "in", "to", "into", "from", "via", "through", "with", "using")
-    if not what or not place or not place.technology or clause.past or clause.future or clause.negated:
+    if not what or not place or clause.past or clause.future or clause.negated:
+        return []
+    if place.name.type == "service" and word_at(clause.after, what.end) == "from":
+        callers = [name for name in clause.actors if name.type == "service"]
+        return clause.claims(callers, "depends_on", [place.name], place.end)
+    if not place.technology:
         return []
     users = [what.name] if clause.verb.endswith("wrote") and not what.abstract else clause.actors
     return clause.claims([name for name in users if not name.human], "uses", [place.technology], place.end)
@@ -111,7 +116,9 @@ def runs_on(clause: Clause) -> list[Claim]:
     if not objects or word_at(clause.after, 0) in ("every", "each", "all"):
         return []
     subjects = [name for name in clause.actors if not name.human]
-    return clause.claims(subjects, "runs_on", [tool(item) or item.name for item in objects], objects[-1].end)
+    found = clause.claims(subjects, "runs_on", [tool(item) or item.name for item in objects], objects[-1].end)
+    moved = found and clause.says_now(objects[-1].end) and is_host(found[0].object.text)
+    return found + [Claim(subject, "runs_on", OTHERS, denied=True) for subject in subjects if moved]
 
 
 def owns(clause: Clause) -> list[Claim]:
@@ -126,7 +133,7 @@ def owns(clause: Clause) -> list[Claim]:
     surely = literal or word_at(clause.after, 0) not in ("a", "an", "its")
     owners = [human(item, surely=surely) or (item.name if literal else None) for item in clause.subjects]
     subjects = [name for name in owners if name and name.concrete]
-    return clause.claims(subjects, "owns", [_proper(item) for item in objects], objects[-1].end)
+    return _ownership(clause, subjects, [_proper(item) for item in objects], objects[-1].end)
 
 
 def owned_by(clause: Clause) -> list[Claim]:
@@ -138,7 +145,7 @@ def owned_by(clause: Clause) -> list[Claim]:
     owners = [name for item in objects if (name := human(item, surely=surely))]
     if not owners and clause.verb.startswith("belong"):
         return part_of(clause)
-    return clause.claims(owners, "owns", [name for name in clause.actors if not name.human], objects[-1].end)
+    return _ownership(clause, owners, [name for name in clause.actors if not name.human], objects[-1].end)
 
 
 def owner_of(clause: Clause) -> list[Claim]:
@@ -163,7 +170,8 @@ def consists_of(clause: Clause) -> list[Claim]:
     """The platform consists of the api and the worker."""
     parts = clause.objects()
     if clause.verb.startswith(("include", "contain")):
-        parts = [item for item in parts if item.name.type == "service"]
+        in_service = [name.type for name in clause.actors] == ["service"]
+        parts = [item for item in parts if item.name.type == "service" or (in_service and _is_agent_noun(item))]
     if not parts or clause.past or clause.future:
         return []
     return clause.claims([item.name for item in parts], "part_of", clause.actors, parts[-1].end)
@@ -182,9 +190,15 @@ def serves(clause: Clause) -> list[Claim]:
     return clause.claims(served, "runs_on" if hosting else "uses", tools, objects[-1].end)
 
 
+def _ownership(clause: Clause, owners: list[Name], things: list[Name], end: int) -> list[Claim]:
+    found = clause.claims(owners, "owns", things, end)
+    changed_hands = found and clause.says_now(end) and not clause.verb.startswith("co-")
+    return found + [Claim(OTHERS, "owns", thing, denied=True) for thing in things if changed_hands]
+
+
 def _uses_tools(clause: Clause, *, listed: bool) -> list[Claim]:
     """`listed` admits only known technologies, for verbs whose object could as well be a person or a place."""
-    objects = clause.objects()
+    objects = clause.objects() if clause.negated else clause.with_companions(clause.objects())
     tools = [name for item in objects if (name := item.technology if listed else tool(item) or _coined(item))]
     subjects = [name for name in clause.actors if not name.human]
     return clause.claims(subjects, "uses", tools, objects[-1].end) if tools else []
@@ -210,6 +224,11 @@ def _coined(phrase: Phrase) -> Name | None:
     if ordinary or phrase.definite or phrase.name.concrete or len(phrase.words) > 1 or not phrase.words[0].islower():
         return None
     return None if phrase.head in words.TONGUES else phrase.name
+
+
+def _is_agent_noun(phrase: Phrase) -> bool:
+    """The rate limiter, the tokenizer."""
+    return phrase.determiner == "the" and phrase.head.endswith(("er", "tor"))
 
 
 def _is_any(phrase: Phrase) -> bool:

@@ -28,6 +28,8 @@ def clause_of(before: Tokens, verb: str, after: Tokens, known: Known, previous: 
         return carried
     if lowered[end - 2 : end] in ([",", "which"], [",", "who"]) and previous is None:
         end -= 2
+    elif lowered[end - 1 : end] == [","] and previous is None and verb.endswith("ed by"):  # billing, owned by Priya,
+        end, clause = end - 1, replace(clause, helpers=frozenset({"is"}))
     start = max((at + 1 for at in range(end) if lowered[at] in _HARD_BREAKS), default=0)
     while start < end and lowered[start] in _OPENERS:
         start += 1

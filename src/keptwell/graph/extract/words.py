@@ -57,7 +57,7 @@ FILLERS = words("new old existing current legacy main whole entire latest separa
 SPEAKERS = frozenset(
     {"we", "i", "you", "everyone", "everything", "the team", "our team", "team"}
     | {f"{article} {noun}" for article in ("the", "this", "our") for noun in ("project", "repo", "codebase", "stack")}
-    | {"project", "repo", "this repository", "the repository", "this app"}
+    | {"project", "repo", "this service", "this repository", "the repository", "this app"}
 )
 
 SERVICE_NOUNS = words("""
