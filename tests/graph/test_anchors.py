@@ -11,6 +11,12 @@ PARSER = '''def parse_config(path, strict=False):
 OTHER = "def main():\n    return 0\n"
 
 
+@pytest.fixture(autouse=True)
+def keywords_only(monkeypatch):
+    """Nothing here turns on meaning, and loading the model is most of a test's time."""
+    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+
+
 @pytest.fixture
 def commit(repo, git):
     def run(files, folder=repo):
@@ -96,6 +102,15 @@ def test_a_symbol_is_followed_through_a_move_and_a_rename(memory, commit, rememb
     assert warnings(memory) == []
     renamed = commit({"src/reading.py": "import os\n" + PARSER.replace("parse_config", "parse_config_file")})
     assert warnings(memory) == [f"parse_config was renamed to parse_config_file in commit {renamed}"]
+
+
+@pytest.mark.parametrize("name", ["`render`", "render()", "the render function", "`DbPool.render`", "DbPool"])
+def test_a_symbol_is_tied_however_it_is_written(memory, commit, name):
+    commit({"src/pool.py": "class DbPool:\n    def render(self):\n        pass\n"})
+    memory.remember(f"settings pass through {name} first")
+    removal = commit({"src/pool.py": None})
+    assert [each.partition(" ")[2] for each in warnings(memory)] == [f"is gone: removed in commit {removal}"]
+    assert memory.graph.search(type="technology") == []
 
 
 def test_another_function_in_its_place_is_not_a_rename(memory, commit, remember):

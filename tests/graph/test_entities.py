@@ -120,3 +120,10 @@ def test_a_relation_needs_three_parts(memory, parts):
     with pytest.raises(InvalidInput):
         memory.relate(*parts)
     assert memory.count() == 0
+
+
+@pytest.mark.parametrize("skip", [False, True])
+def test_documents_mention_entities_unless_that_is_skipped(memory, skip):
+    memory.ingest(content="# Ledger\n\nSlow queries show up in Grafana.", title="Ledger", skip_entities=skip)
+    memory.wait()
+    assert names(memory.graph.search("grafana")) == ([] if skip else ["Grafana"])

@@ -4,6 +4,12 @@ from keptwell.errors import InvalidInput
 from keptwell.graph import traversal
 
 
+@pytest.fixture(autouse=True)
+def keywords_only(monkeypatch):
+    """Nothing here turns on meaning, and loading the model is most of a test's time."""
+    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+
+
 def chain(memory, *pairs):
     memory.remember(". ".join(f"The {a} service depends on the {b} service" for a, b in pairs))
 

@@ -6,6 +6,12 @@ from keptwell.store import merge, sessions
 from keptwell.text.times import now_micros
 
 
+@pytest.fixture(autouse=True)
+def keywords_only(monkeypatch):
+    """Nothing here turns on meaning, and loading the model is most of a test's time."""
+    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+
+
 def texts(memory, pod):
     return {record.text for record in memory.pods.get(pod).memories}
 

@@ -6,7 +6,7 @@ from keptwell import limits
 from keptwell.graph.anchors.tying import tie
 from keptwell.graph.extract.claims import claims
 from keptwell.graph.extract.found import OTHERS, OTHERS_KEY, WE, Claim, Known, Name
-from keptwell.graph.extract.mentions import candidates, mentions, tokens_of
+from keptwell.graph.extract.mentions import candidates, code_names, mentions, tokens_of
 from keptwell.graph.extract.phrases import Tokens
 from keptwell.records import GLOBAL, UNFILED, Record
 from keptwell.scope.context import Context
@@ -22,9 +22,10 @@ def link(context: Context, record: Record) -> None:
     """Record what a new memory names and, for a fact or a note, the relations that it states and the code it names."""
     if not _belongs(record):
         return
-    names = _enter(context, record)
+    tokens = tokens_of(record.text)
+    _enter(context, record, tokens)
     if record.form != "chunk":
-        tie(context, record, names)
+        tie(context, record, code_names(tokens))
         if context.settings.small_model:
             context.enqueue("graph.extract", {"memory": record.id})
 
@@ -32,7 +33,7 @@ def link(context: Context, record: Record) -> None:
 def relink(context: Context, record: Record) -> None:
     """Derive a memory's names and relations again, as after an import or with better rules. Entities keep their ids."""
     kept = relations.clear_derived(context.db, record.id)
-    names = _enter(context, record) if _belongs(record) else []
+    names = _enter(context, record, tokens_of(record.text)) if _belongs(record) else []
     stored_mentions.keep_only(context.db, record.id, [*kept, *(key_of(name.text) for name in names)])
 
 
@@ -76,8 +77,7 @@ def _belongs(record: Record) -> bool:
     return record.form in ("fact", "note", "chunk") and record.meta.get("entities") is not False
 
 
-def _enter(context: Context, record: Record) -> list[Name]:
-    tokens = tokens_of(record.text)
+def _enter(context: Context, record: Record, tokens: Tokens) -> list[Name]:
     known = known_to(context, record, tokens)
     found = [] if record.form == "chunk" else claims(record.text, known)
     ends = {fold(name.text): name.type for claim in found for name in (claim.subject, claim.object) if name != WE}

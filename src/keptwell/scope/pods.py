@@ -188,7 +188,9 @@ class Pods:
             row = next(each for each in Catalogue(self._context).rows if each.uid == uid)
         return row.id
 
-    def _add_row(self, project: Project, kind: str, name: str, meta: Mapping[str, object], *, private: bool = False) -> str:
+    def _add_row(
+        self, project: Project, kind: str, name: str, meta: Mapping[str, object], *, private: bool = False
+    ) -> str:
         db, workspace = self._context.db, self._context.workspace
         with db.transaction():
             sessions.register_workspace(db, workspace)

@@ -30,7 +30,7 @@ def checkout_of(context: Context, seconds: float) -> Checkout | None:
 
 def tie(context: Context, record: Record, names: Sequence[Name]) -> None:
     """Note the names and the current commit. Whatever needs git to look is left to a job."""
-    code = [name for name in names if name.type == "symbol" or (name.type == "file" and _stays_inside(name.text))]
+    code = [name for name in names if name.type == "symbol" or _stays_inside(name.text)]
     checkout = checkout_of(context, WRITE_SECONDS) if code and record.project == context.project.uid else None
     if checkout is None:
         return

@@ -41,10 +41,17 @@ def mentions(tokens: Tokens, known: Known) -> list[Name]:
     at = 0
     while at < len(tokens) and len(found) < MOST_MENTIONS:
         name, size = _listed(tokens, at, known) or _described(tokens, at) or (None, 1)
-        if name:
+        if name and (name.type != "symbol" or fold(name.text) not in TECHNOLOGIES):  # it would pass for the technology
             found.setdefault(fold(name.text), name)
         at += size
     return list(found.values())
+
+
+def code_names(tokens: Tokens) -> list[Name]:
+    """What could be a file or a symbol, whatever else has the same name: `render` may be a function."""
+    found = (_described(tokens, at) for at in range(len(tokens)))
+    names = dict.fromkeys(each[0] for each in found if each and each[0].type in ("file", "symbol"))
+    return [name for name in names if (listed := TECHNOLOGIES.get(fold(name.text))) is None or listed.everyday]
 
 
 def _runs(tokens: Tokens, at: int) -> Iterator[tuple[int, str]]:
@@ -59,7 +66,7 @@ def _listed(tokens: Tokens, at: int, known: Known) -> tuple[Name, int] | None:
     """The longest name here that the vocabulary or the store knows."""
     for size, folded in reversed(list(_runs(tokens, at))):
         technology = TECHNOLOGIES.get(folded)
-        stands_out = tokens[at][0] == "`" or (tokens[at][0].isupper() and not _opens_sentence(tokens, at))
+        stands_out = tokens[at][0].isupper() and tokens[at][-1] != ")" and not _opens_sentence(tokens, at)
         if technology and (not technology.everyday or (stands_out and known.get(folded) != "person")):
             return Name(technology.name, "technology"), size
         if size == 1 and word_at(tokens, at + 1) in NAMED_SERVICES and _described(tokens, at):
@@ -85,6 +92,8 @@ def _described(tokens: Tokens, at: int) -> tuple[Name, int] | None:
             return Name(f"{token} {tokens[at + 1]}", "service"), 2
         if after in ("team", "squad"):
             return Name(f"{token} {tokens[at + 1]}", "team"), 2
+    if before == "the" and after in ("function", "method") and token.isalpha():
+        return Name(token, "symbol"), 1
     if token.istitle() and (before in SYMBOL_NOUNS or (after in SYMBOL_NOUNS and before == "the")):
         return Name(token, "symbol"), 1
     return _person(tokens, at)

@@ -184,7 +184,7 @@ def _name(found: list[str], definite: bool, known: Known) -> Name:
     technology = TECHNOLOGIES.get(folded)
     if technology is None and len(found) > 1 and head in words.PRODUCT_NOUNS:
         technology = TECHNOLOGIES.get(fold(" ".join(found[:-1])))
-    if technology and not (technology.everyday and definite and text.islower()):
+    if technology and not (technology.everyday and ((definite and text.islower()) or text.endswith("()"))):
         return Name(technology.name, "technology")
     if len(found) == 1 and (shape := type_by_shape(found[0])):
         return Name(text.removesuffix("()"), shape)

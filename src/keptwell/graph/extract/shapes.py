@@ -23,7 +23,9 @@ _PATH = re.compile(r"(?:\./)?\.?[\w@][\w.@\[\]()-]*(?:/[\w.@\[\]()-]+)*/?")
 _DOTFILE = re.compile(r"\.[a-z][\w.-]+")
 _FOLDER = re.compile(r"(?:\./)?(?:src|lib|apps?|packages|services|tests?|docs|scripts|cmd|internal|pkg|crates)/.*|.*/")
 _IDENTIFIER = re.compile(r"[^\W\d]\w*(?:(?:\.|::|#)[^\W\d]\w*)*(?:\(\))?")
-_CODE_LIKE = re.compile(r"[^\W_]_+[^\W_]|^_+[^\W_]|[a-z]{2}[A-Z]|^[A-Z]{2,}[a-z]{2}|\(\)$|::")
+_CODE_LIKE = re.compile(
+    r"[^\W_]_+[^\W_]|^_+[^\W_]|[a-z]{2}[A-Z]|^(?!Mc|De|Di|La|Le)[A-Z][a-z][A-Z][a-z]|^[A-Z]{2,}[a-z]{2}|\(\)$|::"
+)
 _PACKAGE = re.compile(r"@[\w-]+/[\w.-]+|[a-zA-Z][\w-]*\.(?:js|io)")
 _REGION = re.compile(r"(?:us|eu|ap|sa|ca|me|af|europe|asia)-[a-z]+-?\d[a-z]?")
 _SERVICE_SUFFIX = re.compile(r".+[-_]([a-z]+)")
