@@ -99,6 +99,18 @@ def test_workspaces_share_nothing(memory, billing):
         other.graph.of_fact(billing[0].id)
 
 
+def test_a_fact_lists_the_code_that_it_is_tied_to(memory, repo):
+    (repo / "app.py").write_text("def start_app():\n    pass\n")
+    saved = memory.remember("start_app in app.py calls useEffect")
+    memory.wait()
+    assert [(tie.name, tie.path) for tie in memory.graph.anchors(saved.id)] == [
+        ("app.py", "app.py"),
+        ("start_app", "app.py"),
+    ]
+    (repo / "app.py").unlink()
+    assert [each.id for each in memory.stale()] == [saved.id]
+
+
 def test_rebuilding_keeps_ids(memory, billing):
     before = memory.graph.query()
     assert memory.graph.rebuild() == 3

@@ -120,6 +120,7 @@ def test_merged_projects_share_everything_from_either_folder(memory, make_repo):
     assert [each.object.name for each in memory.graph.query("shop")] == ["pnpm"]
 
 
+@pytest.mark.sqlite_only
 def test_a_merge_reaches_every_table_that_names_a_project(memory):
     db = memory.context.db
     tables = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]

@@ -7,8 +7,8 @@ from keptwell.errors import InvalidInput
 from keptwell.graph import lines
 from keptwell.mcp import replies
 from keptwell.mcp.parameters import Loose, Range
+from keptwell.mcp.scopes import AUTO, PodScope, scope_of
 from keptwell.mcp.tool import tool
-from keptwell.mcp.tools.finding import AUTO, PodScope, scope_of
 from keptwell.memory import Memory
 from keptwell.recall import render
 
