@@ -1,0 +1,1 @@
+"""The dashboard: pages to see, trust and correct the memory."""

@@ -1,0 +1,41 @@
+"""Every form posts to one address, which runs the action that it names and goes back."""
+
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from starlette.responses import RedirectResponse, Response
+
+from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.web.actions import features, records, texts
+from keptwell.web.outcomes import Outcome
+from keptwell.web.visit import DONE, Visit
+
+
+def undo(visit: Visit) -> Outcome:
+    earlier = visit.outcomes.take(visit.form.get("outcome", ""))
+    if earlier is None:
+        raise InvalidInput("That can no longer be undone from here. Each memory's own page can restore it.")
+    for step in reversed(earlier.undo):
+        step()
+    return Outcome("Undone.", destination=earlier.back)
+
+
+ACTIONS: dict[str, Callable[[Visit], Outcome]] = {
+    "undo": undo,
+    **records.ACTIONS,
+    **texts.ACTIONS,
+    **features.ACTIONS,
+}
+
+
+def act(visit: Visit) -> Response:
+    try:
+        if (action := ACTIONS.get(visit.form.get("action", ""))) is None:
+            raise InvalidInput("There is no such action. Reload the page and try again.")
+        outcome = action(visit)
+    except KeptwellError as error:
+        outcome = Outcome(str(error), failed=True, unsaved=visit.form.get("text", ""))
+    back = visit.form.get("back", "")
+    outcome.back = back if back.startswith(f"{visit.root}/") and urlsplit(back).query else visit.url("/")
+    visit.outcomes.add(outcome)
+    return RedirectResponse(f"{outcome.destination or outcome.back}&{DONE}={outcome.key}", 303)

@@ -1,0 +1,1 @@
+"""What the forms do. Each action calls the Python API, and says how to undo what it did."""

@@ -1,0 +1,111 @@
+"""Actions on one memory or on many."""
+
+from collections.abc import Callable
+from functools import partial
+
+from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.memory import Memory
+from keptwell.records import Record
+from keptwell.web.outcomes import Outcome, Undo
+from keptwell.web.visit import Visit
+from keptwell.web.wording import counted
+
+Change = Callable[[Memory, Record], Undo | None]
+"""Returns None for a memory that it leaves as it is, so that undoing leaves it alone too."""
+
+
+def _forget(memory: Memory, record: Record) -> Undo | None:
+    if record.ended == "forgotten":
+        return None
+    memory.forget(record.id)
+    return partial(_unforget, memory, record)
+
+
+def _unforget(memory: Memory, before: Record) -> None:
+    if memory.get(before.id).ended == "forgotten" and memory.restore(before.id).current and not before.current:
+        _end_as(memory, before)
+
+
+def _restore(memory: Memory, record: Record) -> Undo | None:
+    if record.current or record.ended == "outdated":  # what is outdated comes back with the fact that cites it
+        return None
+    memory.restore(record.id)
+    return partial(_end_as, memory, record)
+
+
+def _end_as(memory: Memory, before: Record) -> None:
+    if before.ended == "forgotten":
+        memory.forget(before.id)
+    elif before.superseded_by and memory.get(before.superseded_by).current:
+        memory.settle(before.superseded_by, before.id, "supersede")
+    elif before.form == "fact":
+        memory.end(before.id)
+
+
+def _set_vital(vital: bool, memory: Memory, record: Record) -> Undo | None:
+    if record.vital == vital:
+        return None
+    memory.amend(record.id, vital=vital)
+    return partial(memory.amend, record.id, vital=not vital)
+
+
+def _confirm(memory: Memory, record: Record) -> Undo | None:
+    if memory.amend(record.id, confirm=True).meta == record.meta:
+        return None
+    return partial(memory.amend, record.id, confirm=False)
+
+
+def _each(change: Change, report: str, visit: Visit) -> Outcome:
+    """A memory that is refused does not stop the rest."""
+    undo, refusals = [], []
+    for memory_id in _selected(visit):
+        try:
+            if step := change(visit.memory, visit.memory.get(memory_id)):
+                undo.append(step)
+        except KeptwellError as error:
+            refusals.append(str(error))
+    message = report.format(counted(len(undo), "memory")) if undo else "Nothing was changed."
+    if refusals:
+        message += f" {len(refusals)} refused: {refusals[0]}"
+    return Outcome(message, undo, failed=bool(refusals))
+
+
+def _selected(visit: Visit) -> list[str]:
+    if ids := visit.form.getlist("id"):
+        return list(dict.fromkeys(ids))
+    raise InvalidInput("No memory is selected. Tick at least one.")
+
+
+def still_true(visit: Visit) -> Outcome:
+    records = [visit.memory.get(each) for each in _selected(visit)]
+    for record in records:  # one by one, or they would count as used together
+        visit.memory.mark_used([record])
+    return Outcome(f"Kept {counted(len(records), 'memory')}, counted as used today.")
+
+
+def retype(visit: Visit) -> Outcome:
+    memory = visit.memory
+    before = memory.get(visit.form.get("id", ""))
+    after = memory.amend(before.id, type=visit.form.get("type", ""))
+    # Making it an instruction also makes it the user's own. Undoing must do neither.
+    confirm = False if after.origin != before.origin else None
+    undo = partial(memory.amend, before.id, type=before.type, confirm=confirm)
+    return Outcome(f"Its type is now {after.type}.", [undo])
+
+
+def erase(visit: Visit) -> Outcome:
+    erased = visit.memory.forget(visit.form.get("id", ""), purge=True)
+    message = f"Erased for good. The text may still be in {'; '.join(erased.beyond_reach)}."
+    return Outcome(message, destination=visit.url("/memories", state="forgotten"))
+
+
+ACTIONS: dict[str, Callable[[Visit], Outcome]] = {
+    "forget": partial(_each, _forget, "Forgot {}."),
+    "restore": partial(_each, _restore, "Restored {}."),
+    "vital": partial(_each, partial(_set_vital, True), "Marked {} as vital."),
+    "ordinary": partial(_each, partial(_set_vital, False), "Unmarked {} as vital."),
+    "confirm": partial(_each, _confirm, "Confirmed {} as yours."),
+    "still-true": still_true,
+    "retype": retype,
+    "erase": erase,
+}

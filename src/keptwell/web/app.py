@@ -1,0 +1,86 @@
+"""The dashboard's addresses."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from keptwell.errors import KeptwellError, NotFound, StoreError
+from keptwell.memory import Memory
+from keptwell.web import acting
+from keptwell.web.guard import Guard
+from keptwell.web.keys import Keys
+from keptwell.web.outcomes import Outcomes
+from keptwell.web.pages import graph, memories, overview, record, review, skills, sources
+from keptwell.web.templating import render
+from keptwell.web.visit import Visit
+
+Handler = Callable[[Visit], Response]
+
+PAGES: dict[str, Handler] = {
+    "/": overview.show,
+    "/memories": memories.show,
+    "/memories/{id}": record.show,
+    "/review": review.conflicts,
+    "/review/captured": review.captured,
+    "/review/stale": review.stale,
+    "/graph": graph.show,
+    "/sources": sources.listing,
+    "/sources/{uid}": sources.document,
+    "/skills": skills.library,
+    "/skills/{signature}": skills.skill,
+}
+MOST_FORM_BYTES = 1_000_000
+
+
+def create_app(memory: Memory, token: str) -> Starlette:
+    """The dashboard for a memory, open to whoever holds the token or a ticket made from it."""
+    keys, outcomes = Keys(token), Outcomes()
+
+    def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+        def answer(request: Request, form: QueryParams) -> Response:
+            try:
+                return _handle(handler, Visit(request, form, memory, keys.root, outcomes))
+            except KeptwellError as error:  # not even the frame of a page could be filled
+                return HTMLResponse(render("trouble.html", error=error, root=keys.root), _status(error))
+
+        async def serve(request: Request) -> Response:
+            body = b""
+            async for part in request.stream():
+                if len(body := body + part) > MOST_FORM_BYTES:
+                    return PlainTextResponse("The form is too large. Shorten the text.", 413)
+            return await run_in_threadpool(answer, request, QueryParams(body))
+
+        return serve
+
+    routes = [
+        *(Route(path, endpoint(page)) for path, page in PAGES.items()),
+        Route("/act", endpoint(acting.act), methods=["POST"]),
+        Route("/{anything:path}", endpoint(_missing)),
+    ]
+    assets = StaticFiles(directory=Path(__file__).with_name("static"))
+    return Starlette(
+        routes=[Mount("/static", assets), Mount(keys.root, routes=routes)], middleware=[Middleware(Guard, keys)]
+    )
+
+
+def _handle(handler: Handler, visit: Visit) -> Response:
+    try:
+        return handler(visit)
+    except KeptwellError as error:
+        return visit.page("error.html", code=_status(error), error=error, missing=isinstance(error, NotFound))
+
+
+def _missing(visit: Visit) -> Response:
+    raise NotFound("There is no page at this address.")
+
+
+def _status(error: KeptwellError) -> int:
+    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, StoreError) else 400

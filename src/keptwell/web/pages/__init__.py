@@ -1,0 +1,1 @@
+"""One module for each part of the dashboard. A page takes a `Visit` and returns a response."""

@@ -1,0 +1,72 @@
+"""Search the memories, or browse them newest first."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from starlette.responses import Response
+
+from keptwell.errors import KeptwellError
+from keptwell.records import Record
+from keptwell.text.times import moment
+from keptwell.web import paging
+from keptwell.web.paging import Page
+from keptwell.web.visit import Visit
+
+STATES: dict[str, dict[str, bool]] = {
+    "vital": {"vital": True},
+    "history": {"history": True},
+    "forgotten": {"forgotten": True},
+}
+CHOICES = ("form", "type", "origin", "state")
+FURTHER = ("from", "to", "at", "tag", "agent", "deep")
+
+
+def show(visit: Visit) -> Response:
+    page: Page[Record] = Page([], 1, 0, False, 0)
+    problem = None
+    try:
+        page = _find(visit, visit.given("q"), _filters(visit))
+    except KeptwellError as error:  # shown under the form, so that what was typed can be put right
+        problem = str(error)
+    missed = bool(visit.given("q")) and not page.items and not problem and not visit.everywhere
+    return visit.page(
+        "memories.html",
+        code=400 if problem else 200,
+        page=page,
+        problem=problem,
+        filtered=any(map(visit.given, CHOICES + FURTHER)),
+        further=any(map(visit.given, FURTHER)),
+        elsewhere=missed and _found_elsewhere(visit),
+    )
+
+
+def end_of_day(text: str, what: str) -> datetime | None:
+    """A day that is given as a bound takes in all of that day."""
+    if not text:
+        return None
+    start = moment(text, what)
+    return start + timedelta(days=1, microseconds=-1) if len(text) == len("2026-03-01") else start
+
+
+def _filters(visit: Visit) -> dict[str, Any]:
+    return {
+        "scope": visit.scope,
+        **{name: visit.given(name) or None for name in ("form", "type", "origin", "tag", "agent")},
+        **STATES.get(visit.given("state"), {}),
+        "after": visit.given("from") or None,
+        "before": end_of_day(visit.given("to"), "last day"),
+        "at": end_of_day(visit.given("at"), "day"),
+    }
+
+
+def _found_elsewhere(visit: Visit) -> bool:
+    filters: dict[str, Any] = _filters(visit) | {"scope": "global"}
+    return bool(visit.memory.search(visit.given("q"), 1, **filters))
+
+
+def _find(visit: Visit, query: str, filters: dict[str, Any]) -> Page[Record]:
+    memory, deep = visit.memory, bool(visit.given("deep"))
+    if query:
+        return paging.ranked(visit, lambda count: memory.search(query, count, deep=deep, **filters))
+    total = memory.count(**filters)
+    return paging.counted(visit, lambda limit, offset: memory.recent(limit, offset=offset, **filters), total)

@@ -1,0 +1,124 @@
+// The server lays the graph out. This adds dragging, zooming, highlighting and the time slider.
+
+const picture = document.querySelector("[data-picture]");
+const SMALLEST_SCALE = 0.7; // below this the labels cannot be read, so the first view is a part
+
+function start() {
+  const svg = picture.querySelector("svg");
+  const nodes = new Map();
+  for (const element of svg.querySelectorAll(".node")) {
+    const { id, x, y } = element.dataset;
+    nodes.set(id, { element, x: +x, y: +y, radius: element.querySelector("circle").r.baseVal.value, lines: [] });
+  }
+  const lines = [...svg.querySelectorAll(".line")].map((element) => {
+    const { from, to, bend, periods } = element.dataset;
+    const line = { element, from: nodes.get(from), to: nodes.get(to), bend: +bend, periods: JSON.parse(periods) };
+    line.from.lines.push(line);
+    line.to.lines.push(line);
+    return line;
+  });
+  const chosen = nodes.get(svg.querySelector(".chosen")?.dataset.id);
+  lines.forEach(route);
+  enableHighlight(svg, nodes, lines, chosen);
+  enableSlider(nodes, lines);
+  enableZoom(svg, chosen ?? [...nodes.values()].reduce((a, b) => (b.lines.length > a.lines.length ? b : a)));
+  enableDragging(svg, nodes);
+}
+
+function route({ element, from, to, bend }) {
+  const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
+  const aside = (share) => ({
+    x: (from.x + to.x) / 2 + (share * bend * (from.y - to.y)) / length,
+    y: (from.y + to.y) / 2 + (share * bend * (to.x - from.x)) / length,
+  });
+  const control = aside(1);
+  const rim = (node) => {
+    const share = (node.radius + 3) / (Math.hypot(control.x - node.x, control.y - node.y) || 1);
+    return `${node.x + (control.x - node.x) * share} ${node.y + (control.y - node.y) * share}`;
+  };
+  element.querySelector("path").setAttribute("d", `M${rim(from)}Q${control.x} ${control.y} ${rim(to)}`);
+  for (const [axis, value] of Object.entries(aside(0.5))) element.querySelector("text").setAttribute(axis, value);
+}
+
+function enableHighlight(svg, nodes, lines, chosen) {
+  const highlight = (centre) => {
+    const near = new Set(centre?.lines.flatMap((line) => [line, line.from, line.to]));
+    for (const each of [...nodes.values(), ...lines]) {
+      each.element.classList.toggle("near", near.has(each));
+      each.element.classList.toggle("far", near.size > 0 && !near.has(each));
+    }
+  };
+  const follow = ({ target }) => highlight(nodes.get(target.closest(".node")?.dataset.id) ?? chosen);
+  for (const type of ["pointerover", "focusin"]) svg.addEventListener(type, follow);
+  for (const type of ["pointerleave", "focusout"]) svg.addEventListener(type, () => highlight(chosen));
+  highlight(chosen);
+}
+
+function enableSlider(nodes, lines) {
+  const slider = picture.querySelector('input[type="range"]');
+  const moments = JSON.parse(slider.dataset.moments);
+  const show = () => {
+    const at = slider.valueAsNumber;
+    for (const line of lines) {
+      const begun = line.periods.filter(([start]) => start <= at);
+      line.future = begun.length === 0;
+      line.ended = begun.every(([, end]) => end !== null && end <= at);
+    }
+    for (const state of ["future", "ended"]) {
+      for (const line of lines) line.element.classList.toggle(state, line[state]);
+      for (const node of nodes.values()) node.element.classList.toggle(state, node.lines.every((line) => line[state]));
+    }
+    slider.ariaValueText = picture.querySelector("output").value = moments[at] ?? "Now";
+  };
+  slider.addEventListener("input", show);
+  show();
+}
+
+const pointAt = (svg, event) => new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
+
+function enableZoom(svg, hub) {
+  const view = svg.viewBox.baseVal;
+  const whole = { x: view.x, y: view.y, width: view.width, height: view.height };
+  const zoom = (factor, about = { x: view.x + view.width / 2, y: view.y + view.height / 2 }) => {
+    const width = Math.min(Math.max(view.width / factor, 160), whole.width * 2);
+    const scale = width / view.width;
+    const [x, y] = [about.x - (about.x - view.x) * scale, about.y - (about.y - view.y) * scale];
+    Object.assign(view, { x, y, width, height: view.height * scale });
+  };
+  for (const button of picture.querySelectorAll("[data-zoom]")) {
+    button.addEventListener("click", () => (+button.dataset.zoom ? zoom(+button.dataset.zoom) : Object.assign(view, whole)));
+  }
+  svg.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !event.metaKey) return; // a pinch arrives this way; a plain wheel scrolls the page
+    event.preventDefault();
+    zoom(Math.exp(-event.deltaY / 200), pointAt(svg, event));
+  });
+  if (svg.getScreenCTM().a < SMALLEST_SCALE) zoom(SMALLEST_SCALE / svg.getScreenCTM().a, hub);
+}
+
+function enableDragging(svg, nodes) {
+  let drag = null;
+  let moved = false;
+  svg.addEventListener("pointerdown", (event) => {
+    if (event.button) return;
+    const node = nodes.get(event.target.closest(".node")?.dataset.id);
+    drag = { node, grip: pointAt(svg, event), x: event.clientX, y: event.clientY };
+    moved = false;
+  });
+  addEventListener("pointermove", (event) => {
+    if (!drag || !(moved ||= Math.hypot(event.clientX - drag.x, event.clientY - drag.y) > 4)) return;
+    const { x, y } = pointAt(svg, event);
+    if (drag.node) {
+      Object.assign(drag.node, { x, y }).element.setAttribute("transform", `translate(${x} ${y})`);
+      drag.node.lines.forEach(route);
+    } else {
+      svg.viewBox.baseVal.x -= x - drag.grip.x;
+      svg.viewBox.baseVal.y -= y - drag.grip.y;
+    }
+  });
+  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => (drag = null));
+  svg.addEventListener("click", (event) => moved && event.detail && event.preventDefault());
+  svg.addEventListener("dragstart", (event) => event.preventDefault());
+}
+
+if (picture) start();

@@ -1,0 +1,57 @@
+"""The templates. Everything that they print is escaped, and none of them marks text as safe."""
+
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from keptwell import __version__, limits
+from keptwell.records import TYPES
+from keptwell.text.clean import shorten
+from keptwell.web import excerpts, wording
+
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment.get_template(template).render(values)
+
+
+def _assets_version() -> str:
+    """Changes with the files, so that a browser may cache them."""
+    files = sorted(path for path in Path(__file__).with_name("static").rglob("*") if path.is_file())
+    return f"{zlib.crc32(b''.join(path.read_bytes() for path in files)):x}"
+
+
+_environment = Environment(
+    loader=PackageLoader("keptwell.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters |= {
+    "ago": wording.ago,
+    "author": wording.author,
+    "backticked": _CODE.split,
+    "contrast": excerpts.contrast,
+    "counted": wording.counted,
+    "day": wording.day,
+    "excerpt": excerpts.excerpt,
+    "minute": wording.minute,
+    "number": "{:,}".format,
+    "plural": wording.plural,
+    "shorten": shorten,
+}
+_environment.globals |= {
+    "ASSETS": _assets_version(),
+    "FORMS": wording.FORMS,
+    "MOST_CHARS": limits.TEXT_CHARS,
+    "ORIGINS": wording.ORIGINS,
+    "SCORE_PARTS": wording.SCORE_PARTS,
+    "TYPE_NAMES": {name: name.capitalize() for name in TYPES},
+    "VERSION": __version__,
+}

@@ -1,0 +1,70 @@
+"""Numbers, times and codes in the words that the pages use."""
+
+from datetime import date, datetime
+
+from keptwell.records import Citation, Record
+from keptwell.text.times import now
+
+FORMS = {"fact": "Fact", "note": "Note", "turn": "Message", "chunk": "Passage", "attempt": "Skill run"}
+ORIGINS = {
+    "user": "You",
+    "agent": "Saved by an agent",
+    "assistant": "An agent's replies",
+    "document": "Documents",
+    "git": "Git history",
+    "notes": "Notes files",
+}
+SCORE_PARTS = {
+    "keyword": "It shares words with the query.",
+    "meaning": "It is close to the query in meaning.",
+    "neighbours": "The messages beside it match too.",
+    "session": "Its conversation is on the subject.",
+    "brevity": "A short message says less.",
+    "tells when": "The query asks when, and it gives a time.",
+    "speaker": "The query names its speaker.",
+    "period": "It falls in the period that the query names.",
+    "stated": "Someone stated it on purpose.",
+    "activation": "It has been used often or lately.",
+    "used together": "It has been used with the best match.",
+    "earlier wording": "An earlier version of it matches better.",
+    "above its source": "A fact goes above the message that it came from.",
+    "reranker": "Deep search read it beside the query.",
+}
+_SPANS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
+
+
+def plural(noun: str, count: int = 2) -> str:
+    return noun if count == 1 else f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {plural(noun, count)}"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    if seconds < -60:
+        return day(moment)
+    return next((f"{counted(int(seconds // span), unit)} ago" for unit, span in _SPANS if seconds >= span), "just now")
+
+
+def day(moment: date) -> str:
+    """Days and times are in UTC, like those that agents are given."""
+    return f"{moment.day} {moment:%b} {moment.year}"
+
+
+def minute(moment: datetime) -> str:
+    return f"{day(moment)}, {moment:%H:%M} UTC"
+
+
+def author(said: Record | Citation) -> str:
+    """Who or what a memory comes from."""
+    if isinstance(said, Record) and said.origin == "teammate":
+        return f"teammate {said.owner}"
+    if isinstance(said, Record) and said.speaker not in (None, "user", "assistant"):
+        return str(said.speaker)
+    if said.origin == "user":
+        return f"you, in {said.agent}" if said.agent else "you"
+    if said.origin in ("agent", "assistant"):
+        return said.agent or "an agent"
+    return {"document": "a document", "git": "git history", "notes": "a notes file"}.get(said.origin or "", "elsewhere")
