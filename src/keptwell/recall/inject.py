@@ -3,53 +3,29 @@
 Search offers its best even when that is poor. Here nobody asked, so a memory must clear a bar of its own.
 """
 
-import re
 from dataclasses import replace
 
 from keptwell.errors import InvalidInput
-from keptwell.recall import order
+from keptwell.recall import order, prompts
 from keptwell.recall.gather import STATEMENTS, Pool, gather
 from keptwell.recall.query import Query, Reading, read
-from keptwell.recall.score import Scored
+from keptwell.recall.scored import Scored
 from keptwell.recall.search import hits
 from keptwell.recall.topics import implied_terms
 from keptwell.records import Hit
 from keptwell.scope.context import Context
 from keptwell.text import bm25
 from keptwell.text.clean import clean
-from keptwell.text.terms import query_terms
 
 MOST = 3
-BAR = 0.31
-GENERAL_QUESTION = 0.1
-"""How much higher the bar is for a question about the world, as opposed to this project."""
+BARS = {"project": 0.31, "unclear": 0.46, "elsewhere": 0.62}
+"""The score that a memory needs, by what the prompt is after."""
 SECOND_HAND = 0.06
-"""The same for what was drawn from documents, commits and an assistant's prose."""
+"""Taken off what was drawn from documents, commits and an assistant's prose."""
 NEAR_BEST = 0.7
 """The share of the best score that the others must reach."""
 WORD = 0.14
 TOPIC = 0.15
-
-# Words of talk and of any piece of work. Sharing one says nothing, and a prompt of nothing else has no subject.
-SMALL_WORDS = frozenset(
-    query_terms(
-        """ok okay yes yeah yep nope sure please thanks thank sorry hi hello hey hmm good great nice fine cool perfect
-        morning night bye wait hold stop go ahead continue proceed carry keep going try retry redo undo revert start
-        done finish work works look looks see show tell explain say said mean think know want need like let lets im
-        dont thats whats cant get got make made add use used fix change put take give one two first second last next
-        option way thing stuff something anything everything time day today now right wrong back still never always
-        really actually maybe instead better best little bit short shorter long longer simple simpler main new old
-        line word file function code name rest ask asked help problem issue idea every without per via"""
-    )
-)
-_GENERAL_QUESTION = re.compile(
-    r"\W*(?:(?:can|could) you |please )?(?:what(?:'?s| is| are) (?:an? |the (?:\w+ )?(?:difference|meaning))"
-    r"|what does .+ (?:do|mean)\b|how (?:does|do) .+ work\b|who (?:invented|wrote|created|was)|explain|define)",
-    re.IGNORECASE,
-)
-_OURS = re.compile(r"\b(?:we|our|us|my|here|this (?:repo|project|app|codebase))\b", re.IGNORECASE)
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_ENDS = 400
 _FEW_TERMS = 8
 
 
@@ -57,28 +33,17 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     """Current facts and notes in scope `auto`, best first."""
     if not isinstance(prompt, str):
         raise InvalidInput(f"The prompt must be text, not {type(prompt).__name__}.")
-    query = Query(clean(_gist(prompt)), context.here(forms=STATEMENTS), limit=MOST)
-    terms = [term for term in query_terms(query.text) if term not in SMALL_WORDS and _is_telling(term)]
+    query = Query(clean(prompts.gist(prompt)), context.here(forms=STATEMENTS), limit=MOST)
+    terms = prompts.subject_terms(query.text)
     if not terms:
         return []
     reading, implied = read(context, query), implied_terms(terms)
     pool = gather(context, query, replace(reading, terms=[*{*terms[:48], *implied}], by_keyword=True, period=None))
-    is_general = _GENERAL_QUESTION.match(query.text) and not _OURS.search(query.text)
-    bar = BAR + (GENERAL_QUESTION if is_general else 0)
+    bar = BARS[prompts.aim(query.text)]
     found = [each for each in _score(context, query, reading, pool, terms, implied) if each.score >= bar]
     found = order.current_versions(context, query, order.ranked(found))
     found = [each for each in found[:MOST] if each.score >= NEAR_BEST * found[0].score]
     return hits(context, order.newer_first(context, query, found)[:MOST])
-
-
-def _gist(prompt: str) -> str:
-    """People say what they want before and after what they paste."""
-    text = _FENCED.sub(" ", prompt).strip() or prompt
-    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
-
-
-def _is_telling(term: str) -> bool:
-    return not (term.isdigit() and len(term) < 3) and any(map(str.isalnum, term))
 
 
 def _score(

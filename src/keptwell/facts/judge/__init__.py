@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from keptwell.facts.judge.amounts import remeasured
 from keptwell.facts.judge.claims import Claim, Statement, read
 from keptwell.facts.judge.doubts import RELATED, doubtful
 from keptwell.facts.judge.evidence import Evidence
@@ -18,6 +19,13 @@ from keptwell.text.terms import fingerprint
 
 Relation = Literal["same", "replaces", "retracts", "conflicts"]
 _MOST_CONFLICTS = 3
+# The first rule with anything to say decides.
+_RULES = (
+    (switched, "it names a switch"),
+    (negated, "it says the opposite"),
+    (remeasured, "the amount differs"),
+    (changed, "the value differs"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +81,7 @@ def _compare(new: Statement, old: Statement, similarity: float | None) -> _Findi
 
 
 def _compare_claims(new: Claim, old: Claim, similarity: float | None) -> _Finding:
-    for rule, reason in (
-        (switched, "it names a switch"),
-        (negated, "it says the opposite"),
-        (changed, "the value differs"),
-    ):
+    for rule, reason in _RULES:
         evidence = rule(new, old)
         if evidence > Evidence.WEAK and (new.hedged or new.additive or old.hedged or old.unreal):
             evidence = Evidence.WEAK

@@ -39,8 +39,9 @@ SWITCHES = (
     rf"{_HEAD}{_MOVE}(?: (?P<object>.+?))?? from (?P<old>.+?) to (?P<new>.+?) {_FINISHED}",
     rf"{_HEAD}(?P<old>\S+) (?:->|to) (?P<new>\S+) {_MOVE} {_FINISHED}",
     rf"{_HEAD}{_MOVED}:?(?: (?P<object>.+?))?? (?P<old>\S+) -> (?P<new>.+)",
-    r"(?P<old>\S+) -> (?P<new>\S+)",
-    rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} (?:to|onto) (?P<new>.+)",
+    rf"{_HEAD}(?P<old>\S+) -> (?P<new>\S+)",
+    rf"{_HEAD}(?:(?:went|gone|going) with|chose|chosen|picked) (?P<new>.+?) over (?P<old>.+)",
+    rf"{_HEAD}(?!renamed){_MOVED}(?: (?P<object>.+?))??{_WAY} (?:to|onto) (?P<new>.+)",
     rf"{_HEAD}(?:rewrote|rewritten)(?: (?P<object>.+?))?? in (?P<new>.+)",
 )
 # A statement, and then what it is said in place of.
@@ -56,13 +57,13 @@ ENDINGS = (
     r"|\bno longer\b|\bno more\b|\bnot\b(?=.*\banymore\b)"
     rf"|(?:^|(?<=\bwe )|(?<=\bi )|(?<=\bhave )|(?<=\bhas )|(?<=\bteam )|(?<=\bfinally )|(?<=\bjust )){_DROPPED}(?= \S)"
     rf"|\b(?:(?:was|were|been|got) (?:now )?{_DROPPED})\b"
-    r"|\b(?:is|are) (?:now )?(?:gone|dead|retired|history|obsolete|over)\b"
+    r"|\b(?:is|are) (?:now )?(?:gone|dead|retired|history|obsolete|over)\b|\b(?:has|have) ended\b|\bare off\b(?= \w)"
     r"|\b(?:stopped|stop|quit)(?= \w+ing\b)|\b(?:moved|migrated) (?:off(?: of)?|away from)\b|\bdropped(?= support)"
 )
 
 _SWITCHES = [re.compile(pattern, re.IGNORECASE) for pattern in SWITCHES]
 _SWITCH_HINT = re.compile(
-    rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|over from|finished|left)|->", re.I
+    rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|finished|left|over)|->", re.I
 )
 _CONTRAST = re.compile(CONTRAST, re.IGNORECASE)
 _ENDING = re.compile(ENDINGS, re.IGNORECASE)

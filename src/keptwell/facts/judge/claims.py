@@ -18,7 +18,7 @@ UNREAL = (
 )
 # Real, but not the whole story or not yet: enough to raise a doubt, and too little to retire a fact.
 HEDGED = (
-    r"^\S+ -> (?!.*(?:ed|done|complete)\b)"
+    r"^(?!.*(?:ed|done|complete)\b).* -> "
     r"|\b(?:will|going to|if|unless|temporar\w+|for now|until|probably|think|apparently|seems?|claims?|says?|said"
     r"|used to (?!be\b)|previously(?= \w+ed)|originally|(?<!finished )(?<!completed )(?:migrating|moving|switching)"
     r"|in progress|sometimes|partly|partially|(?:rolled|switched|moved|went) (?:it )?back(?! (?:to|from))"
@@ -122,6 +122,5 @@ def _continues(left: str, joint: str, piece: str) -> bool:
         return not read_change(piece) or bool(before and before.ended) or piece.startswith("no longer")
     if not before and not read_clause(left).has_verb:
         return True
-    if joint == " and ":
-        return not read_change(piece) and not read_clause(piece).has_verb
-    return joint == ", " and not before and len(piece.split()) <= 3 and not read_clause(piece).has_verb
+    is_item = joint == " and " or (joint == ", " and not before and len(piece.split()) <= 3)
+    return is_item and not read_change(piece) and not read_clause(piece).has_verb

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from keptwell.facts.judge import vocabulary as v
 from keptwell.facts.judge.words import Word, split_words, stem, stems
 
 LINKS = {stem(verb): group for group, verbs in v.LINK_VERBS.items() for verb in verbs.split()}
+LABELS = stems(v.LABELS)
+COMPONENTS = stems(v.COMPONENTS)
 OPEN_VERBS = stems(v.OPEN_VERBS)
 _VERBS = LINKS.keys() | OPEN_VERBS | stems(v.OTHER_VERBS)
 # Participles that are the value of a setting, not its verb.
@@ -67,6 +70,17 @@ class Clause:
     @cached_property
     def subject(self) -> frozenset[str]:
         return keys_of(word for phrase in self.phrases if not phrase.after_verb for word in phrase.words)
+
+    @cached_property
+    def parts_named(self) -> frozenset[str]:
+        """The components that single something out, as `server` does in "the server config"."""
+        before_nouns = (word for phrase in self.phrases for word, noun in pairwise(phrase.words) if noun.key not in LABELS)
+        return keys_of(before_nouns) & COMPONENTS
+
+    @cached_property
+    def labels(self) -> frozenset[str]:
+        """The words that could be left out with no change of meaning."""
+        return (self.keys & LABELS) - self.parts_named
 
     @cached_property
     def complements(self) -> tuple[Phrase, ...]:
@@ -194,13 +208,14 @@ def _starts_verbs(words: Sequence[Word], i: int) -> bool:
 
 
 def _better_verb_follows(words: Sequence[Word], i: int) -> bool:
+    words = [*words[: i + 1], *(word for word in words[i + 1 :] if word.text not in v.FILLERS)]
     for j in range(i + 1, min(i + 5, len(words) - 1)):
         later = words[j]
         if later.text in v.AUXILIARIES or (_is_third_person(later) and not words[i].text.endswith("s")):
             return True
         if later.kind == "plain" and later.key in LINKS and (j == i + 1 or (not i and words[j - 1].text.endswith("s"))):
             return True
-        if later.text in v.RELATIONS or (later.kind == "grammar" and later.text not in v.FILLERS and i):
+        if later.text in v.RELATIONS or (later.kind == "grammar" and i):
             break
     return False
 

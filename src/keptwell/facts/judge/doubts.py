@@ -1,11 +1,13 @@
 """Decide whether two claims that no rule could settle deserve a second look."""
 
 from keptwell.facts.judge.claims import Claim
-from keptwell.facts.judge.clauses import Clause
-from keptwell.facts.judge.products import RIVALS
-from keptwell.facts.judge.reversals import LABELS, QUALIFIERS
-from keptwell.facts.judge.values import measure
+from keptwell.facts.judge.clauses import LABELS, Clause
+from keptwell.facts.judge.products import JOBS, RIVALS
+from keptwell.facts.judge.reversals import QUALIFIERS
+from keptwell.facts.judge.amounts import measure
+from keptwell.facts.judge.words import stems
 
+_OWNING = stems("own owner maintain maintainer lead review responsible")
 # Cosines of all-MiniLM-L6-v2. The less the wording shows, the closer two facts must be.
 RELATED = 0.3
 _SHARING_MUCH = 0.38
@@ -28,6 +30,8 @@ def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
     sorts = _sorts(ours, only_new) & _sorts(theirs, only_old)
     if sorts & RIVALS.keys() and (shared or not (ours.subject and theirs.subject)):
         return True
+    if _owner_and_makeup(ours, theirs) or _owner_and_makeup(theirs, ours):
+        return False
     if (not new.news and _other_attribute(ours, theirs)) or not (shared or ours.subject or theirs.subject):
         return False
     overlap = len(shared) / (len(shared) + min(len(only_new), len(only_old)))
@@ -74,6 +78,12 @@ def _other_attribute(new: Clause, old: Clause) -> bool:
         return False
     ours, theirs = ({measure(phrase) for phrase in clause.complements} - {""} for clause in (new, old))
     return bool(ours or theirs) and not ours & theirs and not (new.link and old.link)
+
+
+def _owner_and_makeup(one: Clause, other: Clause) -> bool:
+    """Who looks after a thing has no bearing on what it is made of."""
+    names_a_product = any(word.sorts & JOBS for word in other.words if word.key not in one.keys)
+    return names_a_product and bool((one.keys - other.keys) & _OWNING)
 
 
 def _sorts(clause: Clause, keys: frozenset[str]) -> set[str]:

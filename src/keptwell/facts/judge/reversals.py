@@ -2,19 +2,18 @@
 
 from keptwell.facts.judge import vocabulary as v
 from keptwell.facts.judge.claims import Claim
-from keptwell.facts.judge.clauses import Clause, Phrase, keys_of
+from keptwell.facts.judge.clauses import COMPONENTS, LABELS, Clause, Phrase, keys_of
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.products import JOBS
 from keptwell.facts.judge.repeats import roles_differ
 from keptwell.facts.judge.words import stems
 
-LABELS = stems(v.LABELS)
 QUALIFIERS = stems(v.QUALIFIERS)
 _ROLES = stems(v.ROLES)
-_COMPONENTS = stems(v.COMPONENTS)
 _VAGUE = LABELS | _ROLES
 # Ways to say that something is there at all. "Removed X" denies any of them.
 _PRESENCE = stems("support offer provide include allow accept available enabled required exist expose step feature")
+_SHOWING = stems("show display")
 # What is marked like this may well have been left behind on purpose.
 _HOLDOUTS = stems("legacy old archived remaining")
 # After these verbs a product is something that the project deals with, not something it chose.
@@ -26,7 +25,7 @@ def switched(new: Claim, old: Claim) -> Evidence:
     if not new.old or not new.new or old.negative:
         return Evidence.NONE
     gone = _heart(new.old) - new.new.keys or new.old.keys - new.new.keys
-    if not gone or not gone <= old.clause.keys:
+    if not gone or not gone | _heart(new.old) <= old.clause.keys:
         return Evidence.NONE
     values = new.old.keys | new.new.keys
     job = stems(" ".join(sort.lower() for word in new.old.words for sort in word.sorts & JOBS))
@@ -34,7 +33,8 @@ def switched(new: Claim, old: Claim) -> Evidence:
     evidence = _same_scope(scope, new.clause, old.clause, values)
     knows_both = _heart(new.new) - new.old.keys <= old.clause.keys
     only_a_contrast = evidence == Evidence.LIKELY and not new.news and old.clause.subject - _ROLES - values
-    if knows_both or only_a_contrast or not _is_choice(gone, values | scope, old.clause):
+    only_a_number = all(word.kind in ("number", "unit") for word in new.old.words) and not scope & old.clause.keys
+    if knows_both or only_a_contrast or only_a_number or not _is_choice(gone, values | scope, old.clause):
         return min(evidence, Evidence.WEAK)
     return evidence
 
@@ -50,7 +50,12 @@ def negated(new: Claim, old: Claim) -> Evidence:
         return Evidence.NONE
     if ours.verb and (roles_differ(ours, theirs) or (ours.past and not new.ended)):
         return Evidence.WEAK if new.ended else Evidence.APART
-    only_new, only_old = only_new - LABELS - _PRESENCE, only_old - LABELS - _PRESENCE
+    # "The Redis service" is Redis, but "the staging branch" is not staging.
+    is_named = len(shared) > 1 or any(word.kind == "name" for word in ours.words)
+    only_new -= _PRESENCE | (ours.labels if is_named else frozenset())
+    only_old -= _PRESENCE | theirs.labels
+    if new.ended and theirs.link == "have" and not theirs.complements[1:]:
+        only_new -= _SHOWING
     if not only_new and not only_old:
         return Evidence.STRONG if _verbs_agree(ours, theirs) else Evidence.WEAK
     if new.ended and not only_new:
@@ -89,18 +94,18 @@ def _heart(phrase: Phrase) -> frozenset[str]:
 
 def _same_scope(scope: frozenset[str], new: Clause, old: Clause, values: frozenset[str]) -> Evidence:
     """Whether the switch happened in the place that the earlier claim is about."""
-    shared, missing = (scope & old.mentions) - _VAGUE, scope - old.mentions - _VAGUE
+    shared, missing = (scope & old.mentions) - _VAGUE, scope - old.mentions - (_VAGUE - new.parts_named)
     topic = (old.subject - values or old.keys - values) - _VAGUE
     if not missing:
-        if (scope - old.mentions) & _COMPONENTS and (old.subject - scope) & _COMPONENTS:
+        if (scope - old.mentions) & COMPONENTS and (old.subject - scope) & COMPONENTS:
             return Evidence.WEAK
         if shared or (not topic and scope <= _ROLES | old.mentions):
             return Evidence.STRONG
         return Evidence.LIKELY if scope <= _ROLES | old.mentions else Evidence.WEAK
     if not shared:
-        names_a_part = scope & _COMPONENTS or any(phrase.determiner == "the" for phrase in new.phrases)
+        names_a_part = scope & COMPONENTS or any(phrase.determiner == "the" for phrase in new.phrases)
         return Evidence.APART if topic and names_a_part else Evidence.WEAK
-    only_more_exact = topic <= scope and len(missing) <= len(shared) and not missing & QUALIFIERS
+    only_more_exact = topic <= scope and len(missing) <= len(shared) and not missing & (QUALIFIERS | COMPONENTS)
     return Evidence.LIKELY if only_more_exact else Evidence.WEAK
 
 
@@ -115,7 +120,10 @@ def _is_choice(value: frozenset[str], known: frozenset[str], clause: Clause) -> 
         return False
     others = keys_of(word for word in phrase.words if word.kind in ("plain", "name")) - known - _VAGUE
     if phrase.after_verb:
-        is_head = phrase.words[-1].key not in others or phrase.words[0].kind == "number"
+        is_amount = any(word.kind == "number" for word in phrase.words if word.key in value)
+        if not is_amount and (phrase.words[0].kind == "number" or (value <= QUALIFIERS and phrase.preposition)):
+            return False
+        is_head = phrase.words[-1].key not in others or is_amount
         is_aside = phrase.preposition in ("to", "about", "of") and not (clause.link or clause.mentions & known - value)
         return is_head and not is_aside
     return not others and not phrase.preposition and _gives_subject_a_job(clause)

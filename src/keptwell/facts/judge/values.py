@@ -1,29 +1,26 @@
-"""Compare two claims that give the same subject different values."""
+"""Compare two claims that give the same subject different values: names, paths, products, opposites."""
 
 from dataclasses import dataclass
 
 from keptwell.facts.judge import vocabulary as v
+from keptwell.facts.judge.amounts import is_amount
 from keptwell.facts.judge.claims import Claim
-from keptwell.facts.judge.clauses import OPEN_VERBS, Clause, Phrase, keys_of
+from keptwell.facts.judge.clauses import LABELS, OPEN_VERBS, Clause, Phrase, keys_of
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.products import FAMILIES, JOBS, RIVALS
 from keptwell.facts.judge.repeats import ROLES, roles_differ
-from keptwell.facts.judge.reversals import LABELS, QUALIFIERS
+from keptwell.facts.judge.reversals import QUALIFIERS
 from keptwell.facts.judge.words import Word, stems
 
 _ATTRIBUTES = stems(v.ATTRIBUTES)
 _NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
 _OPPOSITES = {stems(pair) for pair in v.OPPOSITES.split("|")}
-# A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
-_SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
-_MANY_NUMBERS = stems("support accept expose return throw raise emit include contain offer cover test check")
 # A thing is kept in one place, and has one name and one owner.
 _PLACING = ("be", "store", "run", "send", "read", "set")
 _PLACES = frozenset({"url", "email", "channel", "path", "variable"})
 _NAMING = stems("name call own lead maintain title")
 # There is always more than one of these, though each is called "the".
 _INCIDENTS = stems("bug fix error problem issue typo crash leak failure change cause example")
-_TIMES = frozenset({"frequency", "clock", "date"})
 _UNKNOWN = frozenset({"proper", "identifier"})
 
 
@@ -41,7 +38,7 @@ class _Value:
 
     @property
     def is_amount(self) -> bool:
-        return all(word.kind in ("number", "unit") or word.sorts & _TIMES for word in self.words)
+        return all(map(is_amount, self.words))
 
     @property
     def is_first(self) -> bool:
@@ -64,6 +61,10 @@ def changed(new: Claim, old: Claim) -> Evidence:
     ours, theirs = _value(new.clause, old.clause), _value(old.clause, new.clause)
     if not ours or not theirs or ours.is_in_place != theirs.is_in_place:
         return Evidence.NONE
+    if ours.is_amount and theirs.is_amount:
+        return Evidence.NONE
+    if not ours.is_in_place and new.clause.predicate == old.clause.predicate in _NAMING:
+        return Evidence.WEAK
     if not ours.is_in_place:
         return Evidence.APART if _same_predicate(new, old) and ours.clause.complements else Evidence.NONE
     if not _same_predicate(new, old) or not _same_role(ours, theirs):
@@ -72,14 +73,15 @@ def changed(new: Claim, old: Claim) -> Evidence:
         return Evidence.NONE
     if old.old and keys_of(ours.words) <= old.old.keys:
         return Evidence.STRONG
-    if ours.is_amount and theirs.is_amount:
-        return _amounts(new, ours, theirs)
-    return _choices(new, ours, theirs)
+    if any(map(is_amount, theirs.words)) and any(map(is_amount, ours.words)):
+        return Evidence.NONE
+    # A switch that names what it left, and names something else, is about another choice.
+    return min(_choices(new, ours, theirs), Evidence.WEAK if new.old else Evidence.STRONG)
 
 
 def _value(clause: Clause, other: Clause) -> _Value | None:
     has_own_label = (other.keys - clause.keys) & LABELS
-    known = other.mentions | {"only"} | (frozenset() if has_own_label else LABELS)
+    known = other.mentions | {"only"} | (frozenset() if has_own_label else clause.labels)
     phrases = [phrase for phrase in clause.phrases if not phrase.keys <= known]
     if len(phrases) != 1:
         return None
@@ -91,65 +93,22 @@ def _same_predicate(new: Claim, old: Claim) -> bool:
     if (ours.grammar ^ theirs.grammar) & ({"can", "may", "should"} | v.RELATIONS - {"after"}) and not new.new:
         return False
     if ours.link and theirs.link:
-        return ours.link == theirs.link or bool({ours.link, theirs.link} & {"be", "use", "set"})
+        return ours.link == theirs.link or bool({ours.link, theirs.link} & {"be", "use", "set"}) or _both_place(ours, theirs)
     if ours.keys - theirs.mentions <= keys_of(ours.words) and theirs.keys - ours.mentions <= keys_of(theirs.words):
         return True
     return new.news and bool(ours.link)
 
 
+def _both_place(new: Clause, old: Clause) -> bool:
+    """ "Written to", "saved to" and "goes to" all give a destination."""
+    targets = all(clause.complements and clause.complements[0].preposition == "to" for clause in (new, old))
+    return targets and {new.link, old.link} <= {"send", "store", "build"}
+
+
 def _same_role(ours: _Value, theirs: _Value) -> bool:
-    """ "Every 6 hours" and "for 6 hours" give different attributes."""
     phrases = ours.phrase, theirs.phrase
     roles = {ROLES.get(phrase.preposition, phrase.preposition) for phrase in phrases} - {""}
-    if len(roles) > 1 and roles not in ({"place", "target"}, {"place", "under"}):
-        return False
-    if len({phrase.determiner in ("every", "each") for phrase in phrases}) == 1:
-        return True
-    return bool(ours.sorts | theirs.sorts) or not ours.clause.verb
-
-
-def _amounts(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
-    measures = {measure(ours.phrase), measure(theirs.phrase)}
-    if len(measures) > 1 and measures != {"frequency", "duration"} and not (new.new and "count" in measures):
-        return Evidence.WEAK if "count" in measures else Evidence.APART
-    if _numbers_an_item(theirs) or theirs.clause.past:
-        return Evidence.APART
-    if not (ours.clause.keys & theirs.clause.keys) - keys_of(_amount_words(ours.phrase)):
-        return Evidence.WEAK
-    if new.new:
-        return Evidence.STRONG
-    if _numbers_an_item(ours) or ours.clause.past:
-        return Evidence.APART
-    verb = theirs.clause.verb
-    is_code = measures == {"count"} and theirs.phrase.words[-1].kind == "number"
-    if is_code and verb and verb.key in _MANY_NUMBERS:
-        return Evidence.WEAK if new.news else Evidence.APART
-    # In "200 ms at 100 users" the second amount is a condition.
-    first = next((phrase for phrase in theirs.clause.complements if measure(phrase)), theirs.phrase)
-    return Evidence.STRONG if first is theirs.phrase else Evidence.WEAK
-
-
-def _amount_words(phrase: Phrase) -> list[Word]:
-    return [word for word in phrase.words if word.kind in ("number", "unit") or word.sorts & _TIMES]
-
-
-def measure(phrase: Phrase) -> str:
-    """What the phrase's amount measures, or nothing if it has none."""
-    words = _amount_words(phrase)
-    return min(max(words, key=lambda word: word.kind == "unit").sorts) if words else ""
-
-
-def _numbers_an_item(value: _Value) -> bool:
-    """Whether the number picks out an item, as in "note 17", instead of measuring something."""
-    words = value.phrase.words
-    if measure(value.phrase) != "count":
-        return False
-    at = next(i for i, word in enumerate(words) if word.kind == "number")
-    if at == 0:
-        is_labelled = ":" not in value.clause.grammar or value.clause.subject & (_SETTINGS | _ATTRIBUTES)
-        return len(words) == 1 and not (value.clause.subject and is_labelled)
-    is_version = words[at - 1].key in FAMILIES or not words[at].text.isdigit()
-    return not (is_version or words[at - 1].key in _SETTINGS)
+    return len(roles) <= 1 or roles in ({"place", "target"}, {"place", "under"})
 
 
 def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
@@ -158,9 +117,9 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
     is_head = phrase.words[-1] in theirs.words or phrase.words[-1].key in LABELS or phrase.words[-1].kind != "plain"
     if keys in _OPPOSITES:
         return Evidence.STRONG if is_head and not phrase.preposition else Evidence.WEAK
-    if not new.new and _admits_many(theirs):
-        return Evidence.WEAK if new.news or sorts & RIVALS.keys() else Evidence.APART
-    if clause.subject and not ours.clause.mentions & clause.keys:
+    if not (new.new and clause.link) and _admits_many(theirs):
+        return Evidence.WEAK if new.news or sorts & RIVALS.keys() or (sorts & _PLACES and phrase.preposition) else Evidence.APART
+    if clause.subject - LABELS and not ours.clause.mentions & clause.keys:
         return Evidence.NONE
     if clause.past or (clause.subject and clause.subject <= _INCIDENTS):
         return Evidence.APART
@@ -170,7 +129,7 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
         return _bare_choices(new, sorts)
     if is_head and phrase.preposition != "for" and _admits_one(ours, theirs, news=new.news):
         return Evidence.STRONG
-    if new.news and is_head and theirs.is_first and "platform" not in theirs.sorts and _may_be_alike(ours, theirs):
+    if new.news and is_head and theirs.is_first and _fills_the_same_place(ours, theirs):
         return Evidence.LIKELY
     of_other_sorts = ours.sorts & JOBS and theirs.sorts & JOBS and not sorts and not clause.subject - LABELS
     return Evidence.APART if of_other_sorts and not new.news else Evidence.WEAK
@@ -180,8 +139,6 @@ def _bare_choices(new: Claim, sorts: frozenset[str]) -> Evidence:
     """ "We use X" says nothing of what for, so only the products themselves can tell."""
     if new.news and sorts & RIVALS.keys():
         return Evidence.STRONG
-    if new.new and sorts & JOBS:
-        return Evidence.LIKELY
     return Evidence.WEAK if sorts & RIVALS.keys() or (new.news and sorts) else Evidence.NONE
 
 
@@ -203,11 +160,11 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         return False
     if "weekday" in sorts:
         return clause.link in _PLACING
-    if sorts & _PLACES and clause.link in _PLACING:
+    if sorts & _PLACES and (clause.link in _PLACING or _both_place(ours.clause, clause)):
         return True
     if clause.passive and clause.verb and clause.verb.key in _NAMING:
         is_name = clause.verb.key in stems("name call") and not theirs.phrase.preposition
-        return is_name or _may_be_alike(ours, theirs)
+        return clause.predicate in ours.clause.mentions and (is_name or _may_be_alike(ours, theirs))
     if clause.link not in ("be", "set") or (clause.link == "be" and theirs.phrase.preposition and not sorts & JOBS):
         return False
     heads = {phrase.words[-1].key for phrase in clause.phrases if not phrase.preposition}
@@ -215,6 +172,21 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         is_parallel = news or ours.phrase.preposition == theirs.phrase.preposition
         return is_parallel and not any(map(_describes, (*ours.words, *theirs.words)))
     return bool(heads & _ATTRIBUTES) and not (ours.phrase.preposition and not news) and _may_be_alike(ours, theirs)
+
+
+def _fills_the_same_place(ours: _Value, theirs: _Value) -> bool:
+    """ "The api moved to Frankfurt" says nothing against "the api uses Redis"."""
+    if sorts := ours.sorts & theirs.sorts - _UNKNOWN:
+        return "platform" not in sorts
+    clause = theirs.clause
+    if jobs := (ours.sorts | theirs.sorts) & JOBS:
+        return _may_be_alike(ours, theirs) and bool(stems(" ".join(jobs).lower()) & clause.subject - LABELS)
+    is_placed = clause.link in _PLACING and ROLES.get(theirs.phrase.preposition) == "place"
+    is_equated = all(
+        value.clause.grammar & v.COPULAS and not value.clause.verb and not value.phrase.preposition
+        for value in (ours, theirs)
+    )
+    return (is_placed or is_equated) and _may_be_alike(ours, theirs)
 
 
 def _may_be_alike(ours: _Value, theirs: _Value) -> bool:

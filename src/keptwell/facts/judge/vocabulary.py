@@ -40,7 +40,7 @@ OPEN_VERBS = _set(
     publish subscribe consume produce return throw raise integrate depend allow handle track log record monitor
     watch show display list send notify sync index scan block ignore exclude skip work talk connect speak know like
     love hate maintain own review add create generate trigger fire report collect parse recognize understand enforce
-    install load read write need require have ship bundle target translate sell strip redact mask mount forward"""
+    install load read write need require have ship bundle translate sell strip redact mask mount forward"""
 )
 # In "errors are returned as JSON" the verb adds nothing to "errors are JSON".
 NEUTRAL_VERBS = _set("record return represent express format specify declare list name perform provide contain")
@@ -158,15 +158,16 @@ PHRASES = {
     r"end[ -]to[ -]end": "e2e",
     r"times? out (?:after|at|in)": "timeout is",
     r"tim(?:es?|ing) out": "timeout",
-    r"(for|after|within) an? (second|minute|hour|day|week|month|year)": r"\1 1 \2",
+    r"(for|after|within|lasts?|takes?) an? (second|minute|hour|day|week|month|year)": r"\1 1 \2",
     r"(go|goes|sent|send|sends) out": r"\1",
     r"(?:decided|agreed|voted) to (?:switch|move|migrate)": "switched",
     r"(?:decided|agreed|voted) to replace": "replaced",
     r"(?:decided|agreed|voted) to (?:drop|remove|ditch)": "dropped",
+    r"kicks? off": "starts",
     r"backed up": "backup",
     r"by hand": "manually",
     r"prior to": "before",
-    r"any more": "anymore",
+    r"any more|any longer": "anymore",
     r"at most|no more than|(?<!ed )(?<!went )(?<!gone )up to(?= \D?\d)": "max",
     r"at least|no (?:less|fewer) than": "min",
     r"(?:every|each|once a|once per) day": "daily",

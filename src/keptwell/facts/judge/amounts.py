@@ -1,0 +1,177 @@
+"""Compare two claims that differ in a number: a port, a limit, a version, a time of day."""
+
+from itertools import pairwise, permutations
+
+from keptwell.facts.judge import vocabulary as v
+from keptwell.facts.judge.claims import Claim
+from keptwell.facts.judge.clauses import LABELS, Clause, Phrase, keys_of
+from keptwell.facts.judge.evidence import Evidence
+from keptwell.facts.judge.products import FAMILIES
+from keptwell.facts.judge.repeats import ROLES
+from keptwell.facts.judge.reversals import QUALIFIERS
+from keptwell.facts.judge.words import Word, stems
+
+# A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
+_SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
+_NAMES_A_SETTING = _SETTINGS | stems(v.ATTRIBUTES)
+_MANY_CODES = stems("support accept expose return throw raise emit include contain offer cover test check")
+_TIMES = frozenset({"frequency", "clock", "date"})
+# One wording names the quantity and another leaves it to the unit: "the pool size is 10", "the pool has 10 slots".
+_QUANTITIES = stems("size length count total duration period threshold current only")
+# Different words for one attribute of an amount. A clause has the first that fits.
+ATTRIBUTES = {
+    "lower bound": "min",
+    "lifetime": "expire expiry last valid ttl lifetime",
+    "retention": "keep kept retain",
+    "upper bound": "max limit cap allow",
+    "start": "start kick",
+    "interval": "interval frequency",
+}
+_ATTRIBUTES = {name: stems(words) for name, words in ATTRIBUTES.items()}
+
+
+def is_amount(word: Word) -> bool:
+    return word.kind in ("number", "unit") or bool(word.sorts & _TIMES)
+
+
+def measure(phrase: Phrase) -> str:
+    """What the phrase's amount measures, or nothing if it has none."""
+    words = [word for word in phrase.words if is_amount(word)]
+    return min(max(words, key=lambda word: word.kind == "unit").sorts) if words else ""
+
+
+def remeasured(new: Claim, old: Claim) -> Evidence:
+    """How surely the later claim gives another amount for the same attribute of the same thing."""
+    if new.negative or old.negative or not (new.clause.has_verb and old.clause.has_verb):
+        return Evidence.NONE
+    ours, theirs = _new_amounts(new.clause, old.clause), _new_amounts(old.clause, new.clause)
+    if len(ours) != 1 or len(theirs) != 1:
+        return Evidence.NONE
+    evidence = _same_attribute(new, old.clause, ours[0], theirs[0])
+    if evidence == Evidence.NONE:
+        return evidence
+    if _numbers_an_item(theirs[0], old.clause) or old.clause.past:
+        return Evidence.APART
+    if not new.new and (_numbers_an_item(ours[0], new.clause) or new.clause.past):
+        return Evidence.APART
+    return min(evidence, _comparable(new, old.clause, ours[0], theirs[0]))
+
+
+def _new_amounts(clause: Clause, other: Clause) -> list[Phrase]:
+    return [phrase for phrase in clause.phrases if keys_of(filter(is_amount, phrase.words)) - other.keys]
+
+
+def _same_attribute(new: Claim, old: Clause, our_amount: Phrase, their_amount: Phrase) -> Evidence:
+    """Whether the words around the amounts agree."""
+    attribute, theirs = _attribute(new.clause, our_amount), _attribute(old, their_amount)
+    if attribute != theirs and (attribute or not new.news):
+        return Evidence.NONE
+    if not (attribute or new.new or (_same_verb(new.clause, old) and _same_role(our_amount, their_amount))):
+        return Evidence.NONE
+    said = _ATTRIBUTES.get(theirs, frozenset())
+    only_new, only_old = _own_words(new.clause, old) - said, _own_words(old, new.clause) - said
+    if (only_new & LABELS and only_old & LABELS) or len({_label(our_amount), _label(their_amount)} - {""}) > 1:
+        return Evidence.NONE
+    # What is counted may go unsaid on one side, if it is plain that the same is being counted.
+    is_plain = attribute or new.new or new.clause.predicate == old.predicate or (only_new | only_old) & _QUANTITIES
+    is_version = "version" in new.clause.mentions | old.mentions
+    if is_plain and not is_version and not (only_new & our_amount.keys and only_old & their_amount.keys):
+        only_new, only_old = only_new - _counted(our_amount), only_old - _counted(their_amount)
+    only_new, only_old = only_new - new.clause.labels - _QUANTITIES, only_old - old.labels - _QUANTITIES
+    if only_new:
+        return Evidence.NONE
+    if not only_old:
+        return Evidence.STRONG
+    return Evidence.LIKELY if _is_only_terser(new.clause, old, only_old) else Evidence.NONE
+
+
+def _is_only_terser(new: Clause, old: Clause, left_out: frozenset[str]) -> bool:
+    """A correction often has fewer words. But without a name, a place or part of the subject it may be wider."""
+    if left_out & (QUALIFIERS | old.subject) or len(left_out) > len(_frame(new) & old.mentions):
+        return False
+    if any(word.kind != "plain" for word in old.words if word.key in left_out):
+        return False
+    if old.predicate in left_out and new.verb:
+        return False
+    return not any(phrase.preposition in ("for", "in", "on") and phrase.keys <= left_out for phrase in old.phrases)
+
+
+def _frame(clause: Clause) -> frozenset[str]:
+    """The words around the amounts."""
+    return clause.keys - keys_of(filter(is_amount, clause.words))
+
+
+def _own_words(clause: Clause, other: Clause) -> frozenset[str]:
+    return _frame(clause) - other.mentions - {"after", "per"}
+
+
+def _attribute(clause: Clause, amount: Phrase) -> str:
+    if amount.determiner in ("every", "each") or measure(amount) == "frequency":
+        return "interval"
+    return next((name for name, words in _ATTRIBUTES.items() if words & clause.mentions), "")
+
+
+def _label(amount: Phrase) -> str:
+    """The word that a number belongs to: "port 5432", "Postgres 16"."""
+    labels = (word.key for word, number in pairwise(amount.words) if number.kind == "number")
+    return next((key for key in labels if key in FAMILIES or key in LABELS - {"version"}), "")
+
+
+def _counted(amount: Phrase) -> frozenset[str]:
+    at = max(i for i, word in enumerate(amount.words) if is_amount(word))
+    return keys_of(amount.words[at + 1 : at + 2]) if measure(amount) == "count" else frozenset()
+
+
+def _same_verb(new: Clause, old: Clause) -> bool:
+    if (new.grammar ^ old.grammar) & {"can", "may", "should"}:
+        return False
+    links = {new.link, old.link}
+    if links & {"use", "read"} and len(links) > 1:  # what a thing uses or takes is not what it is set to
+        return _frame(new) == _frame(old) and "be" in links
+    return len(links) == 1 or links == {"store", "have"} or bool(links & {"", "be", "set"})
+
+
+def _same_role(ours: Phrase, theirs: Phrase) -> bool:
+    """A job that runs "at 6" may also run "for 20 minutes"."""
+    roles = {ROLES.get(phrase.preposition, phrase.preposition) for phrase in (ours, theirs)} - {""}
+    return len(roles) <= 1 or roles == {"place", "target"}
+
+
+def _comparable(new: Claim, old: Clause, ours: Phrase, theirs: Phrase) -> Evidence:
+    """Whether the amounts are of one kind, and the earlier one is a value rather than a name or a condition."""
+    if not ours.after_verb or not theirs.after_verb:
+        return Evidence.NONE if ours.after_verb or theirs.after_verb else Evidence.APART
+    measures = {measure(ours), measure(theirs)}
+    unit_understood = (_is_bare(ours) or _is_bare(theirs)) and (new.new or "length" in measures)
+    if len(measures) > 1 and measures != {"frequency", "duration"} and not unit_understood:
+        return Evidence.WEAK if "count" in measures else Evidence.APART
+    if not _frame(old) & new.clause.mentions:
+        return Evidence.WEAK
+    if _is_bare(theirs) and old.verb and old.verb.key in _MANY_CODES:
+        return Evidence.WEAK if new.news else Evidence.APART
+    if _label(theirs) and any(one.startswith(f"{other}.") for one, other in permutations(ours.keys | theirs.keys, 2)):
+        return Evidence.WEAK  # Node 18.17 is Node 18
+    if new.new:
+        left_another = new.old and not keys_of(filter(is_amount, new.old.words)) <= theirs.keys
+        return Evidence.WEAK if left_another else Evidence.STRONG
+    if new.clause.subject and old.subject and not new.clause.subject & old.subject:
+        return Evidence.WEAK
+    # In "200 ms at 100 users" the second amount is a condition.
+    first = next(phrase for phrase in old.complements if measure(phrase))
+    return Evidence.STRONG if first is theirs else Evidence.WEAK
+
+
+def _is_bare(amount: Phrase) -> bool:
+    return measure(amount) == "count" and amount.words[-1].kind == "number"
+
+
+def _numbers_an_item(phrase: Phrase, clause: Clause) -> bool:
+    """Whether the number picks out an item, as in "note 17", instead of measuring something."""
+    if measure(phrase) != "count":
+        return phrase.words[0].text.endswith(("st", "nd", "rd", "th")) and phrase.words[-1].kind == "plain"
+    at = next(i for i, word in enumerate(phrase.words) if word.kind == "number")
+    if at == 0:
+        is_labelled = ":" not in clause.grammar or clause.subject & _NAMES_A_SETTING
+        return len(phrase.words) == 1 and not (clause.subject and is_labelled)
+    before = phrase.words[at - 1].key
+    return not (before in FAMILIES or before in _SETTINGS or phrase.words[at].text.startswith("v") or "." in phrase.words[at].text)
