@@ -6,6 +6,8 @@ import pytest
 from benchmarks.injection import injectors, measure
 from benchmarks.scratch import scratch_memory
 from keptwell import KeptwellError, Turn
+from keptwell.facts.write import save_all
+from keptwell.records import Draft
 
 LABELS = json.loads((Path(__file__).parents[2] / "benchmarks/labels/prompts.json").read_text("utf-8"))
 
@@ -64,3 +66,11 @@ def test_an_empty_or_odd_prompt_brings_nothing(memory, prompt):
 def test_a_prompt_must_be_text(memory):
     with pytest.raises(KeptwellError, match="must be text"):
         memory.context_for(None)
+
+
+def test_a_document_must_match_clearly_and_comes_after_the_user(memory):
+    texts = ["the release checklist is kept in the wiki", "a blueprint registers routes when the app starts"]
+    save_all(memory.context, [Draft(text=text, origin="document") for text in texts])
+    memory.remember("releases are cut on Tuesdays")
+    assert injected(memory, "where is the release checklist?") == ["releases are cut on Tuesdays", texts[0]]
+    assert injected(memory, "the app feels slow") == []

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from keptwell.facts.judge import Candidate, judge
-from keptwell.recall.query import floor
+from keptwell.facts.judge import Candidate, Verdict, judge
+from keptwell.recall.query import floor, understands
 from keptwell.records import TRUSTED, Draft, Ending, Record
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, memories
@@ -41,7 +41,7 @@ def compare(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None
             _repeat(standing, draft, old)
         elif verdict.relation in _ENDINGS and may_retire(draft.origin, old.origin):
             standing.ends.append((old, _ENDINGS[verdict.relation]))
-        else:
+        elif _worth_flagging(verdict, draft, old):
             standing.conflicts.append((old, verdict.reason))
 
     for newer in sorted(later, key=lambda each: each.at):
@@ -50,7 +50,7 @@ def compare(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None
                 standing.ended_by = standing.ended_by or (newer, _ENDINGS[verdict.relation])
             elif newer.current and verdict.relation == "same":
                 _repeat(standing, draft, newer)
-            elif newer.current:
+            elif newer.current and _worth_flagging(verdict, draft, newer):
                 standing.conflicts.append((newer, verdict.reason))
     return standing
 
@@ -75,7 +75,8 @@ def _candidates(
     similarity: dict[int, float] = {}
     if embedded:
         ids = list(dict.fromkeys([*context.index.nearest(*embedded, where, BY_MEANING), *ids]))
-        if not floor(context):  # the judge's thresholds suit models that give unrelated texts a cosine near 0
+        # The judge's thresholds suit a model that can read the text and gives unrelated texts a cosine near 0.
+        if not floor(context) and understands(embedded[0], draft.text):
             similarity = context.index.similarities(*embedded, ids)
     return memories.load(context.db, ids), similarity
 
@@ -87,5 +88,13 @@ def _repeat(standing: Standing, draft: Draft, old: Record) -> None:
         standing.twin = old
 
 
+def _worth_flagging(verdict: Verdict, draft: Draft, other: Record) -> bool:
+    """A manual says many things about one subject, so between documents only a clear contradiction counts."""
+    return verdict.relation in _ENDINGS or not draft.origin == other.origin == "document"
+
+
 def may_retire(new: str, old: str) -> bool:
-    return "teammate" not in (new, old) and (new in TRUSTED or old not in TRUSTED)
+    """Whether a fact of one origin may end a fact of the other. Which of two documents was read last is chance."""
+    if "teammate" in (new, old) or new == old == "document":
+        return False
+    return new in TRUSTED or old not in TRUSTED

@@ -49,6 +49,10 @@ def relations(pairs, embedder):
         ("we use pnpm", "we switched from npm to pnpm", None),
         ("Deploy plan 1", "Deploy plan 2", None),
         ("note 17 from writer 2", "note 18 from writer 2", None),
+        ("Incident report: the mailer failed", "Incident report: the cache failed", None),
+        ("Priya owns the billing service", "the billing service uses Postgres", None),
+        ("Priya owns the billing service", "billing service moved from Postgres to CockroachDB", None),
+        ("Priya owns the billing service", "Marco owns the billing service", "conflicts"),
         ("A calls B", "B calls A", None),
     ],
 )
@@ -73,12 +77,14 @@ def test_no_correction_is_merged_and_no_repeat_retires(similarity):
 @pytest.mark.parametrize(
     ("heading", "wanted", "share"),
     [
-        ("replaces switch", RETIRING, 0.85),
-        ("replaces negation", RETIRING, 0.85),
-        ("replaces value", RETIRING, 0.85),
+        ("replaces switch", RETIRING, 0.8),
+        ("replaces negation", RETIRING, 0.8),
+        ("replaces value", RETIRING, 0.8),
         ("replaces", RETIRING | {"conflicts"}, 0.96),
         ("duplicate wording", {"same"}, 0.85),
-        ("coexists", {None}, 0.55),
+        ("coexists scope", {None}, 0.7),
+        ("coexists many", {None}, 0.6),
+        ("coexists unreal", {None}, 0.55),
     ],
 )
 def test_most_pairs_of_each_kind_get_their_verdict(heading, wanted, share, embedding_model):

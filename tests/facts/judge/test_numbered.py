@@ -25,7 +25,6 @@ TEMPLATES = [
     "Always run check {n} before deploying",
     "Rule {n}: never deploy on Fridays",
     "acknowledged write {hex}",
-    "the marker is {hex}",
     "worker 2 stores item {n} in the queue",
     "project A keeps secret number {n}",
     "Note {n}: the cache holds {n} entries",

@@ -6,10 +6,10 @@ from keptwell.facts.judge import vocabulary as v
 from keptwell.facts.judge.claims import Claim
 from keptwell.facts.judge.clauses import LABELS, Clause, Phrase, keys_of
 from keptwell.facts.judge.evidence import Evidence
-from keptwell.facts.judge.products import FAMILIES
 from keptwell.facts.judge.repeats import ROLES
 from keptwell.facts.judge.reversals import QUALIFIERS
 from keptwell.facts.judge.words import Word, stems
+from keptwell.text.products import FAMILIES
 
 # A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
 _SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
@@ -78,7 +78,7 @@ def _same_attribute(new: Claim, old: Clause, our_amount: Phrase, their_amount: P
     if is_plain and not is_version and not (only_new & our_amount.keys and only_old & their_amount.keys):
         only_new, only_old = only_new - _counted(our_amount), only_old - _counted(their_amount)
     only_new, only_old = only_new - new.clause.labels - _QUANTITIES, only_old - old.labels - _QUANTITIES
-    if only_new:
+    if only_new or only_old & _counted(their_amount):
         return Evidence.NONE
     if not only_old:
         return Evidence.STRONG
@@ -174,4 +174,9 @@ def _numbers_an_item(phrase: Phrase, clause: Clause) -> bool:
         is_labelled = ":" not in clause.grammar or clause.subject & _NAMES_A_SETTING
         return len(phrase.words) == 1 and not (clause.subject and is_labelled)
     before = phrase.words[at - 1].key
-    return not (before in FAMILIES or before in _SETTINGS or phrase.words[at].text.startswith("v") or "." in phrase.words[at].text)
+    return not (
+        before in FAMILIES
+        or before in _SETTINGS
+        or phrase.words[at].text.startswith("v")
+        or "." in phrase.words[at].text
+    )

@@ -62,9 +62,7 @@ ENDINGS = (
 )
 
 _SWITCHES = [re.compile(pattern, re.IGNORECASE) for pattern in SWITCHES]
-_SWITCH_HINT = re.compile(
-    rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|finished|left|over)|->", re.I
-)
+_SWITCH_HINT = re.compile(rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|finished|left|over)|->", re.I)
 _CONTRAST = re.compile(CONTRAST, re.IGNORECASE)
 _ENDING = re.compile(ENDINGS, re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:not|never|no|nobody|nothing)\b", re.IGNORECASE)

@@ -74,7 +74,9 @@ class Clause:
     @cached_property
     def parts_named(self) -> frozenset[str]:
         """The components that single something out, as `server` does in "the server config"."""
-        before_nouns = (word for phrase in self.phrases for word, noun in pairwise(phrase.words) if noun.key not in LABELS)
+        before_nouns = (
+            word for phrase in self.phrases for word, noun in pairwise(phrase.words) if noun.key not in LABELS
+        )
         return keys_of(before_nouns) & COMPONENTS
 
     @cached_property
@@ -163,9 +165,13 @@ def _verb_group(words: Sequence[Word]) -> tuple[int, int | None]:
     """Where the verbs start, and which is the main one."""
     start = next((i for i in range(len(words)) if _starts_verbs(words, i)), None)
     if start is None:
-        start = next((i for i in range(1, len(words) - 1) if _may_be_verb(words, i)), None)
+        start = next((i for i in range(1, len(words)) if _may_be_verb(words, i)), None)
     if start is None:
         return 0, None
+    if words[start].text == ":":  # it stands for "is", unless a whole clause follows it
+        first, verb = _verb_group(words[start + 1 :])
+        if verb is not None:
+            return start + 1 + first, start + 1 + verb
     main = start
     for i in range(start + 1, len(words)):
         word, auxiliary = words[i], words[main].text
@@ -222,10 +228,12 @@ def _better_verb_follows(words: Sequence[Word], i: int) -> bool:
 
 def _may_be_verb(words: Sequence[Word], i: int) -> bool:
     """An unknown word in a verb's place, as in "the importer chokes on"."""
-    before, word, after = words[i - 1 : i + 2]
+    before, word = words[i - 1 : i + 1]
+    if i + 1 == len(words):
+        return word.kind == "plain" and before.kind != "grammar" and _ends_in_ed(word) and word.text not in _STATES
     inflected = word.text.endswith(("s", "ed")) or before.text.endswith("s") or word.text in v.PAST_VERBS
     fits = before.kind != "grammar" or before.text in v.FILLERS or before.text in v.NEGATIONS
-    return word.kind == "plain" and word.text not in v.RELATIONS and inflected and fits and after.text != "of"
+    return word.kind == "plain" and word.text not in v.RELATIONS and inflected and fits and words[i + 1].text != "of"
 
 
 def _is_third_person(word: Word) -> bool:

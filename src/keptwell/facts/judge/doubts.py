@@ -1,11 +1,11 @@
 """Decide whether two claims that no rule could settle deserve a second look."""
 
+from keptwell.facts.judge.amounts import measure
 from keptwell.facts.judge.claims import Claim
 from keptwell.facts.judge.clauses import LABELS, Clause
-from keptwell.facts.judge.products import JOBS, RIVALS
 from keptwell.facts.judge.reversals import QUALIFIERS
-from keptwell.facts.judge.amounts import measure
 from keptwell.facts.judge.words import stems
+from keptwell.text.products import JOBS, RIVALS
 
 _OWNING = stems("own owner maintain maintainer lead review responsible")
 # Cosines of all-MiniLM-L6-v2. The less the wording shows, the closer two facts must be.
@@ -13,6 +13,7 @@ RELATED = 0.3
 _SHARING_MUCH = 0.38
 _SHARING_A_WORD = 0.44
 _SHARING_NOTHING = 0.5
+_TWO_ORDERS = 0.65
 _ONE_WITHIN_THE_OTHER = 0.85
 
 
@@ -23,6 +24,8 @@ def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
     only_new, only_old = ours.keys - theirs.keys - LABELS, theirs.keys - ours.keys - LABELS
     if _are_items(ours, theirs) or _is_afterthought(ours) or _is_afterthought(theirs):
         return False
+    if (ours.past and theirs.past) or (new.negative and old.negative):  # events and bans only add up
+        return False
     if not only_new or not only_old:
         return bool(only_new | only_old) and not new.new and (similarity or 0) >= _ONE_WITHIN_THE_OTHER
     if _other_subject(ours, theirs) or (only_new & QUALIFIERS and only_old & QUALIFIERS):
@@ -32,8 +35,10 @@ def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
         return True
     if _owner_and_makeup(ours, theirs) or _owner_and_makeup(theirs, ours):
         return False
-    if (not new.news and _other_attribute(ours, theirs)) or not (shared or ours.subject or theirs.subject):
+    if not new.news and _other_attribute(ours, theirs):
         return False
+    if not (ours.subject or theirs.subject or sorts or new.news):  # two orders are seldom about one thing
+        return (similarity or 0) >= _TWO_ORDERS
     overlap = len(shared) / (len(shared) + min(len(only_new), len(only_old)))
     if similarity is None:
         return overlap >= 0.5 or (overlap >= 0.3 and bool(sorts or new.news))

@@ -4,9 +4,9 @@ from keptwell.facts.judge import vocabulary as v
 from keptwell.facts.judge.claims import Claim
 from keptwell.facts.judge.clauses import COMPONENTS, LABELS, Clause, Phrase, keys_of
 from keptwell.facts.judge.evidence import Evidence
-from keptwell.facts.judge.products import JOBS
 from keptwell.facts.judge.repeats import roles_differ
 from keptwell.facts.judge.words import stems
+from keptwell.text.products import JOBS
 
 QUALIFIERS = stems(v.QUALIFIERS)
 _ROLES = stems(v.ROLES)

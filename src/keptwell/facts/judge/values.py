@@ -7,10 +7,10 @@ from keptwell.facts.judge.amounts import is_amount
 from keptwell.facts.judge.claims import Claim
 from keptwell.facts.judge.clauses import LABELS, OPEN_VERBS, Clause, Phrase, keys_of
 from keptwell.facts.judge.evidence import Evidence
-from keptwell.facts.judge.products import FAMILIES, JOBS, RIVALS
 from keptwell.facts.judge.repeats import ROLES, roles_differ
 from keptwell.facts.judge.reversals import QUALIFIERS
 from keptwell.facts.judge.words import Word, stems
+from keptwell.text.products import JOBS, RIVALS
 
 _ATTRIBUTES = stems(v.ATTRIBUTES)
 _NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
@@ -21,6 +21,7 @@ _PLACES = frozenset({"url", "email", "channel", "path", "variable"})
 _NAMING = stems("name call own lead maintain title")
 # There is always more than one of these, though each is called "the".
 _INCIDENTS = stems("bug fix error problem issue typo crash leak failure change cause example")
+_USED_TOGETHER = frozenset({"language", "platform", "browser", "data format"})
 _UNKNOWN = frozenset({"proper", "identifier"})
 
 
@@ -93,7 +94,11 @@ def _same_predicate(new: Claim, old: Claim) -> bool:
     if (ours.grammar ^ theirs.grammar) & ({"can", "may", "should"} | v.RELATIONS - {"after"}) and not new.new:
         return False
     if ours.link and theirs.link:
-        return ours.link == theirs.link or bool({ours.link, theirs.link} & {"be", "use", "set"}) or _both_place(ours, theirs)
+        return (
+            ours.link == theirs.link
+            or bool({ours.link, theirs.link} & {"be", "use", "set"})
+            or _both_place(ours, theirs)
+        )
     if ours.keys - theirs.mentions <= keys_of(ours.words) and theirs.keys - ours.mentions <= keys_of(theirs.words):
         return True
     return new.news and bool(ours.link)
@@ -118,7 +123,11 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
     if keys in _OPPOSITES:
         return Evidence.STRONG if is_head and not phrase.preposition else Evidence.WEAK
     if not (new.new and clause.link) and _admits_many(theirs):
-        return Evidence.WEAK if new.news or sorts & RIVALS.keys() or (sorts & _PLACES and phrase.preposition) else Evidence.APART
+        return (
+            Evidence.WEAK
+            if new.news or sorts & RIVALS.keys() or (sorts & _PLACES and phrase.preposition)
+            else Evidence.APART
+        )
     if clause.subject - LABELS and not ours.clause.mentions & clause.keys:
         return Evidence.NONE
     if clause.past or (clause.subject and clause.subject <= _INCIDENTS):
@@ -139,7 +148,9 @@ def _bare_choices(new: Claim, sorts: frozenset[str]) -> Evidence:
     """ "We use X" says nothing of what for, so only the products themselves can tell."""
     if new.news and sorts & RIVALS.keys():
         return Evidence.STRONG
-    return Evidence.WEAK if sorts & RIVALS.keys() or (new.news and sorts) else Evidence.NONE
+    if sorts & RIVALS.keys() or (new.news and sorts):
+        return Evidence.WEAK
+    return Evidence.APART if sorts & _USED_TOGETHER else Evidence.NONE
 
 
 def _admits_many(value: _Value) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from keptwell.facts.judge import vocabulary as v
-from keptwell.facts.judge.products import FAMILIES
+from keptwell.text.products import FAMILIES
 
 Kind = Literal["grammar", "plain", "name", "number", "unit"]
 
@@ -37,7 +37,7 @@ NUMBER_SHAPES = {
     "date": r"\d{4}-\d\d-\d\d|\d\d?(?:st|nd|rd|th)",
     "clock": r"\d\d?:\d\d(?::\d\d)?(?:[ap]m)?|\d\d?[ap]m",
     "money": r"[$€£]\d[\d.]*k?",
-    "count": r"[~^]?[-v]?\d+(?:\.(?:\d+|x))*[k+]?",
+    "count": r"[~^#]?[-v]?\d+(?:\.(?:\d+|x))*[k+]?",
 }
 _SHAPES = re.compile("|".join(f"(?P<{name}>{shape})" for name, shape in SHAPES.items()))
 _NUMBER_SHAPES = re.compile("|".join(f"(?P<{name}>{shape})" for name, shape in NUMBER_SHAPES.items()))

@@ -1,4 +1,4 @@
-"""Well-known products and conventions, by the job they do. The judge works without them, with less certainty."""
+"""Well-known products and conventions, by the job they do."""
 
 # One thing has one of these at a time, so naming a second contradicts the first.
 RIVALS = {
