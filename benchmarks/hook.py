@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -23,6 +22,7 @@ import psutil
 
 from benchmarks.scratch import scratch_memory
 from keptwell import Memory, link
+from keptwell.clients.launcher import Launcher
 
 TEMPLATES = (
     "The {area} {part} retries failed {thing} {number} times before it alerts {person}",
@@ -45,8 +45,6 @@ OPENING = [
     {"id": 2, "method": "tools/list"},
 ]
 SEARCH = {"id": 3, "method": "tools/call", "params": {"name": "search", "arguments": {"query": "billing retries"}}}
-SCRIPT = shutil.which("keptwell", path=Path(sys.executable).parent)
-KEPTWELL = [SCRIPT] if SCRIPT else [sys.executable, "-m", "keptwell"]
 
 
 def filler(count: int) -> Iterator[str]:
@@ -64,6 +62,11 @@ def fill(memory: Memory, facts: list[str], count: int) -> None:
     memory.wait()
 
 
+def keptwell(command: str) -> list[str]:
+    """The command as clients run it, through the launcher."""
+    return Launcher(Path(link.default_home())).argv(command)
+
+
 def timed(*command: str, stdin: str = "") -> tuple[float, str]:
     start = time.perf_counter()
     done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=True)
@@ -76,7 +79,7 @@ def measure_hook(prompts: list[str], project: Path) -> None:
     hooks, baselines, served = [], [], 0
     for number, prompt in enumerate(prompts):
         payload = {"hook_event_name": "UserPromptSubmit", "session_id": f"s{number // 10}", "cwd": str(project)}
-        elapsed, output = timed(*KEPTWELL, "hook", stdin=json.dumps(payload | {"prompt": prompt}))
+        elapsed, output = timed(*keptwell("hook"), stdin=json.dumps(payload | {"prompt": prompt}))
         hooks.append(elapsed)
         served += bool(output)
         baselines.append(timed(sys.executable, "-c", "pass")[0])
@@ -88,7 +91,7 @@ def measure_hook(prompts: list[str], project: Path) -> None:
 
 def connect(*messages: dict[str, object]) -> subprocess.Popen[str]:
     """Start a server, and see each request answered."""
-    relay = subprocess.Popen([*KEPTWELL, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+    relay = subprocess.Popen(keptwell("mcp"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
     for message in messages:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=relay.stdin, flush=True)
         if "id" in message and "result" not in json.loads(relay.stdout.readline()):
@@ -137,6 +140,7 @@ def main() -> None:
         os.environ["KEPTWELL_HOME"] = str(home)
         fill(memory, [each["text"] for each in data["facts"]], arguments.memories)
         print(f"{memory.count():,} current facts in one project")
+        Launcher(home).install()
         os.chdir(project)
         try:
             daemon = link.ask(str(home), "wake", start=True, timeout=120, ready=True)["pid"]

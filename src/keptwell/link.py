@@ -1,19 +1,21 @@
 """Find, start and talk to the daemon.
 
-A connection opens with one line of JSON each way: a request that names an operation and describes
-the caller, then the reply. After the operation `mcp` it carries that protocol.
+A connection opens with one message each way: a request that names an operation and describes the caller, then the
+reply. After the operation `mcp` it carries that protocol.
 
-Every hook runs this module, so it avoids even `pathlib` and `typing`: either would take longer to
-import than the daemon takes to answer.
+Every hook runs this module, so it keeps to what the interpreter has built in. Importing `json`, `socket` and
+`pathlib` would take longer than the daemon takes to answer. Messages are therefore plain data in a fixed version of
+`marshal`, which is safe because only the user's own processes can connect.
 """
 
 # ruff: noqa: PTH100, PTH103, PTH107, PTH109, PTH110, PTH111, PTH118, PTH123
 
 from __future__ import annotations
 
-import json
+import _socket
+import io
+import marshal
 import os
-import socket
 import sys
 
 from keptwell import __version__
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 DEFAULT_PORT = 7777
 PATIENCE = 20.0
+MARSHAL_VERSION = 4
 TRUE_WORDS = ("1", "true", "yes", "on")
 
 
@@ -35,25 +38,32 @@ class NotRunning(LinkError):
     """No daemon took the request, so nothing was done."""
 
 
-class Connection:
-    """Lines to and from the daemon."""
+class Connection(io.RawIOBase):
+    """Messages, and then lines, to and from the daemon."""
 
-    def __init__(self, sock: socket.socket) -> None:
-        self.socket = sock
-        self.lines = sock.makefile("rb")
+    def __init__(self, socket: _socket.socket) -> None:
+        self.socket = socket
+        self.lines = io.BufferedReader(self)
 
     def send(self, message: dict[str, Any]) -> None:
-        self.socket.sendall(json.dumps(message).encode() + b"\n")
+        data = marshal.dumps(message, MARSHAL_VERSION)
+        self.socket.sendall(len(data).to_bytes(4) + data)
 
     def receive(self) -> dict[str, Any]:
-        line = self.lines.readline()
-        if not line.endswith(b"\n"):
-            raise ConnectionResetError("the connection closed")
-        message: dict[str, Any] = json.loads(line)
-        return message
+        size = int.from_bytes(self.lines.read(4))
+        try:
+            return dict(marshal.loads(self.lines.read(size)))
+        except (EOFError, ValueError, TypeError):
+            raise ConnectionResetError("the connection closed") from None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self.socket.recv_into(buffer)
 
     def close(self) -> None:
-        self.lines.close()
+        super().close()
         self.socket.close()
 
 
@@ -76,17 +86,17 @@ def connect(home: str, timeout: float = PATIENCE) -> Connection:
     connection = None
     try:
         with open(run_file(home, "address"), "rb") as file:
-            address = json.load(file)
+            address = marshal.load(file)
         on_port = "port" in address
-        connection = Connection(socket.socket(socket.AF_INET if on_port else socket.AF_UNIX))
+        connection = Connection(_socket.socket(_socket.AF_INET if on_port else _socket.AF_UNIX))
         connection.socket.settimeout(timeout)
         connection.socket.connect(("127.0.0.1", address["port"]) if on_port else address["path"])
         if on_port:
             # A port has no file permissions, so each side proves that it can read the address.
-            if connection.receive() != {"proof": address["daemon"]}:
+            if connection.lines.read(len(address["daemon"])) != address["daemon"]:
                 raise ConnectionRefusedError("another program has the port")
-            connection.send({"proof": address["caller"]})
-    except (OSError, ValueError, KeyError, TypeError) as error:
+            connection.socket.sendall(address["caller"])
+    except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
         if connection:
             connection.close()
         raise NotRunning("The daemon is not running. Run `keptwell daemon start`.") from error
@@ -238,7 +248,7 @@ def _exchange(home: str, request: dict[str, Any], timeout: float) -> tuple[dict[
     try:
         connection.send(request)
         reply = connection.receive()
-    except (OSError, ValueError) as error:
+    except OSError as error:
         connection.close()
         kind = LinkError if isinstance(error, TimeoutError) else NotRunning
         raise kind(f"The daemon did not answer ({error}). Run `keptwell daemon stop`.") from error

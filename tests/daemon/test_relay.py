@@ -37,8 +37,9 @@ def test_each_client_has_its_own_folder_tools_session_and_settings(home, make_re
         for session, fact in (("before-clear", "Logs go to Loki"), ("after-clear", "Builds use Bazel")):
             fire(json.dumps({"hook_event_name": "SessionStart", "session_id": session, "cwd": str(shop)}))
             first.call("remember", facts=[fact])
-        for command in ("hook", "mcp"):
-            assert not (imported("-m", "keptwell", command) - imported("-c", "pass")) & HEAVY
+        bare = imported("-c", "import runpy")
+        assert not (imported("-m", "keptwell", "mcp") - bare) & HEAVY
+        assert not (imported("-m", "keptwell", "hook") - bare) & {*HEAVY, "json", "re", "socket"}
 
     with Memory.open(home, cwd=shop) as memory:
         *named, unnamed = [record.session for record in memory.recent()]
@@ -73,6 +74,14 @@ def test_the_sdks_client_outlives_a_restart(home, repo):
     assert "Fridays" in anyio.run(talk).content[0].text
 
 
+class Peer(link.Connection):
+    def send(self, message):
+        self.socket.sendall(json.dumps(message).encode() + b"\n")
+
+    def receive(self):
+        return json.loads(self.lines.readline())
+
+
 class Bench:
     """A relay between a scripted client and scripted servers."""
 
@@ -85,7 +94,7 @@ class Bench:
         self.thread.start()
 
     def connect(self):
-        near, far = map(link.Connection, socket.socketpair())
+        near, far = map(Peer, socket.socketpair())
         far.socket.settimeout(30)
         self.sockets.append(far)
         self.servers.put(far)

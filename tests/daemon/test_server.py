@@ -1,4 +1,5 @@
 import json
+import marshal
 import os
 import shutil
 import stat
@@ -101,7 +102,7 @@ def test_a_reinstall_replaces_it_under_a_connected_client(home, repo, tmp_path, 
 def test_a_long_home_works_and_deleting_it_ends_the_daemon(tmp_path, gone):
     home = tmp_path / ("Test User (é) " * 10)
     process = psutil.Process(link.ask(str(home), "wake", start=True, timeout=60, ready=True)["pid"])
-    socket_path = Path(json.loads((home / "run" / "address").read_text())["path"])
+    socket_path = Path(marshal.loads((home / "run" / "address").read_bytes())["path"])
     shutil.rmtree(home, ignore_errors=True)
     gone(process)
     assert not socket_path.parent.exists()
@@ -114,10 +115,10 @@ def test_without_unix_sockets_only_readers_of_the_address_get_in(home, monkeypat
     thread.start()
     try:
         assert link.status(str(home))["pid"] == os.getpid()
-        address = json.loads((home / "run" / "address").read_text())
+        address = marshal.loads((home / "run" / "address").read_bytes())
         for side in ("caller", "daemon"):
             (home / "copy" / "run").mkdir(parents=True, exist_ok=True)
-            (home / "copy" / "run" / "address").write_text(json.dumps(address | {side: "0" * 32}))
+            (home / "copy" / "run" / "address").write_bytes(marshal.dumps(address | {side: bytes(16)}))
             assert link.status(str(home / "copy")) is None
     finally:
         daemon.leave()

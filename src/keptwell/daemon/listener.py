@@ -1,18 +1,20 @@
 """The daemon's private socket, and the lock that makes it the only one for its home."""
 
-import json
+import marshal
 import os
 import secrets
 import shutil
 import socket
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from keptwell import link
 
 LONGEST_SOCKET_PATH = 100
+SECRET_BYTES = 16
 HAS_UNIX_SOCKETS = hasattr(socket, "AF_UNIX")
 
 
@@ -27,7 +29,7 @@ class Listener:
         self._address["pid"] = os.getpid()
         draft = self._published.with_suffix(".new")
         draft.touch(mode=0o600)
-        draft.write_text(json.dumps(self._address), encoding="ascii")
+        draft.write_bytes(marshal.dumps(self._address, link.MARSHAL_VERSION))
         draft.replace(self._published)
 
     @classmethod
@@ -48,16 +50,15 @@ class Listener:
     def admit(self, connection: link.Connection) -> bool:
         if "port" not in self._address:
             return True
-        connection.send({"proof": self._address["daemon"]})
-        expected = json.dumps({"proof": self._address["caller"]}).encode() + b"\n"
-        return secrets.compare_digest(connection.lines.readline(len(expected)), expected)
+        connection.socket.sendall(self._address["daemon"])
+        return secrets.compare_digest(connection.lines.read(SECRET_BYTES), self._address["caller"])
 
     @property
     def reachable(self) -> bool:
         """False once the home folder has been deleted or replaced."""
         try:
-            published = json.loads(self._published.read_bytes())
-        except (OSError, ValueError):
+            published = marshal.loads(self._published.read_bytes())
+        except (OSError, EOFError, ValueError, TypeError):
             return False
         return published == self._address and ("path" not in published or Path(published["path"]).exists())
 
@@ -66,7 +67,7 @@ class Listener:
         if self.reachable:
             self._published.unlink(missing_ok=True)
             if "path" in self._address:
-                Path(str(self._address["path"])).unlink(missing_ok=True)
+                Path(self._address["path"]).unlink(missing_ok=True)
 
     def close(self) -> None:
         self.withdraw()
@@ -77,7 +78,7 @@ class Listener:
     def release(self) -> None:
         self._lock.release()
 
-    def _on_path(self, home: Path) -> tuple[socket.socket, dict[str, str | int]]:
+    def _on_path(self, home: Path) -> tuple[socket.socket, dict[str, Any]]:
         path = Path(link.run_file(str(home), "socket"))
         if len(bytes(path)) > LONGEST_SOCKET_PATH:
             short = len(os.fsencode(tempfile.gettempdir())) < LONGEST_SOCKET_PATH - 30
@@ -91,10 +92,14 @@ class Listener:
         return listening, {"path": str(path)}
 
 
-def _on_port() -> tuple[socket.socket, dict[str, str | int]]:
+def _on_port() -> tuple[socket.socket, dict[str, Any]]:
     listening = socket.create_server(("127.0.0.1", 0), backlog=128)
     port = listening.getsockname()[1]
-    return listening, {"port": port, "daemon": secrets.token_hex(16), "caller": secrets.token_hex(16)}
+    return listening, {
+        "port": port,
+        "daemon": secrets.token_bytes(SECRET_BYTES),
+        "caller": secrets.token_bytes(SECRET_BYTES),
+    }
 
 
 def _answers(home: Path) -> bool:

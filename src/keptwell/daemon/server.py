@@ -155,7 +155,7 @@ class Daemon:
 
     def _stop(self, request: Request, connection: link.Connection) -> None:
         # The caller waits for the end of this connection, which now comes with the end of the process.
-        self._farewells.append(connection.socket.dup())
+        self._farewells.append(socket.socket(fileno=socket.dup(connection.socket.fileno())))
         connection.send({})
         self.leave()
 

@@ -1,13 +1,13 @@
 """`keptwell hook`: one short process that always exits 0, and always in time.
 
-With a warm daemon it only passes the payload on and prints the answer.
+With a warm daemon it only passes the payload on and prints the answer, and like `link` it imports next to nothing.
 """
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
-import threading
 import time
 
 from keptwell import link
@@ -23,7 +23,7 @@ MAX_PAYLOAD_BYTES = 64 << 20
 def run(client: str | None) -> NoReturn:
     """Answer the payload on stdin, then end the process."""
     try:
-        threading.Timer(DEADLINE_SECONDS, os._exit, args=(0,)).start()
+        _thread.start_new_thread(_exit_at_deadline, ())
         # Whatever a library prints would reach the model, so only the answer gets the real stdout.
         with os.fdopen(os.dup(1), "wb") as stdout:
             os.dup2(2, 1)
@@ -41,6 +41,11 @@ def run(client: str | None) -> NoReturn:
         print(f"keptwell hook: {error}", file=sys.stderr, flush=True)
     finally:
         os._exit(0)
+
+
+def _exit_at_deadline() -> None:
+    time.sleep(DEADLINE_SECONDS)
+    os._exit(0)
 
 
 def _decode(payload: bytes) -> str:
