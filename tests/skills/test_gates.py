@@ -214,3 +214,9 @@ def test_the_example_in_the_brief_passes():
 def test_the_shipped_examples_pass_with_every_step_tested(folder):
     verdict = pass_gates((folder / "ir.json").read_text(), (folder / "SKILL.md").read_text())
     assert (verdict.diagnostics, verdict.notes) == ([], [])
+
+
+def test_the_example_in_the_manual_passes():
+    manual = (EXAMPLES.parent.parent / "docs" / "skill-ir.md").read_text(encoding="utf-8")
+    source, ir = (manual.split(f"```{language}\n")[1].split("```")[0] for language in ("markdown", "json"))
+    assert pass_gates(ir, source).diagnostics == []

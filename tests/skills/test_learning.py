@@ -163,6 +163,19 @@ def test_auto_eval_relearns_a_degraded_skill_without_running_it_again(table, reo
     assert version == 1 or "Vague names." in frontier.prompts[1]
 
 
+def test_auto_eval_waits_for_a_second_failure_tries_once_and_cannot_add_capabilities(table, reopen, frontier):
+    memory = reopen(frontier_model=frontier.name, auto_eval="1")
+    frontier.otherwise = tidy(capabilities={"read": ["**/*.csv"], "write": ["**"]})
+    asked = []
+    for _ in range(3):
+        memory.skills.use("tidy_table", inputs={"path": "missing.csv"})
+        memory.wait()
+        asked.append(len(frontier.requests))
+    assert asked == [0, 4, 4]
+    assert "cannot add capabilities" in frontier.prompts[-1]
+    assert memory.skills.get("tidy_table").version == 1
+
+
 def test_a_self_graded_score_is_labelled_and_given_once(table, reopen):
     skills = reopen(auto_eval="1").skills
     run = skills.resume(skills.use("tidy_table", "Tidy messy.csv").question.ticket, NAMES)

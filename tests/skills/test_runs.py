@@ -255,12 +255,51 @@ def test_a_run_is_an_attempt_that_search_finds_and_facts_are_distilled_from_it(m
     assert memory.search("when are invoices exported?")[0].text == "Invoices are exported every Monday"
 
 
-def test_nothing_that_a_run_leaves_in_the_store_holds_a_secret(memory, repo, home):
+def test_a_run_leaves_no_secret_in_the_home_even_while_it_is_paused(memory, repo, home):
     (repo / "key.txt").write_text(SECRET)
-    learn(memory, coded("leak", "result = read_text('key.txt')", read=["*.txt"]))
-    run = memory.skills.use("leak", f"Use {SECRET}", {"live": True})
-    assert SECRET not in str(dataclasses.asdict(run))
+    steps = [
+        step("read", "code", code="result = read_text('key.txt') + ' ' + text"),
+        step("pause", "slot", prompt="{result}", schema=TEXT, into="word"),
+        step("copy", "code", code="write_text('copy.txt', result)"),
+    ]
+    learn(memory, guarded("leak", *steps, write=["*.txt"]))
+    paused = memory.skills.use("leak", f"Use {SECRET}", {"text": SECRET})
     assert not any(SECRET.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    done = memory.skills.resume(paused.question.ticket, "go")
+    assert (repo / "copy.txt").read_text() == f"{SECRET} {SECRET}"
+    assert SECRET not in str([dataclasses.asdict(paused), dataclasses.asdict(done)])
+    assert not any(SECRET.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert list((home / "paused").iterdir()) == []
+
+
+def test_a_run_whose_key_is_elsewhere_stays_paused(memory, table, home):
+    ticket = memory.skills.use("tidy_table", "Tidy messy.csv").question.ticket
+    (home / "paused").rename(home / "away")
+    with pytest.raises(Refused, match="where it was paused"):
+        memory.skills.resume(ticket, NAMES)
+    (home / "away").rename(home / "paused")
+    assert memory.skills.resume(ticket, NAMES).status == "succeeded"
+
+
+def test_a_purge_reaches_runs_and_pauses(memory, table, home):
+    words = "CSV headers are named after Quillfeather"
+    saved = memory.remember(words)
+    learn(memory, coded("echo", "result = task"))
+    done = memory.skills.use("echo", words)
+    assert words in memory.skills.use("tidy_table", "Tidy the headers of messy.csv").question.prompt
+    memory.forget(saved.id, purge=True)
+    assert [run.id for run in memory.skills.runs()] == [done.id]
+    assert not any(b"Quillfeather" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def test_text_that_is_not_unicode_is_refused_or_replaced(memory):
+    learn(memory, guarded("echo", step("word", "slot", prompt="{task}", schema=TEXT, into="result")))
+    with pytest.raises(InvalidInput, match="valid Unicode"):
+        memory.skills.use("echo", inputs={"text": "\ud83d"})
+    ticket = memory.skills.use("echo", "Echo \ud83d\0").question.ticket
+    with pytest.raises(InvalidInput, match="valid Unicode"):
+        memory.skills.resume(ticket, '"\\ud83d"')
+    assert memory.skills.resume(ticket, "alpha\0omega").outputs == {"result": "alpha omega"}
 
 
 def test_a_run_that_nobody_resumes_is_closed(memory, table, monkeypatch):

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from keptwell.skills.standalone import programs
 from keptwell.skills.standalone.folder import Folder, path_matches
 from keptwell.skills.standalone.programs import command_matches, run_program
 from keptwell.skills.standalone.shapes import misfits
@@ -70,6 +71,11 @@ def test_a_program_gets_no_secrets_and_no_more_than_its_time(tmp_path, monkeypat
     assert "SOME_API_KEY" not in done["stdout"]
     assert "KEPTWELL" not in done["stdout"]
     assert run_program(["no-such-program"], tmp_path, 60)["code"] == 127
+    monkeypatch.setattr(programs, "MAX_PRINTED_BYTES", 10)
+    with pytest.raises(Stop, match="for printing more than"):
+        run_program(
+            [sys.executable, "-uc", "import threading; print(' ' * 11); threading.Event().wait()"], tmp_path, 60
+        )
     with pytest.raises(Stop, match="was stopped after"):
         run_program([sys.executable, "-c", "import threading; threading.Event().wait()"], tmp_path, 0.05)
 

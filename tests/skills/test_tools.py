@@ -151,6 +151,20 @@ def test_a_client_that_cannot_ask_is_sent_to_the_approve_command(memory):
     talk(memory, conversation)
 
 
+def test_cwd_is_no_way_into_a_hidden_folder(memory, user_home, make_repo):
+    (user_home / ".keys").mkdir()
+    other = make_repo("other")
+    (other / "a.txt").touch()
+    learn(memory, coded("peek", "result = str(list_files())", read=["**"]))
+
+    async def conversation(client, call):
+        for name, arguments in [("skill_peek", {}), ("use_skill", {"signature": "peek"}), ("solve", {"task": "Peek"})]:
+            assert "allowed_folders" in await call(name, fails=True, cwd=str(user_home / ".keys"), **arguments)
+            assert "a.txt" in await call(name, cwd=str(other), **arguments)
+
+    talk(memory, conversation)
+
+
 def test_listing_skills_loads_neither_the_compiler_nor_the_sandbox():
     code = "import sys, keptwell.mcp.tools.skills; print({'pydantic_monty', 'yaml'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

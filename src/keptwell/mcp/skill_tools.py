@@ -9,6 +9,9 @@ from keptwell.mcp.tool import Handler, Tool
 from keptwell.memory import Memory
 from keptwell.skills import library, replies
 from keptwell.skills.records import Approval, Run
+from keptwell.sources.confinement import check_visit
+
+CWD = {"type": "string", "description": "Project folder"}
 
 
 def skill_tools(memory: Memory) -> list[Tool]:
@@ -20,11 +23,10 @@ def skill_tools(memory: Memory) -> list[Tool]:
         Tool(
             name=skill.tool,
             description=skill.intent,
-            schema=skill.parameters,
+            schema={"type": "object", "properties": skill.parameters["properties"] | {"cwd": CWD}},
             handler=_handler(skill.signature),
             destructive=any(skill.capabilities[what] for what in ("write", "commands", "skills")),
             open_world=any(skill.capabilities[what] for what in ("commands", "skills")),
-            cwd=True,
         )
         for skill in library.describe(memory.context, library.entries(memory.context))
         if skill.gate != "denied"
@@ -32,10 +34,17 @@ def skill_tools(memory: Memory) -> list[Tool]:
 
 
 def _handler(signature: str) -> Handler:
-    def handle(memory: Memory, /, task: str = "", **inputs: Any) -> str:
-        return run_skill(memory, signature, task, inputs)
+    def handle(memory: Memory, /, task: str = "", cwd: str | None = None, **inputs: Any) -> str:
+        return run_skill(working_in(memory, cwd), signature, task, inputs)
 
     return handle
+
+
+def working_in(memory: Memory, cwd: str | None) -> Memory:
+    """Globs are relative to the folder, so an agent may not name just any: `~/.ssh` has no dot files in it."""
+    there = memory.using(cwd=cwd, session_in_scope=cwd is None)
+    check_visit(memory.context, there.context)
+    return there
 
 
 def run_skill(memory: Memory, signature: str, task: str, inputs: Mapping[str, Any] | None, head: str = "") -> str:

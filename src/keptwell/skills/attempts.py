@@ -11,6 +11,7 @@ from keptwell.scope.context import Context
 from keptwell.scope.projects import EVERYWHERE, NOWHERE
 from keptwell.skills.library import Entry
 from keptwell.skills.records import Grader, Question, Run, Status
+from keptwell.skills.running import sealing
 from keptwell.skills.running.host import Outcome
 from keptwell.store import projects, skill_runs
 from keptwell.store.skill_runs import RunRow
@@ -69,10 +70,12 @@ def record(context: Context, row: RunRow, outcome: Outcome) -> None:
             context.enqueue("skills.distil", {"run": row.uid})
         if context.settings.auto_eval:
             context.enqueue("skills.review", {"run": row.uid})
+    sealing.drop_key(context.settings.home, row.uid)
 
 
 def abandon_old_runs(context: Context) -> None:
     """Close runs that nobody resumed, or whose process died, and drop the file contents that they hold."""
+    sealing.drop_keys_before(context.settings.home, now() - PATIENCE)
     for row in skill_runs.unfinished(context.db, context.workspace):
         if from_micros(row.started_at) < now() - PATIENCE:
             record(where_it_ran(context, row), row, Outcome(error=f"it was not finished within {PATIENCE.days} days"))

@@ -80,15 +80,15 @@ def brief(source: str, signature: str | None, earlier: Procedure | None, sibling
     sections = [GUIDE, f"Rules found in the source:\n{_rules(source)}"]
     if signature:
         sections.append(f"The signature is {signature}.")
+    if siblings:
+        sections.append("Skills that it can call:\n" + "\n".join(f"{name}: {what}" for name, what in siblings.items()))
+    sections.append(f"An example, for this source (rules r1 to r4):\n{EXAMPLE_SOURCE}\n{_compact(EXAMPLE)}")
+    sections.append(f"The IR's schema. The IR is one Procedure; ? marks what is optional.\n{_schema_outline()}")
     if earlier:
         sections.append(
             "The active version follows. The new one must also pass its examples, which you need not repeat: keep "
             f"its step ids, inputs and outputs, and give new inputs a default.\n{_earlier(earlier)}"
         )
-    if siblings:
-        sections.append("Skills that it can call:\n" + "\n".join(f"{name}: {what}" for name, what in siblings.items()))
-    sections.append(f"An example, for this source (rules r1 to r4):\n{EXAMPLE_SOURCE}\n{_compact(EXAMPLE)}")
-    sections.append(f"The IR's schema. The IR is one Procedure; ? marks what is optional.\n{_schema_outline()}")
     return "\n\n".join(sections)
 
 

@@ -98,12 +98,19 @@ def _clash(context: Context, draft: DraftRow, procedure: Procedure, earlier: Ent
     taken = skills.versions(context.db, context.workspace, signature)
     if earlier and signature != earlier.signature:
         return [Diagnostic("library", f"This draft revises {earlier.signature}. Keep that signature.")]
+    if earlier and draft.reason == "auto_eval" and (wider := _widened(earlier.procedure, procedure)):
+        return [Diagnostic("library", f"A relearn that nobody asked for cannot add capabilities. Remove {wider}.")]
     if earlier and taken[:1] != [earlier.row]:
         return [Diagnostic("library", f"{signature} changed while the gates ran. Submit again.")]
     # Only the source that names a skill, or that it was made from, may replace it.
     if taken and signature != draft.signature and taken[0].source != draft.source:
         return [Diagnostic("library", f"Another skill has the signature {signature}. Choose a new one, or relearn it.")]
     return []
+
+
+def _widened(old: Procedure, new: Procedure) -> str:
+    had, wants = (each.capabilities.model_dump(exclude={"rules"}) for each in (old, new))
+    return ", ".join(each for field, granted in wants.items() for each in granted if each not in had[field])
 
 
 def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: Entry | None) -> list[Diagnostic]:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from keptwell.skills.ir.procedure import MAX_QUOTE, Level, Rule
 from keptwell.skills.source import body
+from keptwell.text.clean import clean
 
 NEVER = re.compile(
     r"\b(never|(must|shall|should|may) not|mustn['’]t|shouldn['’]t|forbidden|prohibited)\b"
@@ -68,7 +69,7 @@ def introduction(source: str) -> list[str]:
 
 def plain(text: str) -> str:
     """Text as quotes are compared: without Markdown emphasis, line breaks or case."""
-    return " ".join(MARKUP.sub("", text).translate(PLAIN_PUNCTUATION).casefold().split())
+    return " ".join(MARKUP.sub("", clean(text)).translate(PLAIN_PUNCTUATION).casefold().split())
 
 
 def _demands(pieces: list[tuple[str, bool]]) -> list[tuple[str, bool]]:

@@ -65,7 +65,7 @@ class Version:
     number: int
     active: bool
     reason: str
-    """The command that made it: compile, learn, extend or relearn."""
+    """What made it: compile, learn, extend, relearn or auto_eval."""
     source: str
     ir: dict[str, Any]
     notes: list[str]

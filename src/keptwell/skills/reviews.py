@@ -83,19 +83,23 @@ def take_review(context: Context, run: Run, review: Any) -> Run:
 
 
 def relearn_if_degraded(context: Context, run: Run) -> Compiled | None:
-    """With `auto_eval`, and at most once for each version: a relearn that fails leaves its draft open."""
-    entry = library.find(context, run.signature)
-    latest = skill_runs.recent(context.db, context.workspace, run.signature, RECENT_RUNS)
-    scores = [each.score for each in latest if each.version == entry.row.number and each.score is not None]
-    threshold = context.settings.eval_threshold
-    if not context.settings.auto_eval or run.version != entry.row.number or run.score is None or not scores:
+    """With `auto_eval`. The frontier model tries once for each version: a relearn that fails leaves its draft open."""
+    entry, model = library.find(context, run.signature), context.models.frontier
+    if not context.settings.auto_eval or run.version != entry.row.number or not _is_degraded(context, run):
         return None
     tried = {(each.signature, each.base, each.reason) for each in skills.drafts(context.db, context.workspace)}
-    model = context.models.frontier
-    if max(run.score, fmean(scores)) >= threshold or (model and (run.signature, run.version, "relearn") in tried):
+    if model and (run.signature, run.version, "auto_eval") in tried:
         return None
-    advice = f"Its recent runs score {fmean(scores):.2f}, under {threshold:g}. The last verdict: {run.verdict}"
-    return author(context, drafts.open_revision(context, "relearn", entry, ""), model, [advice], advice)
+    advice = f"Its recent runs score under {context.settings.eval_threshold:g}. The last verdict: {run.verdict}"
+    return author(context, drafts.open_revision(context, "auto_eval", entry, ""), model, [advice], advice)
+
+
+def _is_degraded(context: Context, run: Run) -> bool:
+    latest = skill_runs.recent(context.db, context.workspace, run.signature, RECENT_RUNS)
+    scores = [each.score for each in latest if each.version == run.version and each.score is not None]
+    # One failure is as likely to be a mistyped file name as a fault of the skill.
+    enough = len(scores) >= (2 if run.status == "failed" else 1)
+    return enough and run.score is not None and max(run.score, fmean(scores)) < context.settings.eval_threshold
 
 
 def _grade(context: Context, run: Run, score: float, grader: Grader, verdict: str) -> Run:

@@ -5,20 +5,21 @@ from typing import Annotated, Any, cast
 
 from keptwell.errors import InvalidInput, Refused
 from keptwell.mcp.parameters import Loose
-from keptwell.mcp.skill_tools import put_to_person, run_reply, run_skill
+from keptwell.mcp.skill_tools import put_to_person, run_reply, run_skill, working_in
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.skills import replies
 from keptwell.skills.records import REVIEW
 
 Inputs = Annotated[dict[str, Any] | None, "The skill's inputs; those left out are taken from the task"]
-RUNS_SKILLS = {"cwd": True, "destructive": True, "open_world": True}
+Folder = Annotated[str | None, "Project folder"]
 
 
-@tool(**RUNS_SKILLS)
-def solve(memory: Memory, task: str, inputs: Inputs = None) -> str:
+@tool(destructive=True, open_world=True)
+def solve(memory: Memory, task: str, inputs: Inputs = None, cwd: Folder = None) -> str:
     """Do a repeatable task with a compiled skill. HIT runs one. PARTIAL and MISS extend or compile one, and may ask
     you to write it."""
+    memory = working_in(memory, cwd)
     solved = memory.skills.solve(task, inputs)
     head = replies.route_reply(solved)
     if solved.run:
@@ -51,10 +52,10 @@ def submit_skill(
     return replies.compiled_reply(memory.skills.submit(draft, cast(Any, ir)))
 
 
-@tool(**RUNS_SKILLS)
-def use_skill(memory: Memory, signature: str, task: str = "", inputs: Inputs = None) -> str:
+@tool(destructive=True, open_world=True)
+def use_skill(memory: Memory, signature: str, task: str = "", inputs: Inputs = None, cwd: Folder = None) -> str:
     """Run a compiled skill by its signature."""
-    return run_skill(memory, signature, task, inputs)
+    return run_skill(working_in(memory, cwd), signature, task, inputs)
 
 
 @tool(destructive=True, open_world=True)

@@ -14,6 +14,7 @@ from keptwell.skills.ir.templates import placeholders
 FUNCTIONS = {"read_text", "write_text", "exists", "list_files", "run", "parse_csv", "format_csv"}
 GIVEN = {"task", "facts"}
 ALWAYS_THERE = {*dir(builtins), *FUNCTIONS, *PRELUDE_MODULES, "Any"}
+LOWERED_BUILTINS = {"list", "dict", "str", "int", "float", "bool", "len", "range", "Any"}
 RESERVED_PREFIX = "kw_"
 
 
@@ -97,8 +98,8 @@ def _check_declared_types(procedure: Procedure) -> Iterator[str]:
         if types.setdefault(name, kind) != kind:
             yield f"{name} is both {types[name]} and {kind}. Give each value its own name."
     for name in types:
-        if name in {*FUNCTIONS, *PRELUDE_MODULES, *GIVEN} or name.startswith(RESERVED_PREFIX):
-            yield f"The name {name} is Keptwell's own. Use another."
+        if name in {*FUNCTIONS, *PRELUDE_MODULES, *GIVEN, *LOWERED_BUILTINS} or name.startswith(RESERVED_PREFIX):
+            yield f"The name {name} is taken by a function or module. Use another."
 
 
 def _check_names(step: Step) -> Iterator[str]:

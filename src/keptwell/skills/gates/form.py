@@ -25,6 +25,12 @@ MAX_IR = 200_000
 MAX_STEPS = 200
 MAX_DEPTH = 30
 KINDS = ("code", "slot", "agent", "check", "branch", "loop", "ask", "call", "return")
+INSTEAD = {
+    "pattern": "a schema has no pattern. Test it with re.fullmatch in a check step",
+    "else": "call it `otherwise`",
+    "body": "call it `steps`",
+    "condition": "call it `that` in a check step, `when` in a branch and `until` in a loop",
+}
 # An input becomes a parameter of the skill's tool, beside these.
 TOOL_PARAMETERS = ("task", "facts", "cwd", "workspace")
 # The sandbox lacks these, or they would undo what the later gates prove about variables.
@@ -71,6 +77,8 @@ def _check_inputs(procedure: Procedure) -> Iterator[str]:
     for name, shape in procedure.inputs.items():
         if name in TOOL_PARAMETERS:
             yield f"inputs.{name}: {', '.join(TOOL_PARAMETERS)} are taken. Use another name."
+        if shape.type == "array" and shape.items is None:
+            yield f"inputs.{name}: some clients refuse a tool whose array has no `items`. Give the items' type."
         if shape.default is not None:
             problems = misfits(shape.default, shape.json_schema(), "the default")
             yield from (f"inputs.{name}: {problem}." for problem in problems)
@@ -138,7 +146,10 @@ def _describe(error: ErrorDetails, data: Any) -> str:
         "union_tag_not_found": f"give the step a kind, one of {', '.join(KINDS)}",
         "missing": "this field is required. Add it",
     }
-    return f"{'.'.join(where) or 'The IR'}: {advice.get(error['type'], error['msg'])}."
+    said = advice.get(error["type"], error["msg"])
+    if error["type"] == "extra_forbidden":
+        said = INSTEAD.get(where[-1], said)
+    return f"{'.'.join(where) or 'The IR'}: {said}."
 
 
 def _children(data: Any) -> list[Any]:

@@ -41,8 +41,10 @@ def check_coverage(procedure: Procedure, source: str) -> Iterator[str]:
     for name in procedure.capabilities.rules:
         if name in rules and rules[name].level != "never":
             yield f"capabilities.rules: limits can only enforce a never rule. Cite {name} in a step."
+    quotes = [(rule, plain(rule.quote)) for rule in procedure.rules]
     for mandate in mandates(source):
-        standing = [rule for rule in procedure.rules if _stands_for(rule, mandate)]
+        demanded = plain(mandate.rule.quote)
+        standing = [rule for rule, quote in quotes if _stands_for(quote, demanded)]
         if problem := _uncovered(mandate, standing, cited):
             yield f'{mandate.rule.id} "{mandate.rule.quote[:160]}" {problem}'
 
@@ -78,6 +80,5 @@ def _uncovered(mandate: Mandate, standing: list[Rule], cited: set[str]) -> str |
     return "is not covered. Cite it in a step's `rules`, or list it in `rules` with `waived`."
 
 
-def _stands_for(rule: Rule, mandate: Mandate) -> bool:
-    quote, demanded = plain(rule.quote), plain(mandate.rule.quote)
+def _stands_for(quote: str, demanded: str) -> bool:
     return demanded in quote or (quote in demanded and len(quote) >= len(demanded) * LEAST_SHARE)

@@ -16,6 +16,7 @@ from keptwell.skills.ir.procedure import (
 from keptwell.skills.running.rehearsal import rehearse
 from keptwell.skills.running.sandbox import type_errors
 
+MOST_FAILING = 3
 OBSERVABLE = {"outputs", "summary", "steps", "ran", "read_text", "exists", "list_files"}
 
 Recording = TypeVar("Recording", bound=RecordedAnswer | RecordedCommand)
@@ -35,9 +36,13 @@ def check_examples(procedure: Procedure, reached: set[str]) -> Iterator[str]:
     examples = procedure.examples
     if not any(each.fails is None and any(map(_observes, each.assertions)) for each in examples):
         yield "No example tests a result. Assert something of `outputs` or read_text(path) in one."
+    failing = 0
     for number, example in enumerate(examples, 1):
+        if failing == MOST_FAILING:  # each may have run to the time limit
+            return
         rehearsal = rehearse(procedure, example)
         reached.update(rehearsal.outcome.steps)
+        failing += bool(rehearsal.problems)
         yield from (f"{_name(example, number)}: {problem}" for problem in rehearsal.problems)
 
 

@@ -82,10 +82,10 @@ class Host:
         procedure = self.procedure
         defaults = {n: s.default for n, s in procedure.inputs.items() if s.default is not None}
         inputs = defaults | inputs
-        code = f"{lower(procedure).text}skill_{procedure.signature}(kw_given, kw_task, kw_facts)"
         variables = {"kw_given": inputs, "kw_task": task, "kw_facts": list(facts)}
         environment = {"KEPTWELL_SKILL_TOOLS": json.dumps(list(siblings))} if siblings else {}
         try:
+            code = f"{_lowered(procedure)}skill_{procedure.signature}(kw_given, kw_task, kw_facts)"
             _require_fit(inputs, object_schema(procedure.inputs), "inputs")
             self._finish(sandbox.execute(code, variables, self.functions(), now=self.now, environment=environment))
         except Stop as stop:
@@ -193,6 +193,14 @@ class Host:
         outputs = json.loads(text)
         _require_fit(outputs, object_schema(self.procedure.outputs), "outputs")
         self.outcome.outputs, self.outcome.summary = outputs, result["summary"][:MAX_SUMMARY]
+
+
+def _lowered(procedure: Procedure) -> str:
+    """An imported skill has not been through this machine's gates."""
+    try:
+        return lower(procedure).text
+    except (SyntaxError, ValueError, KeyError, RecursionError) as error:
+        raise Stop(f"the skill's IR is not sound ({error}); compile it again") from None
 
 
 def _fail(message: str) -> None:

@@ -13,6 +13,7 @@ from keptwell.skills import attempts, library
 from keptwell.skills.library import Entry
 from keptwell.skills.recalling import relevant_facts
 from keptwell.skills.records import Question, Run
+from keptwell.skills.running import sealing
 from keptwell.skills.running.host import Host, Outcome
 from keptwell.skills.running.inputs import checked_inputs, complete_inputs
 from keptwell.skills.running.journal import Journal, Pause
@@ -21,7 +22,7 @@ from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs
 from keptwell.store.skill_runs import RunRow
 
-MAX_STATE = 100_000_000
+MAX_STATE = 50_000_000
 
 
 @dataclass
@@ -32,6 +33,7 @@ class State:
     now: str
     facts: list[str]
     inputs: dict[str, Any]
+    """This and the journal are sealed in the store."""
     has_inputs: bool = False
     journal: list[dict[str, Any]] = field(default_factory=list)
     awaited: str = ""
@@ -59,15 +61,23 @@ def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run
         raise InvalidInput(f"That does not fit: {'; '.join(problems[:10])}. The run is still paused; answer again.")
     entry = library.find(context, row.signature, row.version)
     library.require_runnable(context, entry)
-    claimed = skill_runs.claim(context.db, row)
-    if claimed is None:
-        raise Refused(f"{question.ticket} has been answered. Resume {row.uid} with no value to see where the run is.")
-    state = State(**json.loads(claimed))
+    state = _claim(context, row)
     if question.kind == "inputs":
         state.inputs |= value
     else:
         state.journal.append({"key": state.awaited, "value": value})
     return _advance(attempts.where_it_ran(replace(context, cwd=Path(state.folder)), row), entry, row, state)
+
+
+def _claim(context: Context, row: RunRow) -> State:
+    """If the state cannot be unsealed here, the run stays paused."""
+    with context.db.transaction():
+        claimed = skill_runs.claim(context.db, row)
+        if claimed is None:
+            raise Refused(f"That pause has been answered. Resume {row.uid} with no value to see where the run is.")
+        fields = json.loads(claimed)
+        unredacted = sealing.unseal(context.settings.home, row.uid, fields.pop("sealed"))
+    return State(**fields, **unredacted)
 
 
 def _awaited(row: RunRow, ticket: str) -> Question:
@@ -109,7 +119,9 @@ def _advance(context: Context, entry: Entry, row: RunRow, state: State) -> Run:
 
 def _keep(context: Context, row: RunRow, state: State, pause: Pause) -> None:
     state.awaited, state.pauses = pause.key, state.pauses + 1
-    text = json.dumps(vars(state))
+    fields = vars(state).copy()
+    unredacted = {name: fields.pop(name) for name in ("inputs", "journal")}
+    text = json.dumps(fields | {"sealed": sealing.seal(context.settings.home, row.uid, unredacted)})
     if len(text) > MAX_STATE:
         reason = f"step {pause.step}: the run has read too much to be paused; set small_model, or read less"
         attempts.record(context, row, Outcome(error=reason))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from keptwell.skills.standalone.shapes import is_unicode
 from keptwell.skills.standalone.stop import Stop
 
 MAX_FILE_BYTES = 50_000_000
@@ -54,6 +55,7 @@ class Folder:
         self.root = root.resolve()
         self._globs = {"read": [*read, *write], "write": list(write)}
         self._barred = [path for path in barred if path.exists()]
+        self._cleared: set[Path] = set()
         self._bytes = 0
 
     def read_text(self, path: str) -> str:
@@ -80,7 +82,7 @@ class Folder:
 
     def list_files(self, glob: str = "**") -> list[str]:
         """The readable files that match, sorted."""
-        found = (path for path in self._walk(_parts(glob)) if path_matches(path, glob))
+        found = (path for path in self._walk(_parts(glob)) if path_matches(path, glob) and is_unicode(path))
         return sorted(path for path in found if self.readable(path))
 
     def readable(self, path: str) -> bool:
@@ -95,9 +97,10 @@ class Folder:
         if not real.is_relative_to(self.root):
             raise Stop(f"{path} is outside the working folder, {self.root}")
         # Compared by identity, since a file system may ignore case.
-        places = [place for place in (real, *real.parents) if place.exists()]
-        if any(place.samefile(barred) for place in places for barred in self._barred):
-            raise Stop(f"{path} is in Keptwell's home, which no skill may touch")
+        for place in (real, *(() if real.parent in self._cleared else real.parents)):
+            if place.is_dir() and any(map(place.samefile, self._barred)):
+                raise Stop(f"{path} is in Keptwell's home, which no skill may touch")
+        self._cleared.add(real.parent)
         return real
 
     def _permitted(self, path: str, access: str) -> Path:

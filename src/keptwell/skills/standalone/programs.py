@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -18,6 +19,7 @@ from keptwell.skills.standalone.stop import Stop
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 1800
 MAX_OUTPUT_BYTES = 1_000_000
+MAX_PRINTED_BYTES = 200_000_000
 NOT_FOUND = 127
 KEPT_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
@@ -62,12 +64,22 @@ def run_program(argv: Sequence[str], folder: Path, seconds: float) -> dict[str, 
             start_new_session=True,
         )
         try:
-            code = process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            raise Stop(f"`{shlex.join(argv)}` was stopped after {seconds:g} s") from None
+            code = _wait(process, seconds, out, err)
+        except Stop as stop:
+            raise Stop(f"`{shlex.join(argv)}` was stopped {stop}") from None
         finally:
             _end(process)
         return {"code": code, "stdout": _tail(out), "stderr": _tail(err)}
+
+
+def _wait(process: "subprocess.Popen[bytes]", seconds: float, *outputs: IO[bytes]) -> int:
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(min(left, 0.25))
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_PRINTED_BYTES:
+            raise Stop(f"for printing more than {MAX_PRINTED_BYTES // 10**6} MB")
+    raise Stop(f"after {seconds:g} s")
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

@@ -5,6 +5,7 @@ It has no `pattern` and no `$ref`: both would let a skill's author make the host
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ JSON_TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 BOUNDS = {
     "string": ("minLength", "maxLength", " characters"),
     "array": ("minItems", "maxItems", " items"),
@@ -30,6 +32,8 @@ def misfits(value: Any, schema: dict[str, Any], where: str = "the value") -> Ite
     if not _is_a(value, kind):
         yield f"{where} must be of type {kind}, not {json.dumps(value, default=str)[:60]}"
         return
+    if kind == "string" and not is_unicode(value):
+        yield f"{where} must be valid Unicode"
     if "enum" in schema and value not in schema["enum"]:
         yield f"{where} must be one of {json.dumps(schema['enum'])}"
     if kind in BOUNDS:
@@ -48,6 +52,11 @@ def from_text(value: Any, schema: dict[str, Any]) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def is_unicode(text: str) -> bool:
+    """A lone surrogate, from JSON or from a file's name, cannot enter the sandbox."""
+    return SURROGATE.search(text) is None
 
 
 def _is_a(value: Any, kind: str) -> bool:

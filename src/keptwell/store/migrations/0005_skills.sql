@@ -54,7 +54,7 @@ CREATE INDEX skill_runs_memory ON skill_runs (memory_id) WHERE memory_id IS NOT 
 
 -- The three tables below are one person's working state, and are never exported.
 
--- What a paused run needs to go on. It holds the text of the files that the run has read.
+-- What a paused run needs to go on. What it has read is encrypted, under a key in the home folder.
 CREATE TABLE skill_pauses (
     run_id BIGINT PRIMARY KEY REFERENCES skill_runs (id) ON DELETE CASCADE,
     owner TEXT NOT NULL,
