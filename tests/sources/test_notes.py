@@ -3,6 +3,7 @@ import json
 import pytest
 
 from keptwell import KeptwellError
+from keptwell.sources import notes
 
 LOG = (
     b'{"ts":"2026-06-08T09:40:00.000Z","text":"extracted the token store","branch":"feat/auth"}\r\n'
@@ -83,3 +84,11 @@ def test_status_says_how_stale_the_index_is(sources, repo, write, index):
         "Last index: just now (3 files), STALE: 3 files changed since",
         "Notes: 1 (latest: halfway)",
     ]
+
+
+def test_an_entry_of_another_log_is_taken_in_once(lexical, repo):
+    entry = {"ts": "2026-06-08T10:13:00.000Z", "text": "switched auth to JWT", "branch": "feat/auth", "tag": "auth"}
+    assert [notes.take_in(lexical.context, each) for each in (entry, entry, {"text": " "})] == [True, False, False]
+    [hit] = lexical.search("JWT")
+    assert (hit.form, hit.text) == ("note", "switched auth to JWT")
+    assert not (repo / ".context").exists()

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -72,6 +72,15 @@ def sync(context: Context) -> None:
             _mirrored[key] = state
 
 
+def take_in(context: Context, entry: Mapping[str, object]) -> bool:
+    """Store an entry of some other log as a note, leaving this checkout's log alone. False if it is not new."""
+    note = _note_of(entry)
+    if note is None or memories.ids_of(context.db, [_uid(context, note)]) or _purged(context, note):
+        return False
+    write.append(context, [_draft(context, note, "notes")])
+    return True
+
+
 def _by_uid(context: Context) -> dict[str, Note]:
     return {_uid(context, note): note for note in _read(top_of(context))}
 
@@ -117,10 +126,17 @@ def _read(top: Path) -> Iterator[Note]:
     for line in data.splitlines():
         with suppress(ValueError, RecursionError, InvalidInput):
             entry = json.loads(decode(line.strip(b"\0")), strict=False)
-            if isinstance(entry, dict) and isinstance(entry.get("text"), str):
-                text = redact(clean(entry["text"]).strip())[: limits.TEXT_CHARS].strip()
-                if text and not only_redactions(text):
-                    yield Note(_time(entry.get("ts")), text, _label(entry.get("branch")), _label(entry.get("tag")))
+            if isinstance(entry, dict) and (note := _note_of(entry)):
+                yield note
+
+
+def _note_of(entry: Mapping[str, object]) -> Note | None:
+    if not isinstance(written := entry.get("text"), str):
+        return None
+    text = redact(clean(written).strip())[: limits.TEXT_CHARS].strip()
+    if not text or only_redactions(text):
+        return None
+    return Note(_time(entry.get("ts")), text, _label(entry.get("branch")), _label(entry.get("tag")))
 
 
 def _time(value: object) -> datetime | None:

@@ -19,7 +19,9 @@ def topics(db: Database, where: Filter) -> Counter[str]:
     """A topic is a domain or a tag."""
     sql, params = where.sql()
     found: Counter[str] = Counter()
-    for domain, tags, count in db.rows(f"SELECT domain, tags, count(*) FROM memories AS m WHERE {sql} GROUP BY 1, 2", params):
+    for domain, tags, count in db.rows(
+        f"SELECT domain, tags, count(*) FROM memories AS m WHERE {sql} GROUP BY 1, 2", params
+    ):
         found.update(dict.fromkeys(filter(None, [domain, *json.loads(tags)]), count))
     return found
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from keptwell.errors import InvalidInput
 from keptwell.mcp import replies
 from keptwell.mcp.parameters import Range
+from keptwell.mcp.scopes import AUTO, PodScope, scope_of
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall.render import escape
@@ -93,13 +94,13 @@ def get_document(memory: Memory, uid: str, maxChars: int = 40_000, offset: int =
 @tool(read_only=True, cwd=True, namespace=True)
 def list_documents(
     memory: Memory,
-    podScope: Annotated[list[str] | None, '["auto"] (the default), ["global"], or pod names'] = None,
+    podScope: PodScope = AUTO,
     sourceType: Annotated[str | None, "docs, code, notes, ..."] = None,
     limit: Count = 50,
     offset: Offset = 0,
 ) -> str:
     """List the documents that are stored whole, newest first; by default this project's."""
-    found = memory.sources.documents(podScope or "auto", source_type=sourceType)
+    found = memory.sources.documents(scope_of(podScope), source_type=sourceType)
     return _listing(memory, sorted(found, key=lambda each: each.ingested_at, reverse=True), limit, offset)
 
 
