@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
@@ -28,6 +29,7 @@ from keptwell.settings import Settings
 from keptwell.status import Status, activity, status
 from keptwell.store import citations, conflicts, jobs, memories, sessions, usage
 from keptwell.store.connect import connect
+from keptwell.store.erase import Blank
 from keptwell.store.projects import holding
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
@@ -176,7 +178,14 @@ class Memory:
         record = lifecycle.forget(self.context, id, agent)
         if not purge:
             return Forgotten(record.id, record.uid, False, [])
-        return purge_record(self.context, record, self.capture.erase)
+        return purge_record(self.context, record, partial(self._erase_files, record.uid))
+
+    def _erase_files(self, uid: str, blanks: list[Blank]) -> list[str]:
+        from keptwell.transfer import backups
+
+        for blank in blanks:
+            self.capture.erase(blank)
+        return backups.erase(self.settings.home, uid, blanks)
 
     def restore(self, id: Id) -> Record:
         return lifecycle.restore(self.context, id)

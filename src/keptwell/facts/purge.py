@@ -30,15 +30,13 @@ class Forgotten:
     """After a purge, the places that may still hold the text."""
 
 
-def purge(context: Context, record: Record, erase_waiting: Callable[[Blank], None]) -> Forgotten:
-    """`erase_waiting` reaches the captures that are not in the store yet."""
+def purge(context: Context, record: Record, erase_elsewhere: Callable[[list[Blank]], list[str]]) -> Forgotten:
+    """`erase_elsewhere` blanks the files that other features keep, and names those that it could not."""
     with context.db.transaction():
         lifecycle.end(context, record, "forgotten")
         wordings = erase(context.store, record.uid, record.text, record.workspace)
         vectors.embed_later(context)
-    for wording in wordings:
-        erase_waiting(blanker(wording))
-    left = context.db.scrub()
+    left = erase_elsewhere([blanker(wording) for wording in wordings]) + context.db.scrub()
     for path in backups(context.settings.home):
         try:
             with closing(SqliteDatabase(path, context.settings.busy_seconds)) as copy:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from keptwell.errors import ModelError
+from keptwell.models.kinds import Embedder
 from keptwell.records import Draft, Record
 from keptwell.scope.context import Context
 from keptwell.store import memories
@@ -45,10 +46,14 @@ def embed_missing(context: Context, payload: Mapping[str, Any]) -> None:
         return
     embedder = context.models.fetch_embedder()
     while ids := context.index.unembedded(embedder.name, _BATCH):
-        texts = {record.id: passage(record) for record in memories.load(context.db, ids)}
-        vectors = embedder.embed(list(texts.values()))
-        with context.db.transaction():
-            # A purge may have changed a text while the model was running.
-            same = {each.id for each in memories.load(context.db, texts) if passage(each) == texts[each.id]}
-            kept = [each in same for each in texts]
-            context.index.put_vectors(embedder.name, [each for each in texts if each in same], vectors[kept])
+        embed(context, embedder, memories.load(context.db, ids))
+
+
+def embed(context: Context, embedder: Embedder, records: Sequence[Record]) -> None:
+    texts = {record.id: passage(record) for record in records}
+    vectors = embedder.embed(list(texts.values()))
+    with context.db.transaction():
+        # A purge may have changed a text while the model was running.
+        same = {each.id for each in memories.load(context.db, texts) if passage(each) == texts[each.id]}
+        kept = [each in same for each in texts]
+        context.index.put_vectors(embedder.name, [each for each in texts if each in same], vectors[kept])

@@ -10,6 +10,7 @@ from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
 from keptwell.store.candidates import Candidate
+from keptwell.store.engine import Matches
 from keptwell.store.filters import Filter
 
 RRF_K = 60
@@ -20,14 +21,26 @@ TOLD_WITHIN = timedelta(days=7)
 """How long after a period people still tell of it."""
 STATEMENTS = ("fact", "note")
 _LEADING_TURNS = 16
+_NOTHING = Matches([], {}, 0, 1.0)
 
 
 @dataclass
 class Pool:
     rows: dict[int, Candidate] = field(default_factory=dict)
-    frequencies: Counter[str] = field(default_factory=Counter)
-    searched: int = 0
-    total_length: float = 0.0
+    stated: Matches = _NOTHING
+    raw: Matches = _NOTHING
+
+    def statistics(self, row: Candidate) -> Matches:
+        """Term frequencies among rows of the same kind, so that indexing a repository changes no fact's score."""
+        return self.stated if row.form in STATEMENTS else self.raw
+
+    @property
+    def frequencies(self) -> Counter[str]:
+        return Counter(self.stated.frequencies)
+
+    @property
+    def searched(self) -> int:
+        return self.stated.rows
 
 
 def gather(context: Context, query: Query, reading: Reading) -> Pool:
@@ -40,12 +53,13 @@ def gather(context: Context, query: Query, reading: Reading) -> Pool:
         where = replace(query.where, forms=wanted)
         # An old wording can lead to its correction: "package manager is yarn" to "moved to pnpm".
         with_history = stated and where.at is None and not where.history
-        ids = _fused(context, reading, replace(where, history=True) if with_history else where, depth, pool)
+        ids, matches = _fused(context, reading, replace(where, history=True) if with_history else where, depth)
+        pool.stated, pool.raw = (matches, pool.raw) if stated else (pool.stated, matches)
         if ids and reading.period:
-            ids += _fused(context, reading, _during(where, reading), depth // 4)
+            ids += _fused(context, reading, _during(where, reading), depth // 4)[0]
         _load(context, pool, ids)
         if with_history and sum(1 for each in ids if each in pool.rows and pool.rows[each].superseded_by) > depth // 2:
-            _load(context, pool, _fused(context, reading, where, depth))
+            _load(context, pool, _fused(context, reading, where, depth)[0])
         turns = [each for each in ids if each in pool.rows and pool.rows[each].form == "turn"]
         if turns:
             _load(context, pool, candidates.around(context.db, turns[:_LEADING_TURNS], REACH, where))
@@ -60,16 +74,12 @@ def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:
     return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
-def _fused(context: Context, reading: Reading, where: Filter, depth: int, pool: Pool | None = None) -> list[int]:
+def _fused(context: Context, reading: Reading, where: Filter, depth: int) -> tuple[list[int], Matches]:
     matches = context.index.match(reading.terms if reading.by_keyword else [], where, depth)
     if not matches.rows:
-        return []
-    if pool:
-        pool.frequencies.update(matches.frequencies)
-        pool.searched += matches.rows
-        pool.total_length += matches.rows * matches.average_length
+        return [], matches
     nearest = [] if reading.vector is None else context.index.nearest(reading.model, reading.vector, where, depth)
-    return fuse([matches.ids, nearest])[: depth + depth // 2]
+    return fuse([matches.ids, nearest])[: depth + depth // 2], matches
 
 
 def _during(where: Filter, reading: Reading) -> Filter:

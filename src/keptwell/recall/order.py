@@ -2,7 +2,7 @@
 
 import math
 
-from keptwell.recall.gather import STATEMENTS
+from keptwell.recall.gather import STATEMENTS, Pool
 from keptwell.recall.query import Query
 from keptwell.recall.scored import Scored
 from keptwell.records import TRUSTED
@@ -13,17 +13,18 @@ BEARS = (0.22, 0.31)
 """The relevance below which a row is not offered, in a store of one row and in a large one."""
 CLEAR = 0.4
 """The relevance from which a fact keeps its place among turns and chunks."""
+CLEAR_AMONG_CHUNKS = 0.3
+_NEARLY = 0.25
 _STEP = 1e-4
 _LONGEST_LINEAGE = 1_000
 
 
-def relevant(scored: list[Scored], searched: int) -> list[Scored]:
+def relevant(scored: list[Scored], pool: Pool) -> list[Scored]:
     """The more rows there are, the likelier it is that one looks related by chance."""
-    bar = min(BEARS[0] + 0.02 * math.log(searched or 1), BEARS[1])
     # Once something clearly bears on the query, the query is about this store, and nearly as good will do.
-    if any(each.relevance >= CLEAR for each in scored):
-        bar = min(bar, 0.25)
-    return ranked([each for each in scored if each.relevance >= bar])
+    highest = _NEARLY if any(each.relevance >= CLEAR for each in scored) else BEARS[1]
+    bars = {rows: min(BEARS[0] + 0.02 * math.log(rows or 1), highest) for rows in (pool.stated.rows, pool.raw.rows)}
+    return ranked([each for each in scored if each.relevance >= bars[pool.statistics(each.row).rows]])
 
 
 def ranked(scored: list[Scored]) -> list[Scored]:
@@ -66,8 +67,10 @@ def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:
         if source in raw and raw[source].row.form == "turn":
             _lift(facts[fact_id], raw[source].score + _STEP, "above its source")
     ordered = ranked(scored)
+    # A repository has chunks on every subject, so among those a fact need not be as clear.
+    bar = CLEAR_AMONG_CHUNKS if all(each.row.form == "chunk" for each in list(raw.values())[:3]) else CLEAR
     clear = [
-        each for each in ordered if each.row.id in facts and each.relevance >= CLEAR and each.row.origin != "document"
+        each for each in ordered if each.row.id in facts and each.relevance >= bar and each.row.origin != "document"
     ]
     for number, fact in enumerate(clear):
         if (place := 2 * number + 1) < ordered.index(fact):

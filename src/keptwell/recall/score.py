@@ -6,16 +6,15 @@ from keptwell.recall import conversation
 from keptwell.recall.gather import STATEMENTS, TOLD_WITHIN, Pool
 from keptwell.recall.query import Query, Reading, understands
 from keptwell.recall.scored import Scored
-from keptwell.records import TRUSTED
+from keptwell.records import FORMS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import usage
 from keptwell.store.candidates import Candidate
+from keptwell.store.engine import Matches
 from keptwell.text import bm25
 from keptwell.text.periods import Period
 from keptwell.text.terms import query_terms
 from keptwell.text.times import now_micros, to_micros
-
-__all__ = ["Scored", "score"]
 
 KEYWORD = 0.7
 MEANING = 1.3
@@ -34,8 +33,10 @@ def score(context: Context, query: Query, reading: Reading, pool: Pool) -> list[
     terms = reading.terms if reading.by_keyword else []
     # Whose turn it is counts apart. As a keyword, a name mostly finds the turns that address that person.
     names = {term for speaker in speakers for term in query_terms(speaker)}
-    spoken = _shares([term for term in terms if term not in names] or terms, pool)
-    scored = _matches(context, reading, pool, _shares(terms, pool), spoken)
+    spoken = _shares([term for term in terms if term not in names] or terms, pool.raw)
+    stated, written = _shares(terms, pool.stated), _shares(terms, pool.raw)
+    shares = {form: stated if form in STATEMENTS else written for form in FORMS} | {"turn": spoken}
+    scored = _matches(context, reading, pool, shares)
     conversation.rescore([each for each in scored if each.row.form == "turn"], query.text, speakers, spoken)
     for each in scored:
         if each.row.form != "turn":
@@ -45,30 +46,29 @@ def score(context: Context, query: Query, reading: Reading, pool: Pool) -> list[
     return scored
 
 
-def _shares(terms: list[str], pool: Pool) -> dict[str, float]:
+def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
     """Each term's part of the query. One that no row has counts as the rarest, so a single shared word means little."""
+    frequencies = {term: matches.frequencies.get(term, 0) for term in terms}
     weights = {
-        term: bm25.weight(pool.frequencies[term] or 1, pool.searched) * (0.3 if term in LIGHT else 1) for term in terms
+        term: bm25.weight(n or 1, matches.rows) * (0.3 if term in LIGHT else 1) for term, n in frequencies.items()
     }
     total = sum(weights.values())
-    return {term: weight / total for term, weight in weights.items() if pool.frequencies[term]}
+    return {term: weight / total for term, weight in weights.items() if frequencies[term]}
 
 
-def _matches(
-    context: Context, reading: Reading, pool: Pool, written: dict[str, float], spoken: dict[str, float]
-) -> list[Scored]:
-    average = pool.total_length / max(pool.searched, 1) or 1.0
+def _matches(context: Context, reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]]) -> list[Scored]:
     cosines = {} if reading.vector is None else context.index.similarities(reading.model, reading.vector, [*pool.rows])
     meanings = {each: (cosine - reading.floor) / (1 - reading.floor) for each, cosine in cosines.items()}
     meanings = {each: value for each, value in meanings.items() if understands(reading.model, pool.rows[each].terms)}
     best_meaning = max(meanings.values(), default=0.0)
     scored = []
     for row in pool.rows.values():
-        shares, padded = spoken if row.form == "turn" else written, f" {row.terms} "
+        shares, padded = by_form[row.form], f" {row.terms} "
         counts = {term: count for term in shares if (count := padded.count(f" {term} "))}
         coverage, why = sum(shares[term] for term in counts), {}
         if counts:
-            why["keyword"] = sum(shares[term] * bm25.saturation(n, row.length / average) for term, n in counts.items())
+            length = row.length / pool.statistics(row).average_length
+            why["keyword"] = sum(shares[term] * bm25.saturation(n, length) for term, n in counts.items())
         if meanings:  # a vector may be still to come
             why["meaning"] = meanings.get(row.id, min(coverage, best_meaning))
         scored.append(Scored(row, _relevance(coverage, meanings.get(row.id)), why, list(counts)))

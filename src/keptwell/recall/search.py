@@ -15,7 +15,7 @@ from keptwell.store import conflicts, memories
 def search(context: Context, query: Query) -> list[Hit]:
     reading = read(context, query)
     pool = gather(context, query, reading)
-    found = order.relevant(score(context, query, reading, pool), pool.searched)
+    found = order.relevant(score(context, query, reading, pool), pool)
     found = order.current_versions(context, query, found)
     if query.deep:
         found = deep.reread(context, query, found)

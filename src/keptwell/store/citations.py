@@ -11,15 +11,17 @@ from keptwell.text.times import from_micros, to_micros
 _COLUMNS = "cited_id, span_start, span_end, source, session, agent, origin, said_at"
 
 
-def add(db: Database, memory_id: int, cite: Citation) -> None:
-    """Join a source to a fact, unless the same place is already cited."""
+def add(db: Database, memory_id: int, cite: Citation) -> bool:
+    """Join a source to a fact. False if the same place is already cited."""
     place = (cite.cited, cite.start, cite.source, cite.session, cite.agent, cite.origin)
-    if not any(place == (c.cited, c.start, c.source, c.session, c.agent, c.origin) for c in of(db, memory_id)):
-        values = [cite.cited, cite.start, cite.end, cite.source, cite.session, cite.agent, cite.origin]
-        db.execute(
-            f"INSERT INTO citations (memory_id, owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [memory_id, db.owner, *values, to_micros(cite.at)],
-        )
+    if any(place == (c.cited, c.start, c.source, c.session, c.agent, c.origin) for c in of(db, memory_id)):
+        return False
+    values = [cite.cited, cite.start, cite.end, cite.source, cite.session, cite.agent, cite.origin]
+    db.execute(
+        f"INSERT INTO citations (memory_id, owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [memory_id, db.owner, *values, to_micros(cite.at)],
+    )
+    return True
 
 
 def of(db: Database, memory_id: int) -> list[Citation]:

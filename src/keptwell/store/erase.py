@@ -51,21 +51,21 @@ def _blank_repeats(store: Store, wording: str, workspace: str) -> None:
     like = f"%{clue}%"
     repeats = "m.workspace = ? AND m.form IN ('turn', 'chunk', 'attempt') AND lower(m.text || m.meta) LIKE ?"
     for record in memories.select(db, repeats, [workspace, like]):
-        text, meta = blank(record.text), _blank_values(record.meta, blank)
+        text, meta = blank(record.text), blank_values(record.meta, blank)
         if (text, meta) != (record.text, record.meta):
             memories.change(db, record.id, text=text, meta=meta, **memories.derived(text, record.tags, meta))  # type: ignore[arg-type]
             store.index.drop_vectors([record.id])
             mentions.drop_erased(db, record.id, text)
     skill_runs.erase(db, workspace, blank)
     for job, payload, error in db.rows("SELECT id, payload, error FROM jobs"):
-        blanked = json.dumps(_blank_values(json.loads(payload), blank)), error and blank(error)
+        blanked = json.dumps(blank_values(json.loads(payload), blank)), error and blank(error)
         if blanked != (payload, error):
             db.execute("UPDATE jobs SET payload = ?, error = ? WHERE id = ?", [*blanked, job])
 
 
-def _blank_values(value: object, blank: Blank) -> object:
+def blank_values(value: object, blank: Blank) -> object:
     if isinstance(value, dict):
-        return {key: _blank_values(each, blank) for key, each in value.items()}
+        return {key: blank_values(each, blank) for key, each in value.items()}
     if isinstance(value, list):
-        return [_blank_values(each, blank) for each in value]
+        return [blank_values(each, blank) for each in value]
     return blank(value) if isinstance(value, str) else value

@@ -1,0 +1,79 @@
+"""export, import, backup, reindex."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
+
+app = typer.Typer()
+PANEL = "Data"
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    file: Annotated[Path, typer.Argument(help="A name that ends in .md gives Markdown.")],
+    format: Annotated[str | None, typer.Option(help="jsonl, which can be imported, or markdown.")] = None,
+    json: Json = False,
+) -> None:
+    """Write everything, in every workspace, to a file."""
+    with opened() as memory:
+        counts = memory.data.export(file, format)
+        show({"file": file, "records": dict(counts)}, json, f"Wrote {_counted(counts)} to {file}.")
+
+
+@app.command("import", rich_help_panel=PANEL)
+def load(
+    file: Annotated[Path, typer.Argument(help="An export, another tool's memory file, or a folder of Markdown.")],
+    trust: Annotated[bool, typer.Option("--trust", help="Take its rules as your own standing instructions.")] = False,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Read an export, CLAUDE.md, AGENTS.md, Claude Code's memory folder, SigMap notes or the MCP server's graph."""
+    with opened(workspace) as memory:
+        memory = memory.using(project=project)
+        report = memory.data.load(file, trust=trust)
+        place = "" if report.format == "keptwell" else f" into {memory.project.name}"
+        show(report, json, f"Imported {_counted(report.added)}{place}; {report.known:,} already known.")
+
+
+@app.command(rich_help_panel=PANEL)
+def backup(json: Json = False) -> None:
+    """Make a verified copy of the store in the backups folder."""
+    with opened() as memory:
+        path = memory.data.backup()
+        show({"path": path}, json, str(path))
+
+
+@app.command(rich_help_panel=PANEL)
+def reindex(
+    model: Annotated[str | None, typer.Option(help="Change to this embedding model.")] = None, json: Json = False
+) -> None:
+    """Rebuild every index from the memories. It is safe to interrupt."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with opened() as memory:
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Keywords", total=None)
+            report = memory.data.reindex(
+                model,
+                progress=lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total),
+            )
+        vectors = (
+            f"The vectors were left alone. {report.model_problem}"
+            if report.model_problem
+            else f"Model: {report.model}."
+        )
+        show(report, json, f"Reindexed {report.memories:,} memories. {vectors}")
+        if model and os.environ.get("KEPTWELL_EMBED_MODEL", model) != model:
+            note("KEPTWELL_EMBED_MODEL is set and overrides the new setting.")
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items() if count) or "nothing"

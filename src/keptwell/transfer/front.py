@@ -1,0 +1,70 @@
+"""`memory.data`."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from keptwell.errors import InvalidInput
+from keptwell.records import Origin
+from keptwell.scope.context import Context
+from keptwell.transfer import backups, exporting, importing, readable, reindexing
+from keptwell.transfer.importing import Imported
+from keptwell.transfer.lines import entries, replacing
+from keptwell.transfer.reindexing import Progress, Reindexed
+
+MARKDOWN = (".md", ".markdown", ".mdc")
+Location = str | os.PathLike[str]
+
+
+class Data:
+    """Everything in the store, across workspaces: out, in, copied and reindexed."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def export(self, path: Location, format: str | None = None) -> Counter[str]:
+        """Write `jsonl`, which can be imported, or `markdown`; by default, what the file's name says."""
+        target = self._path(path)
+        format = format or ("markdown" if target.suffix.lower() in MARKDOWN else "jsonl")
+        if format not in ("jsonl", "markdown"):
+            raise InvalidInput(f"The format must be jsonl or markdown, not {format!r}.")
+        if target.exists() and (not target.is_file() or target.parent == self._context.settings.home.resolve()):
+            raise InvalidInput(f"An export cannot take the place of {target}. Name a file of its own.")
+        with replacing(target) as file:
+            return exporting.write(self._context.db, file) if format == "jsonl" else readable.write(self._context, file)
+
+    def load(self, path: Location, *, trust: bool = False) -> Imported:
+        """Import an export, or another tool's memory into this project. All of it goes in, or none.
+
+        What comes from another tool sets no standing instruction, unless you `trust` it as your own words.
+        """
+        from keptwell.transfer import foreign
+
+        source = self._path(path)
+        origin: Origin = "user" if trust else "notes"
+        if source.is_dir() or source.suffix.lower() in MARKDOWN:
+            if not (files := sorted(source.glob("*.md")) if source.is_dir() else [source]):
+                raise InvalidInput(f"{source} holds no Markdown files. Name a memory folder or a file.")
+            return foreign.from_markdown(self._context, files, origin)
+        number, first = next(entries(source), (1, {}))
+        if "record" in first:
+            return importing.from_export(self._context, source)
+        if first.get("type") in ("entity", "relation"):
+            return foreign.from_graph(self._context, source, origin)
+        if "text" in first:
+            return foreign.from_notes(self._context, source)
+        raise InvalidInput(
+            f"{source}, line {number}: it is not a Keptwell export, an MCP memory server's file or SigMap notes. "
+            "Nothing was imported."
+        )
+
+    def backup(self) -> Path:
+        """Make a verified copy in the home's backups folder, while others go on working."""
+        return backups.make(self._context)
+
+    def reindex(self, model: str | None = None, *, progress: Progress | None = None) -> Reindexed:
+        """Rebuild the keyword index, the graph and the vectors. A `model` becomes the setting once all have its."""
+        return reindexing.reindex(self._context, model, progress or (lambda stage, done, total: None))
+
+    def _path(self, path: Location) -> Path:
+        return (self._context.cwd / Path(path).expanduser()).resolve()

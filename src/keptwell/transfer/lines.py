@@ -1,0 +1,64 @@
+"""JSON Lines files: read with line numbers, and written whole or not at all."""
+
+import io
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from keptwell.errors import InvalidInput, Refused, StoreError
+
+Entry = dict[str, Any]
+_WIDE = (b"\xff\xfe", b"\xfe\xff")
+
+
+def entries(path: Path) -> Iterator[tuple[int, Entry]]:
+    """Each line's number and object. Windows shells redirect to UTF-16, so that is read too."""
+    try:
+        with path.open("rb") as file:
+            wide = file.peek(2)[:2] in _WIDE
+            lines = io.TextIOWrapper(file, "utf-16", "replace") if wide else file
+            for number, line in enumerate(lines, 1):
+                with at_line(path, number):
+                    text = line if isinstance(line, str) else line.decode("utf-8-sig")
+                    entry = json.loads(text) if text.strip() else None
+                    if text.strip() and not isinstance(entry, dict):
+                        raise ValueError("it is not a JSON object")
+                if entry is not None:
+                    yield number, entry
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def at_line(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError, InvalidInput, Refused) as error:
+        cause = "it is cut short or is not JSON" if isinstance(error, json.JSONDecodeError | RecursionError) else error
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
+        raise InvalidInput(f"{path}, line {number}: {str(cause).rstrip('.')}. Nothing was imported.") from None
+
+
+def line_of(entry: Entry) -> str:
+    return json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Write a private file that takes the place of `path` only once it is complete."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        try:
+            draft.touch(mode=0o600)
+            with draft.open("w", encoding="utf-8", newline="\n") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+from keptwell import KeptwellError
+
+RULES = """# Shop
+
+## Testing
+
+- Always run `make test` before a commit
+- Fixtures live in tests/data
+  and are regenerated weekly
+
+Start the stack with:
+
+```sh
+make up
+```
+
+<private>
+- my salary is large
+</private>
+
+@docs/more.md
+"""
+
+
+def texts(memory):
+    return [record.text for record in reversed(memory.recent(100))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_rules_file_becomes_facts_but_no_standing_instruction(memory, repo, encoding):
+    (repo / "CLAUDE.md").write_bytes(RULES.replace("\n", "\r\n").encode(encoding))
+    assert memory.data.load("CLAUDE.md").added == {"fact": 3}
+    assert texts(memory) == [
+        "Always run `make test` before a commit",
+        "Fixtures live in tests/data\n  and are regenerated weekly",
+        "Start the stack with:\n```sh\nmake up\n```",
+    ]
+    assert memory.data.load("CLAUDE.md").added == {} and "Standing instructions" not in memory.prime()
+    memory.data.load("CLAUDE.md", trust=True)
+    assert "Standing instructions" in memory.prime() and memory.count() == 3
+
+
+def test_a_memory_folder_is_read_without_its_index_lines(memory, tmp_path):
+    (folder := tmp_path / "memory").mkdir()
+    (folder / "MEMORY.md").write_text("- [Deploys](deploys.md) - how we ship\n- The office closes at six\n")
+    (folder / "deploys.md").write_text("---\ntype: project\n---\nDeploys go through Argo.\n")
+    memory.data.load(folder)
+    assert sorted(texts(memory)) == ["Deploys go through Argo.", "The office closes at six"]
+
+
+def test_the_reference_server_s_graph_is_read(memory, tmp_path):
+    lines = [
+        {"type": "entity", "name": "Ana_Silva", "entityType": "person", "observations": ["Speaks Spanish"]},
+        {"type": "relation", "from": "Ana_Silva", "to": "Acme", "relationType": "works_at"},
+    ]
+    (path := tmp_path / "memory.json").write_text("\n".join(map(json.dumps, lines)))
+    memory.data.load(path)
+    assert memory.search("who speaks Spanish?")[0].text == "Ana Silva: Speaks Spanish"
+    assert len(memory.graph.of_fact(memory.search("Acme")[0].id).relations) == 1
+    assert memory.data.load(path).added == {}
+
+
+def test_notes_are_read_once_and_a_bad_line_stops_all(memory, tmp_path):
+    good = json.dumps({"ts": "2026-06-08T10:13:00.000Z", "text": "switched auth to JWT", "branch": "auth"})
+    (path := tmp_path / "notes.ndjson").write_text(f'{good}\n{{"ts": 1}}\n')
+    with pytest.raises(KeptwellError, match="line 2"):
+        memory.data.load(path)
+    assert memory.count() == 0
+    path.write_text(good)
+    assert [memory.data.load(path).added for _ in range(2)] == [{"note": 1}, {}]
+    assert memory.search("JWT")[0].at.date().isoformat() == "2026-06-08"
