@@ -93,9 +93,9 @@ def test_a_damaged_file_is_named_by_line_and_changes_nothing(fill, memory, other
 
 
 def test_an_old_export_does_not_bring_back_what_was_purged(filled, export):
-    filled.forget(filled.search("Priya")[0].id, purge=True)
+    filled.forget(filled.recent(vital=True)[0].id, purge=True)
     filled.data.load(export)
-    assert not [hit for hit in filled.search("Priya") if hit.form == "fact"]
+    assert not [hit for hit in filled.search("Priya") if "Priya" in hit.text]
 
 
 def test_a_backup_is_whole_and_a_purge_reaches_it(filled, other, home):

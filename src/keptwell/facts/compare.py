@@ -90,7 +90,8 @@ def _repeat(standing: Standing, draft: Draft, old: Record) -> None:
 
 def _worth_flagging(verdict: Verdict, draft: Draft, other: Record) -> bool:
     """A manual says many things about one subject, so between documents only a clear contradiction counts."""
-    return verdict.relation in _ENDINGS or not draft.origin == other.origin == "document"
+    one_file = draft.source is not None and draft.source == other.source and draft.cites is None
+    return verdict.relation in _ENDINGS or not (one_file or draft.origin == other.origin == "document")
 
 
 def may_retire(new: str, old: str) -> bool:

@@ -22,7 +22,7 @@ def read(db: Database, table: Table) -> Iterator[dict[str, Any]]:
     texts = {column.name for column in table.columns if column.kind in ("text", "reference")}
     keys = [fields.get(name, f"t.{name}") + bytewise * (name in texts) for name in table.order.split()]
     select = f"SELECT {', '.join([*fields.values(), *keys])} FROM {table.name} AS t WHERE {table.condition}"
-    after, last = "", []
+    after, last = "", list[Any]()
     # Where a page must be sorted afresh each time, pages are larger. Those rows are small.
     page = _PAGE if table.order in ("id", "uid") else _PAGE * 100
     while rows := db.rows(f"{select} {after} ORDER BY {', '.join(keys)} LIMIT {page}", last):

@@ -10,10 +10,11 @@ _FORMS = """
     fight fought; fly flew flown; foot feet; forget forgot forgotten; freeze froze frozen; get got gotten;
     give gave given; go went gone goes; grow grew grown; hang hung; hear heard; hide hid hidden; hold held;
     index indices; keep kept; know knew known; lead led; learn learnt; lend lent; lose lost; make made; man men;
-    mean meant; meet met; mouse mice; override overrode overridden; pay paid; rebuild rebuilt; rewrite rewrote rewritten;
-    ride rode ridden; run ran; say said; see seen; seek sought; sell sold; send sent; shoot shot; show shown;
-    sing sang sung; sit sat; sleep slept; speak spoke spoken; spend spent; stand stood; steal stole stolen;
-    stick stuck; swim swam swum; take took taken; teach taught; tell told; think thought; throw threw thrown;
-    tooth teeth; understand understood; wake woke woken; wear wore worn; win won; woman women; write wrote written
+    mean meant; meet met; mouse mice; override overrode overridden; pay paid; rebuild rebuilt;
+    rewrite rewrote rewritten; ride rode ridden; run ran; say said; see seen; seek sought; sell sold; send sent;
+    shoot shot; show shown; sing sang sung; sit sat; sleep slept; speak spoke spoken; spend spent;
+    stand stood; steal stole stolen; stick stuck; swim swam swum; take took taken; teach taught; tell told;
+    think thought; throw threw thrown; tooth teeth; understand understood; wake woke woken; wear wore worn; win won;
+    woman women; write wrote written
 """
 BASE_FORMS = {form: words[0] for words in map(str.split, _FORMS.split(";")) for form in words[1:]}

@@ -56,6 +56,6 @@ def _without(path: Path, uid: str, blanks: list[Blank]) -> Iterator[Entry]:
             for blank in blanks:
                 kept |= {key: blank_values(kept[key], blank) for key in _WORDS if key in kept}
         if entry.get("record") == "memory" and kept["text"] != entry["text"]:
-            changed[entry["uid"]] = kept["text"].lower()
+            changed[entry["uid"]] = str(kept["text"]).lower()
         if entry.get("memory") not in changed or entry.get("name", "").lower() in changed[entry["memory"]]:
             yield kept

@@ -34,7 +34,8 @@ def _entries(db: Database) -> Iterator[Entry]:
         yield {"record": "project", "uid": uid, "name": name, "kind": kind, **place}
     for table in TABLES:
         for row in moving.read(db, table):
-            entry = {"record": table.record} | {each.name: written(each, row[each.name]) for each in table.columns}
+            entry: Entry = {"record": table.record}
+            entry |= {each.name: written(each, row[each.name]) for each in table.columns}
             # Whoever imports a row will own it, so a teammate's name has to travel inside it.
             if table.record == "memory" and row["owner"] != db.owner:
                 entry |= {"origin": "teammate", "meta": {"author": row["owner"]} | entry["meta"]}

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,7 +19,7 @@ def entries(path: Path) -> Iterator[tuple[int, Entry]]:
     try:
         with path.open("rb") as file:
             wide = file.peek(2)[:2] in _WIDE
-            lines = io.TextIOWrapper(file, "utf-16", "replace") if wide else file
+            lines: Iterable[str | bytes] = io.TextIOWrapper(file, "utf-16", "replace") if wide else file
             for number, line in enumerate(lines, 1):
                 with at_line(path, number):
                     text = line if isinstance(line, str) else line.decode("utf-8-sig")
