@@ -1,7 +1,6 @@
 """The command line. Each command parses, calls `Memory`, and prints."""
 
 import io
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -9,15 +8,20 @@ from typing import Annotated
 import typer
 
 from keptwell import __version__
-from keptwell.cli import commands
 from keptwell.errors import KeptwellError
+
+# The modules of `commands`, in the order of the help text.
+GROUPS = (
+    *("setup", "doctor", "saving", "finding", "home", "repository", "sources", "backfill", "graph", "pods", "team"),
+    *("skill_making", "skill_running", "skill_library", "data", "dashboard", "serving"),
+)
 
 
 def build() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    for group in GROUPS:
+        app.add_typer(import_module(f"keptwell.cli.commands.{group}").app)
     return app
 
 

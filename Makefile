@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: run test lint
+
+# Clients are pointed at this environment, so it holds no development tools and `make test` never touches it.
+run: .venv-run/installed
+	@.venv-run/$(BIN)/keptwell init $(ARGS)
+
+test: .venv/installed
+	.venv/$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/installed
+	.venv/$(BIN)/ruff check .
+	.venv/$(BIN)/ruff format --check .
+	.venv/$(BIN)/mypy
+	.venv/$(BIN)/lint-imports
+
+.venv/installed: EXTRAS := [dev,documents,llm,postgres]
+
+%/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Keptwell needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $*
+	$*/$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".$(EXTRAS)"
+	@touch $@
