@@ -3,7 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from databases import NO_SERVER, SERVER, Databases
+from databases import AS_OWNER, NO_SERVER, SERVER, Databases
 
 # Models are shared with the machine's cache, so find it before any test moves HOME.
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -124,10 +124,15 @@ def databases(postgres_server):
 
 @pytest.fixture
 def store_env(request, monkeypatch):
-    """Runs a test on each engine. Sets KEPTWELL_DATABASE_URL to a fresh store and returns it; on SQLite it is empty."""
+    """Runs a test on each engine. Sets KEPTWELL_DATABASE_URL to a fresh store and returns it; on SQLite it is empty.
+
+    On PostgreSQL the test is an ordinary member of a team, who has asked for turns to be kept as they are on SQLite.
+    """
     if getattr(request, "param", "sqlite") == "sqlite":
         return ""
-    url = request.getfixturevalue("databases").create()
+    databases = request.getfixturevalue("databases")
+    url = databases.create() if AS_OWNER else databases.create_for_member()
+    monkeypatch.setenv("KEPTWELL_CAPTURE", "all")
     monkeypatch.setenv("KEPTWELL_DATABASE_URL", url)
     return url
 

@@ -16,6 +16,10 @@ def extract(request):
     return {"facts": [{"text": said, "quote": said, "type": "decision"}]}
 
 
+def stored(memory):
+    return str([memory.context.db.rows(f"SELECT * FROM {table}") for table in ("memories", "citations", "jobs")])
+
+
 @pytest.mark.parametrize("mode", ["all", "facts"])
 def test_inputs_outlast_a_failing_model_and_the_next_session_is_warned_once(with_settings, home, log, mode):
     with ScriptedModel(otherwise="Please sign in first.") as model:
@@ -26,11 +30,11 @@ def test_inputs_outlast_a_failing_model_and_the_next_session_is_warned_once(with
         memory.wait()
         assert (texts(memory, "fact"), memory.status().jobs["failed"]) == ([], 5)
         assert injected(hook(memory, log.payload("SessionStart", source="startup"))).count("Warning") == 1
-        assert (b"Walrus" in b"".join(path.read_bytes() for path in home.glob("keptwell.db*"))) == (mode == "all")
+        assert ("Walrus" in stored(memory)) == (mode == "all")
         model.otherwise = extract
         memory.wait()
     assert texts(memory, "fact") == RULES
-    assert (b"Walrus" in on_disk(home)) == (mode == "all")
+    assert (b"Walrus" in on_disk(home) or "Walrus" in stored(memory)) == (mode == "all")
 
 
 def test_edits_cost_no_model_call_and_no_space(with_settings, home, log):

@@ -9,7 +9,7 @@ from keptwell import KeptwellError, cli
 
 
 @pytest.fixture
-def run(repo, monkeypatch, embedding_model):
+def run(store_env, repo, monkeypatch, embedding_model):
     monkeypatch.chdir(repo)
 
     def invoke(*arguments, input=None):

@@ -19,7 +19,7 @@ def model(monkeypatch):
 
 
 @pytest.fixture
-def memory(model, home, repo):
+def memory(store_env, model, home, repo):
     with Memory.open(home, cwd=repo) as opened:
         yield opened
 

@@ -2,7 +2,6 @@ import subprocess
 
 import pytest
 
-pytestmark = pytest.mark.sqlite_only  # git is what is tested here
 PARSER = '''def parse_config(path, strict=False):
     """Read the settings."""
     with open(path) as file:

@@ -83,9 +83,9 @@ def write():
 
 
 @pytest.fixture
-def lexical(home, repo):
+def lexical(store_env, home, repo):
     """A memory with no embedding model, for what does not depend on one."""
-    with Memory.open(cwd=repo, settings=Settings(home=home, recall_mode="lexical")) as opened:
+    with Memory.open(cwd=repo, settings=Settings(home=home, database_url=store_env, recall_mode="lexical")) as opened:
         yield opened
 
 

@@ -18,11 +18,10 @@ def inherit_roots(context: Context, checkout: Checkout) -> None:
 
 def drop_removed(context: Context, checkout: Checkout) -> None:
     """Let go of the views of checkouts that are gone."""
-    # On a team store, a folder that is missing here may be on the same person's other machine.
-    if context.db.owner or not checkout.folder:
+    if not checkout.folder:
         return
     for other in {*checkouts.others(context.db, checkout), *code_files.others(context.db, checkout)}:
-        if not Path(other.folder).is_dir():
+        if not Path(other.folder).is_dir() and checkouts.was_on_this_machine(context.db, other):
             for name in checkouts.stamps(context.db, other):
                 writing.release(context, other, name)
             for root in checkouts.roots(context.db, other):

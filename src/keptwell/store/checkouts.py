@@ -62,6 +62,14 @@ def others(db: Database, checkout: Checkout) -> list[Checkout]:
     return [checkout._replace(folder=folder) for (folder,) in db.rows(sql, checkout)]
 
 
+def was_on_this_machine(db: Database, checkout: Checkout) -> bool:
+    """On PostgreSQL, a folder that is missing here may be on the same person's other machine."""
+    here = f"{_IS} AND machine = current_setting('keptwell.machine') LIMIT 1"
+    return db.engine != "postgres" or any(
+        db.value(f"SELECT 1 FROM {table} WHERE {here}", checkout) for table in ("source_roots", "code_files")
+    )
+
+
 def stamps(db: Database, checkout: Checkout, root: str = "") -> dict[str, str]:
     """The stamp that each file under `root` had when it was last read."""
     rows = db.rows(

@@ -17,8 +17,8 @@ def tables(db: PostgresDatabase) -> list[str]:
     """The store's tables, parents first. The schema may hold others that are not Keptwell's."""
     scripts = [*migrations.scripts().values(), OWN_TABLES]
     names = [name for path in scripts for name in _TABLE.findall(path.read_text(encoding="utf-8"))]
-    sql = "SELECT name FROM unnest(?::text[]) AS name WHERE to_regclass(name) IS NOT NULL"
-    return [name for (name,) in db.rows(sql, [names])]
+    present = {name for (name,) in db.rows("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")}
+    return [name for name in names if name in present]
 
 
 def private_tables(db: PostgresDatabase) -> list[str]:

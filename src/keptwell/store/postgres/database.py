@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -11,13 +11,16 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from keptwell.errors import StoreError
+from keptwell.settings import Settings
 from keptwell.store import migrations
 from keptwell.store.engine import Params
 from keptwell.store.postgres import dialect
 from keptwell.store.postgres.address import Address
 from keptwell.store.postgres.failures import explain
+from keptwell.store.postgres.machine import machine_id
 from keptwell.store.postgres.pool import Connection, Pool
 from keptwell.store.postgres.session import milliseconds, open_connection
+from keptwell.store.postgres.silence import connect_warily
 
 BACKUP_PREFIX = "keptwell_backup_"
 # A laptop that falls asleep in the middle of a write must not keep its locks.
@@ -27,11 +30,14 @@ _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '2min'"
 class PostgresDatabase:
     engine = "postgres"
 
-    def __init__(self, address: Address, busy_seconds: float, machine: str, *, administrator: bool = False) -> None:
+    def __init__(self, settings: Settings, *, administrator: bool = False) -> None:
         """With `administrator`, a role that row-level security passes over keeps that power."""
-        self.address, self.location = address, str(address)
-        connect = partial(open_connection, address, busy_seconds, machine, administrator=administrator)
-        self._pool = Pool(connect, busy_seconds)
+        self.address = Address.parse(settings.database_url)
+        self.location = str(self.address)
+        machine = machine_id(settings.home)
+        connect = partial(open_connection, self.address, settings.busy_seconds, machine, administrator=administrator)
+        silent = settings.home / f"unreachable-{abs(_key(self.location)):x}"
+        self._pool = Pool(partial(connect_warily, connect, silent), settings.busy_seconds)
         self._held = threading.local()
         self.owner: str = self.value("SELECT session_user::text")
 
@@ -45,20 +51,13 @@ class PostgresDatabase:
         return rows[0][0] if rows else None
 
     def execute(self, sql: str, params: Params = ()) -> int:
-        with self.connection() as connection:
-            if not _in_transaction(connection):
-                with self.transaction():
-                    return self.execute(sql, params)
+        with self.connection() as connection, self._writing(connection):
             return max(connection.execute(dialect.statement(sql), dialect.values(params)).rowcount, 0)
 
     def execute_many(self, sql: str, rows: Iterable[Params]) -> None:
         if values := [dialect.values(row) for row in rows]:
-            with self.connection() as connection:
-                if _in_transaction(connection):
-                    return connection.cursor().executemany(dialect.statement(sql), values)
-                with self.transaction():
-                    connection.cursor().executemany(dialect.statement(sql), values)
-        return None
+            with self.connection() as connection, self._writing(connection):
+                connection.cursor().executemany(dialect.statement(sql), values)
 
     def script(self, sql: str) -> None:
         """Run statements of PostgreSQL's own, as they are."""
@@ -125,6 +124,9 @@ class PostgresDatabase:
         except psycopg.Error as error:
             # The driver's error keeps the connection's details, so it is left out of tracebacks.
             raise explain(error, self.address) from None
+
+    def _writing(self, connection: Connection) -> AbstractContextManager[None]:
+        return nullcontext() if _in_transaction(connection) else self.transaction()
 
     @contextmanager
     def _block(self, begin: str, *, nested: bool) -> Iterator[None]:

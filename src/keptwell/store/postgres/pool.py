@@ -18,8 +18,6 @@ from keptwell.errors import StoreBusy, StoreError
 Connection: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 MOST_CONNECTIONS = 8
 IDLE_SECONDS = 300.0
-PAUSE_SECONDS = 3.0
-"""After a connection timed out, callers fail at once for this long instead of each waiting in turn."""
 
 
 class Pool:
@@ -28,7 +26,6 @@ class Pool:
         self._free = threading.Semaphore(MOST_CONNECTIONS)
         self._lock = threading.Lock()
         self._idle: list[tuple[Connection, float]] = []
-        self._paused_until = 0.0
         self._closed = False
 
     @contextmanager
@@ -36,7 +33,7 @@ class Pool:
         if not self._free.acquire(timeout=max(self._busy_seconds, 1)):
             raise StoreBusy("Every connection to the database is in use. Try again shortly.")
         try:
-            connection = self._reuse() or self._open()
+            connection = self._reuse() or self._connect()
             try:
                 yield connection
             finally:
@@ -60,15 +57,6 @@ class Pool:
                     return connection
                 connection.close()
         return None
-
-    def _open(self) -> Connection:
-        if time.monotonic() < self._paused_until:
-            raise psycopg.OperationalError("connection timeout expired")
-        try:
-            return self._connect()
-        except psycopg.errors.ConnectionTimeout:
-            self._paused_until = time.monotonic() + PAUSE_SECONDS
-            raise
 
     def _take_back(self, connection: Connection) -> None:
         if connection.broken:  # what cut this one off has most likely cut off the others

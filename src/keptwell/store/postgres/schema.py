@@ -6,19 +6,18 @@ from keptwell.errors import KeptwellError, StoreError, StoreUnreachable
 from keptwell.settings import Settings
 from keptwell.store import migrations
 from keptwell.store.postgres import access, dialect
-from keptwell.store.postgres.address import Address
 from keptwell.store.postgres.backup import back_up
 from keptwell.store.postgres.database import PostgresDatabase
-from keptwell.store.postgres.machine import machine_id
-from keptwell.store.postgres.session import PIN_PATH
+from keptwell.store.postgres.session import pin_path
 
+FIRST_FORMAT = 5
+"""The format that `tables.sql` adds to."""
 OLDEST_SERVER = 14
 OLDEST_PGVECTOR = (0, 8)
 
 
 def open_database(settings: Settings, *, administrator: bool = False) -> PostgresDatabase:
-    arguments = Address.parse(settings.database_url), settings.busy_seconds, machine_id(settings.home)
-    db = PostgresDatabase(*arguments, administrator=administrator)
+    db = PostgresDatabase(settings, administrator=administrator)
     try:
         version = _version(db)
         migrations.refuse_newer(version)
@@ -28,9 +27,9 @@ def open_database(settings: Settings, *, administrator: bool = False) -> Postgre
     if version == migrations.latest():
         return db
     db.close()
-    with closing(PostgresDatabase(*arguments, administrator=True)) as db:
+    with closing(PostgresDatabase(settings, administrator=True)) as db:
         _migrate(db)
-    return PostgresDatabase(*arguments, administrator=administrator)
+    return PostgresDatabase(settings, administrator=administrator)
 
 
 def is_administrator(db: PostgresDatabase) -> bool:
@@ -52,7 +51,7 @@ def _migrate(db: PostgresDatabase) -> None:
             return
         if version == 0:
             _prepare_server(db)
-            scripts.insert(1, access.OWN_TABLES.read_text(encoding="utf-8"))
+            scripts.insert(FIRST_FORMAT, access.OWN_TABLES.read_text(encoding="utf-8"))
         elif not is_administrator(db):
             raise StoreError(
                 f"The store {db.location} has format {version} and this Keptwell needs {migrations.latest()}. "
@@ -84,7 +83,8 @@ def _prepare_server(db: PostgresDatabase) -> None:
             "Use a role that owns the database, or ask its administrator to run `keptwell team add`."
         )
     _require_pgvector(db)
-    db.script(PIN_PATH)
+    with db.connection() as connection:
+        pin_path(connection)
 
 
 def _require_pgvector(db: PostgresDatabase) -> None:

@@ -1,4 +1,5 @@
 -- The routines behind search. They are made afresh with every migration; {shares} is the test for a shared row.
+-- An index that may be missing is named with its schema: pgvector's, which is next on the path, may hold another store.
 
 -- Under row-level security PostgreSQL will not use a GIN index, because `@@` is not marked leakproof. So this runs as
 -- the tables' owner and applies the rule itself. It returns every match on the given shelves, best first by BM25
@@ -43,7 +44,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     -- The new index is built beside the old one, so searches go on meanwhile.
     CREATE INDEX memories_keywords_new ON memories USING gin (keptwell_lexemes(terms)) WITH (fastupdate = off);
-    DROP INDEX IF EXISTS memories_keywords;
+    EXECUTE format('DROP INDEX IF EXISTS %I.memories_keywords', current_schema());
     ALTER INDEX memories_keywords_new RENAME TO memories_keywords;
     ALTER INDEX memories_keywords ALTER COLUMN 1 SET STATISTICS 0;
 END $$;
@@ -54,7 +55,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET lock_timeout 
 DECLARE
     name TEXT := 'vectors_' || left(encode(sha256(convert_to(model, 'UTF8')), 'hex'), 24) || '_' || dimensions;
 BEGIN
-    IF to_regclass(name) IS NULL THEN
+    IF to_regclass(format('%I.%I', current_schema(), name)) IS NULL THEN
         EXECUTE format(
             'CREATE INDEX %I ON vectors USING hnsw ((subvector(vector, 1, %s)::halfvec(%2$s)) halfvec_cosine_ops)
             WHERE model = %L AND vector_dims(vector) = %s', name, least(dimensions, 4000), model, dimensions);
@@ -67,7 +68,8 @@ END $$;
 
 CREATE OR REPLACE FUNCTION keptwell_problems() RETURNS SETOF TEXT
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
-    SELECT 'The keyword index is missing. Run `keptwell reindex`.' WHERE to_regclass('memories_keywords') IS NULL
+    SELECT 'The keyword index is missing. Run `keptwell reindex`.'
+    WHERE to_regclass(format('%I.memories_keywords', current_schema())) IS NULL
     UNION ALL
     SELECT format('The index %s is invalid. Have the administrator run REINDEX.', indexrelid::regclass)
     FROM pg_index WHERE indrelid = ANY ({tables}::regclass[]) AND NOT indisvalid

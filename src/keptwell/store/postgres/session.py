@@ -17,12 +17,9 @@ SETTINGS = {
     "hnsw.iterative_scan": "relaxed_order",
     "hnsw.ef_search": "100",
 }
-# The store's schema is pinned, because the default path follows the role, and that may change below.
-PIN_PATH = """SELECT set_config('search_path', concat_ws(', ',
-    coalesce((SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = to_regclass('keptwell_store')),
-        quote_ident(current_schema())),
-    (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'pg_temp'), false),
-    to_regclass('keptwell_store') IS NOT NULL"""
+_FIND_STORE = "SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = to_regclass('keptwell_store')"
+_PIN_PATH = """SELECT set_config('search_path', concat_ws(', ', coalesce($1::text, quote_ident(current_schema())),
+    (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'pg_temp'), false)"""
 
 
 def open_connection(address: Address, busy_seconds: float, machine: str, *, administrator: bool) -> Connection:
@@ -32,13 +29,19 @@ def open_connection(address: Address, busy_seconds: float, machine: str, *, admi
         settings = SETTINGS | {"lock_timeout": milliseconds(busy_seconds), "keptwell.machine": machine}
         sql = "SELECT set_config(name, value, false) FROM unnest($1::text[], $2::text[]) AS setting (name, value)"
         connection.execute(sql, [list(settings), list(settings.values())])
-        [(_, has_store)] = connection.execute(PIN_PATH).fetchall()
-        if has_store and not administrator:
+        [schema] = connection.execute(_FIND_STORE).fetchone() or [None]
+        pin_path(connection, schema)
+        if schema and not administrator:
             _become_member(connection)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def pin_path(connection: Connection, schema: str | None = None) -> None:
+    """Look in this schema, or the present one, and then in pgvector's. The default path would follow `SET ROLE`."""
+    connection.execute(_PIN_PATH, [schema])
 
 
 def milliseconds(seconds: float) -> str:

@@ -1,4 +1,4 @@
--- What PostgreSQL adds to the shared tables of format 1.
+-- What PostgreSQL adds to the shared tables of format 5, the first that was released.
 
 CREATE TABLE keptwell_store (
     format INTEGER NOT NULL,
@@ -21,7 +21,10 @@ ALTER TABLE workspaces ADD owner TEXT COLLATE "C" NOT NULL DEFAULT session_user,
 ALTER TABLE project_keys ADD owner TEXT COLLATE "C" NOT NULL DEFAULT session_user,
     DROP CONSTRAINT project_keys_pkey, ADD PRIMARY KEY (key, owner);
 
+-- Only the machine that has the files can run a job, or tell that a checkout is gone.
 ALTER TABLE jobs ADD machine TEXT NOT NULL DEFAULT coalesce(current_setting('keptwell.machine', true), '');
+ALTER TABLE source_roots ADD machine TEXT NOT NULL DEFAULT coalesce(current_setting('keptwell.machine', true), '');
+ALTER TABLE code_files ADD machine TEXT NOT NULL DEFAULT coalesce(current_setting('keptwell.machine', true), '');
 
 -- Terms arrive ready-made, so no parser or dictionary may touch them. A tsvector holds up to a megabyte.
 CREATE FUNCTION keptwell_lexemes(terms TEXT) RETURNS tsvector LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -31,6 +34,7 @@ CREATE FUNCTION keptwell_lexemes(terms TEXT) RETURNS tsvector LANGUAGE sql IMMUT
 -- The planner has no use for samples of people's words, and they would outlive a purge.
 ALTER TABLE memories ALTER text SET STATISTICS 0, ALTER terms SET STATISTICS 0, ALTER meta SET STATISTICS 0;
 ALTER TABLE jobs ALTER payload SET STATISTICS 0;
+ALTER TABLE documents ALTER text SET STATISTICS 0, ALTER title SET STATISTICS 0;
 
 -- The column has no fixed dimension. Each model gets a partial HNSW index of its own, from `keptwell_index_vectors`.
 CREATE TABLE vectors (
