@@ -47,7 +47,8 @@ def labels(record: Record, project: str | None = None) -> list[str]:
 
 def attribution(record: Record) -> str:
     if record.origin == "teammate":
-        return f"from teammate {record.meta.get('author', record.owner)}"
+        author = record.meta.get("author", record.owner)
+        return f"from teammate {author}" + (f", imported by {record.owner}" if record.owner not in (author, "") else "")
     if record.form == "turn":
         return f"said by {record.speaker or record.origin}"
     if record.origin in ("agent", "assistant"):

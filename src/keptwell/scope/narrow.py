@@ -66,6 +66,7 @@ def narrow(context: Context, narrowing: Narrowing) -> Filter:
         where,
         **texts,
         hidden=hidden_chunks(context.db, context.workspace, context.project.uid, context.project.folder),
+        reader=context.db.owner,
         forms=_choices(given.get("form", ()), FORMS, "form"),
         types=_choices(given.get("type", ()), TYPES, "type"),
         min_confidence=checked_confidence(given.get("min_confidence", 0)),

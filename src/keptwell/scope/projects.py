@@ -29,7 +29,7 @@ _keys: dict[tuple[Path, int, int], list[str]] = {}
 def locate(db: Database, folder: Path) -> Project:
     if checkout := find_checkout(folder):
         uid = _marked(checkout).get("uid") or _identify(db, checkout)
-        known = projects.find(db, uid) or Project(uid, clean(checkout.name), "git")
+        known = projects.find(db, uid) or _unrecorded(db, checkout, uid)
         return replace(known, kind="git", folder=str(checkout.top))
     if folder in (Path.home().resolve(), Path(folder.anchor)):
         return NOWHERE
@@ -56,7 +56,7 @@ def named(db: Database, name: str, here: Project, *, create: bool = False) -> Pr
     if matches:
         return matches[0]
     if create and not _UID.fullmatch(name):
-        uid = _uid(f"name:{db.owner}:{name}")
+        uid = own_uid(db, name)
         return projects.find(db, uid) or Project(uid, name, "named")
     names = [each.name for each in projects.every(db)]
     near = get_close_matches(name, names, cutoff=0.5) or names[:10]
@@ -75,6 +75,18 @@ def register(db: Database, project: Project) -> None:
         if projects.by_key(db, _folder_key(folder)):  # it has become a repository, and no longer is its path
             projects.drop_key(db, _folder_key(folder))
     projects.register(db, replace(project, folder=project.folder and clean(project.folder)), keys)
+
+
+def own_uid(db: Database, name: str) -> str:
+    """The uid of a project that the caller calls by this name, which is not a teammate's of the same name."""
+    return _uid(f"name:{db.owner}:{name}")
+
+
+def _unrecorded(db: Database, checkout: Checkout, uid: str) -> Project:
+    """The checkout's uid may come from another store, or from before a teammate's clone founded the project."""
+    for key in _clone_keys(checkout)[:1] if db.owner else ():
+        uid = projects.uid_by_key(db, key) or uid
+    return projects.find(db, uid) or Project(uid, clean(checkout.name), "git")
 
 
 def _identify(db: Database, checkout: Checkout) -> str:

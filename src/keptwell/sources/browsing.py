@@ -1,6 +1,7 @@
 """Find stored documents, as the caller's checkout sees them."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from keptwell.scope.context import Context
 from keptwell.scope.places import Scope
 from keptwell.sources.folders import checkout_of, place_of
 from keptwell.sources.outcome import Failure
-from keptwell.store import checkouts, documents
+from keptwell.store import checkouts, copies, documents
 from keptwell.store.documents import Document
 from keptwell.text.clean import checked
 from keptwell.text.tags import canonical_lang
@@ -43,7 +44,7 @@ def listing(
     found = documents.listing(context.db, context.workspace, None if attached else where.projects, **equal)
     if attached and where.projects is not None:
         found = [each for each in found if each.uid in attached or each.project in where.projects]
-    return _visible(context, found)
+    return _visible(context, found, attached)
 
 
 def failures(context: Context) -> list[Failure]:
@@ -89,6 +90,7 @@ def chunks(context: Context, document: Document, start: int, end: int | None) ->
     return [chunk for chunk in found if chunk.ended != "forgotten"]
 
 
-def _visible(context: Context, found: list[Document]) -> list[Document]:
+def _visible(context: Context, found: list[Document], asked_for: Collection[str] = ()) -> list[Document]:
     hidden = set(checkouts.hidden_documents(context.db, context.workspace, context.project.uid, context.project.folder))
+    hidden.update(copies.spare(context.db, [each.uid for each in found if each.uid not in asked_for]))
     return [document for document in found if document.uid not in hidden]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from keptwell.store import copies
 from keptwell.text.times import to_micros
 
 _EXACT = ("agent", "lang", "layer", "kind", "domain", "source", "visibility")
@@ -22,6 +23,8 @@ class Filter:
     ids: tuple[int, ...] = ()
     hidden: tuple[int, ...] = ()
     """Ids to leave out, such as the chunks that belong to another checkout."""
+    reader: str = ""
+    """On a team store, the person who is offered only one of the teammates' copies of each document."""
     forms: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
@@ -84,6 +87,8 @@ class Filter:
             clauses.append(("replace(m.tags, ?, '') <> m.tags", [json.dumps(self.tag, ensure_ascii=False)]))
         if self.hidden:
             clauses.append(("NOT (m.id IN ?)", [self.hidden]))
+        if self.reader and not (self.source or self.pods or self.ids):
+            clauses.append(copies.offered(self.reader))
         if self.vital:
             clauses.append(("m.vital = 1", []))
         if self.unconfirmed:

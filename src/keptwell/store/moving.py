@@ -7,6 +7,9 @@ from keptwell.store.engine import Database
 from keptwell.store.tables import Table
 
 _PAGE = 500
+_PARTS = dict.fromkeys(("mention", "relation", "anchor"), ("memories", "id", "memory_id")) | {
+    "document_view": ("documents", "uid", "document")
+}
 
 
 def read(db: Database, table: Table) -> Iterator[dict[str, Any]]:
@@ -34,6 +37,14 @@ def add(db: Database, table: Table, row: Mapping[str, Any]) -> bool:
     """Insert a row by column name, and say whether it was new."""
     values = f"({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
     return bool(db.execute(f"INSERT INTO {table.name} {values} ON CONFLICT DO NOTHING", list(row.values())))
+
+
+def is_a_teammates(db: Database, table: Table, row: Mapping[str, Any]) -> bool:
+    """Whether a row is part of a memory or a document that someone else owns, and so is theirs to write."""
+    if not db.owner or table.record not in _PARTS:
+        return False
+    parent, key, column = _PARTS[table.record]
+    return bool(db.value(f"SELECT owner <> ? FROM {parent} WHERE {key} = ?", [db.owner, row[column]]))
 
 
 def id_of(db: Database, table: str, uid: str) -> int | None:

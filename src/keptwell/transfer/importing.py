@@ -9,9 +9,10 @@ from typing import Any
 from keptwell.facts import vectors
 from keptwell.records import Citation, Project
 from keptwell.scope.context import Context
-from keptwell.store import citations, erasures, memories, moving, projects
+from keptwell.store import citations, erasures, memories, moving
 from keptwell.store.tables import BY_RECORD, Column, Table
 from keptwell.text.times import from_micros
+from keptwell.transfer.arriving import arrive
 from keptwell.transfer.exporting import END, HEADER
 from keptwell.transfer.fields import stored
 from keptwell.transfer.lines import Entry, at_line, entries
@@ -71,6 +72,7 @@ class _Reader:
         self._waiting: dict[str, dict[str, Any]] = {}
         self._successors: list[tuple[int, str, str]] = []
         self._merges: list[tuple[str, str]] = []
+        self._projects: dict[str, str] = {}
         self._passed_over: set[str] = set()
 
     def take(self, number: int, entry: Entry) -> None:
@@ -81,6 +83,8 @@ class _Reader:
         row = {each.stored_as: stored(each, entry.get(each.name)) for each in (table.columns if table else _PROJECT)}
         if table and table.owned:
             row["owner"] = self._db.owner
+        if "project" in row:
+            row["project"] = self._projects.get(row["project"], row["project"])
         if name != "memory" or len(self._waiting) >= _BATCH:
             self._flush()
         if table is None:
@@ -97,20 +101,17 @@ class _Reader:
                 ids = [self._id("memories", each) for each in (uid, successor)]
                 memories.change(self._db, ids[0] or 0, superseded_by=ids[1])
         for uid, into in self._merges:
-            moving.set_merged(self._db, uid, into)
+            moving.set_merged(self._db, uid, self._projects.get(into, into))
         if self.report.added["memory"]:
             vectors.embed_later(self._context)
 
     def _project(self, row: dict[str, Any]) -> bool:
-        known = projects.find(self._db, row["uid"])
-        projects.register(
-            self._db,
-            known or Project(*(row[key] for key in ("uid", "name", "kind", "folder"))),
-            json.loads(row["keys"]),
-        )
-        if row["merged_into"] and not known:
-            self._merges.append((row["uid"], row["merged_into"]))
-        return not known
+        project, keys = Project(*(row[key] for key in ("uid", "name", "kind", "folder"))), json.loads(row["keys"])
+        uid, new = arrive(self._db, project, keys)
+        self._projects[project.uid] = uid
+        if row["merged_into"] and new:
+            self._merges.append((uid, row["merged_into"]))
+        return new
 
     def _memory(self, number: int, row: dict[str, Any]) -> bool:
         if row["uid"] in self._waiting or moving.id_of(self._db, "memories", row["uid"]):
@@ -139,6 +140,8 @@ class _Reader:
                 row[column.stored_as] = self._id(column.parent, row[column.stored_as])
                 if row[column.stored_as] is None and not column.optional:
                     return False
+        if moving.is_a_teammates(self._db, table, row):
+            return False
         if table.record == "citation":
             fields = [
                 row[name] for name in ("cited_id", "span_start", "span_end", "source", "session", "agent", "origin")

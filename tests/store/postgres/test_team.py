@@ -163,6 +163,30 @@ def test_upkeep_passes_over_what_is_a_teammates(ana, ben):
     assert "heron" in ana.memory.sources.text("plan.md")
 
 
+def test_of_the_copies_of_a_file_each_person_is_offered_one(ana, ben, join):
+    for person, colour in ((ana, "grey"), (ben, "blue")):
+        (person.clone / "plan.md").write_text(f"The heron is {colour}.")
+        person.memory.ingest(person.clone)
+        person.memory.ingest(content=f"The walrus is {colour}.", name="notes.md")
+    for person, colour in ((ana, "grey"), (ben, "blue"), (join("eve"), "blue")):
+        sources = person.memory.sources
+        assert texts(person.memory.search("heron", form="chunk")) == [f"The heron is {colour}."]
+        assert sources.text("plan.md") == f"The heron is {colour}."
+        assert [each.name for each in sources.documents()] == ["notes.md", "notes.md", "plan.md"]
+        assert len(person.memory.search("walrus", form="chunk")) == 2
+
+
+def test_a_clone_that_was_only_read_joins_the_project_that_is_founded_later(join, git):
+    ana, ben = (join(name, granted=False) for name in ("ana", "ben"))
+    assert ben.memory.search("pnpm") == []
+    git(ana.clone, "remote", "remove", "origin")
+    ana.memory.remember("We use pnpm")
+    git(ana.clone, "remote", "add", "origin", "https://example.com/acme/shop")
+    ana.memory.remember("We deploy on Tuesdays")
+    with pytest.raises(Refused, match=ana.memory.project.uid):
+        ben.memory.using(cwd=ben.clone).remember("We use yarn")
+
+
 def test_a_checkout_on_another_machine_is_not_taken_for_removed(ana, machine, repo):
     (ana.clone / "plan.md").write_text("The heron is grey.")
     ana.memory.ingest(ana.clone)

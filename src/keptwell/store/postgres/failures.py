@@ -19,6 +19,7 @@ _REMEDIES: dict[type[psycopg.Error], str] = {
     errors.DiskFull: "Free some space on the server; what was saved before is safe.",
     errors.ReadOnlySqlTransaction: "Point database_url at the primary server.",
     errors.ProgramLimitExceeded: "Use a shorter name or address.",
+    errors.UniqueViolation: "A teammate may already hold that record privately. Import only exports of your own.",
     errors.DuplicateTable: "Give Keptwell an empty database or schema of its own.",
 }
 
