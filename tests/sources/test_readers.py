@@ -24,6 +24,11 @@ def test_encodings_and_line_ends_give_the_same_text(encoding, line_end):
     [
         ("é", "cp1252"),
         ("Größe: 5 m³, Ação às três, año £3", "cp1252"),
+        ("Price: £5, ½ off, 20°C, ±3, ©®™, €€€", "cp1252"),
+        ("ÄÖÜäöüß ÅÄÖ Þórður àéîõü", "cp1252"),
+        ("Das ist „groß“, und l’«\xa0été\xa0» auch", "cp1252"),
+        ("Hola, qué tal¿no?", "cp1252"),
+        ("Привет, мир! Это тест.", "utf-16-le"),
         ("Сервер перезапускается каждую ночь, а резервные копии хранятся тридцать дней.", "cp1251"),
         ("サーバーは毎晩再起動され、バックアップは三十日間保存されます。", "shift_jis"),
         ("Usługa działa całą noc, a kopie zapasowe są przechowywane przez trzydzieści dni.", "cp1250"),
@@ -54,6 +59,7 @@ def test_binary_is_refused_but_a_stray_nul_is_not():
         'sep=;\nname;city;note\nAna;Köln;"likes a, b; c"\nBo;Oslo;',
         f"```csv\n{TABLE}```\n",
         "Staff list, 2026\n\n" + TABLE,
+        'Staff, all, March, 2026\nname;city;note\nAna;Köln;"likes a, b; c"\nBo;Oslo;\n',
         'Staff list;;\n;;\nname;city;note\n;;\nAna;Köln;"likes a, b; c"\n\nBo;Oslo;\n;;\n',
         ',name, city, note,\n,Ana, Köln, "likes a, b; c",\n,Bo, Oslo,,\n',
     ],
@@ -129,3 +135,30 @@ def test_html_keeps_the_content_and_drops_the_rest():
 
 def test_deeply_nested_html_is_read():
     assert read("<div>" * 1500 + "inside", "html").text == "inside"
+
+
+def test_commas_in_a_title_and_in_cells_do_not_hide_the_semicolons():
+    saved = "Items, all, 2026\nitem;looks\nA;red, big, round\nB;blue, small, flat\n"
+    assert read(saved, "csv").text == "item: A | looks: red, big, round\nitem: B | looks: blue, small, flat"
+
+
+def test_a_lone_quotation_mark_in_tsv_is_text():
+    assert read('a\tb\n"open\tx\ny\tz\n', "tsv").text == 'a: "open | b: x\na: y | b: z'
+
+
+def test_a_notebook_gives_its_cells_without_their_output():
+    cells = [
+        {"cell_type": "markdown", "source": ["# Churn\n", "By month."]},
+        {"cell_type": "code", "source": "plot(churn)", "outputs": [{"data": {"image/png": "iVBORw0KGgo"}}]},
+        {"cell_type": "code", "source": []},
+    ]
+    reading = read(json.dumps({"cells": cells}).encode(), "ipynb")
+    assert (reading.text, reading.title) == ("# Churn\nBy month.\n\n```\nplot(churn)\n```", "Churn")
+    for damaged, cause in (('{"cells": [', "not valid JSON"), ("[1]", "not a Jupyter notebook")):
+        with pytest.raises(KeptwellError, match=cause):
+            read(damaged, "ipynb")
+
+
+def test_an_old_office_format_names_the_one_to_save_as():
+    with pytest.raises(KeptwellError, match="save a copy as XLSX"):
+        read(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500), "xls")

@@ -31,7 +31,7 @@ LANGUAGE_NAMES = {
 }
 PROSE_LANGS = frozenset({"md", "mdx", "rst", "adoc", "org", "txt", "html", "pdf", "docx", "pptx"})
 CONFIG_LANGS = frozenset({"json", "jsonc", "yaml", "toml", "ini", "cfg", "conf", "properties", "xml"})
-DATA_LANGS = frozenset({"csv", "tsv", "jsonl", "xlsx", "log", "po"})
+DATA_LANGS = frozenset({"csv", "tsv", "jsonl", "xlsx", "xlsm", "log", "po"})
 
 LAYER_FOLDERS = {
     "tests": "test tests testing testdata spec specs __tests__ __mocks__ e2e fixtures",

@@ -29,6 +29,7 @@ PACKED_READERS: dict[str, Callable[[bytes], Reading]] = {
     "pdf": pdf.read_pdf,
     "docx": office.read_docx,
     "xlsx": office.read_xlsx,
+    "xlsm": office.read_xlsx,
     "pptx": office.read_pptx,
 }
 TEXT_READERS: dict[str, Callable[[str], Reading]] = {
@@ -36,19 +37,22 @@ TEXT_READERS: dict[str, Callable[[str], Reading]] = {
     "tsv": tables.read_delimited,
     "json": structured.read_json,
     "jsonl": structured.read_json,
+    "ipynb": structured.read_notebook,
     "yaml": structured.read_yaml,
     "toml": structured.read_toml,
     "html": _read_html,
     "xhtml": _read_html,
 }
-MARKDOWN_LANGS = frozenset({"md", "mdx", "html", "xhtml", "docx", "xlsx", "pptx"})
+MARKDOWN_LANGS = frozenset({"md", "mdx", "html", "xhtml", "docx", "xlsx", "xlsm", "pptx", "ipynb"})
 """Formats whose text, once read, is Markdown."""
+SAVE_AS = {"doc": "DOCX", "odt": "DOCX", "xls": "XLSX", "ods": "XLSX", "ppt": "PPTX", "odp": "PPTX"}
+"""Office formats that have no reader, each with the one to convert it to."""
 
 
 def known_lang(name: str) -> str | None:
     """The format that a name's extension stands for. The ends of "example.com" and "v1.2" stand for none."""
     lang = lang_of(name)
-    known = (GRAMMARS, KEYWORD_LANGUAGES, PROSE_LANGS, CONFIG_LANGS, DATA_LANGS)
+    known = (GRAMMARS, KEYWORD_LANGUAGES, PROSE_LANGS, CONFIG_LANGS, DATA_LANGS, TEXT_READERS)
     return lang if "." in name and any(lang in each for each in known) else None
 
 
@@ -56,6 +60,8 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Reading
     """The clean text of `content` in the format `lang`, the same however the file was saved."""
     if isinstance(content, bytes) and lang in PACKED_READERS:
         reading = _unpack(content, lang)
+    elif isinstance(content, bytes) and lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
+        raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
     else:
         reading = _parse(content if isinstance(content, str) else decode(content, charset), lang)
     text, title = clean(reading.text).rstrip(), reading.title
@@ -78,6 +84,8 @@ def _parse(text: str, lang: str) -> Reading:
 
 
 def _unpack(data: bytes, lang: str) -> Reading:
+    if not data:
+        raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
     try:
         return PACKED_READERS[lang](data)
     except ImportError:

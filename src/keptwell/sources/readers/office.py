@@ -33,13 +33,15 @@ def read_xlsx(data: bytes) -> Reading:
 
     book = openpyxl.load_workbook(_package(data), read_only=True, data_only=True)
     blocks: list[str] = []
-    titles = []
+    titles: list[str | None] = []
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some writers record a wrong size
         table = read_rows(map(_cell_text, row) for row in sheet.iter_rows(values_only=True))
         if table.text:
-            # The first sheet's title is the document's.
-            blocks += [f"## {sheet.title}", table.title or "" if blocks else "", table.text]
+            blocks.append(f"## {sheet.title}")
+            if titles and table.title:  # the first sheet's title is the document's
+                blocks.append(table.title)
+            blocks.append(table.text)
             titles.append(table.title)
     return Reading(_joined(blocks), titles[0] if titles else None)
 

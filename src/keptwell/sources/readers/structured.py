@@ -1,4 +1,4 @@
-"""JSON, JSON Lines, YAML and TOML: checked, so that a half-written file never replaces a whole one."""
+"""JSON, JSON Lines, notebooks, YAML and TOML: checked, so that a half-written file never replaces a whole one."""
 
 import json
 import re
@@ -30,6 +30,18 @@ def read_json(text: str) -> Reading:
     if len(spans) == 1:
         return Reading("".join(_indented(text)))
     return Reading("\n".join("".join(_spaced(text[start:end])) for start, end in spans))
+
+
+def read_notebook(text: str) -> Reading:
+    """A Jupyter notebook's cells as Markdown. Outputs are left out: most of their bulk is encoded images."""
+    _check_depth(text)
+    try:
+        cells = [(cell["cell_type"], "".join(cell["source"]).strip()) for cell in _DECODER.decode(text)["cells"]]
+    except json.JSONDecodeError as error:
+        raise _invalid_json(error) from None
+    except (KeyError, TypeError):
+        raise Unreadable("it is not a Jupyter notebook of format 4; open it in Jupyter and save it again") from None
+    return Reading("\n\n".join(f"```\n{source}\n```" if kind == "code" else source for kind, source in cells if source))
 
 
 def read_toml(text: str) -> Reading:
@@ -66,6 +78,10 @@ def _invalid(name: str, cause: str) -> Unreadable:
     return Unreadable(f"it is not valid {name} ({cause}); it may be corrupt or cut short")
 
 
+def _invalid_json(error: json.JSONDecodeError) -> Unreadable:
+    return _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}")
+
+
 def _too_deep() -> Refused:
     return Refused(f"it is nested more than {limits.JSON_DEPTH} deep, which is the limit")
 
@@ -88,7 +104,7 @@ def _values(text: str) -> Iterator[tuple[int, int]]:
         try:
             _, end = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            raise _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}") from None
+            raise _invalid_json(error) from None
         yield start.start(), end
 
 

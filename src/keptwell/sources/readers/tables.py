@@ -12,6 +12,7 @@ from keptwell.errors import Refused
 from keptwell.sources.readers.reading import Reading, Unreadable
 from keptwell.text.clean import one_line
 
+# Where several fit equally well the first is taken, since cells often hold commas but rarely tabs.
 DELIMITERS = "\t;,|"
 SAMPLE_ROWS = 60
 MAX_TITLE_ROWS = 10
@@ -26,7 +27,13 @@ def read_delimited(text: str) -> Reading:
         text, delimiter = text[hint.end() :], hint[1]
     else:
         delimiter = max(DELIMITERS, key=lambda each: _regularity(text[:100_000], each))
-    return read_rows(_rows(text, delimiter))
+    try:
+        return read_rows(_rows(text, delimiter))
+    except Unreadable:
+        if delimiter != "\t":
+            raise
+        # Most writers of TSV do not quote, so a quotation mark there is only text.
+        return read_rows(line.split("\t") for line in text.split("\n"))
 
 
 def read_rows(rows: Iterable[Iterable[str]]) -> Reading:
@@ -61,11 +68,10 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
         raise Unreadable(f"the quote in the row on line {line} is never closed; the file may be cut short")
 
 
-def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
-    """How many rows share the commonest width, and that width. A wrong delimiter gives few or one."""
+def _regularity(sample: str, delimiter: str) -> int:
+    """How many rows share the commonest width. A wrong delimiter gives few or none."""
     rows = islice(csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True), SAMPLE_ROWS)
-    widths = Counter(len(row) for row in rows if len(row) > 1 and any(row))
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    return max(Counter(len(row) for row in rows if len(row) > 1 and any(row)).values(), default=0)
 
 
 def _header_index(rows: list[list[str]]) -> int:
