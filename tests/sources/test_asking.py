@@ -78,3 +78,14 @@ def test_a_relevant_note_lifts_its_file_and_no_other_note_changes_anything(eithe
         == answer.files[0].notes
         == ["the redaction logic lives in shop/patterns.js."]
     )
+
+
+def test_a_note_follows_its_file_through_a_rename(lexical, repo, git):
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Add")
+    lexical.sources.note("the redaction logic lives in shop/patterns.js")
+    git(repo, "mv", "shop/patterns.js", "shop/shapes.js")
+    answer = lexical.sources.answer("how does redaction work?")
+    assert [file.path for file in answer.files] == ["shop/shapes.js"]
+    for text in (str(answer), lexical.sources.read_memory()):
+        assert "shop/patterns.js was renamed to shop/shapes.js" in text

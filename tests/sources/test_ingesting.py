@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import docx
 import pytest
 
 from keptwell import KeptwellError, limits
@@ -218,3 +219,36 @@ def test_a_file_that_no_checkout_has_is_updated_not_doubled(lexical, repo, write
     lexical.context.db.execute("DELETE FROM document_views")  # as after an import from another machine
     lexical.ingest(write(repo, {"a.md": "Two"}))
     assert [chunk.text for chunk in lexical.recent(form="chunk")] == ["Two"]
+
+
+def test_a_failed_export_does_not_replace_the_last_good_one(sources, repo, write):
+    document = docx.Document()
+    document.add_paragraph("Walrus")
+    document.save(repo / "plan.docx")
+    sources.ingest(write(repo, {"NOTES": "Zebra"}))
+    write(repo, {"plan.docx": b"", "NOTES": bytes(500)})
+    reasons = {failure.name: failure.reason for failure in sources.refresh().failed}
+    assert "it is empty" in reasons["plan.docx"] and "binary" in reasons["NOTES"]
+    assert (sources.text("plan.docx"), sources.text("NOTES")) == ("Walrus", "Zebra")
+
+
+def test_a_script_named_like_an_extension_is_ingested(sources, repo, write):
+    sources.ingest(write(repo, {"bin/db": "psql shop", "shop.db": "not text"}))
+    assert names(sources) == ["bin/db"]
+
+
+def test_a_name_or_format_is_not_ignored_for_a_file(sources, repo, write):
+    with pytest.raises(KeptwellError, match="only to inline content"):
+        sources.ingest(write(repo, {"a.txt": "a;b"}) / "a.txt", format="csv")
+
+
+def test_what_came_from_a_file_says_so_when_the_file_goes(lexical, repo, write, git):
+    lexical.ingest(write(repo, {"docs/adr.md": "We chose Kafka for the queue."}), wait=True)
+    lexical.ingest(content="Kafka has brokers", name="elsewhere.md")
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Add")
+    assert [hit.warnings for hit in lexical.search("kafka")] == [[], [], []]
+    git(repo, "rm", "docs/adr.md")
+    git(repo, "commit", "-m", "Remove")
+    gone = [f"docs/adr.md is gone: removed in commit {git(repo, 'rev-parse', 'HEAD')[:10]}"]
+    assert sorted(hit.warnings for hit in lexical.search("kafka")) == [[], gone, gone]

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -92,3 +93,26 @@ def test_an_entry_of_another_log_is_taken_in_once(lexical, repo):
     [hit] = lexical.search("JWT")
     assert (hit.form, hit.text) == ("note", "switched auth to JWT")
     assert not (repo / ".context").exists()
+
+
+def test_status_does_not_call_a_queued_folder_indexed(lexical, sources, repo, write):
+    sources.ingest(write(repo, {"a.py": "a = 1", "b.py": "b = 1"}), background=True)
+    assert "Last index: not finished: 0 files read, 2 to go" in sources.repository_status().lines()
+    lexical.wait()
+    assert "Last index: just now (2 files), up to date" in sources.repository_status().lines()
+
+
+def test_an_old_file_that_is_moved_in_makes_the_index_stale(sources, repo, write):
+    sources.ingest(write(repo, {"a.py": "a = 1"}))
+    assert not sources.repository_status().stale
+    os.utime(write(repo, {"old.py": "b = 1"}) / "old.py", (0, 0))
+    assert sources.repository_status().changed_files == 1
+
+
+def test_refresh_mends_the_index_of_ask(sources, repo, write):
+    write(repo, {"a.py": "a = 1"})
+    sources.ask("a")
+    write(repo, {"b.py": "b = 1"})
+    assert sources.repository_status().stale
+    sources.refresh()
+    assert "Last index: just now (2 files), up to date" in sources.repository_status().lines()

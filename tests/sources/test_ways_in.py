@@ -9,8 +9,10 @@ from dataclasses import replace
 import anyio
 import pytest
 from mcp import Client
+from typer.testing import CliRunner
 
 from keptwell import Memory, limits
+from keptwell.cli.commands.sources import app as sources_app
 from keptwell.mcp.server import build_server
 
 
@@ -137,3 +139,9 @@ def test_the_commands(repo, write, site, monkeypatch):
     assert [note["text"] for note in run("note", "--list", "5", "--json")] == ["rotation is [bold]done[/bold]"]
     [file] = run("ask", "rotate", "--json")
     assert (file["path"], file["symbols"][0]["line"]) == ("tokens.py", 1)
+
+
+def test_standard_input_over_the_limit_is_refused_not_cut(repo, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 1 << 20)
+    result = CliRunner().invoke(sources_app, ["ingest", "-"], input=("word " * 150_000).encode("utf-16"))
+    assert "standard input: it is too large: the limit is 1 MB" in str(result.exception)

@@ -12,100 +12,21 @@ from keptwell.errors import Refused
 from keptwell.sources.ignoring import candidates
 from keptwell.sources.readers import Unreadable
 
-LOCK_FILES = frozenset(
-    [
-        "package-lock.json",
-        "npm-shrinkwrap.json",
-        "pnpm-lock.yaml",
-        "packages.lock.json",
-        "go.sum",
-        "go.work.sum",
-        "package.resolved",
-        "pylock.toml",
-        ".terraform.lock.hcl",
-    ]
-)
-SKIPPED_EXTENSIONS = frozenset(
-    [
-        "lock",
-        "lockb",
-        "lockfile",
-        "map",
-        "svg",
-        "png",
-        "jpg",
-        "jpeg",
-        "gif",
-        "webp",
-        "avif",
-        "ico",
-        "icns",
-        "bmp",
-        "tif",
-        "tiff",
-        "heic",
-        "psd",
-        "mp3",
-        "mp4",
-        "mov",
-        "avi",
-        "mkv",
-        "wav",
-        "ogg",
-        "flac",
-        "webm",
-        "ttf",
-        "otf",
-        "woff",
-        "woff2",
-        "eot",
-        "zip",
-        "gz",
-        "tgz",
-        "bz2",
-        "xz",
-        "zst",
-        "7z",
-        "rar",
-        "tar",
-        "jar",
-        "war",
-        "whl",
-        "egg",
-        "deb",
-        "rpm",
-        "dmg",
-        "iso",
-        "exe",
-        "dll",
-        "so",
-        "dylib",
-        "a",
-        "o",
-        "obj",
-        "lib",
-        "class",
-        "pyc",
-        "pyo",
-        "wasm",
-        "bin",
-        "db",
-        "sqlite",
-        "sqlite3",
-        "db-wal",
-        "db-shm",
-        "parquet",
-        "npy",
-        "npz",
-        "pkl",
-        "pt",
-        "onnx",
-        "safetensors",
-        "gguf",
-        "mo",
-        "swp",
-    ]
-)
+LOCK_FILES = """
+    package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json go.sum go.work.sum package.resolved
+    pylock.toml .terraform.lock.hcl
+"""
+SKIPPED_EXTENSIONS = """
+    lock lockb lockfile map svg png jpg jpeg gif webp avif ico icns bmp tif tiff heic psd mp3 mp4 mov avi mkv wav
+    ogg flac webm ttf otf woff woff2 eot zip gz tgz bz2 xz zst 7z rar tar jar war whl egg deb rpm dmg iso exe dll so
+    dylib a o obj lib class pyc pyo wasm bin db sqlite sqlite3 db-wal db-shm parquet npy npz pkl pt onnx safetensors
+    gguf mo swp
+"""
+UNREADABLE = "unreadable"
+"""The stamp of a file that may not be looked at."""
+
+_LOCK_FILES = frozenset(LOCK_FILES.split())
+_SKIPPED_ENDINGS = tuple(f".{extension}" for extension in SKIPPED_EXTENSIONS.split())
 _GENERATED = re.compile(r"\.min\.(?:js|css)$|^~\$|^\.(?:ds_store|gitignore|gitattributes|gitkeep)$")
 _SECRET = re.compile(
     r"""(?:^|/)(?:
@@ -129,6 +50,8 @@ class File:
     modified: int
     """In microseconds since 1970."""
     size: int
+    touched: int = 0
+    """Like `modified`, but a move or an unpacking counts too."""
 
 
 def is_secret(path: str) -> bool:
@@ -138,7 +61,7 @@ def is_secret(path: str) -> bool:
 
 def is_noise(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
-    return name in LOCK_FILES or name.rpartition(".")[2] in SKIPPED_EXTENSIONS or _GENERATED.search(name) is not None
+    return name in _LOCK_FILES or name.endswith(_SKIPPED_ENDINGS) or _GENERATED.search(name) is not None
 
 
 def walk(folder: Path) -> Iterator[File]:
@@ -156,14 +79,14 @@ def look_at(location: str, path: str) -> File | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError:
-        return File(path, "unreadable", 0, 0)
+        return File(path, UNREADABLE, 0, 0)
     if stat.S_ISLNK(info.st_mode):
         return File(path, "", 0, 0)
     if not stat.S_ISREG(info.st_mode):
         return None
     # The change time catches an edit that keeps the size and restores the modification time.
     stamp = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}"
-    return File(path, stamp, info.st_mtime_ns // 1000, info.st_size)
+    return File(path, stamp, info.st_mtime_ns // 1000, info.st_size, max(info.st_mtime_ns, info.st_ctime_ns) // 1000)
 
 
 def read_bytes(location: Path) -> bytes:

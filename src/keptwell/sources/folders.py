@@ -9,11 +9,11 @@ from pathlib import Path
 from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
 from keptwell.sources import writing
-from keptwell.sources.files import File, look_at, read_bytes, walk
+from keptwell.sources.files import UNREADABLE, File, look_at, read_bytes, walk
 from keptwell.sources.incoming import Source
 from keptwell.sources.outcome import Failure, Ingested, Options
 from keptwell.sources.readers import Empty, NotText
-from keptwell.sources.readers.formats import known_lang
+from keptwell.sources.readers.formats import PACKED_READERS, known_lang
 from keptwell.store import checkouts
 from keptwell.store.checkouts import OUTSIDE, Checkout, covers
 from keptwell.text.clean import clean
@@ -56,7 +56,9 @@ class Sync:
         if file is None:
             raise InvalidInput("it is not a regular file")
         uid = self._store(path, name, name if self._checkout.folder else clean(path.name), file, options)
-        checkouts.put_root(self._context.db, self._checkout, name, asdict(options))
+        with self._context.db.transaction():
+            checkouts.put_root(self._context.db, self._checkout, name, asdict(options))
+            checkouts.mark_read(self._context.db, self._checkout, name)
         return uid
 
     def add_folder(self, name: str, options: Options) -> None:
@@ -73,7 +75,7 @@ class Sync:
             if covers(under, root) or covers(root, under):
                 self._refresh_root(root, under, options, missing)
         for name in missing:
-            if (file := look_at(str(self._path(name)), name)) is None or file.stamp != "unreadable":
+            if (file := look_at(str(self._path(name)), name)) is None or file.stamp != UNREADABLE:
                 writing.release(self._context, self._checkout, name)
                 self._report.removed += 1
 
@@ -91,7 +93,7 @@ class Sync:
                 missing[name] = stored
         if covers(under, root):
             failed = [(each.name, each.reason) for each in self._report.failed[earlier_failures:]]
-            checkouts.put_root(self._context.db, self._checkout, root, asdict(options), failed)
+            checkouts.mark_read(self._context.db, self._checkout, root, failed)
 
     def _take(self, top: Path, name: str, file: File, options: Options) -> bool:
         """Store a file or report why not. False if it is no document, and an earlier version should go."""
@@ -100,15 +102,15 @@ class Sync:
             if not Path(os.path.realpath(path)).is_relative_to(self._checkout.folder or top):
                 self._report.failed.append(Failure(name, "it is a symbolic link that leads outside the folder"))
             return False
-        if not file.size and file.stamp != "unreadable":
+        if not file.size and file.stamp != UNREADABLE and lang_of(name) not in PACKED_READERS:
             return False
         try:
             self._store(path, name, name if self._checkout.folder else clean(file.path or top.name), file, options)
         except Empty:
             return False
         except NotText as error:
-            # Binaries are passed over in silence, unless the name promised text.
-            if known_lang(path.name):
+            # Binaries are passed over in silence, unless the name promised text or it was text before.
+            if known_lang(path.name) or checkouts.viewed(self._context.db, self._checkout, name):
                 self._report.failed.append(Failure(name, str(error)))
         except (InvalidInput, Refused) as error:
             self._report.failed.append(Failure(name, str(error)))

@@ -53,6 +53,8 @@ class Sources:
         """
         if sum(each is not None for each in (path, content, url)) != 1:
             raise InvalidInput("Give exactly one thing to ingest: a path, content or a URL.")
+        if content is None and (name or format):
+            raise InvalidInput("A name or a format applies only to inline content. Leave it out for a file or a URL.")
         options = Options(
             title=redact(checked_name(title, "title")) if title else None,
             source_type=redact(checked_name(source_type, "source type")).lower() if source_type else None,
@@ -132,7 +134,7 @@ class Sources:
 
     def notes(self, limit: int = 10) -> list[Note]:
         """The latest notes of the log, newest first."""
-        return notes.recent(self._context, checked_count(limit, "limit", 0, MOST))
+        return notes.with_warnings(self._context, notes.recent(self._context, checked_count(limit, "limit", 0, MOST)))
 
     def read_memory(self, limit: int = 10) -> str:
         """Recent notes, and the last question that was asked with its files, as Markdown."""

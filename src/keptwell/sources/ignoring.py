@@ -15,51 +15,40 @@ from keptwell.sources.readers.decoding import decode
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-SKIPPED_FOLDERS = frozenset(
-    [
-        ".git",
-        ".hg",
-        ".svn",
-        ".context",
-        ".keptwell",
-        "node_modules",
-        "__pycache__",
-        ".venv",
-        "site-packages",
-        ".tox",
-        ".mypy_cache",
-        ".pytest_cache",
-        ".ruff_cache",
-        ".next",
-        ".gradle",
-        ".terraform",
-    ]
-)
+_TOOL_FOLDERS = """
+    .git .hg .svn .context .keptwell node_modules __pycache__ .venv site-packages .tox .mypy_cache .pytest_cache
+    .ruff_cache .next .gradle .terraform
+"""
+SKIPPED_FOLDERS = frozenset(_TOOL_FOLDERS.split())
+_SUBMODULE_MODE = "160000"
 
 Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
 def candidates(folder: Path) -> Iterator[str]:
     """Relative paths, with "/". Git answers where it can; a folder that it ignores whole is still listed."""
-    listing = run_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listing = run_git(folder, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
     if not listing and run_git(folder, "rev-parse", "--git-dir") and not run_git(folder, "check-ignore", "."):
         return
-    if not listing or listing == "./\0":
+    entries = dict(map(_entry, listing.split("\0")[:-1])) if listing else {}
+    if entries.keys() <= {"./"}:
         yield from _scan(folder, "", ())
         return
-    submodules = _submodules(folder)
-    for path in dict.fromkeys(listing.split("\0")[:-1]):
+    for path, is_repository in entries.items():
         if not SKIPPED_FOLDERS.isdisjoint(path.split("/")):
             continue
-        if path.endswith("/") or path in submodules:
+        if is_repository:
             yield from _nested(folder, path.rstrip("/"))
         else:
             yield path
 
 
-def _submodules(folder: Path) -> set[str]:
-    entries = (run_git(folder, "ls-files", "-z", "--stage") or "").split("\0")
-    return {entry.partition("\t")[2] for entry in entries if entry.startswith("160000")}
+def _entry(line: str) -> tuple[str, bool]:
+    """The path in a line of git's listing, and whether it is a repository inside this one."""
+    if line.startswith("? "):
+        return line[2:], line.endswith("/")
+    details, _, path = line[2:].partition("\t")
+    return path, details.startswith(_SUBMODULE_MODE)
 
 
 def _nested(folder: Path, path: str) -> Iterator[str]:

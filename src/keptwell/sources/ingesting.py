@@ -8,12 +8,13 @@ from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.sources import confinement, worktrees, writing
+from keptwell.sources.asking import index
 from keptwell.sources.files import check_size, is_secret
 from keptwell.sources.folders import Progress, Sync, checkout_of, place_of
 from keptwell.sources.incoming import Source
 from keptwell.sources.outcome import Ingested, Options, naming
 from keptwell.sources.readers.formats import PACKED_READERS, known_lang
-from keptwell.store import checkouts
+from keptwell.store import checkouts, code_files
 from keptwell.store.checkouts import OUTSIDE, covers
 from keptwell.store.documents import Document
 from keptwell.text.clean import checked_name, clean
@@ -103,6 +104,8 @@ def refresh(context: Context, under: Path | None, progress: Progress | None = No
                 return refresh(replace(context, cwd=under, chosen=None), under, progress)
             return from_path(context, under, Options(), progress)
         Sync(context, checkout, report, progress).refresh(name)
+    if code_files.indexed_at(context.db, here):
+        index.update(context, Path(here.folder))
     worktrees.drop_removed(context, here)
     return report
 

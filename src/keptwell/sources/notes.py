@@ -3,15 +3,16 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, StoreError
 from keptwell.facts import write
+from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
 from keptwell.sources import context_folder
@@ -35,6 +36,8 @@ class Note:
     tag: str | None = None
     id: int | None = None
     """The memory that makes it searchable."""
+    warnings: list[str] = field(default_factory=list)
+    """What has become of the code that it names."""
 
 
 def add(context: Context, text: str, tag: str | None = None) -> Note:
@@ -58,6 +61,11 @@ def recent(context: Context, limit: int | None = None) -> list[Note]:
     ids = _mirror(context, notes)
     current = {record.id for record in memories.load(context.db, ids.values()) if record.current}
     return [replace(note, id=ids[uid]) for uid, note in reversed(notes.items()) if ids.get(uid) in current][:limit]
+
+
+def with_warnings(context: Context, notes: Sequence[Note]) -> list[Note]:
+    warnings = warnings_for(context, memories.load(context.db, [note.id for note in notes if note.id]))
+    return [replace(note, warnings=warnings.get(note.id or 0, [])) for note in notes]
 
 
 def sync(context: Context) -> None:

@@ -14,8 +14,9 @@ def counted(count: int, noun: str) -> str:
 
 def note_line(note: Note) -> str:
     when = [f"{note.ts:%Y-%m-%d %H:%M}" if note.ts else "undated", f"({note.branch})" if note.branch else ""]
-    marks = [f"#{note.tag}" if note.tag else "", f"(id {note.id})" if note.id else ""]
-    return one_line(f"- [{' '.join(filter(None, when))}] {note.text} {' '.join(marks)}")
+    tag = f"#{note.tag}" if note.tag else ""
+    remarks = ", ".join([f"id {note.id}", *note.warnings])
+    return one_line(f"- [{' '.join(filter(None, when))}] {note.text} {tag} ({remarks})")
 
 
 def summary(report: Ingested) -> str:

@@ -42,13 +42,17 @@ class RepositoryStatus:
         if self.indexed_at:
             indexed = f"{_age(self.indexed_at)} ({counted(self.indexed_files, 'file')})"
             indexed += f", STALE: {counted(self.changed_files, 'file')} changed since" if self.stale else ", up to date"
+        elif self.changed_files:
+            indexed = f"not finished: {counted(self.indexed_files, 'file')} read, {self.changed_files:,} to go"
         tree = f"{counted(self.dirty_files, 'file')} changed" if self.dirty_files else "clean"
         git = [("Branch", self.branch or "none (detached HEAD)"), ("Working tree", tree)]
+        more_failed = len(self.failed) - SHOWN_FAILURES
         latest = f" (latest: {shorten(self.latest_note, 100)})" if self.latest_note else ""
         return [
             *(git if self.dirty_files is not None else []),
             ("Last index", indexed),
             *(("Not ingested", f"{each.name}: {each.reason}") for each in self.failed[:SHOWN_FAILURES]),
+            *([("Not ingested", f"{more_failed:,} more; `keptwell refresh` lists them")] if more_failed > 0 else []),
             ("Notes", f"{self.notes}{latest}"),
         ]
 
@@ -76,7 +80,7 @@ def status(context: Context) -> RepositoryStatus | None:
 
 
 def read_memory(context: Context, limit: int) -> str:
-    log = notes.recent(context, limit)
+    log = notes.with_warnings(context, notes.recent(context, limit))
     lines = [f"# Memory of {context.project.name}", "", f"## Recent notes ({len(log)})"]
     lines += map(note_line, log) if log else ["None yet. Leave one with `note`."]
     with suppress(ValueError, KeyError, TypeError, RecursionError):
@@ -95,11 +99,11 @@ def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
     """When the checkout was last indexed, by `ingest` or by `ask`; how many files; and how many differ now."""
     checkout = checkout_of(context)
     roots, stamps = checkouts.roots(context.db, checkout), checkouts.stamps(context.db, checkout)
-    at, files = max((root.indexed_at for root in roots), default=None), set(stamps)
+    at, files = max((root.indexed_at for root in roots), default=0) or None, set(stamps)
     differing = {name for name, stamp in stamps.items() if _differs(top, name, stamp)}
     for root in roots:
         if (top / root.path).is_dir():
-            fresh = (file for file in walk(top / root.path) if file.size and file.modified > root.indexed_at)
+            fresh = (file for file in walk(top / root.path) if file.size and file.touched > root.indexed_at)
             differing |= {clean(f"{root.path}/{file.path}".lstrip("/")) for file in fresh} - files
         differing -= {name for name, _ in root.failed}
     # The index of `ask` mends itself, so it counts only while it is the newer one.

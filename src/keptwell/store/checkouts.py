@@ -29,6 +29,7 @@ class Root:
     options: dict[str, Any]
     failed: list[tuple[str, str]]
     indexed_at: int
+    """When it was last read to the end; 0 until then."""
 
 
 def covers(root: str, name: str) -> bool:
@@ -40,15 +41,18 @@ def roots(db: Database, checkout: Checkout) -> list[Root]:
     return [Root(path, json.loads(options), json.loads(failed), at) for path, options, failed, at in rows]
 
 
-def put_root(
-    db: Database, checkout: Checkout, path: str, options: dict[str, Any], failed: Sequence[tuple[str, str]] = ()
-) -> None:
+def put_root(db: Database, checkout: Checkout, path: str, options: dict[str, Any]) -> None:
     db.execute(
         """INSERT INTO source_roots (workspace, project, owner, checkout, path, options, failed, indexed_at)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, project, owner, checkout, path)
-        DO UPDATE SET options = excluded.options, failed = excluded.failed, indexed_at = excluded.indexed_at""",
-        [*checkout, path, json.dumps(options), json.dumps(failed), now_micros()],
+        VALUES (?, ?, ?, ?, ?, ?, '[]', 0) ON CONFLICT (workspace, project, owner, checkout, path)
+        DO UPDATE SET options = excluded.options""",
+        [*checkout, path, json.dumps(options)],
     )
+
+
+def mark_read(db: Database, checkout: Checkout, path: str, failed: Sequence[tuple[str, str]] = ()) -> None:
+    sql = f"UPDATE source_roots SET failed = ?, indexed_at = ? WHERE {_IS} AND path = ?"
+    db.execute(sql, [json.dumps(failed), now_micros(), *checkout, path])
 
 
 def drop_root(db: Database, checkout: Checkout, path: str) -> None:
@@ -81,6 +85,11 @@ def stamps(db: Database, checkout: Checkout, root: str = "") -> dict[str, str]:
 def viewed(db: Database, checkout: Checkout, name: str) -> str | None:
     uid: str | None = db.value(f"SELECT uid FROM {_VIEWS} WHERE {_IS} AND name = ?", [*checkout, name])
     return uid
+
+
+def paths_of(db: Database, uids: Sequence[str]) -> dict[str, str]:
+    """The path in the project of each of these documents that is a file of some checkout."""
+    return dict(db.rows(f"SELECT uid, name FROM {_VIEWS} WHERE uid IN ? AND checkout <> ''", [list(uids)]))
 
 
 def viewers(db: Database, uid: str) -> list[str]:

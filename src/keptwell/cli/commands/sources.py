@@ -37,6 +37,8 @@ def ingest(
     """Store files, folders and web pages, and make them searchable."""
     from keptwell.sources.outcome import Failure, Ingested
 
+    if (name or format) and "-" not in sources:
+        raise InvalidInput("--name and --format apply only to standard input. Pipe the file to `keptwell ingest -`.")
     with opened(workspace) as memory:
         total = Ingested(project=memory.project.name)
         for source in sources:
@@ -49,8 +51,8 @@ def ingest(
                         path,
                         url=source if is_url else None,
                         content=_standard_input() if is_input else None,
-                        name=name,
-                        format=format,
+                        name=name if is_input else None,
+                        format=format if is_input else None,
                         title=title,
                         source_type=source_type,
                         skip_facts=skip_facts,
@@ -128,9 +130,14 @@ def _project_of(memory: "Memory", path: Path) -> "Memory":
 
 def _standard_input() -> str:
     from keptwell import limits
+    from keptwell.sources.files import check_size
+    from keptwell.sources.outcome import naming
     from keptwell.sources.readers.decoding import decode
 
-    return decode(sys.stdin.buffer.read(limits.FILE_BYTES + 1))
+    with naming("standard input"):
+        data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+        check_size(len(data))
+        return decode(data)
 
 
 @contextmanager

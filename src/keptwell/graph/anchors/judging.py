@@ -33,11 +33,18 @@ def judge(checkout: Checkout, anchor: Anchor, record: Record) -> Fate:
     fresh = judged_at is not None and time.monotonic() - judged_at < TRUSTED_SECONDS
     if not (_still_there(checkout, anchor, fate) if found else fresh and not _still_there(checkout, anchor, fate)):
         follow = follow_file if anchor.kind == "file" else follow_symbol
-        fate = follow(checkout, anchor.name, anchor.path, checkout.baseline(anchor.base, record.at))
+        fate = follow(checkout, anchor.name, anchor.path, _base(checkout, anchor, record))
         _FATES.put(key, (time.monotonic(), fate))
     # A memory that tells of a removal, and was never seen with the thing in place, is not made stale by it.
     told = anchor.path is None and fate.state != "present" and _OF_REMOVAL.search(record.text)
     return UNKNOWN if told else fate
+
+
+def _base(checkout: Checkout, anchor: Anchor, record: Record) -> str | None:
+    """A file that was seen at no known commit is looked for in all history, since a commit's date may mislead."""
+    if anchor.kind == "file" and anchor.path and not anchor.base:
+        return None
+    return checkout.baseline(anchor.base, record.at)
 
 
 def _still_there(checkout: Checkout, anchor: Anchor, fate: Fate) -> bool:

@@ -8,7 +8,8 @@ from keptwell.graph.anchors.judging import judge
 from keptwell.graph.anchors.tying import checkout_of
 from keptwell.records import Record
 from keptwell.scope.context import Context
-from keptwell.store import anchors, memories
+from keptwell.store import anchors, checkouts, memories
+from keptwell.store.anchors import Anchor
 from keptwell.store.filters import Filter
 from keptwell.text.clean import one_line
 
@@ -59,7 +60,7 @@ def _ties(context: Context, checkout: Checkout | None, records: Sequence[Record]
     found: dict[int, list[Tie]] = {}
     if checkout is None or not ours:
         return found
-    for anchor in anchors.of(context.db, list(ours)):
+    for anchor in [*anchors.of(context.db, list(ours)), *_files_read(context, list(ours.values()))]:
         try:
             fate = judge(checkout, anchor, ours[anchor.memory_id])
         except OutOfTime:
@@ -70,5 +71,12 @@ def _ties(context: Context, checkout: Checkout | None, records: Sequence[Record]
     return found
 
 
+def _files_read(context: Context, records: Sequence[Record]) -> list[Anchor]:
+    """What came from a file of the project is tied to that file, which may go before the next refresh."""
+    sources = {record.id: record.source for record in records if record.origin == "document" and record.source}
+    paths = checkouts.paths_of(context.db, list(set(sources.values()))) if sources else {}
+    return [Anchor(each, "file", paths[uid], None, paths[uid]) for each, uid in sources.items() if uid in paths]
+
+
 def _warnings(found: Sequence[Tie]) -> list[str]:
-    return [one_line(tie.warning) for tie in found if tie.warning]
+    return list(dict.fromkeys(one_line(tie.warning) for tie in found if tie.warning))

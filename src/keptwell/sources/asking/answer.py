@@ -51,9 +51,9 @@ def answer(context: Context, query: str, limit: int) -> Answer:
 
     def ranked(embedder: Embedder | None) -> Answer:
         found = hints.relevant(question, recent, embedder)
-        noted = hints.files_named(found, matches.paths)
+        noted = hints.files_named(context, found, matches.paths)
         files = rank(question, matches, partial(index.text_of, top), embedder, noted, limit)
-        return Answer(one_line(redact(question.text)), files, found)
+        return Answer(one_line(redact(question.text)), files, notes.with_warnings(context, found))
 
     try:
         result = ranked(context.models.embedder())

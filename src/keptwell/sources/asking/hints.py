@@ -6,9 +6,12 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from keptwell.graph.anchors.warnings import ties
+from keptwell.scope.context import Context
 from keptwell.sources.asking.profiles import term_counts
 from keptwell.sources.asking.questions import Question
 from keptwell.sources.notes import Note
+from keptwell.store import memories
 
 if TYPE_CHECKING:
     from keptwell.models.kinds import Embedder
@@ -46,19 +49,31 @@ def relevant(question: Question, notes: Sequence[Note], embedder: Embedder | Non
     return [note for _, note in sorted(found, key=lambda pair: -pair[0])[:MOST_NOTES]]
 
 
-def files_named(notes: Sequence[Note], paths: Sequence[str]) -> dict[str, list[str]]:
-    """Each file that a note names by its path, or by an ending that no other path has, with those notes."""
+def files_named(context: Context, notes: Sequence[Note], paths: Sequence[str]) -> dict[str, list[str]]:
+    """Each file that a note names, with those notes. A file that was renamed since counts under its new name."""
     named: dict[str, list[str]] = {}
     for note in notes:
-        for word in dict.fromkeys(_PATH.findall(note.text)):
-            spelled = word.strip("[]").rstrip(".-").replace("\\", "/").removeprefix("./")
-            if "." in spelled or "/" in spelled:
-                fitting = [path for path in paths if path == spelled] or [
-                    path for path in paths if path.endswith(f"/{spelled}")
-                ]
-                if len(fitting) == 1:
-                    named.setdefault(fitting[0], []).append(note.text)
+        spelled = (_file_spelled(word, paths) for word in _PATH.findall(note.text))
+        for path in dict.fromkeys([*spelled, *_files_tied(context, note)]):
+            if path and path in paths:
+                named.setdefault(path, []).append(note.text)
     return named
+
+
+def _file_spelled(word: str, paths: Sequence[str]) -> str | None:
+    """The file that has this path, or that alone has this ending."""
+    spelled = word.strip("[]").rstrip(".-").replace("\\", "/").removeprefix("./")
+    if "." not in spelled and "/" not in spelled:
+        return None
+    if spelled in paths:
+        return spelled
+    fitting = [path for path in paths if path.endswith(f"/{spelled}")]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _files_tied(context: Context, note: Note) -> list[str | None]:
+    record = memories.find(context.db, note.id) if note.id else None
+    return [tie.path for tie in ties(context, record) if tie.kind == "file" and tie.warning] if record else []
 
 
 def _agrees(embedder: Embedder | None, question: Question, note: Note, overlap: float) -> bool:

@@ -3,43 +3,11 @@
 import re
 from collections.abc import Iterator
 
-KEYWORD_LANGUAGES = frozenset(
-    [
-        "kt",
-        "kts",
-        "swift",
-        "scala",
-        "sc",
-        "groovy",
-        "dart",
-        "ex",
-        "exs",
-        "lua",
-        "pl",
-        "pm",
-        "sh",
-        "bash",
-        "zsh",
-        "ps1",
-        "zig",
-        "nim",
-        "jl",
-        "cr",
-        "vue",
-        "svelte",
-        "sol",
-        "proto",
-        "graphql",
-        "sql",
-        "hs",
-        "ml",
-        "fs",
-        "elm",
-        "v",
-        "m",
-        "mm",
-    ]
-)
+_EXTENSIONS = """
+    kt kts swift scala sc groovy dart ex exs lua pl pm sh bash zsh ps1 zig nim jl cr vue svelte sol proto graphql
+    sql hs ml fs elm v m mm
+"""
+KEYWORD_LANGUAGES = frozenset(_EXTENSIONS.split())
 
 _KEYWORDS = {
     "function": "def defp defmacro fn fun func function sub proc rpc procedure",
