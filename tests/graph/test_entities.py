@@ -24,6 +24,17 @@ def test_a_known_name_is_linked_in_later_lower_case_prose(memory, billing):
     assert saved.id in [record.id for record in memory.graph.entity("Priya").memories]
 
 
+def test_a_bare_name_stands_for_the_service_of_that_name_in_its_project(memory, make_repo, triples):
+    memory.remember_all(["Priya owns the billing service", "billing uses Redis", "billing-api uses Kafka"])
+    memory.using(cwd=make_repo("blog")).remember("billing uses MySQL")
+    assert triples() == {
+        "Priya owns billing service",
+        "billing service uses Redis",
+        "billing-api uses Kafka",
+        "billing uses MySQL",
+    }
+
+
 def test_we_are_the_project(memory, triples):
     memory.remember("we use pnpm")
     assert triples() == {"shop uses pnpm"}
@@ -56,7 +67,7 @@ def test_an_alias_can_be_given_before_anything_mentions_it(memory, billing):
     assert memory.graph.entity("money machine").entity.name == "billing service"
 
 
-@pytest.mark.parametrize("name", ["biling service", "billing", "billing-worker"])
+@pytest.mark.parametrize("name", ["biling service", "biling", "billing", "billing-worker"])
 def test_an_unknown_entity_gets_near_matches_and_no_guess(memory, billing, name):
     with pytest.raises(NotFound, match=r"Near matches: billing service \(#\d+\)"):
         memory.graph.entity(name)

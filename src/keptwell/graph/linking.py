@@ -1,11 +1,12 @@
 """Entering a memory into the graph as it is written."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from keptwell import limits
 from keptwell.graph.anchors.tying import tie
 from keptwell.graph.extract.claims import claims
-from keptwell.graph.extract.found import OTHERS, OTHERS_KEY, WE, Claim, Known, Name
+from keptwell.graph.extract.found import OTHERS, OTHERS_KEY, SAME_AS, WE, Claim, Known, Name
 from keptwell.graph.extract.mentions import candidates, code_names, mentions, tokens_of
 from keptwell.graph.extract.phrases import Tokens
 from keptwell.records import GLOBAL, UNFILED, Record
@@ -77,8 +78,22 @@ def _belongs(record: Record) -> bool:
     return record.form in ("fact", "note", "chunk") and record.meta.get("entities") is not False
 
 
+def _with_services(context: Context, record: Record, found: list[Claim]) -> list[Claim]:
+    """Once a project has "the billing service", a bare "billing" at the end of a relation is short for it."""
+    ends = {name for claim in found if claim.predicate != SAME_AS for name in (claim.subject, claim.object)}
+    longer = {name: Name(f"{name.text} service", "service") for name in ends if not name.concrete and name != OTHERS}
+    if not longer:
+        return found
+    known = stored_mentions.known_types(context.db, record, [key_of(name.text) for name in longer.values()])
+    meant = {short: name for short, name in longer.items() if key_of(name.text) in known}
+    return [
+        replace(claim, subject=meant.get(claim.subject, claim.subject), object=meant.get(claim.object, claim.object))
+        for claim in found
+    ]
+
+
 def _enter(context: Context, record: Record, tokens: Tokens) -> list[Name]:
     known = known_to(context, record, tokens)
-    found = [] if record.form == "chunk" else claims(record.text, known)
+    found = [] if record.form == "chunk" else _with_services(context, record, claims(record.text, known))
     ends = {fold(name.text): name.type for claim in found for name in (claim.subject, claim.object) if name != WE}
     return add_claims(context, record, found, "rule", mentions(tokens, {**known, **ends}))

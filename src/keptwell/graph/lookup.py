@@ -66,8 +66,11 @@ def suggestion(view: View, name: str | None) -> str:
         wanted = fold(name)
         containing = mentions.matching(view.db, view.ever, wanted.split(), None, NEAR_MATCHES)
         near = [key for key, _ in containing] + [names[each] for each in get_close_matches(wanted, names, cutoff=0.7)]
-        near += [key for folded, key in names.items() if set(folded.split()[:1]) & set(wanted.split())]
-    entities = view.entities((near or list(names.values()))[:NEAR_MATCHES]).values()
+        first_words = {folded.partition(" ")[0] for folded in names}
+        words = wanted.split()[:NEAR_MATCHES]
+        alike = {each for word in words for each in get_close_matches(word, first_words, cutoff=0.8)}
+        near += [key for folded, key in names.items() if folded.partition(" ")[0] in alike]
+    entities = view.entities(list(dict.fromkeys(near or names.values()))[:NEAR_MATCHES]).values()
     listed = ", ".join(dict.fromkeys(f"{entity.name} (#{entity.id})" for entity in entities))
     if not listed:
         return "The graph is empty here: entities come from remembered facts."

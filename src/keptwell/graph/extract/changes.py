@@ -157,6 +157,8 @@ def also_called(clause: Clause) -> list[Claim]:
 def _same(alias: Phrase | None, name: Phrase | None) -> list[Claim]:
     if not alias or not name or WE in (alias.name, name.name) or alias.abstract or name.abstract:
         return []
+    if not alias.name.concrete and alias.name.text.lower() in words.CODE_NOUNS:
+        return []
     kind = name.name.type if name.name.concrete else alias.name.type
     return [Claim(Name(alias.name.text, kind), SAME_AS, Name(name.name.text, kind))]
 

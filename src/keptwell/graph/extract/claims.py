@@ -26,12 +26,17 @@ MADE = """
 """
 """Participles after which a technology is the means: "is validated with Zod"."""
 
+DEGREE = r"(?:(?:heavily|entirely|directly|mostly|mainly|primarily|exclusively|only|fully|completely|solely) )?"
+"""What may part a verb from its preposition. An adverb of manner may not: "runs slowly on Windows"."""
+
 RULES: dict[str, Callable[[Clause], list[Claim]]] = {
-    r"uses|use|using|utili[sz]es|leverages"
+    r"uses|use|using|utili[sz]es|leverages|makes? (?:heavy )?use of"
     r"|adopted|chose|picked|(?:went|go|going) with|(?:standardi[sz]ed|settled) on": states.uses,
     r"used (?:by|in|for|as)": states.used_by,
-    r"(?:depends?|dependent|rel(?:y|ies)) (?:on|upon)|needs?|requires?|imports": states.depends_on,
-    r"(?:runs?|running|hosted|deployed|deploys?) (?:on|in|at|to|inside|under)|served from": states.runs_on,
+    rf"(?:depends?|dependent|rel(?:y|ies)|an? (?:hard |direct |runtime )?dependency) {DEGREE}(?:on|upon)"
+    r"|needs?|requires?|imports": states.depends_on,
+    rf"(?:runs?|running|hosted|deployed|deploys?) {DEGREE}(?:on|in|at|to|inside|under)"
+    r"|served from|hosted (?:by|with)": states.runs_on,
     rf"(?:{'|'.join(MADE.split())}) (?:with|using|via|through|in|on top of|on|by|to)": states.made_with,
     r"(?:go|goes) (?:out )?(?:\w+ )?(?:through|via|to)|(?:lives?) in|comes? from|sits? behind"
     r"|(?:runs?|deploy|build|test|lint|format) (?:with|via|through)"
@@ -39,18 +44,19 @@ RULES: dict[str, Callable[[Clause], list[Claim]]] = {
     r"|integrates with|authenticates (?:against|with|via)|calls|queries": states.goes_through,
     r"stores?|keeps?|caches|(?<=we )cache|persists?|saves|sends?|writes|publishes|rewrote|wrote"
     r"|consumes|reads|pulls|fetches|gets(?= its)": states.stores_in,
-    r"(?:owned|maintained|led|looked after) by|belongs? to": states.owned_by,
+    r"(?:owned|maintained|led|looked after) by|belongs? to|(?:sits|lies|rests) with": states.owned_by,
     r"(?:the )?(?:new )?(?:owner|maintainer|dri)s? (?:of|for)": states.owner_of,
     r"(?:co-)?owns?|maintains?|leads|looks after|responsible for|in charge of": states.owns,
-    r"(?:an? )?(?:part|component|module|submodule|member|subsystem) of": states.part_of,
+    r"(?:(?:an?|the) )?(?:(?:core|key|main) )?(?:part|component|module|submodule|member|subsystem) of": states.part_of,
+    r"works (?:on|in|for)": states.works_in,
     r"consists? of|made up of|comprises|includes|contains": states.consists_of,
     r"host|deploy|deployed|run": states.hosts_on,
     r"hosts|serves|powers|backs|builds|bundles|handles|manages|runs|does(?! ?n[o']t| no)": states.serves,
     r"moved|migrated|switched|ported|changed|upgraded|transitioned|cut over|switching|migrating": changes.moved,
     r"(?:the )?(?:migration|move|switch)(?= from)": changes.completed,
-    r"replaced|replaces|swapped(?: out)?|superseded|supersedes": changes.replaced,
+    r"replaced|replaces|swapped(?: out)?|superseded|supersedes|(?:took|taken) the place of": changes.replaced,
     r"dropped|removed|ditched|retired|abandoned|decommissioned|ripped out|got rid of": changes.dropped,
-    r"(?:took|taken|takes) over": changes.took_over,
+    r"(?:took|taken|takes) (?:over|ownership of)": changes.took_over,
     r"joined|left": changes.changed_team,
     r"handed|transferred|reassigned": changes.handed_over,
     r"renamed|rebranded": changes.renamed,

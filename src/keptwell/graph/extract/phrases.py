@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from keptwell.graph.extract import words
 from keptwell.graph.extract.found import WE, Known, Name
 from keptwell.graph.extract.shapes import type_by_shape
-from keptwell.graph.extract.technologies import LONGEST, TECHNOLOGIES
+from keptwell.graph.extract.technologies import LONGEST, TECHNOLOGIES, Technology
 from keptwell.text.names import fold
 
 Tokens = Sequence[str]
@@ -80,7 +80,7 @@ def read(tokens: Tokens, start: int, known: Known) -> Phrase | None:
             break
         found.append(tokens[at])
         at += 1
-    if len(found) > 1 and found[0].lower() in words.FILLERS and fold(" ".join(found[1:])) in TECHNOLOGIES:
+    if len(found) > 1 and found[0].lower() in words.FILLERS and _technology(found[1:]):
         del found[0]
     if word_at(tokens, at) in ("same", "own", "other"):
         return None
@@ -176,14 +176,20 @@ def _skip_purpose(tokens: Tokens, at: int, known: Known) -> int:
     return purpose.end if following and word_at(tokens, following.end) in ("for", "as") else at
 
 
+def _technology(found: list[str]) -> Technology | None:
+    """Redis, for "redis" and for "Redis cache"."""
+    technology = TECHNOLOGIES.get(fold(" ".join(word.strip("`") for word in found)))
+    if technology is None and len(found) > 1 and found[-1].lower() in words.PRODUCT_NOUNS:
+        return TECHNOLOGIES.get(fold(" ".join(found[:-1])))
+    return technology
+
+
 def _name(found: list[str], definite: bool, known: Known) -> Name:
     text = " ".join(word.strip("`") for word in found)
     folded, head = fold(text), found[-1].lower()
     if known.get(folded) in ("person", "team", "project", "service") and folded not in TECHNOLOGIES:
         return Name(text, known[folded])
-    technology = TECHNOLOGIES.get(folded)
-    if technology is None and len(found) > 1 and head in words.PRODUCT_NOUNS:
-        technology = TECHNOLOGIES.get(fold(" ".join(found[:-1])))
+    technology = _technology(found)
     if technology and not (technology.everyday and ((definite and text.islower()) or text.endswith("()"))):
         return Name(technology.name, "technology")
     if len(found) == 1 and (shape := type_by_shape(found[0])):

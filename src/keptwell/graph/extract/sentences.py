@@ -23,7 +23,8 @@ DOUBTS = r"""
 """
 """Anywhere in a sentence, these make all of it uncertain."""
 PREFACES = r"""
-    might|may|could|would|should|whether|suppose|assum(?:e|ing)|imagine|pretend|consider\w*|think\w*|thought|wonder\w*
+    (?<!\bin\ )(?<!\bsince\ )(?<!\bof\ )(?<!\blast\ )may(?!\ \d)
+    |might|could|would|should|whether|suppose|assum(?:e|ing)|imagine|pretend|consider\w*|think\w*|thought|wonder\w*
     |want\w*|wish\w*|hop(?:e|es|ing)|plan(?:s|ned|ning)?(?=\ to|\ is|\ on|:)|propos\w+|suggest\w*|evaluat\w+|try|trying
     |tried|going\ to|intend\w*|todo|rfc|idea(?=:)|option(?:\ \w+)?(?=:)|alternative\w*|example|e\.g|rumou?r\w*|rejected
     |previously|formerly|originally|used\ to|back\ (?:then|in)|once|when|whenever|until|before|in\ case|myth|false|wrong

@@ -20,7 +20,7 @@ def uses(clause: Clause) -> list[Claim]:
         ordered = any(item.words[0].lower() in words.COMMANDS or item.head.endswith("ed") for item in clause.subjects)
         targets = [] if ordered else [name for item in objects if (name := tool(item) or _code(item))]
     else:
-        targets = [tool(item) or item.name for item in objects if is_thing(item) and not _is_any(item)]
+        targets = [tool(item) or item.name for item in objects if _is_usable(item)]
     place = clause.following(end, "in", "for")
     if clause.ours and place and place.name.type == "service" and len(objects) == 1:
         subjects, end = [place.name], place.end
@@ -38,7 +38,12 @@ def used_by(clause: Clause) -> list[Claim]:
     tools = [item.name for item in clause.subjects if item.name.type in ("technology", "service")]
     if not clause.passive or clause.past or clause.future or clause.negated:
         return []
-    users = [item.name for item in clause.objects() if item.name.type in ("service", "team", "project")]
+    by = clause.verb.endswith(" by")
+    users = [
+        item.name
+        for item in clause.objects()
+        if item.name.type in ("service", "team", "project") or (by and _is_agent_noun(item))
+    ]
     if not users and clause.verb.endswith((" for", " as")):
         users, tools = [WE], [name for name in tools if name.type == "technology"]
     return clause.claims(users, "uses", tools, 0)
@@ -100,7 +105,11 @@ def depends_on(clause: Clause) -> list[Claim]:
     objects = [item for item in clause.objects() if is_thing(item)]
     if not clause.verb.endswith(("on", "upon")):
         objects = [item for item in objects if item.name.type in ("service", "technology") and not clause.ours]
+    if not any(name.concrete for name in clause.actors):  # "success depends on good communication"
+        objects = [item for item in objects if len(item.words) == 1 or _names_software(item)]
     if not objects or clause.past or clause.future:
+        return []
+    if clause.verb.startswith("a") and not clause.helpers & {"has", "have"}:  # "has a dependency on"
         return []
     subjects = [item.name for item in clause.subjects if is_thing(item)]
     return clause.claims(subjects, "depends_on", [_proper(item) for item in objects], objects[-1].end)
@@ -115,6 +124,9 @@ def runs_on(clause: Clause) -> list[Claim]:
     objects = [item for item in clause.objects() if _is_place(item, strict=strict)]
     if not objects or word_at(clause.after, 0) in ("every", "each", "all"):
         return []
+    beneath = clause.following(objects[-1].end, "on")
+    if beneath and is_host(beneath.name.text):  # in a container on Fly.io
+        objects = [*(item for item in objects if item.technology), beneath]
     subjects = [name for name in clause.actors if not name.human]
     found = clause.claims(subjects, "runs_on", [tool(item) or item.name for item in objects], objects[-1].end)
     moved = found and clause.says_now(objects[-1].end) and is_host(found[0].object.text)
@@ -141,6 +153,8 @@ def owned_by(clause: Clause) -> list[Claim]:
     objects = clause.objects()
     if not objects or clause.past or clause.future or (clause.verb.endswith(" by") and not clause.passive):
         return []
+    if " with" in clause.verb and not clause.verb.endswith("ownership"):
+        return []
     surely = clause.verb.startswith(("own", "maintain"))
     owners = [name for item in objects if (name := human(item, surely=surely))]
     if not owners and clause.verb.startswith("belong"):
@@ -164,6 +178,15 @@ def part_of(clause: Clause) -> list[Claim]:
     in_team = whole[0].name.type == "team"
     parts = [(in_team and human(item, surely=True)) or item.name for item in clause.subjects if not item.abstract]
     return clause.claims(parts, "part_of", [_proper(whole[0])], whole[0].end) if is_thing(whole[0]) else []
+
+
+def works_in(clause: Clause) -> list[Claim]:
+    """Amir works on the growth team."""
+    team = clause.phrase()
+    if not team or team.name.type != "team":
+        return []
+    people = [name for item in clause.subjects if (name := human(item, surely=True))]
+    return clause.claims(people, "part_of", [team.name], team.end)
 
 
 def consists_of(clause: Clause) -> list[Claim]:
@@ -229,6 +252,15 @@ def _coined(phrase: Phrase) -> Name | None:
 def _is_agent_noun(phrase: Phrase) -> bool:
     """The rate limiter, the tokenizer."""
     return phrase.determiner == "the" and phrase.head.endswith(("er", "tor"))
+
+
+def _names_software(phrase: Phrase) -> bool:
+    return phrase.name.concrete or bool(tool(phrase)) or _is_agent_noun(phrase) or phrase.head in words.ROLE_NOUNS
+
+
+def _is_usable(phrase: Phrase) -> bool:
+    """Anything can be said to use anything: "the button uses the wrong colour" relates no entities."""
+    return is_thing(phrase) and not _is_any(phrase) and (not phrase.definite or _names_software(phrase))
 
 
 def _is_any(phrase: Phrase) -> bool:

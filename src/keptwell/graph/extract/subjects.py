@@ -13,6 +13,8 @@ _OPENERS = words.words(", and also now yes ok okay btw fyi note remember that cu
 _FINITE = words.VERBS | words.BE | words.PAST | words.words("has have do does")
 _SCENE_SETTERS = words.words("in on for as from after last this yesterday")
 _DECISIONS = (("decided", "to"), ("agreed", "to"), ("chose", "to"), ("let", "'s"))
+_PARTICIPLE = re.compile(r"(?:\w+ed|written|built) ")
+_INSERTIONS = words.words("which who whose a an our")
 _DATE = re.compile(r"\d{4}(?:-\d\d){0,2}")
 
 
@@ -24,11 +26,14 @@ def clause_of(before: Tokens, verb: str, after: Tokens, known: Known, previous: 
     while end and lowered[end - 1] in words.AUXILIARIES:
         end -= 1
     clause = Clause([], False, frozenset(lowered[end:verb_end]), verb, after, known)
+    if subjects := _before_insertion(before[:end], known):
+        return replace(clause, subjects=subjects)
     if previous and (carried := _carried(clause, word_at(lowered, end - 1) if end else "", previous)):
         return carried
     if lowered[end - 2 : end] in ([",", "which"], [",", "who"]) and previous is None:
         end -= 2
-    elif lowered[end - 1 : end] == [","] and previous is None and verb.endswith("ed by"):  # billing, owned by Priya,
+    elif previous is None and lowered[end - 1 : end] == [","] and lowered.count(",") == 1 and _PARTICIPLE.match(verb):
+        # billing, owned by Priya, ...
         end, clause = end - 1, replace(clause, helpers=frozenset({"is"}))
     start = max((at + 1 for at in range(end) if lowered[at] in _HARD_BREAKS), default=0)
     while start < end and lowered[start] in _OPENERS:
@@ -42,6 +47,15 @@ def clause_of(before: Tokens, verb: str, after: Tokens, known: Known, previous: 
     return _possessed(clause, tokens)
 
 
+def _before_insertion(tokens: Tokens, known: Known) -> list[Phrase]:
+    """The api, in "the api, which Maya owns, runs on" and "the api, our oldest service, runs on"."""
+    commas = [at for at, token in enumerate(tokens) if token == ","]
+    if len(commas) != 2 or commas[1] != len(tokens) - 1 or word_at(tokens, commas[0] + 1) not in _INSERTIONS:
+        return []
+    found = read_whole(tokens[: commas[0]], known)
+    return found if len(found) == 1 and (found[0].definite or found[0].name.concrete) else []
+
+
 def _carried(clause: Clause, last: str, previous: Clause) -> Clause | None:
     """The clause with a subject that it shares with the one before, or takes from its object."""
     finite = clause.verb.split()[0].endswith("s")
@@ -50,7 +64,7 @@ def _carried(clause: Clause, last: str, previous: Clause) -> Clause | None:
         return replace(clause, subjects=previous.subjects, helpers=clause.helpers.union(shared))
     if last in ("and", "but") and not previous.negated:
         return replace(clause, subjects=previous.subjects, bare=previous.bare)
-    if last == "it" and previous.negated and previous.verb == clause.verb.removesuffix("s"):
+    if last == "it" and previous.negated and clause.verb == re.sub(r"^\w+", r"\g<0>s", previous.verb):
         return replace(clause, subjects=previous.subjects)
     objects = [] if previous.negated else previous.objects()
     if len(objects) != 1:
@@ -58,6 +72,8 @@ def _carried(clause: Clause, last: str, previous: Clause) -> Clause | None:
     between = previous.after[objects[0].end : len(previous.after) - len(clause.after) - len(clause.verb.split())]
     if last in ("which", "who") and [word for word in between if word != ","][:1] == [last]:
         return replace(clause, subjects=objects)
+    if previous.verb in ("is", "are") and between[:1] == ["that"] and objects[0].determiner in ("a", "an"):
+        return replace(clause, subjects=previous.subjects) if last == "that" else None
     if previous.verb in ("is", "are") and not between and not finite:  # the site is a blog hosted on Netlify
         return replace(clause, subjects=previous.subjects, helpers=frozenset({"is"}))
     return None
@@ -77,7 +93,7 @@ def _subjects(tokens: Tokens, known: Known, *, singular: bool) -> list[Phrase]:
 
 def _opens_clause(tokens: Tokens, at: int) -> bool:
     earlier = [word.lower() for word in tokens[:at]]
-    has_verb = not _FINITE.isdisjoint(earlier)
+    has_verb = not (_FINITE - words.CALENDAR).isdisjoint(earlier)
     if earlier[-1] == "," or (earlier[-1] == "and" and (has_verb or earlier[-2:-1] == [","])):
         return True
     if has_verb or earlier[-1] in words.FUNCTION_WORDS - {"yesterday"}:

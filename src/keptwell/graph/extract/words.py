@@ -12,7 +12,7 @@ NEGATIONS = words("not n't never longer stopped stop avoid")
 ADVERBS = words("""
     now also still currently always only mostly mainly primarily all both just already actually really directly heavily
     entirely fully finally recently officially successfully eventually then since usually generally therefore
-    automatically internally exclusively completely
+    automatically internally exclusively completely often sometimes typically normally solely
 """)
 AUXILIARIES = BE | PAST | NEGATIONS | ADVERBS | words("has have 've do does must will 'll no")
 """What may stand between a subject and its verb."""
@@ -78,7 +78,7 @@ ROLE_NOUNS = words("""
     manager orm database db datastore store storage framework runner linter formatter bundler compiler queue broker
     cache search ci cd backend frontend stack language runtime provider vendor processor styling infra infrastructure
     hosting logging logger monitoring auth tests testing linting formatting cdn proxy router tracker tool tooling
-    library engine warehouse layer system editor
+    library engine warehouse layer system editor replica
 """)
 """What a technology can be to a project: the ORM is Prisma."""
 TEAM_NOUNS = words("team squad group guild crew tribe department")
@@ -104,6 +104,11 @@ OCCASIONS = words("""
     branch branches main master file files port ports cron
 """)
 """When a thing runs, as opposed to where."""
+CODE_NOUNS = words("""
+    column field variable table file folder directory function method class flag parameter argument property key branch
+    endpoint route test option setting constant
+""")
+"""Alone, each of these is a different thing in every sentence: "the column"."""
 ROLES = words("user users customer customers admin admins people caller callers developers tenant tenants staff root")
 """Kinds of people, as opposed to a person."""
 FAULTS = words("bug bugs error leak bottleneck regression crash fault culprit cause vulnerability")
