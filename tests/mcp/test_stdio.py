@@ -1,5 +1,7 @@
 import json
 
+from keptwell import Memory
+
 NOISY_MODEL = """
 import os
 from keptwell.models.embedder import LocalEmbedder
@@ -75,3 +77,9 @@ def test_in_the_home_folder_the_reply_says_where_a_fact_went(spawn, user_home):
     agent = spawn("--tools", "imprint", cwd=user_home, KEPTWELL_RECALL_MODE="lexical")
     assert "Project: shop" in agent.call("store", content="The walrus sleeps", project="shop")
     assert "Unfiled" in agent.call("store", content="The otter swims")
+
+
+def test_the_session_pod_of_a_connection_closes_with_it(wire, home, embedding_model):
+    wire([call(1, "remember", '{"facts":["the walrus sleeps"]}')])
+    with Memory.open(home) as memory:
+        assert [pod.status for pod in memory.pods.list(type="session", status="all")] == ["archived"]

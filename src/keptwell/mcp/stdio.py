@@ -14,6 +14,7 @@ from keptwell.errors import KeptwellError
 from keptwell.mcp.caller import SessionSource
 from keptwell.mcp.server import build_server
 from keptwell.memory import Memory
+from keptwell.records import new_uid
 from keptwell.settings import Settings
 
 
@@ -29,9 +30,17 @@ class _Opener:
     def __call__(self) -> Memory:
         with self._lock:
             if self._memory is None:
-                self._memory = Memory.open(settings=self._settings, cwd=os.environ.get("CLAUDE_PROJECT_DIR") or None)
+                opened = Memory.open(settings=self._settings, cwd=os.environ.get("CLAUDE_PROJECT_DIR") or None)
+                self._memory = opened.using(session=new_uid("session"))
                 threading.Thread(target=self._memory.work, args=(self.stop,), daemon=True, name="jobs").start()
             return self._memory
+
+    def close(self) -> None:
+        """The connection is a conversation, unless the client names another, so its session pod closes with it."""
+        self.stop.set()
+        if self._memory:
+            with suppress(KeptwellError):
+                self._memory.capture.end_session()
 
 
 def serve(tools: str | None = None, session: SessionSource | None = None) -> None:
@@ -41,7 +50,7 @@ def serve(tools: str | None = None, session: SessionSource | None = None) -> Non
     try:
         anyio.run(_serve, server, opener)
     finally:
-        opener.stop.set()
+        opener.close()
 
 
 async def _serve(server: Server[Any], opener: _Opener) -> None:
