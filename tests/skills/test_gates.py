@@ -3,6 +3,7 @@ import json
 import pytest
 from procedures import EXAMPLES, SOURCE, coded, guarded, step, tidy
 
+from keptwell.limits import REPLY_CHARS
 from keptwell.skills import briefing
 from keptwell.skills.gates.pipeline import pass_gates
 from keptwell.skills.ir.lowering import lower
@@ -89,6 +90,20 @@ def test_a_prohibition_cannot_be_softened_but_can_be_waived_in_the_open():
         tidy(name={"rules": ["r2"]}, rules=[rule | {"level": "never", "waived": "cannot tell"}]), SOURCE
     )
     assert verdict.notes == ['Waived: "never  INVENT a column" (cannot tell)']
+
+
+def test_a_listed_rule_is_waived_by_its_id_as_the_diagnostic_says():
+    uncited = {"rules": ["r2"]}
+    assert '{"id": "r5", "waived": "why"}' in refusal(tidy(name=uncited))[1]
+    verdict = pass_gates(tidy(name=uncited, rules=[{"id": "r5", "waived": "why"}]), SOURCE)
+    assert verdict.notes == ['Waived: "Never invent a column." (why)']
+    assert refusal(tidy(rules=[{"id": "r77", "waived": "why"}]))[0] == "schema"
+
+
+def test_the_brief_holds_as_much_of_the_source_as_fits_in_a_reply():
+    assert briefing.brief(SOURCE, None, None, {}).endswith(SOURCE.strip())
+    long = briefing.brief(SOURCE + "More words. " * 5000, None, None, {})
+    assert "The source, cut short" in long and len(long) < REPLY_CHARS
 
 
 @pytest.mark.parametrize(

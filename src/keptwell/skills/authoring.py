@@ -23,7 +23,8 @@ def author(
     handed = drafts.hand_back(context, draft, warnings)
     if model is None:
         return handed
-    prompt = f"The source:\n{draft.source}\n\n{handed.brief}\n\n{advice}".strip()
+    whole = "" if draft.source in handed.brief else f"The whole source:\n{draft.source}"
+    prompt = "\n\n".join(filter(None, [handed.brief, whole, advice]))
     history: list[tuple[str, str]] = []
     for _ in range(ROUNDS):
         try:

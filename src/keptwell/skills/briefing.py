@@ -11,10 +11,11 @@ GUIDE = f"""\
 Write the procedure as IR: JSON that fits the schema below. Make it serve every task of this kind, with inputs for \
 what varies. Put order, checks and deliverables in code; use a slot only where judgement is needed.
 - Every step but a return cites, in `rules`, ids from the list below. Every listed rule must be cited; one that is \
-not numbered can instead go in the top-level `rules` with `waived`. To cite other words of the source, add them \
-there too, quoted exactly.
+not numbered can instead be waived in the top-level `rules`, as {{"id": "r9", "waived": "why"}}. To cite other \
+words of the source, add them there too, quoted exactly.
 - Inputs, `task` (the request), `facts` (recalled memories, a list of str) and each step's variables are Python \
-variables in later steps. In a Template, {{name}} inserts one. Every path ends in a return step.
+variables in later steps. In a Template, {{name}} inserts one; it takes no expression.
+- Every path ends in a return step. A failed check ends the run: to let a slot try again, put it in a loop with `until`.
 - Code has no open(), while, yield or subprocess. It has read_text(path), write_text(path, text), exists(path), \
 list_files(glob), parse_csv(text) -> rows, format_csv(rows) -> text, and run(argv, cwd=".", timeout=120) -> \
 {{"code", "stdout", "stderr"}}, which uses no shell. Paths are relative to the working folder. csv, json, os and re \
@@ -73,6 +74,8 @@ EXAMPLE: dict[str, Any] = {
 }
 MAX_RULES_SHOWN = 16_000
 MAX_EARLIER_SHOWN = 16_000
+MAX_BRIEF = 40_000
+"""The source gets the room that is left, so that the brief fits in one reply."""
 
 
 def brief(source: str, signature: str | None, earlier: Procedure | None, siblings: dict[str, str]) -> str:
@@ -89,7 +92,15 @@ def brief(source: str, signature: str | None, earlier: Procedure | None, sibling
             "The active version follows. The new one must also pass its examples, which you need not repeat: keep "
             f"its step ids, inputs and outputs, and give new inputs a default.\n{_earlier(earlier)}"
         )
-    return "\n\n".join(sections)
+    room = MAX_BRIEF - sum(map(len, sections))
+    return "\n\n".join([*sections, _source(source, room)]).strip()
+
+
+def _source(source: str, room: int) -> str:
+    """The author may not have seen it, and a rule such as "Step 2: Setup" says little without it."""
+    if room <= 0:
+        return ""
+    return f"The source{', cut short' if len(source) > room else ''}:\n{source[:room]}"
 
 
 def _rules(source: str) -> str:

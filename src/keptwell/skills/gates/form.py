@@ -18,6 +18,7 @@ from keptwell.skills.ir.lowering import statements
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.ir.steps import Step, walk
 from keptwell.skills.ir.templates import EXPRESSION_IN_BRACES
+from keptwell.skills.mandates import mandates
 from keptwell.skills.standalone.shapes import misfits
 from keptwell.text.redact import redact
 
@@ -37,7 +38,7 @@ TOOL_PARAMETERS = ("task", "facts", "cwd", "workspace")
 UNSUPPORTED = (ast.Global, ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFunctionDef, ast.Delete)
 
 
-def read_procedure(ir: Any) -> Procedure | list[str]:
+def read_procedure(ir: Any, source: str) -> Procedure | list[str]:
     """The procedure, or what keeps the data or JSON text from being one."""
     try:
         data = json.loads(ir) if isinstance(ir, str) else ir
@@ -50,9 +51,21 @@ def read_procedure(ir: Any) -> Procedure | list[str]:
     if _depth(data) > MAX_DEPTH:
         return [f"The IR is nested more than {MAX_DEPTH} deep. Flatten it."]
     try:
-        return Procedure.model_validate(data)
+        return Procedure.model_validate(_with_listed_rules(data, source))
     except ValidationError as error:
         return list(dict.fromkeys(_describe(each, data) for each in error.errors()))
+
+
+def _with_listed_rules(data: Any, source: str) -> Any:
+    """Complete the rules that stand for one of the draft's by its id alone, as a waiver does."""
+    if not isinstance(data, dict) or not isinstance(data.get("rules"), list):
+        return data
+    listed = {each.rule.id: each.rule.model_dump() for each in mandates(source)}
+    rules = [
+        listed.get(str(rule.get("id")), {}) | rule if isinstance(rule, dict) and "quote" not in rule else rule
+        for rule in data["rules"]
+    ]
+    return data | {"rules": rules}
 
 
 def check_form(procedure: Procedure) -> Iterator[str]:

@@ -36,7 +36,7 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None) -> Verdic
 
     With `earlier`, the procedure must also pass that version's examples, and takes them over.
     """
-    parsed = read_procedure(ir)
+    parsed = read_procedure(ir, source)
     if failed := _gate("schema", parsed if isinstance(parsed, list) else check_form(parsed)):
         return Verdict(diagnostics=failed)
     assert isinstance(parsed, Procedure)

@@ -77,7 +77,8 @@ def _uncovered(mandate: Mandate, standing: list[Rule], cited: set[str]) -> str |
         return None
     if mandate.numbered:
         return "is a numbered step that nothing carries out. Cite it in a step's `rules`."
-    return "is not covered. Cite it in a step's `rules`, or list it in `rules` with `waived`."
+    waiver = f'{{"id": "{mandate.rule.id}", "waived": "why"}}'
+    return f"is not covered. Cite it in a step's `rules`, or put {waiver} in the top-level `rules`."
 
 
 def _stands_for(quote: str, demanded: str) -> bool:

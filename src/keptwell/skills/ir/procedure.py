@@ -81,7 +81,7 @@ class Procedure(Part):
     outputs: dict[Name, Shape] = Field(default={})
     deliverables: list[str] = Field(default=[], description="Files a run must write; {name} is allowed.")
     capabilities: Capabilities = Capabilities()
-    rules: list[Rule] = Field(default=[], description="Only those that the draft does not already list.")
+    rules: list[Rule] = Field(default=[], description="Waivers, and quotes that the draft does not list.")
     steps: list[Step] = Field(min_length=1)
     examples: list[Example] = Field(min_length=1, max_length=MAX_EXAMPLES)
 
