@@ -1,5 +1,6 @@
 """Turn relations into the nodes and lines of a drawing, and the moments at which it changes."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,9 +22,13 @@ _BEND = 34
 class Node:
     entity: "Entity"
     label: str
-    radius: float
+    relations: int
     x: float
     y: float
+
+    @property
+    def radius(self) -> float:
+        return round(min(5 + 2.2 * math.sqrt(self.relations), 15), 1)
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,12 @@ class Picture:
     frame: Box
 
 
-def draw(relations: Sequence["Relation"]) -> Picture:
+def draw(relations: Sequence["Relation"], mentioned: Sequence["Entity"] = ()) -> Picture:
+    """The `mentioned` entities are drawn even if they are in no relation."""
     moments = sorted({time for each in relations for time in (each.valid_from, each.valid_to) if time})
     lines = _lines(relations, {time: place for place, time in enumerate(moments)})
     ends = [(line.relation.subject, line.relation.object) for line in lines]
-    entities = list({end.id: end for pair in ends for end in pair}.values())
+    entities = list({each.id: each for group in (*ends, mentioned) for each in group}.values())
     places = {entity.id: place for place, entity in enumerate(entities)}
     degrees = Counter(end.id for pair in ends for end in pair)
     labels = [shorten(entity.name, LABEL_CHARS) for entity in entities]
@@ -57,7 +63,7 @@ def draw(relations: Sequence["Relation"]) -> Picture:
         [len(label) * _CHAR_WIDTH for label in labels], [(places[one.id], places[other.id]) for one, other in ends]
     )
     nodes = {
-        entity.id: Node(entity, label, round(min(5 + 2.2 * degrees[entity.id] ** 0.5, 15), 1), *point)
+        entity.id: Node(entity, label, degrees[entity.id], *point)
         for entity, label, point in zip(entities, labels, points, strict=True)
     }
     return Picture(nodes, lines, moments, frame)

@@ -1,6 +1,5 @@
 """The templates. Everything that they print is escaped, and none of them marks text as safe."""
 
-import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,6 @@ from keptwell import __version__, limits
 from keptwell.records import TYPES
 from keptwell.text.clean import shorten
 from keptwell.web import excerpts, wording
-
-_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 
 
 def render(template: str, **values: Any) -> str:
@@ -36,11 +33,12 @@ _environment = Environment(
 _environment.filters |= {
     "ago": wording.ago,
     "author": wording.author,
-    "backticked": _CODE.split,
+    "backticked": excerpts.backticked,
     "contrast": excerpts.contrast,
     "counted": wording.counted,
     "day": wording.day,
     "excerpt": excerpts.excerpt,
+    "matching": excerpts.matching,
     "minute": wording.minute,
     "number": "{:,}".format,
     "plural": wording.plural,

@@ -28,9 +28,11 @@ SCORE_PARTS = {
     "used together": "It has been used with the best match.",
     "earlier wording": "An earlier version of it matches better.",
     "above its source": "A fact goes above the message that it came from.",
+    "fact": "A clear fact is not crowded out by raw text.",
+    "newer": "It goes above an older fact that it may contradict.",
     "reranker": "Deep search read it beside the query.",
 }
-_SPANS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
+_SPANS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
 def plural(noun: str, count: int = 2) -> str:
@@ -42,8 +44,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def ago(moment: datetime) -> str:
+    """Beyond a month, the day itself says more."""
     seconds = (now() - moment).total_seconds()
-    if seconds < -60:
+    if not -60 < seconds < 30 * 86_400:
         return day(moment)
     return next((f"{counted(int(seconds // span), unit)} ago" for unit, span in _SPANS if seconds >= span), "just now")
 

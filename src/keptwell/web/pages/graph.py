@@ -25,12 +25,15 @@ def show(visit: Visit) -> Response:
     chosen = graph.entity(visit.given("entity"), limit=_AROUND, scope=scope, at=at) if visit.given("entity") else None
     if chosen and partial:
         relations = chosen.relations + _beyond(visit, chosen.entity.id, chosen.relations, at)
+    query = visit.given("q")
+    matches = [] if chosen and partial else graph.search(query, limit=MOST_LISTED, scope=scope, at=at)
+    mentioned = [] if partial else [each.entity for each in (*matches, chosen) if each]
     return visit.page(
         "graph.html",
-        picture=draw(relations[:MOST_DRAWN]),
+        picture=draw(relations[:MOST_DRAWN], mentioned),
         partial=partial,
         chosen=chosen,
-        matches=[] if chosen else graph.search(visit.given("q"), limit=MOST_LISTED, scope=scope, at=at),
+        matches=matches,
     )
 
 

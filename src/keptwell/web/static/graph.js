@@ -56,6 +56,8 @@ function enableHighlight(svg, nodes, lines, chosen) {
 
 function enableSlider(nodes, lines) {
   const slider = picture.querySelector('input[type="range"]');
+  if (!slider) return;
+  const related = [...nodes.values()].filter((node) => node.lines.length);
   const moments = JSON.parse(slider.dataset.moments);
   const show = () => {
     const at = slider.valueAsNumber;
@@ -66,8 +68,9 @@ function enableSlider(nodes, lines) {
     }
     for (const state of ["future", "ended"]) {
       for (const line of lines) line.element.classList.toggle(state, line[state]);
-      for (const node of nodes.values()) node.element.classList.toggle(state, node.lines.every((line) => line[state]));
+      for (const node of related) node.element.classList.toggle(state, node.lines.every((line) => line[state]));
     }
+    picture.classList.toggle("earlier", at < moments.length);
     slider.ariaValueText = picture.querySelector("output").value = moments[at] ?? "Now";
   };
   slider.addEventListener("input", show);
