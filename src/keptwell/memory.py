@@ -239,6 +239,10 @@ class Memory:
         with suppress(StoreError, Refused), self.context.db.transaction(wait=0.05):
             usage.record(self.context.db, [record.id for record in records])
 
+    def set_last_used(self, id: Id, at: Moment | None) -> None:
+        """Restart the time after which a memory is listed as stale. It does not count as a use in ranking."""
+        review.set_last_used(self.context, id, moment(at))
+
     def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Record]:
         """Current memories in scope, newest first."""
         page = checked_count(limit, "limit", 1, _MOST_OFFSET), checked_count(offset, "offset", 0, _MOST_OFFSET)

@@ -11,6 +11,7 @@ import uvicorn
 from anyio.abc import TaskGroup, TaskStatus
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
+from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -34,7 +35,7 @@ class Port:
     def __init__(self, number: int, token: str, memory: Callable[[], Memory], tools: str) -> None:
         self.token = token
         self.last_used = time.monotonic()
-        self.web_app: ASGIApp | None = None
+        self.web_app: Starlette | None = None
         self._memory = memory
         self._default_tools = tools
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
@@ -68,7 +69,7 @@ class Port:
         if refusal := await TransportSecurityMiddleware(SECURITY).validate_request(request):
             return refusal
         if request.scope["path"].rstrip("/") != "/mcp":
-            return self.web_app or PlainTextResponse("Not found. MCP is at /mcp.", 404)
+            return self.web_app or PlainTextResponse("MCP is at /mcp. `keptwell ui` opens the dashboard.", 404)
         if refusal := self._check_token(request):
             return refusal
         try:

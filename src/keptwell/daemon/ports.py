@@ -42,7 +42,9 @@ class Ports:
 
         port = self._open(environ, number)
         settings, service = self._lease(environ)
-        port.web_app = create_app(service.views(settings, environ, cwd)(), port.token)
+        memory = service.views(settings, environ, cwd)()
+        port.web_app = port.web_app or create_app(memory, port.token)
+        port.web_app.state.memory = memory
         return port
 
     def reopen(self, environ: Environ) -> None:

@@ -11,7 +11,7 @@ from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, usage
 from keptwell.store.filters import Filter
-from keptwell.text.times import now, now_micros
+from keptwell.text.times import now, now_micros, to_micros
 
 # The scale in days and the shape of each type's survival curve.
 CURVES = {
@@ -55,6 +55,10 @@ def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
         )
         for each, warnings in [*lost, *((each, renamed.get(each.id, [])) for each in unused)][:limit]
     ]
+
+
+def set_last_used(context: Context, memory_id: lifecycle.Id, at: datetime | None) -> None:
+    lifecycle.change(context, lifecycle.get(context, memory_id), used_at=to_micros(at) if at else None)
 
 
 def open_conflicts(context: Context, where: Filter, limit: int, offset: int = 0) -> list[Conflict]:

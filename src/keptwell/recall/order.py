@@ -33,7 +33,7 @@ def ranked(scored: list[Scored]) -> list[Scored]:
 
 def current_versions(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:
     """Put in each ended fact's place the one that is current, with the better of their scores."""
-    if query.where.at or query.where.history or not any(each.row.ended for each in scored):
+    if query.where.at or query.where.history or query.where.forgotten or not any(each.row.ended for each in scored):
         return scored
     best = {each.row.id: each for each in scored if not each.row.ended}
     rows = {each.row.id: each.row for each in scored}

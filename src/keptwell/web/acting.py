@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from starlette.responses import RedirectResponse, Response
 
-from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.errors import InvalidInput, KeptwellError, StoreError
 from keptwell.web.actions import features, records, texts
 from keptwell.web.outcomes import Outcome
 from keptwell.web.visit import DONE, Visit
@@ -15,9 +15,17 @@ def undo(visit: Visit) -> Outcome:
     earlier = visit.outcomes.take(visit.form.get("outcome", ""))
     if earlier is None:
         raise InvalidInput("That can no longer be undone from here. Each memory's own page can restore it.")
-    for step in reversed(earlier.undo):
-        step()
-    return Outcome("Undone.", destination=earlier.back)
+    steps, refusals = list(earlier.undo), []
+    while steps:
+        try:
+            steps[-1]()
+        except StoreError as error:  # what is left can be tried again
+            return Outcome(str(error), steps, failed=True, destination=earlier.back)
+        except KeptwellError as error:
+            refusals.append(str(error))
+        steps.pop()
+    message = f"Not all of it could be undone. {refusals[0]}" if refusals else "Undone."
+    return Outcome(message, failed=bool(refusals), destination=earlier.back)
 
 
 ACTIONS: dict[str, Callable[[Visit], Outcome]] = {

@@ -41,13 +41,16 @@ MOST_FORM_BYTES = 1_000_000
 
 
 def create_app(memory: Memory, token: str) -> Starlette:
-    """The dashboard for a memory, open to whoever holds the token or a ticket made from it."""
+    """The dashboard for a memory, open to whoever holds the token or a ticket made from it.
+
+    Setting `state.memory` moves it to another folder, and keeps what can be undone and which tickets are spent.
+    """
     keys, outcomes = Keys(token), Outcomes()
 
     def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         def answer(request: Request, form: QueryParams) -> Response:
             try:
-                return _handle(handler, Visit(request, form, memory, keys.root, outcomes))
+                return _handle(handler, Visit(request, form, app.state.memory, keys.root, outcomes))
             except KeptwellError as error:  # not even the frame of a page could be filled
                 return HTMLResponse(render("trouble.html", error=error, root=keys.root), _status(error))
 
@@ -66,9 +69,11 @@ def create_app(memory: Memory, token: str) -> Starlette:
         Route("/{anything:path}", endpoint(_missing)),
     ]
     assets = StaticFiles(directory=Path(__file__).with_name("static"))
-    return Starlette(
+    app = Starlette(
         routes=[Mount("/static", assets), Mount(keys.root, routes=routes)], middleware=[Middleware(Guard, keys)]
     )
+    app.state.memory = memory
+    return app
 
 
 def _handle(handler: Handler, visit: Visit) -> Response:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 LINK = 120.0
-NODE_HEIGHT = 50.0
+NODE_HEIGHT = 62.0
 GAP = 36.0
 LEAST = (760.0, 500.0)
 """A small graph is centred in a frame of this size, not blown up."""

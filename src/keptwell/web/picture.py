@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LABEL_CHARS = 24
 _CHAR_WIDTH = 7.2
 _BEND = 34
+_STEEP = 0.15
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Node:
     relations: int
     x: float
     y: float
+    label_above: bool
+    """Its lines mostly go down, and would cross a label below it."""
 
     @property
     def radius(self) -> float:
@@ -59,14 +62,23 @@ def draw(relations: Sequence["Relation"], mentioned: Sequence["Entity"] = ()) ->
     places = {entity.id: place for place, entity in enumerate(entities)}
     degrees = Counter(end.id for pair in ends for end in pair)
     labels = [shorten(entity.name, LABEL_CHARS) for entity in entities]
-    points, frame = arrange(
-        [len(label) * _CHAR_WIDTH for label in labels], [(places[one.id], places[other.id]) for one, other in ends]
-    )
+    links = [(places[one.id], places[other.id]) for one, other in ends]
+    points, frame = arrange([len(label) * _CHAR_WIDTH for label in labels], links)
     nodes = {
-        entity.id: Node(entity, label, degrees[entity.id], *point)
-        for entity, label, point in zip(entities, labels, points, strict=True)
+        entity.id: Node(entity, label, degrees[entity.id], *point, label_above=pull > _STEEP)
+        for entity, label, point, pull in zip(entities, labels, points, _downward(points, links), strict=True)
     }
     return Picture(nodes, lines, moments, frame)
+
+
+def _downward(points: Sequence[tuple[float, float]], links: Sequence[tuple[int, int]]) -> list[float]:
+    """For each point, the sum of the sines of its lines' slopes."""
+    pulls = [0.0] * len(points)
+    for one, other in links:
+        sine = (points[other][1] - points[one][1]) / (math.dist(points[one], points[other]) or 1)
+        pulls[one] += sine
+        pulls[other] -= sine
+    return pulls
 
 
 def _lines(relations: Sequence["Relation"], places: dict[datetime, int]) -> list[Line]:

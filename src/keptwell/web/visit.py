@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from keptwell.memory import Memory
-from keptwell.records import GLOBAL, UNFILED
+from keptwell.records import GLOBAL, UNFILED, Project
 from keptwell.web.outcomes import Outcomes
 from keptwell.web.templating import render
 
@@ -28,7 +28,8 @@ class Visit:
         self.everywhere = project == EVERY_PROJECT
         self.scope = "global" if self.everywhere else "auto"
         self.memory = self._origin if self.everywhere or project == own else self._origin.using(project=project)
-        self.place = {"project": EVERY_PROJECT if self.everywhere else self.memory.project.uid or "unfiled"}
+        self._held = {each.uid: each for each in self.memory.projects()}
+        self.place = {"project": EVERY_PROJECT if self.everywhere else self._address(self.memory.project)}
         if (workspace := self.memory.workspace) != "default" or workspace != memory.workspace:
             self.place["workspace"] = workspace
 
@@ -55,13 +56,17 @@ class Visit:
         }
         return HTMLResponse(render(template, **frame, **values), code)
 
+    def _address(self, project: Project) -> str:
+        """A project that nothing was saved in is not in the store, so its uid would not find it."""
+        return project.uid if project.uid in self._held else project.folder or project.name
+
     def _projects(self) -> dict[str, str]:
         """The choices of the project switch: a label for each value of the parameter."""
-        known = {each.uid: each for each in (*self.memory.projects(), self._origin.project, self.memory.project)}
+        known = self._held | {each.uid: each for each in (self._origin.project, self.memory.project)}
         real = sorted((each for uid, each in known.items() if uid not in (GLOBAL, UNFILED)), key=lambda each: each.name)
         names = Counter(each.name for each in real)
         labels = {
-            each.uid: each.name if names[each.name] == 1 else f"{each.name} ({each.folder or each.uid})"
+            self._address(each): each.name if names[each.name] == 1 else f"{each.name} ({each.folder or each.uid})"
             for each in real
         }
         return {EVERY_PROJECT: "All projects", **labels, "global": "Global only", "unfiled": "Unfiled"}

@@ -6,6 +6,7 @@ from functools import partial
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.memory import Memory
 from keptwell.records import Record
+from keptwell.text.times import now
 from keptwell.web.outcomes import Outcome, Undo
 from keptwell.web.visit import Visit
 from keptwell.web.wording import counted
@@ -55,6 +56,19 @@ def _confirm(memory: Memory, record: Record) -> Undo | None:
     return partial(memory.amend, record.id, confirm=False)
 
 
+def _set_type(kind: str, memory: Memory, record: Record) -> Undo | None:
+    if record.form != "fact" or record.type == kind:
+        return None
+    memory.amend(record.id, type=kind)
+    # Setting the type to instruction or preference also confirms a memory. Undoing must not leave it confirmed.
+    return partial(memory.amend, record.id, type=record.type, confirm="confirmed_from" in record.meta)
+
+
+def _still_true(memory: Memory, record: Record) -> Undo | None:
+    memory.set_last_used(record.id, now())
+    return partial(memory.set_last_used, record.id, record.used_at)
+
+
 def _each(change: Change, report: str, visit: Visit) -> Outcome:
     """A memory that is refused does not stop the rest."""
     undo, refusals = [], []
@@ -76,21 +90,10 @@ def _selected(visit: Visit) -> list[str]:
     raise InvalidInput("No memory is selected. Tick at least one.")
 
 
-def still_true(visit: Visit) -> Outcome:
-    records = [visit.memory.get(each) for each in _selected(visit)]
-    for record in records:  # one by one, or they would count as used together
-        visit.memory.mark_used([record])
-    return Outcome(f"Kept {counted(len(records), 'memory')}, counted as used today.")
-
-
 def retype(visit: Visit) -> Outcome:
-    memory = visit.memory
-    before = memory.get(visit.form.get("id", ""))
-    after = memory.amend(before.id, type=visit.form.get("type", ""))
-    # Making it an instruction also makes it the user's own. Undoing must do neither.
-    confirm = False if after.origin != before.origin else None
-    undo = partial(memory.amend, before.id, type=before.type, confirm=confirm)
-    return Outcome(f"Its type is now {after.type}.", [undo])
+    if not (kind := visit.form.get("type")):
+        raise InvalidInput("No type is chosen. Pick one from the list.")
+    return _each(partial(_set_type, kind), "Changed the type of {}.", visit)
 
 
 def erase(visit: Visit) -> Outcome:
@@ -105,7 +108,7 @@ ACTIONS: dict[str, Callable[[Visit], Outcome]] = {
     "vital": partial(_each, partial(_set_vital, True), "Marked {} as vital."),
     "ordinary": partial(_each, partial(_set_vital, False), "Unmarked {} as vital."),
     "confirm": partial(_each, _confirm, "Confirmed {} as yours."),
-    "still-true": still_true,
+    "still-true": partial(_each, _still_true, "Marked {} as still true."),
     "retype": retype,
     "erase": erase,
 }

@@ -40,6 +40,7 @@ def show(visit: Visit) -> Response:
         captured=memory.count(scope=visit.scope, form="fact", unconfirmed=True),
         status=memory.status(),
         capture=memory.capture.status(),
+        approvals=len(memory.skills.pending()),
     )
 
 

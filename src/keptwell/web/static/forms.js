@@ -30,6 +30,16 @@ function returnToPlace() {
   rows()[Math.min(place.row, rows().length - 1)]?.querySelector("a")?.focus({ preventScroll: true });
 }
 
+// An arrow key changes a filter at once, which loads the page afresh. The next press must still reach it.
+function returnToChoice() {
+  document.querySelector(`[data-submits][name="${sessionStorage.choice}"]`)?.focus();
+  sessionStorage.removeItem("choice");
+}
+
+let byKeyboard = false;
+addEventListener("keydown", () => (byKeyboard = true));
+addEventListener("pointerdown", () => (byKeyboard = false));
+
 let sent = false;
 addEventListener("submit", (event) => {
   if (event.target.method !== "post") return;
@@ -39,12 +49,19 @@ addEventListener("submit", (event) => {
 });
 
 addEventListener("change", ({ target }) => {
-  if (target.matches("[data-submits]")) target.form.requestSubmit();
+  if (target.matches("[data-submits]")) {
+    if (byKeyboard) sessionStorage.choice = target.name;
+    target.form.requestSubmit();
+  }
   if (target.matches("[data-select-all]")) for (const tick of ticks()) tick.checked = target.checked;
   countSelection();
 });
 
-addEventListener("click", ({ target }) => target.closest("[data-dismiss]")?.closest(".toast").remove());
+addEventListener("click", (event) => {
+  event.target.closest("[data-dismiss]")?.closest(".toast").remove();
+  // Between the halves of a double click the page may load afresh, with the next row's button under the pointer.
+  if (event.detail > 1 && event.target.closest('form[method="post"] button')) event.preventDefault();
+});
 
 addEventListener("pageshow", () => {
   sent = false;
@@ -52,3 +69,4 @@ addEventListener("pageshow", () => {
 });
 
 returnToPlace();
+returnToChoice();

@@ -42,7 +42,7 @@ addEventListener("keydown", (event) => {
   const command = !modified && !document.querySelector(":popover-open") && commandFor(key);
   if (!command) return;
   event.preventDefault();
-  command();
+  if (!event.repeat || key === "j" || key === "k") command(); // a held key must not forget row after row
 });
 
 if (location.hash === "#search") document.querySelector('input[type="search"]')?.focus();
