@@ -10,6 +10,7 @@ from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, counts, jobs
 from keptwell.store.filters import Filter
+from keptwell.store.projects import is_withheld
 from keptwell.text.times import from_micros
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Status:
     workspace: str
     project: str
     store: str
+    access_problem: str | None
+    """On a team store, why this project shows nothing and takes nothing."""
     counts: dict[str, int]
     """Current memories in all and by form, then ended memories and what else the workspace holds."""
     projects: list[ProjectCount]
@@ -53,6 +56,7 @@ class Status:
         search = f"keyword only. {self.model_problem}" if self.model_problem else f"with {self.model}{waiting}"
         return [
             f"Workspace: {self.workspace}. Project: {self.project}. Store: {self.store}",
+            *([self.access_problem] if self.access_problem else []),
             "Holds: " + ", ".join(f"{count:,} {name}" for name, count in self.counts.items()),
             *([f"Projects: {projects}{', …' * (len(self.projects) > 20)}"] if projects else []),
             f"Search: {search}",
@@ -76,6 +80,7 @@ def status(context: Context, repository: "RepositoryStatus | None") -> Status:
         workspace=context.workspace,
         project=context.project.name,
         store=db.location,
+        access_problem=_access_problem(context),
         counts={
             "memories": sum(by_project.values()),
             **{f"{form}s": forms[form] for form in FORMS},
@@ -92,6 +97,16 @@ def status(context: Context, repository: "RepositoryStatus | None") -> Status:
         repository=repository,
         jobs=jobs.counts(db),
         failed_jobs=[FailedJob(job.id, job.kind, job.attempts, job.error or "") for job in jobs.failed(db, 5)],
+    )
+
+
+def _access_problem(context: Context) -> str | None:
+    db, project = context.db, context.project
+    if not is_withheld(db, project.uid):
+        return None
+    return (
+        f"The project {project.name} has not been granted to you. "
+        f"Ask the store's administrator to run `keptwell team grant {db.owner} {project.uid}`."
     )
 
 

@@ -47,6 +47,14 @@ def test_a_sessions_rows_are_matched_in_any_project(context):
     assert context.index.match(["heron"], replace(context, session="talk").here(), 5).ids == [wanted]
 
 
+def test_a_row_is_matched_where_it_now_is(context):
+    elsewhere = Memory(context).using(project="it's \\ other", session="a 'b' | c").context
+    [moved] = add(context, ["heron"])
+    add(elsewhere, ["pond"])
+    Memory(context).pods.merge("shop", elsewhere.project.uid)
+    assert elsewhere.index.match(["heron"], elsewhere.here(), 5).ids == [moved]
+
+
 def test_terms_are_never_syntax(context):
     [operators] = add(context, ["a && b || c <=> d"])
     for term in ("&&", "||", "<=>"):

@@ -43,7 +43,9 @@ def update(context: Context, memory_id: lifecycle.Id, text: str) -> Saved:
     """Supersede a memory, keeping its project, tags and standing."""
     old = lifecycle.get(context, memory_id)
     kind = old.type if old.form == "fact" and old.type != "fact" else None
-    template = Draft(text="", type=kind, tags=old.tags, vital=old.vital, visibility=old.visibility)
+    # What was private stays so. What was shared is judged anew, since the new words may be personal.
+    visibility = None if old.visibility == "shared" else old.visibility
+    template = Draft(text="", type=kind, tags=old.tags, vital=old.vital, visibility=visibility)
     return remember(replace(context, chosen=None), [text], template, old.id, None)[0]
 
 

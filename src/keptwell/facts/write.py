@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from keptwell.errors import InvalidInput
+from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, settle, vectors
 from keptwell.facts.compare import Standing, comparable, compare
 from keptwell.facts.drafts import as_row, prepare
@@ -65,7 +65,7 @@ def _save(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None) 
     twins = [each for each in same if each.current and comparable(context, draft, each)]
     # Correcting only the case or punctuation of a fact makes a new version of it.
     twin = next((each for each in twins if each.id not in draft.supersedes or each.text == draft.text), None)
-    named = [_replaceable(context, each) for each in draft.supersedes if not twin or each != twin.id]
+    named = [_replaceable(context, each, draft) for each in draft.supersedes if not twin or each != twin.id]
     standing = compare(context, draft, embedded, twin)
     standing.ends[:0] = [(old, "superseded") for old in named]
 
@@ -104,8 +104,10 @@ def _stays_ended(context: Context, draft: Draft) -> bool:
     return False
 
 
-def _replaceable(context: Context, memory_id: int) -> Record:
+def _replaceable(context: Context, memory_id: int, draft: Draft) -> Record:
     old = lifecycle.get(context, memory_id)
+    if old.owner != context.db.owner and draft.visibility == "private":
+        raise Refused(f"Memory {old.id} is shared by {old.owner}, so a personal one cannot replace it. Save it apart.")
     if not old.current:
         head = lifecycle.lineage(context, old.id)[-1]
         remedy = f"Its current version is {head.id}." if head.current else "Restore it first, or save a new fact."

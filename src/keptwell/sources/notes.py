@@ -19,7 +19,7 @@ from keptwell.sources import context_folder
 from keptwell.sources.context_folder import NOTES, top_of
 from keptwell.sources.git import branch_of
 from keptwell.sources.readers.decoding import decode
-from keptwell.store import citations, memories
+from keptwell.store import citations, memories, projects
 from keptwell.text.clean import checked, checked_name, clean, shorten
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, moment, now
@@ -96,7 +96,7 @@ def _by_uid(context: Context) -> dict[str, Note]:
 def _mirror(context: Context, notes: dict[str, Note], wait: float | None = None) -> dict[str, int]:
     ids = memories.ids_of(context.db, list(notes))
     new = {uid: note for uid, note in notes.items() if uid not in ids and not _purged(context, note)}
-    if new:
+    if new and not projects.is_withheld(context.db, context.project.uid):
         with context.db.transaction(wait=wait):
             ids |= zip(
                 new, write.append(context, [_draft(context, note, "notes") for note in new.values()]), strict=True

@@ -9,6 +9,7 @@ from typing import Any
 from keptwell.records import Project, new_uid
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
+from keptwell.store.projects import folder_column
 from keptwell.text.times import from_micros, now_micros
 
 
@@ -98,7 +99,8 @@ def projects_in(db: Database, workspace: str) -> list[tuple[Project, int]]:
         f"EXISTS (SELECT 1 FROM {table} AS t WHERE t.workspace = ? AND t.project = p.uid)"
         for table in ("memories", "pods")
     )
-    sql = f"SELECT uid, name, kind, folder, created_at FROM projects AS p WHERE merged_into IS NULL AND ({used})"
+    sql = f"SELECT uid, name, kind, {folder_column(db)}, created_at FROM projects AS p"
+    sql += f" WHERE merged_into IS NULL AND ({used})"
     return [(Project(*row[:4]), row[4]) for row in db.rows(f"{sql} ORDER BY name, uid", [workspace, workspace])]
 
 

@@ -24,6 +24,11 @@ def uid_by_key(db: Database, key: str) -> str | None:
     return uid
 
 
+def is_withheld(db: Database, uid: str) -> bool:
+    """Whether a team has this project and the caller was not granted it."""
+    return db.engine == "postgres" and bool(db.value("SELECT keptwell_withheld(?)", [uid]))
+
+
 def by_key(db: Database, key: str) -> Project | None:
     uid = uid_by_key(db, key)
     return find(db, uid) if uid else None

@@ -1,6 +1,7 @@
 """Several people on one store, through the product."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -48,6 +49,14 @@ def test_a_teammate_supersedes_only_on_purpose(ana, ben):
     assert texts(ana.memory.lineage(old.id)) == ["We use npm", "We use bun"]
     assert ana.memory.get(new.id).owner == ben.name
     assert ana.memory.restore(old.id).current
+
+
+def test_personal_words_are_not_shared_by_replacing_a_shared_fact(ana, ben):
+    old = ana.memory.remember("The office has a dog")
+    with pytest.raises(Refused, match="personal"):
+        ben.memory.update(old.id, "I prefer cats")
+    ana.memory.update(old.id, "I prefer working from Zanzibar")
+    assert ben.sql("SELECT text FROM memories") == [("The office has a dog",)]
 
 
 def test_superseding_reaches_the_authors_private_turn(ana, ben):
@@ -103,8 +112,12 @@ def test_first_saves_need_no_grant(join, make_repo, tmp_path, user_home):
 def test_an_ungranted_project_says_how_to_get_in(ana, join, team):
     ana.memory.remember("We use pnpm")
     eve = join("eve", granted=False)
+    ana.memory.sources.note("The cart is flaky")
+    shutil.copytree(ana.clone / ".context", eve.clone / ".context")
+    remedy = f"keptwell team grant {eve.name} {ana.memory.project.uid}"
     assert eve.memory.search("pnpm") == []
-    with pytest.raises(Refused, match=f"keptwell team grant {eve.name} {ana.memory.project.uid}"):
+    assert remedy in eve.memory.status().lines()[1] and ana.memory.status().access_problem is None
+    with pytest.raises(Refused, match=remedy):
         eve.memory.remember("We use yarn")
     team.grant(eve.name, ana.memory.project.uid)
     assert eve.memory.remember("We use pnpm").action == "merged"
@@ -131,6 +144,7 @@ def test_each_person_has_their_own_folder_for_a_project(ana, ben, user_home):
         person.memory.remember("We use pnpm")
     for person in (ana, ben):
         assert person.memory.using(cwd=user_home, project="shop").project.folder == str(person.clone)
+        assert person.memory.using(cwd=user_home).pods.list("project")[0].metadata["folder"] == str(person.clone)
         assert person.sql("SELECT folder FROM projects") == [(None,)]
 
 

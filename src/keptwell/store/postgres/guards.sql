@@ -7,6 +7,13 @@ BEGIN
     RETURN EXISTS (SELECT FROM grants WHERE person = session_user AND project = uid);
 END $$;
 
+-- Saving to the project would tell the caller as much.
+CREATE OR REPLACE FUNCTION keptwell_withheld(wanted TEXT) RETURNS BOOLEAN
+LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+    SELECT team IS NOT NULL AND EXISTS (SELECT FROM projects WHERE uid = wanted) AND NOT keptwell_granted(wanted)
+    FROM keptwell_store
+$$;
+
 -- Whoever has a clone can learn its project's id, and no more. Without that, they would found a second project.
 CREATE OR REPLACE FUNCTION keptwell_project_of(wanted TEXT) RETURNS TEXT
 LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$

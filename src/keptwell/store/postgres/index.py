@@ -39,7 +39,7 @@ class PostgresIndex:
                 """INSERT INTO vectors (memory_id, model, vector)
                 SELECT new.id, ?, new.vector FROM unnest(?::bigint[], ?::halfvec[]) AS new (id, vector)
                 WHERE (SELECT true FROM memories WHERE id = new.id FOR KEY SHARE) ON CONFLICT DO NOTHING""",
-                [model, list(ids), [vector_text(vector) for vector in vectors]],
+                [model, list(ids), [_text(vector) for vector in vectors]],
             )
 
     def drop_vectors(self, ids: Sequence[int]) -> None:
@@ -57,12 +57,12 @@ class PostgresIndex:
                 return found
         exact = f"""SELECT id FROM (SELECT m.id, {_DISTANCE} AS distance FROM ({passing}) AS m OFFSET 0) AS scored
             WHERE distance IS NOT NULL ORDER BY distance, id DESC LIMIT ?"""
-        rows = self._db.rows(exact, [vector_text(vector), model, len(vector), *params, limit], prepare=False)
+        rows = self._db.rows(exact, [_text(vector), model, len(vector), *params, limit], prepare=False)
         return [each for (each,) in rows]
 
     def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
         sql = f"SELECT m.id, {_DISTANCE} FROM unnest(?::bigint[]) AS m (id)"
-        rows = self._db.rows(sql, [vector_text(vector), model, len(vector), list(ids)])
+        rows = self._db.rows(sql, [_text(vector), model, len(vector), list(ids)])
         # A vector of zeros has no direction: its distance is NaN, which is not below 3.
         return {each: 1 - distance if distance < 3 else 0.0 for each, distance in rows if distance is not None}
 
@@ -96,12 +96,12 @@ class PostgresIndex:
                 AND (SELECT {sql} FROM memories AS m WHERE m.id = v.memory_id)
                 ORDER BY subvector(vector, 1, {indexed})::halfvec({indexed}) <=> ?::halfvec LIMIT ?
             ) AS near ORDER BY vector <=> ?::halfvec, memory_id DESC""",
-            [model, *params, vector_text(vector[:indexed]), limit, vector_text(vector)],
+            [model, *params, _text(vector[:indexed]), limit, _text(vector)],
             prepare=False,
         )
         return [each for (each,) in rows]
 
 
-def vector_text(vector: Vectors) -> str:
+def _text(vector: Vectors) -> str:
     """Five digits are all that half precision keeps."""
     return "[" + ("%.5g," * len(vector))[:-1] % tuple(vector.tolist()) + "]"

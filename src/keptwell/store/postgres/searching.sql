@@ -1,6 +1,12 @@
 -- The routines behind search. They are made afresh with every migration; {shares} is the test for a shared row.
 -- An index that may be missing is named with its schema: pgvector's, which is next on the path, may hold another store.
 
+-- A query for any of these lexemes, each taken literally.
+CREATE OR REPLACE FUNCTION keptwell_any(lexemes TEXT[]) RETURNS tsquery LANGUAGE sql IMMUTABLE AS $$
+    SELECT string_agg('''' || replace(replace(lexeme, '\', '\\'), '''', '''''') || '''', ' | ')::tsquery
+    FROM unnest(lexemes) AS lexeme
+$$;
+
 -- Under row-level security PostgreSQL will not use a GIN index, because `@@` is not marked leakproof. So this runs as
 -- the tables' owner and applies the rule itself. It returns every match on the given shelves, best first by BM25
 -- with each term counted once, and the number of rows that hold each term.
@@ -13,14 +19,22 @@ AS $$
 DECLARE
     alone BOOLEAN := (SELECT team IS NULL FROM keptwell_store);
     granted TEXT[] := ARRAY(SELECT project FROM grants WHERE person = session_user);
+    kinds tsquery := keptwell_any(ARRAY(SELECT 'form ' || unnest(forms)));
+    places tsquery;
 BEGIN
-    WITH postings AS MATERIALIZED (
-        SELECT term, found.* FROM unnest(wanted) AS term, LATERAL (
+    IF projects IS NOT NULL AND cardinality(others) = 0 THEN
+        places := keptwell_any(
+            ARRAY(SELECT 'project ' || unnest(projects)) || ARRAY(SELECT 'session ' || unnest(sessions)));
+    END IF;
+    WITH queries AS MATERIALIZED (
+        SELECT term, coalesce(word && kinds && places, word && kinds, word && places, word) AS query
+        FROM unnest(wanted) AS term, keptwell_any(ARRAY[term]) AS word
+    ), postings AS MATERIALIZED (
+        SELECT term, found.* FROM queries, LATERAL (
             SELECT count(*) AS frequency, array_agg(id) AS members, array_agg(length) AS lengths
             FROM (
                 SELECT id, length, workspace, project, form, session, owner, visibility FROM memories
-                WHERE keptwell_lexemes(terms) @@ ('''' || replace(replace(term, '\', '\\'), '''', '''''') || '''')::tsquery
-                OFFSET 0
+                WHERE keptwell_lexemes(terms, form, project, session) @@ query OFFSET 0
             ) AS m
             WHERE workspace = ANY (workspaces) AND (forms IS NULL OR form = ANY (forms))
                 AND (projects IS NULL OR project = ANY (projects) OR session = ANY (sessions) OR id = ANY (others))
@@ -43,7 +57,8 @@ CREATE OR REPLACE FUNCTION keptwell_index_keywords() RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
     -- The new index is built beside the old one, so searches go on meanwhile.
-    CREATE INDEX memories_keywords_new ON memories USING gin (keptwell_lexemes(terms)) WITH (fastupdate = off);
+    CREATE INDEX memories_keywords_new ON memories
+        USING gin (keptwell_lexemes(terms, form, project, session)) WITH (fastupdate = off);
     EXECUTE format('DROP INDEX IF EXISTS %I.memories_keywords', current_schema());
     ALTER INDEX memories_keywords_new RENAME TO memories_keywords;
     ALTER INDEX memories_keywords ALTER COLUMN 1 SET STATISTICS 0;

@@ -27,9 +27,13 @@ ALTER TABLE source_roots ADD machine TEXT NOT NULL DEFAULT coalesce(current_sett
 ALTER TABLE code_files ADD machine TEXT NOT NULL DEFAULT coalesce(current_setting('keptwell.machine', true), '');
 
 -- Terms arrive ready-made, so no parser or dictionary may touch them. A tsvector holds up to a megabyte.
-CREATE FUNCTION keptwell_lexemes(terms TEXT) RETURNS tsvector LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN array_to_tsvector(array_remove(string_to_array(
-        CASE WHEN octet_length(terms) < 1000000 THEN terms ELSE left(terms, 250000) END, ' '), ''));
+-- The row's place is indexed with them, so that a search fetches no row of another project. No term has a space.
+CREATE FUNCTION keptwell_lexemes(terms TEXT, form TEXT, project TEXT, session TEXT) RETURNS tsvector
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN array_to_tsvector(
+        array_remove(string_to_array(
+            CASE WHEN octet_length(terms) < 1000000 THEN terms ELSE left(terms, 240000) END, ' '), '')
+        || array_remove(ARRAY['form ' || form, 'project ' || project, 'session ' || session], NULL));
 
 -- The planner has no use for samples of people's words, and they would outlive a purge.
 ALTER TABLE memories ALTER text SET STATISTICS 0, ALTER terms SET STATISTICS 0, ALTER meta SET STATISTICS 0;
