@@ -13,7 +13,9 @@ from keptwell.records import Hit
 app = typer.Typer()
 PANEL = "Memory"
 Id = Annotated[str, typer.Argument(help="A memory's number or uid.")]
-Scope = Annotated[list[str] | None, typer.Option(help="auto (this project), global (all projects), or a pod.")]
+Scope = Annotated[
+    list[str] | None, typer.Option("--scope", "--pod", help="auto (this project), global (all projects), or a pod.")
+]
 
 
 @app.command(rich_help_panel=PANEL)
