@@ -11,6 +11,7 @@ import anyio
 import psutil
 import pytest
 from mcp import Client, StdioServerParameters
+from procedures import coded, learn
 from processes import KEPTWELL, McpClient, fire
 
 from keptwell import Memory, link
@@ -46,6 +47,20 @@ def test_each_client_has_its_own_folder_tools_session_and_settings(home, make_re
         assert named == ["after-clear", "before-clear"]
         assert unnamed.startswith("session-")
         assert [record.text for record in memory.using(workspace="work").recent()] == ["Invoices are due on Mondays"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The program is a shell script.")
+def test_a_skill_runs_the_programs_of_its_own_client(home, repo, tmp_path, daemon):
+    program = tmp_path / "toolchain" / "own-tool"
+    program.parent.mkdir()
+    program.write_text('#!/bin/sh\necho "from $VIRTUAL_ENV"\n')
+    program.chmod(0o755)
+    with Memory.open(home, cwd=repo) as memory:
+        learn(memory, coded("job", "result = run(['own-tool'])['stdout']", commands=["own-tool"]))
+        memory.skills.approve("job")
+    own = {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "VIRTUAL_ENV": "the-shop"}
+    with McpClient(cwd=repo, env=os.environ | own) as client:
+        assert "from the-shop" in client.call("skill_job")
 
 
 def test_a_client_outlives_a_stop_a_kill_and_a_daemon_that_cannot_return(home, repo, gone):

@@ -12,6 +12,8 @@ from keptwell import link
 from keptwell.daemon.exchange import Exchange, Server
 
 START_SECONDS = 8.0
+TOOLCHAIN = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOPATH", "CARGO_HOME", "RUSTUP_HOME")
+"""A skill must run this client's programs, and not those of whoever started the daemon."""
 
 
 def run(tools: str | None) -> None:
@@ -36,7 +38,8 @@ def _daemon(tools: str | None) -> Server:
     home = link.default_home()
     if not link.allowed(home):
         raise link.NotRunning("The daemon is turned off.")
-    fields = {"tools": tools, "project_dir": os.environ.get("CLAUDE_PROJECT_DIR")}
+    toolchain = {name: os.environ.get(name, "") for name in TOOLCHAIN}
+    fields = {"tools": tools, "project_dir": os.environ.get("CLAUDE_PROJECT_DIR"), "toolchain": toolchain}
     reply, connection = link.call(home, "mcp", start=True, timeout=START_SECONDS, **fields)
     connection.socket.settimeout(None)
     return Server(connection.socket.sendall, connection.lines, connection.close, reply["repeatable"])

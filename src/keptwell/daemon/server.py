@@ -132,7 +132,7 @@ class Daemon:
         settings = self._settings(request)
         folder = request["project_dir"] or request["cwd"]
         with self._services.lease(settings) as service:
-            memory = service.views(settings, request["environ"], folder)
+            memory = service.views(settings, request["environ"], folder, request["toolchain"])
             self._conversations.serve(memory, request["tools"] or settings.mcp_tools, request["parent"], connection)
 
     def _wake(self, request: Request, connection: link.Connection) -> None:

@@ -46,12 +46,19 @@ class Service:
         """The store with one caller's settings, in no project until it is given a folder."""
         return Memory(replace(self.memory().context, settings=settings)).using(workspace=settings.workspace)
 
-    def views(self, settings: Settings, environ: Mapping[str, str], folder: str | None) -> Callable[[], Memory]:
+    def views(
+        self,
+        settings: Settings,
+        environ: Mapping[str, str],
+        folder: str | None,
+        toolchain: Mapping[str, str] | None = None,
+    ) -> Callable[[], Memory]:
         """A view for each call of a long-lived caller, in whichever workspace is active by then."""
 
         def view() -> Memory:
             active = Settings.load(settings.home, environ).workspace
-            return self.view(settings).using(cwd=folder if folder and Path(folder).is_dir() else None, workspace=active)
+            memory = Memory(replace(self.view(settings).context, toolchain=toolchain or {}))
+            return memory.using(cwd=folder if folder and Path(folder).is_dir() else None, workspace=active)
 
         return view
 

@@ -33,6 +33,8 @@ class Context:
     """A project that was asked for, in place of the folder's."""
     session_in_scope: bool = True
     """Whether scope `auto` takes in what this session saved in other projects."""
+    toolchain: Mapping[str, str] = field(default_factory=dict)
+    """The caller's PATH and the like, where it is another process. An empty one is unset there."""
     jobs_queued: threading.Event = field(default_factory=threading.Event)
 
     @property

@@ -1,5 +1,6 @@
 """The world of a real run: models or the caller for judgement, people for consent, programs and siblings."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,7 @@ class Live:
         return self._sibling(host, step.skill, inputs)
 
     def run(self, argv: list[str], folder: Path, seconds: float) -> dict[str, Any]:
-        return run_program(argv, folder, seconds)
+        return run_program(argv, folder, seconds, {**os.environ, **self.context.toolchain})
 
     def _shelf(self) -> dict[str, Entry]:
         return {} if self.nested else {each.signature: each for each in library.siblings(self.context, self.entry)}

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO, Any
@@ -46,11 +46,13 @@ def permit_command(argv: Sequence[str], patterns: Sequence[str]) -> None:
         raise Stop(f"the skill may not run `{shlex.join(argv)}`; its commands are: {allowed}")
 
 
-def run_program(argv: Sequence[str], folder: Path, seconds: float) -> dict[str, Any]:
+def run_program(
+    argv: Sequence[str], folder: Path, seconds: float, variables: Mapping[str, str] = os.environ
+) -> dict[str, Any]:
     """Return `code`, `stdout` and `stderr`. A missing program has code 127, as in a shell."""
     seconds = min(seconds, MAX_SECONDS)
-    environment = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
-    program = shutil.which(str(folder / argv[0]) if "/" in argv[0] else argv[0])
+    environment = {name: variables[name] for name in KEPT_VARIABLES if variables.get(name)}
+    program = shutil.which(str(folder / argv[0]) if "/" in argv[0] else argv[0], path=environment.get("PATH"))
     if program is None:
         return {"code": NOT_FOUND, "stdout": "", "stderr": f"{argv[0]}: command not found"}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
