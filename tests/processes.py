@@ -1,6 +1,7 @@
 """Run Keptwell as its users' clients do: as processes."""
 
 import json
+import os
 import queue
 import subprocess
 import sys
@@ -17,7 +18,8 @@ def run(*arguments, **options):
 
 def fire(payload, *arguments, **options):
     """Fire a hook, which must exit 0, and return its answer."""
-    done = run("hook", *arguments, input=payload, **options)
+    unhurried = os.environ | {"KEPTWELL_HOOK_SECONDS": str(PATIENCE)}
+    done = run("hook", *arguments, input=payload, env=unhurried, **options)
     assert done.returncode == 0
     return json.loads(done.stdout or "{}")
 

@@ -1,9 +1,8 @@
 import subprocess
-import sys
 
 import pytest
 from conversations import ClaudeLog, texts
-from processes import fire, injected, run
+from processes import KEPTWELL, fire, injected, run
 
 from keptwell import Memory
 
@@ -38,7 +37,7 @@ def test_a_damaged_store_is_reported_at_the_start_and_loses_nothing(home, repo, 
         assert texts(memory, "turn") == ["Fix the cart"]
 
 
-def test_a_client_that_never_closes_stdin_is_not_kept_waiting():
-    code = "from keptwell.hooks import process; process.DEADLINE_SECONDS = 0.05; process.run(None)"
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as process:
+def test_a_client_that_never_closes_stdin_is_not_kept_waiting(monkeypatch):
+    monkeypatch.setenv("KEPTWELL_HOOK_SECONDS", "0.05")
+    with subprocess.Popen([*KEPTWELL, "hook"], stdin=subprocess.PIPE) as process:
         assert process.wait(30) == 0

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from conversations import ClaudeLog, hook
@@ -78,11 +79,13 @@ def test_long_prompts_are_shortened_and_long_memories_are_left_out_whole(memory,
     assert (STRIPE in context, "walrus" in context, len(context) < limits.HOOK_CHARS) == (True, False, True)
 
 
-def test_an_answer_that_came_too_late_does_not_count_as_shown(memory, log, fire):
+def test_a_hot_context_that_came_too_late_comes_with_the_next_prompt(memory, log, fire):
     memory.remember(STRIPE)
     late = payloads.read(log.payload("SessionStart", source="startup"), None, None)
+    respond.observe(memory.settings, late, os.getpid())
     assert respond.recall(memory, late, expires=0) == ""
-    assert STRIPE in fire("UserPromptSubmit", prompt=ASK)
+    assert STRIPE in fire("UserPromptSubmit", prompt="hello")
+    assert fire("UserPromptSubmit", prompt=ASK) == ""
 
 
 def test_a_session_through_ten_folders_leaves_the_work_tree_clean(memory, repo, git, log, fire):

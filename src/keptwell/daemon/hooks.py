@@ -6,6 +6,7 @@ import time
 from concurrent.futures import Future
 from typing import Any
 
+from keptwell.capture.spool import Spool
 from keptwell.daemon.service import Service
 from keptwell.errors import KeptwellError
 from keptwell.hooks import payloads, respond
@@ -15,7 +16,8 @@ from keptwell.settings import Settings
 logger = logging.getLogger(__name__)
 CAPTURE_SECONDS = 0.15
 """How long a hook stays to see its capture stored. It is already safe in the spool."""
-PROMPT_SECONDS = 1.5
+PROMPT_SHARE = 0.4
+"""Of its deadline, what a prompt may wait once the model is loaded."""
 
 
 def answer(service: Service, settings: Settings, request: dict[str, Any]) -> dict[str, str]:
@@ -34,8 +36,13 @@ def answer(service: Service, settings: Settings, request: dict[str, Any]) -> dic
 
 
 def _recall(service: Service, settings: Settings, hook: Hook, expires: float) -> str:
-    if service.warm and hook.kind != "start":
-        expires = min(expires, time.time() + PROMPT_SECONDS)
+    left = expires - time.time()
+    if hook.kind == "start":
+        # The last session's end may still be in the spool, above all if this daemon has only just started.
+        if Spool(settings).waiting():
+            service.catch_up(CAPTURE_SECONDS if service.warm else left / 2)
+    elif service.warm:
+        expires = time.time() + PROMPT_SHARE * left
     output: Future[str] = Future()
 
     def recall() -> None:

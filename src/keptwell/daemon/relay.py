@@ -11,7 +11,6 @@ import time
 from keptwell import link
 from keptwell.daemon.exchange import Exchange, Server
 
-START_SECONDS = 8.0
 TOOLCHAIN = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOPATH", "CARGO_HOME", "RUSTUP_HOME")
 """A skill must run this client's programs, and not those of whoever started the daemon."""
 
@@ -39,8 +38,8 @@ def _daemon(tools: str | None) -> Server:
     if not link.allowed(home):
         raise link.NotRunning("The daemon is turned off.")
     toolchain = {name: os.environ.get(name, "") for name in TOOLCHAIN}
-    fields = {"tools": tools, "project_dir": os.environ.get("CLAUDE_PROJECT_DIR"), "toolchain": toolchain}
-    reply, connection = link.call(home, "mcp", start=True, timeout=START_SECONDS, **fields)
+    project_dir = os.environ.get("CLAUDE_PROJECT_DIR")
+    reply, connection = link.call(home, "mcp", start=True, tools=tools, project_dir=project_dir, toolchain=toolchain)
     connection.socket.settimeout(None)
     return Server(connection.socket.sendall, connection.lines, connection.close, reply["repeatable"])
 

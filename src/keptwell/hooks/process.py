@@ -23,14 +23,15 @@ MAX_PAYLOAD_BYTES = 64 << 20
 def run(client: str | None) -> NoReturn:
     """Answer the payload on stdin, then end the process."""
     try:
-        _thread.start_new_thread(_exit_at_deadline, ())
+        seconds = _deadline()
+        _thread.start_new_thread(_exit_after, (seconds,))
         # Whatever a library prints would reach the model, so only the answer gets the real stdout.
         with os.fdopen(os.dup(1), "wb") as stdout:
             os.dup2(2, 1)
             request = {
                 "client": client,
                 "project_dir": os.environ.get("CLAUDE_PROJECT_DIR"),
-                "expires": time.time() + DEADLINE_SECONDS - 0.5,
+                "expires": time.time() + 0.9 * seconds,
                 "payload": _decode(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES)),
             }
             reply = _answer(request)
@@ -43,8 +44,17 @@ def run(client: str | None) -> NoReturn:
         os._exit(0)
 
 
-def _exit_at_deadline() -> None:
-    time.sleep(DEADLINE_SECONDS)
+def _deadline() -> float:
+    """Only a variable can change it: reading `config.toml` would cost every hook too much."""
+    try:
+        seconds = float(os.environ.get("KEPTWELL_HOOK_SECONDS", ""))
+    except ValueError:
+        return DEADLINE_SECONDS
+    return seconds if 0 < seconds <= 600 else DEADLINE_SECONDS
+
+
+def _exit_after(seconds: float) -> None:
+    time.sleep(seconds)
     os._exit(0)
 
 

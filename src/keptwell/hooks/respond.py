@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +20,8 @@ from keptwell.settings import Settings
 if TYPE_CHECKING:
     from keptwell.memory import Memory
 
-COMPACTED = "compacted"
-"""Stands among what a session was shown, until the hot context has been given again."""
+OWED = "owed"
+"""Among what a session was shown, this says that it is due the hot context, with a prompt if need be."""
 HEADING = "From memory; it may be out of date:"
 PROMPT_CHARS = 8_000
 
@@ -33,12 +34,11 @@ def observe(settings: Settings, hook: Hook, parent: int) -> bool:
     """Do all that needs no store, and say whether something was left in the spool."""
     if hook.session and hook.kind in ("start", "prompt") and not hook.subagent:
         ClientProcess(settings.home, parent).enter(hook.session)
-    # Gemini CLI announces an automatic compaction before it has checked that one is needed, so on every turn.
-    announced = hook.kind == "compact" and (hook.client, hook.source) != ("gemini", "auto")
-    if announced and hook.client not in WITH_TRANSCRIPTS:  # The others start the session again afterwards.
+    if _opens_context(hook):
         shown = Shown(settings.home, hook.session)
-        shown.reset()
-        shown.add([COMPACTED])
+        if hook.source != "resume":  # A resumed conversation still holds what it was given.
+            shown.reset()
+        shown.add([OWED])
     entry = Entry(
         client=hook.client,
         session=hook.session,
@@ -57,8 +57,8 @@ def recall(memory: "Memory", hook: Hook, expires: float) -> str:
     session = f"{hook.session}/{hook.subagent}" if hook.subagent else hook.session
     memory = memory.using(cwd=_nearest_folder(hook.cwd), session=session or None)
     shown = memory.shown.uids()
-    starts = hook.kind == "start" or (hook.kind == "prompt" and COMPACTED in shown)
-    hot = _hot_context(memory, hook) if starts else ""
+    owed = hook.kind == "start" or (hook.kind == "prompt" and OWED in shown and not memory.shown.primed)
+    hot = memory.prime(without=_ids(memory, shown)) if owed else ""
     room = limits.HOOK_CHARS - len(render.wrap(f"{hot}\n{HEADING}"))
     lines = _fit(memory, _relevant(memory, hook), room)
     if time.time() > expires:
@@ -77,19 +77,20 @@ def failed(hook: Hook, error: Exception) -> dict[str, str]:
     return {"output": payloads.answer(hook, warning=warning), "problem": problem}
 
 
-def _hot_context(memory: "Memory", hook: Hook) -> str:
-    if hook.source != "resume":
-        memory.shown.reset()
-    # A resumed conversation still holds what it was given.
-    held = (_id_of(memory, uid) for uid in memory.shown.uids() if "-" in uid)
-    return memory.prime(without=[each for each in held if each is not None])
+def _opens_context(hook: Hook) -> bool:
+    if hook.kind != "compact":
+        return hook.kind == "start" and not hook.subagent
+    # Clients with transcripts start the session again after compacting. Gemini CLI announces an automatic
+    # compaction before it has checked that one is needed, and so on every turn.
+    return hook.client not in WITH_TRANSCRIPTS and (hook.client, hook.source) != ("gemini", "auto")
 
 
-def _id_of(memory: "Memory", uid: str) -> int | None:
-    try:
-        return memory.get(uid).id
-    except KeptwellError:
-        return None
+def _ids(memory: "Memory", uids: Iterable[str]) -> list[int]:
+    ids = []
+    for uid in uids:
+        with suppress(KeptwellError):
+            ids.append(memory.get(uid).id)
+    return ids
 
 
 def _relevant(memory: "Memory", hook: Hook) -> Iterable[Record]:

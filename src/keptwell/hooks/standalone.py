@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from keptwell import link
+from keptwell.capture.spool import Spool
 from keptwell.errors import StoreError
 from keptwell.hooks import payloads, respond
 from keptwell.hooks.payloads import Hook
@@ -38,16 +39,23 @@ def _work_here(settings: Settings, hook: Hook, request: dict[str, Any]) -> str:
 
     # The process ends with the answer, and so needs no closing. What is not drained by then stays in the spool.
     memory = Memory.open(settings=settings)
+    if hook.kind == "start":
+        _drain(memory, _seconds_left(request) / 2)
     output = respond.recall(memory, hook, request["expires"]) if hook.wants_context else payloads.answer(hook)
-    draining = threading.Thread(target=_drain, args=(memory,), daemon=True)
-    draining.start()
-    draining.join(min(_seconds_left(request), 0.5 if hook.kind == "end" else 2.0))
+    if hook.kind != "start":
+        _drain(memory, _seconds_left(request) / 2)
     return output
 
 
-def _drain(memory: "Memory") -> None:
-    with suppress(StoreError):
-        memory.capture.drain()
+def _drain(memory: "Memory", seconds: float) -> None:
+    def drain() -> None:
+        with suppress(StoreError):
+            memory.capture.drain()
+
+    if Spool(memory.settings).waiting():
+        draining = threading.Thread(target=drain, daemon=True)
+        draining.start()
+        draining.join(seconds)
 
 
 def _seconds_left(request: dict[str, Any]) -> float:
