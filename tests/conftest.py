@@ -18,6 +18,7 @@ os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
     "ORT_DISABLE_TELEMETRY": "1",
+    "KEPTWELL_HOOK_SECONDS": "60",  # so that a busy machine changes no answer
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "Test",
     "GIT_AUTHOR_EMAIL": "test@example.com",

@@ -1,7 +1,6 @@
 """Run Keptwell as its users' clients do: as processes."""
 
 import json
-import os
 import queue
 import subprocess
 import sys
@@ -18,8 +17,7 @@ def run(*arguments, **options):
 
 def fire(payload, *arguments, **options):
     """Fire a hook, which must exit 0, and return its answer."""
-    unhurried = os.environ | {"KEPTWELL_HOOK_SECONDS": str(PATIENCE)}
-    done = run("hook", *arguments, input=payload, env=unhurried, **options)
+    done = run("hook", *arguments, input=payload, **options)
     assert done.returncode == 0
     return json.loads(done.stdout or "{}")
 
@@ -71,7 +69,14 @@ class McpClient:
         return reply
 
     def call(self, tool, **arguments):
-        return self.ask("tools/call", name=tool, arguments=arguments)["result"]["content"][0]["text"]
+        result = self.ask("tools/call", name=tool, arguments=arguments)["result"]
+        assert not result["isError"], result
+        return result["content"][0]["text"]
+
+    def refusal(self, tool, **arguments):
+        result = self.ask("tools/call", name=tool, arguments=arguments)["result"]
+        assert result["isError"], result
+        return result["content"][0]["text"]
 
     def tools(self):
         return [tool["name"] for tool in self.ask("tools/list")["result"]["tools"]]

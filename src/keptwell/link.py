@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 DEFAULT_PORT = 7777
 PATIENCE = 20.0
 MARSHAL_VERSION = 4
+LISTENING = b"listening\n"
 TRUE_WORDS = ("1", "true", "yes", "on")
 
 
@@ -145,8 +146,11 @@ def status(home: str) -> dict[str, Any] | None:
 def stop(home: str) -> bool:
     """Stop the daemon, wait until it has gone, and say whether one was running."""
     # Otherwise the next daemon would open the HTTP port again.
-    if os.path.exists(run_file(home, "http-port")):
+    try:
         os.remove(run_file(home, "http-port"))
+    except OSError as error:
+        if os.path.exists(run_file(home, "http-port")):
+            raise LinkError(f"Cannot close the HTTP port for good: {error}. Make {home} writable.") from error
     try:
         _, connection = call(home, "stop")
     except NotRunning:
@@ -205,8 +209,11 @@ def launch(home: str, *, wait: float) -> None:
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
     except OSError as error:
-        raise NotRunning(f"The daemon could not start: {error}") from error
-    if not _announced(process, wait) and wait:
+        raise _cannot_start(home, str(error)) from error
+    line = _announcement(process, wait)
+    if line and line != LISTENING:
+        raise _cannot_start(home, line.decode(errors="replace").strip())
+    if wait and not line:
         raise NotRunning(f"The daemon did not start. The reason is in {log_path}.")
 
 
@@ -224,23 +231,26 @@ def http_token(home: str) -> str:
         return file.readline().strip()
 
 
-def _announced(process: Any, wait: float) -> bool:
-    """Whether a starting daemon printed its one line in time. Pipes have no portable timeout."""
+def _cannot_start(home: str, reason: str) -> NotRunning:
+    return NotRunning(f"The daemon could not start: {reason}. Check that {home} is writable and its disk has room.")
+
+
+def _announcement(process: Any, wait: float) -> bytes:
+    """The one line that a starting daemon prints, if it comes in time. Pipes have no portable timeout."""
     import threading
 
-    announced = threading.Event()
+    lines: list[bytes] = []
 
     def listen() -> None:
         with process.stdout:
-            if process.stdout.readline():
-                announced.set()
+            lines.append(process.stdout.readline())
         if sys.platform != "win32":
             process.wait()  # It forked, and this is the half that exits at once.
 
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     listener.join(wait)
-    return announced.is_set()
+    return b"".join(lines)
 
 
 def _exchange(home: str, request: dict[str, Any], timeout: float) -> tuple[dict[str, Any], Connection]:
@@ -262,7 +272,7 @@ def _await_exit(connection: Connection) -> None:
     try:
         connection.lines.read()
     except TimeoutError as error:
-        raise LinkError("The daemon is still finishing its work. Try again shortly.") from error
+        raise LinkError("The daemon is finishing a tool call, and will exit when that is done.") from error
     except OSError:
         pass
     finally:

@@ -143,7 +143,7 @@ def test_every_command_starts_from_an_awkward_home_with_no_environment(tmp_path,
 
     [group] = json.loads((user / ".codex/hooks.json").read_text())["hooks"]["SessionStart"]
     payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(repo), "source": "startup"})
-    bare = {"PATH": os.defpath, "HOME": str(tmp_path)}
+    bare = {"PATH": os.defpath, "HOME": str(tmp_path), "KEPTWELL_HOOK_SECONDS": "60"}
     done = subprocess.run(
         group["hooks"][0]["command"], shell=True, input=payload, cwd=repo, env=bare, capture_output=True, text=True
     )
@@ -155,6 +155,12 @@ def test_every_command_starts_from_an_awkward_home_with_no_environment(tmp_path,
     assert [name for name, check in checks.items() if "start hook" in check["detail"]] == [
         "hook", "claude-code", "codex", "cursor", "gemini",
     ]  # fmt: skip
+
+
+@posix
+def test_a_hook_that_exits_0_and_does_nothing_fails_its_probe(home):
+    with pytest.raises(KeptwellError, match="no sign"):
+        probes.hook("true", "codex", home)
 
 
 @posix

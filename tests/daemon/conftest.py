@@ -1,3 +1,5 @@
+import os
+
 import psutil
 import pytest
 from processes import eventually
@@ -19,6 +21,19 @@ def daemon_allowed(home, monkeypatch):
 def daemon(home):
     """The process of a daemon that is ready."""
     return psutil.Process(link.ask(str(home), "wake", start=True, timeout=60)["pid"])
+
+
+@pytest.fixture
+def patch_daemon(tmp_path, monkeypatch):
+    """Have the daemons that start from now on run this code first."""
+
+    def patch(code):
+        (folder := tmp_path / "patch").mkdir()
+        guarded = f"import sys\nif 'keptwell.daemon' in sys.orig_argv:\n    exec({code!r}, {{}})\n"
+        (folder / "sitecustomize.py").write_text(guarded)
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep if "PYTHONPATH" in os.environ else None)
+
+    return patch
 
 
 @pytest.fixture

@@ -1,4 +1,8 @@
+import os
+import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import anyio
 import httpx2
@@ -6,9 +10,11 @@ import psutil
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-from processes import McpClient, eventually
+from processes import PATIENCE, McpClient, eventually
 
-from keptwell import link
+import keptwell
+from keptwell import Memory, link
+from keptwell.daemon.server import GRACE_SECONDS
 
 INFO = {"name": "test", "version": "1"}
 INITIALIZE = {
@@ -27,11 +33,11 @@ def post(url, **headers):
 def talk(url, token, *calls):
     async def converse():
         async with (
-            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30) as http,
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=PATIENCE) as http,
             Client(streamable_http_client(url, http_client=http)) as client,
         ):
-            texts = [(await client.call_tool(*call)).content[0].text for call in calls]
-            return [tool.name for tool in (await client.list_tools()).tools], texts
+            tools = [tool.name for tool in (await client.list_tools()).tools]
+            return tools, [(await client.call_tool(*call)).content[0].text for call in calls]
 
     return anyio.run(converse)
 
@@ -56,6 +62,48 @@ def test_it_serves_the_same_tools_to_local_callers_with_the_token(home, repo, mo
     assert talk(f"{url}?tools=search", token)[0] == ["search"]
     with McpClient() as stdio:
         assert stdio.tools() == tools
+
+
+def test_a_link_does_not_let_a_caller_read_outside_its_project(home, repo, tmp_path):
+    (tmp_path / "outside.md").write_text("The walrus sleeps")
+    (repo / "inside.md").symlink_to(tmp_path / "outside.md")
+    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+    here = {"cwd": str(repo)}
+    calls = [("ingest", {"filePath": "inside.md", **here}), ("search", {"query": "walrus", **here})]
+    _, (refusal, found) = talk(opened["url"], opened["token"], *calls)
+    assert "allowed_folders" in refusal
+    assert "sleeps" not in found
+
+
+def test_calls_under_way_are_answered_while_a_successor_serves_the_rest(home, repo, gone, monkeypatch):
+    monkeypatch.setenv("KEPTWELL_BUSY_SECONDS", str(PATIENCE))
+    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+    old = psutil.Process(opened["pid"])
+    with Memory.open(home, cwd=repo) as store, McpClient(cwd=repo) as stdio, ThreadPoolExecutor() as pool:
+        first, second = (str(store.remember(text).id) for text in ("We deploy on Fridays", "Logs go to Loki"))
+        with store.context.db.transaction():
+            on_stdio = pool.submit(stdio.call, "update_memory", id=first, content="We deploy on Mondays")
+            call = ("update_memory", {"id": second, "content": "Logs go to Splunk"})
+            on_http = pool.submit(talk, opened["url"], opened["token"], call)
+            eventually(lambda: link.status(str(home))["calls"] == 2)
+            old.terminate()
+            eventually(lambda: link.status(str(home)) is None)
+            link.ask(str(home), "wake", start=True, timeout=60)
+            assert eventually(lambda: link.status(str(home))["url"]) == opened["url"]
+            assert psutil.wait_procs([old], timeout=GRACE_SECONDS + 1) == ([], [old])
+        assert on_stdio.result() and on_http.result()
+        assert {record.text for record in store.recent()} == {"We deploy on Mondays", "Logs go to Splunk"}
+        gone(old)
+
+
+def test_after_an_upgrade_the_port_returns_with_no_client_to_start_the_daemon(home, tmp_path, gone, monkeypatch):
+    copy = shutil.copytree(Path(keptwell.__file__).parent, tmp_path / "site" / "keptwell")
+    monkeypatch.setenv("PYTHONPATH", str(copy.parent))
+    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+    old = psutil.Process(opened["pid"])
+    os.utime(copy / "__init__.py", (0, 0))
+    gone(old)
+    assert eventually(lambda: link.status(str(home))["url"]) == opened["url"]
 
 
 def test_the_port_returns_after_a_crash_but_not_after_a_stop(home, daemon, gone):

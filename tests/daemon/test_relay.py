@@ -10,14 +10,30 @@ import threading
 import anyio
 import psutil
 import pytest
+from conversations import ClaudeLog
 from mcp import Client, StdioServerParameters
 from procedures import coded, learn
-from processes import KEPTWELL, McpClient, fire
+from processes import KEPTWELL, McpClient, fire, injected
 
 from keptwell import Memory, link
 from keptwell.daemon.exchange import Exchange, Server
 
 HEAVY = {"typer", "rich", "mcp", "pydantic", "numpy", "apsw", "typing", "pathlib", "dataclasses", "subprocess"}
+NOISY_MODEL = """
+import os
+from keptwell.models.embedder import LocalEmbedder
+embed = LocalEmbedder.embed
+def noisy(*arguments, **options):
+    print("from Python", flush=True)
+    os.write(1, b"from C")
+    return embed(*arguments, **options)
+LocalEmbedder.embed = noisy
+"""
+ENDLESS_MODEL = """
+import threading
+from keptwell.models.shelf import Models
+Models.embedder = lambda self: threading.Event().wait()
+"""
 
 
 def imported(*arguments):
@@ -74,6 +90,42 @@ def test_a_client_outlives_a_stop_a_kill_and_a_daemon_that_cannot_return(home, r
         gone(daemon)
         assert "Fridays" in client.call("search", query="deploy")
         assert link.status(str(home)) is None
+
+
+def test_an_idle_client_or_its_death_never_holds_up_another(home, repo):
+    with McpClient(cwd=repo) as busy:
+        idle = McpClient(cwd=repo).__enter__()
+        idle.call("remember", facts=["We deploy on Fridays"])
+        busy.call("remember", facts=["Logs go to Loki"])
+        with idle.process:
+            idle.process.kill()
+            idle.reader.join()
+        busy.call("remember", facts=["Builds use Bazel"])
+    with Memory.open(home, cwd=repo) as memory:
+        assert memory.count() == 3
+
+
+def test_what_a_model_prints_reaches_no_client(home, repo, patch_daemon, embedding_model, monkeypatch):
+    monkeypatch.delenv("KEPTWELL_RECALL_MODE")
+    patch_daemon(NOISY_MODEL)
+    with McpClient(cwd=repo) as client:  # It parses every line, as `fire` does.
+        client.call("remember", facts=["We use pnpm"])
+        assert "pnpm" in client.call("search", query="package manager")
+    assert client.lines.empty()
+    assert "pnpm" in injected(fire(json.dumps({"hook_event_name": "SessionStart", "cwd": str(repo)})))
+    assert "from C" in (home / "daemon.log").read_text()
+
+
+def test_tools_are_listed_and_hooks_end_while_the_model_loads(home, repo, tmp_path, patch_daemon, monkeypatch):
+    monkeypatch.delenv("KEPTWELL_RECALL_MODE")
+    patch_daemon(ENDLESS_MODEL)
+    with McpClient(cwd=repo) as client:
+        assert "search" in client.tools()
+    log = ClaudeLog(tmp_path, repo).user("Fix the cart")
+    assert fire(log.payload("Stop")) == {}
+    monkeypatch.setenv("KEPTWELL_HOOK_SECONDS", "0.5")
+    assert fire(log.payload("UserPromptSubmit", prompt="Which package manager do we use?")) == {}
+    psutil.Process(link.status(str(home))["pid"]).kill()
 
 
 def test_the_sdks_client_outlives_a_restart(home, repo):

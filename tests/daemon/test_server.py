@@ -14,9 +14,11 @@ import pytest
 from processes import KEPTWELL, McpClient, eventually, run
 
 import keptwell
-from keptwell import link
+from keptwell import StoreError, link
 from keptwell.daemon import listener
 from keptwell.daemon.server import Daemon
+from keptwell.daemon.service import Service
+from keptwell.settings import Settings
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix sockets and process groups")
 
@@ -85,6 +87,29 @@ def test_it_lets_go_of_a_store_that_was_replaced(home, daemon, gone):
     shutil.copy(home / "keptwell.db", home / "backup.db")
     (home / "backup.db").replace(home / "keptwell.db")
     gone(daemon)
+
+
+@posix
+def test_nothing_is_saved_to_a_file_that_was_deleted(home):
+    service = Service(Settings.load(home))
+    service.memory()
+    (home / "keptwell.db").unlink()
+    with pytest.raises(StoreError, match="replaced or deleted"):
+        service.memory()
+    service.close()
+
+
+@posix
+def test_a_suspended_client_does_not_keep_it_from_stopping(home, repo, daemon, gone):
+    with McpClient(cwd=repo) as client:
+        relay = psutil.Process(client.process.pid)
+        relay.suspend()
+        try:
+            daemon.terminate()
+            gone(daemon)
+        finally:
+            relay.resume()
+        assert "search" in client.tools()
 
 
 def test_a_reinstall_replaces_it_under_a_connected_client(home, repo, tmp_path, gone):

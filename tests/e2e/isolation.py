@@ -4,6 +4,7 @@
 """
 
 import os
+import shutil
 import socket
 import struct
 import subprocess
@@ -30,6 +31,10 @@ def command(*argv):
         __file__,
         *argv,
     ]
+
+
+def is_possible():
+    return bool(shutil.which("unshare")) and not subprocess.run(command("/bin/true"), capture_output=True).returncode
 
 
 def is_isolated():

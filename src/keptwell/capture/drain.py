@@ -1,5 +1,6 @@
 """Deliver the spool to the store."""
 
+import errno
 import logging
 import threading
 import time
@@ -13,7 +14,7 @@ from keptwell.capture.intake import Intake
 from keptwell.capture.spool import Entry, Spool
 from keptwell.capture.trail import Trail
 from keptwell.capture.transcripts.reader import Transcript
-from keptwell.errors import KeptwellError, StoreError
+from keptwell.errors import KeptwellError, StoreBusy, StoreError
 from keptwell.scope.context import Context
 from keptwell.store import capture, sessions
 from keptwell.text.times import moment, now_micros
@@ -21,6 +22,8 @@ from keptwell.text.times import moment, now_micros
 logger = logging.getLogger(__name__)
 TURN_SECONDS = 0.25
 """How long one transcript may keep the other sessions waiting."""
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+"""These are no entry's fault, so none is set aside for them."""
 
 
 def drain(context: Context, stop: threading.Event) -> int:
@@ -33,6 +36,12 @@ def drain(context: Context, stop: threading.Event) -> int:
                 delivered += sum(_attempt(context, waiting, file) for file in waiting.waiting() if not stop.is_set())
         except Timeout:
             continue
+        except OSError as error:
+            raise waiting.unwritable(error) from error
+        except StoreError as error:
+            waiting.note_blockage(None if isinstance(error, StoreBusy) else str(error))
+            raise
+        waiting.note_blockage(None)
     return delivered
 
 
@@ -48,6 +57,8 @@ def _attempt(context: Context, waiting: Spool, file: Path) -> bool:
     except StoreError:
         raise
     except Exception as error:  # One bad entry must not hold up those behind it.
+        if isinstance(error, OSError) and error.errno in DISK_FAULTS:
+            raise
         logger.warning("Cannot capture %s: %s", file, error, exc_info=not isinstance(error, KeptwellError | OSError))
         waiting.set_aside(file, str(error) or type(error).__name__)
         return False

@@ -56,8 +56,8 @@ class Capture:
     def status(self) -> CaptureStatus:
         spool = Spool(self._context.settings)
         failures = spool.failures()
-        problem = None
-        if failures:
+        problem = spool.blockage()
+        if failures and not problem:
             problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them."
         last_at = capture.last_marked(self._context.db)
         return CaptureStatus(follow.mode_in(self._context), last_at, len(spool.waiting()), problem)

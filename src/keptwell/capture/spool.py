@@ -85,8 +85,29 @@ class Spool:
         try:
             write_private(self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}.json", json.dumps(document))
         except OSError as error:
-            raise StoreError(f"Cannot write to {self.folder}: {error.strerror}.") from error
+            raise self.unwritable(error) from error
         return True
+
+    def unwritable(self, error: OSError) -> StoreError:
+        return StoreError(f"Cannot write to {self.folder}: {error.strerror}. Make it writable, or free some space.")
+
+    def note_blockage(self, reason: str | None) -> None:
+        """Record why the store does not take the entries, for other processes to report. None says that it does."""
+        with suppress(OSError):
+            if reason:
+                write_private(self.folder / "blockage", reason, durable=False)
+            else:
+                (self.folder / "blockage").unlink(missing_ok=True)
+
+    def blockage(self) -> str | None:
+        """Why what is said now would not reach the store, with the remedy."""
+        try:
+            write_private(self.folder / "probe", "room for this", durable=False)
+        except OSError as error:
+            return str(self.unwritable(error))
+        with suppress(OSError):
+            return (self.folder / "blockage").read_text(encoding="utf-8") if self.waiting() else None
+        return None
 
     def waiting(self) -> list[Path]:
         """The files of the entries, oldest first."""

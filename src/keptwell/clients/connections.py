@@ -30,7 +30,9 @@ def examine(registry: Registry, deep: bool) -> Iterator[Check]:
     if deep:
         yield _probe("server", lambda: round_trip(tuple(launcher.usable_argv("mcp"))))
         if launcher.path.exists():
-            yield _probe("hook", lambda: probes.hook(launcher.hook_command("claude-code"), "claude-code"))
+            yield _probe(
+                "hook", lambda: probes.hook(launcher.hook_command("claude-code"), "claude-code", launcher.home)
+            )
     for client in CLIENTS:
         if client.name in registry.ledger.clients or client.is_installed(registry.machine):
             yield _client(registry, client, round_trip if deep else None)
@@ -102,7 +104,9 @@ def _prove(part: Part, client: Client, wiring: Wiring, round_trip: RoundTrip | N
         raise KeptwellError(f"Nothing serves {wiring.url}.")
     if round_trip and isinstance(part, Server):
         return round_trip(tuple(wiring.argv))
-    return probes.hook(part.command, client.name) if round_trip and isinstance(part, Hooks) else None
+    if round_trip and isinstance(part, Hooks):
+        return probes.hook(part.command, client.name, wiring.launcher.home)
+    return None
 
 
 def _held_back(client: Client, hooks: Hooks, text: str) -> str | None:

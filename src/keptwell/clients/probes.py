@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.errors import KeptwellError
+from keptwell.scope.sessions import Shown
 
 SERVER_SECONDS = 60
-HOOK_SECONDS = 15
+HOOK_SECONDS = 60
 # Any profile has one of these, and none of them changes anything.
 HARMLESS_CALLS: dict[str, dict[str, Any]] = {
     "status": {},
@@ -47,24 +48,35 @@ def over_http(url: str, headers: dict[str, str]) -> str:
         raise KeptwellError(f"The MCP server at {url} failed: {_reason(error)}") from error
 
 
-def hook(command: str, client: str) -> str:
-    """Run a hook's command line through a shell, and raise KeptwellError unless it works."""
+def hook(command: str, client: str, home: Path) -> str:
+    """Run a hook's command line through a shell, and raise KeptwellError unless the store in `home` answers it."""
     session = f"doctor-{uuid.uuid4()}"
     payload = {"hook_event_name": START_EVENTS.get(client, "SessionStart"), "source": "startup", "cwd": str(Path.cwd())}
     payload |= {"conversation_id" if client == "cursor" else "session_id": session}
+    # As a subagent, it cannot be taken for a new session of the client from which `doctor` may have been run.
+    payload["agent_id"] = "probe"
+    unhurried = os.environ | {"KEPTWELL_HOOK_SECONDS": str(HOOK_SECONDS)}
     shell = ["/bin/sh", "-c"]
     if os.name == "nt":
         shell, command = ["powershell", "-NoProfile", "-Command"], f"& {command.removeprefix('& ')}"
     try:
         done = subprocess.run(
-            [*shell, command], input=json.dumps(payload).encode(), capture_output=True, timeout=HOOK_SECONDS
+            [*shell, command],
+            input=json.dumps(payload).encode(),
+            env=unhurried,
+            capture_output=True,
+            timeout=HOOK_SECONDS + 5,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise KeptwellError(f"The hook failed: {error}") from error
     # A hook always exits 0, and reports a failure on standard error.
     if (complaint := _last_line(done.stderr.decode(errors="replace"))) or done.returncode:
         raise KeptwellError(f"The hook failed: {complaint or f'exit status {done.returncode}'}")
-    return "ran the start hook"
+    shown = Shown(home, f"{session}/probe")
+    if not shown.primed:
+        raise KeptwellError(f"The hook ran, but left no sign of it in {home}.")
+    shown.reset()
+    return "ran the start hook, which reached the store"
 
 
 async def _round_trip(transport: Any) -> str:

@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+from keptwell import link
 from keptwell.daemon.listener import Listener
 
 # These describe whoever happened to start the daemon. Each connection brings its own.
@@ -19,8 +20,12 @@ def main(home: Path) -> None:
         os._exit(0)
     os.chdir(home.anchor)
     overrides = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(CALLER_VARIABLES)}
-    listener = Listener.claim(home)
-    _announce()
+    try:
+        listener = Listener.claim(home)
+    except OSError as error:  # The log is in the same folder, so it may be no place to say so.
+        _announce(f"{error}\n".encode(errors="replace"))
+        sys.exit(1)
+    _announce(link.LISTENING)
     if listener is None:
         return
     # Callers can connect from here on, and wait in the backlog while the rest loads.
@@ -35,10 +40,10 @@ def main(home: Path) -> None:
     os._exit(0)
 
 
-def _announce() -> None:
-    """Tell the process that started this one that a daemon is listening, and let go of its pipe."""
+def _announce(line: bytes) -> None:
+    """Tell the process that started this one that a daemon is listening, or why not, and let go of its pipe."""
     try:
-        os.write(1, b"listening\n")
+        os.write(1, line)
     except OSError:
         pass  # It did not wait.
     finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from keptwell import link
+from keptwell.daemon.calls import Calls
 from keptwell.errors import KeptwellError
 from keptwell.hooks.client_process import ClientProcess
 from keptwell.memory import Memory
@@ -39,8 +40,8 @@ class _Wire:
 
 
 class Conversations:
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, home: Path, calls: Calls) -> None:
+        self._home, self._calls = home, calls
         self._wires: set[_Wire] = set()
 
     def __len__(self) -> int:
@@ -62,6 +63,7 @@ class Conversations:
             return memory().using(session=own_session)
 
         server = build_server(view, tools, ClientProcess(self._home, parent).session)
+        server.middleware.append(self._calls)
 
         async def converse() -> None:
             file = anyio.wrap_file(cast(Any, wire))

@@ -1,10 +1,13 @@
 """The loopback HTTP port: MCP's Streamable HTTP at /mcp, and the web app on request."""
 
+import asyncio
 import secrets
 import socket
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 
 import anyio
 import uvicorn
@@ -17,6 +20,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from keptwell import limits
+from keptwell.daemon.calls import Calls
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.mcp.server import build_server
 from keptwell.memory import Memory
@@ -26,17 +30,19 @@ SECURITY = TransportSecuritySettings(
     allowed_hosts=[f"{host}{port}" for host in LOOPBACK for port in ("", ":*")],
     allowed_origins=[f"http://{host}{port}" for host in LOOPBACK for port in ("", ":*")],
 )
+CLOSING_SECONDS = 5.0
 NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`. `keptwell register --http --print` shows it."
 
 
 class Port:
     """Serves from its own thread, from the moment it is made until `close`."""
 
-    def __init__(self, number: int, token: str, memory: Callable[[], Memory], tools: str) -> None:
+    def __init__(self, number: int, token: str, memory: Callable[[], Memory], tools: str, calls: Calls) -> None:
         self.token = token
         self.last_used = time.monotonic()
         self.web_app: Starlette | None = None
-        self._memory = memory
+        self._memory, self._calls = memory, calls
+        self._loop: Future[asyncio.AbstractEventLoop] = Future()
         self._default_tools = tools
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
         self._socket = _bind(number)
@@ -49,11 +55,24 @@ class Port:
         self._thread = threading.Thread(target=anyio.run, args=(self._serve,), daemon=True, name="http")
         self._thread.start()
 
+    def stop_listening(self) -> None:
+        """Free the port for a successor. The requests under way are still answered."""
+        with suppress(TimeoutError, RuntimeError):  # Its thread has died, and serves nothing.
+            loop = self._loop.result(CLOSING_SECONDS)
+            asyncio.run_coroutine_threadsafe(self._stop_listening(), loop).result(CLOSING_SECONDS)
+
     def close(self) -> None:
         self._server.should_exit = True
-        self._thread.join(5)
+        self._thread.join(CLOSING_SECONDS)
+
+    async def _stop_listening(self) -> None:
+        while not self._server.started:
+            await anyio.sleep(0.01)
+        for listening in self._server.servers:
+            listening.close()
 
     async def _serve(self) -> None:
+        self._loop.set_result(asyncio.get_running_loop())
         self._starting = anyio.Lock()
         async with anyio.create_task_group() as tasks:
             self._tasks: TaskGroup = tasks
@@ -88,6 +107,7 @@ class Port:
         async with self._starting:
             if tools not in self._managers:
                 server = build_server(self._memory, tools)
+                server.middleware.append(self._calls)
                 manager = StreamableHTTPSessionManager(
                     server, security_settings=SECURITY, max_request_body_size=2 * limits.FILE_BYTES
                 )

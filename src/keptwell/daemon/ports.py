@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keptwell import link
+from keptwell.daemon.calls import Calls
 from keptwell.daemon.service import Service
 from keptwell.daemon.services import Services
 from keptwell.errors import InvalidInput
@@ -20,17 +21,22 @@ Environ = Mapping[str, str]
 
 
 class Ports:
-    def __init__(self, home: Path, services: Services) -> None:
+    def __init__(self, home: Path, services: Services, calls: Calls) -> None:
         self.current: Port | None = None
-        self._home, self._services = home, services
+        self._home, self._services, self._calls = home, services, calls
         self._wish = Path(link.run_file(str(home), "http-port"))
         self._leases = ExitStack()
         self._lock = threading.Lock()
 
+    @property
+    def wanted(self) -> bool:
+        """Whether MCP over HTTP has been asked for, and no daemon has been stopped since."""
+        return self._wished() is not None
+
     def keeps_alive(self, idle_seconds: float) -> bool:
         """An HTTP client cannot start the daemon, so it stays for them. For the web app, it stays while in use."""
         port = self.current
-        return port is not None and (self._wish.exists() or time.monotonic() - port.last_used < idle_seconds)
+        return port is not None and (self.wanted or time.monotonic() - port.last_used < idle_seconds)
 
     def open_mcp(self, environ: Environ, number: int | None) -> "Port":
         port = self._open(environ, number)
@@ -48,8 +54,12 @@ class Ports:
         return port
 
     def reopen(self, environ: Environ) -> None:
-        if self._wished() is not None:
+        if self.wanted:
             self._open(environ, None)
+
+    def stop_listening(self) -> None:
+        if self.current:
+            self.current.stop_listening()
 
     def close(self) -> None:
         if self.current:
@@ -76,7 +86,7 @@ class Ports:
                 # An HTTP caller has no folder, so each call names its own project.
                 memory = service.views(settings, environ, None)
                 token = link.http_token(str(self._home))
-                self.current = Port(number, token, memory, settings.mcp_tools)
+                self.current = Port(number, token, memory, settings.mcp_tools, self._calls)
             elif number and number != self.current.number:
                 raise InvalidInput(
                     f"The daemon already listens on port {self.current.number}. Run `keptwell daemon stop` first."

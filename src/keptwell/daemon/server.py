@@ -15,6 +15,7 @@ from typing import Any
 
 from keptwell import __version__, link
 from keptwell.daemon import hooks
+from keptwell.daemon.calls import Calls
 from keptwell.daemon.conversations import Conversations
 from keptwell.daemon.listener import Listener
 from keptwell.daemon.ports import Ports
@@ -26,14 +27,18 @@ logger = logging.getLogger(__name__)
 Request = dict[str, Any]
 TICK_SECONDS = 1.0
 GRACE_SECONDS = 3.0
+"""On exit, how long an idle caller has to hang up, and a job to finish."""
+CALL_SECONDS = 600.0
+"""On exit, how long the tool calls under way may take."""
+SUCCESSOR_TRIES = 10
 
 
 class Daemon:
     def __init__(self, home: Path, listener: Listener) -> None:
         self._home, self._listener = home, listener
-        self._services = Services()
-        self._conversations = Conversations(home)
-        self._ports = Ports(home, self._services)
+        self._services, self._calls = Services(), Calls()
+        self._conversations = Conversations(home, self._calls)
+        self._ports = Ports(home, self._services, self._calls)
         self._installed = _installation()
         self._started = time.time()
         self._idle_minutes = Settings(home=home).idle_minutes
@@ -65,6 +70,8 @@ class Daemon:
                 if not self._listener.reachable or self._is_outdated() or self._is_idle():
                     self.leave()
         self._close()
+        if self._is_outdated():
+            self._keep_the_port_served(overrides)
 
     def leave(self) -> None:
         self._leaving = True
@@ -167,6 +174,7 @@ class Daemon:
             "home": str(self._home),
             "uptime_seconds": round(time.time() - self._started),
             "clients": len(self._conversations),
+            "calls": len(self._calls),
             "url": f"{port.origin}/mcp" if port else None,
         }
 
@@ -177,19 +185,38 @@ class Daemon:
 
     def _is_idle(self) -> bool:
         limit = self._idle_minutes * 60
-        return not self._callers and not self._ports.keeps_alive(limit) and self._services.are_idle(limit)
+        needed = self._callers or self._calls or time.time() - self._started < limit or self._ports.keeps_alive(limit)
+        return not needed and self._services.are_idle(limit)
 
     def _close(self) -> None:
         self._listener.close()
-        self._ports.close()
-        deadline = time.monotonic() + GRACE_SECONDS
+        self._ports.stop_listening()
+        self._services.stop_work()
         self._conversations.say_goodbye()
-        for thread in list(self._callers):
-            thread.join(max(deadline - time.monotonic(), 0.1))
+        self._listener.release()  # A successor serves everyone else while a long call ends here.
+        self._see_calls_through()
+        self._ports.close()
         self._services.close(GRACE_SECONDS)
-        self._listener.release()
         self._bell.close()
         self._doorbell.close()
+
+    def _see_calls_through(self) -> None:
+        """A suspended client never hangs up, so the wait is for its calls and only briefly for the client."""
+        began = time.monotonic()
+        while (self._callers or self._calls) and time.monotonic() < began + CALL_SECONDS:
+            if time.monotonic() > max(began, self._calls.last_active) + GRACE_SECONDS:
+                return
+            time.sleep(0.02)
+
+    def _keep_the_port_served(self, overrides: Mapping[str, str]) -> None:
+        """An HTTP client cannot start the new daemon. The first tries may find it half installed."""
+        os.environ.update(overrides)
+        for _ in range(SUCCESSOR_TRIES):
+            with suppress(link.LinkError):
+                if self._ports.wanted:
+                    link.ask(str(self._home), "wake", start=True)
+                return
+            time.sleep(GRACE_SECONDS)
 
 
 def _release(version: str) -> list[int]:

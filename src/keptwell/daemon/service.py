@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from keptwell.errors import KeptwellError
+from keptwell.errors import KeptwellError, StoreError
 from keptwell.memory import Memory
 from keptwell.settings import Settings
 
@@ -36,6 +36,8 @@ class Service:
             if self._memory is None:
                 self._memory = Memory.open(settings=self.settings, cwd=Path.home())
                 self._file = self._store_file()
+            elif self.store_was_replaced():  # What went to the old file would be acknowledged and then lost.
+                raise StoreError("The store's file has just been replaced or deleted. Try again in a moment.")
             return self._memory
 
     def store_was_replaced(self) -> bool:

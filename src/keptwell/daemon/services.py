@@ -62,11 +62,13 @@ class Services:
                 if unused and service not in self._working.values() and service.join(0):
                     self._services.pop(key).close()
 
-    def close(self, seconds: float) -> None:
+    def stop_work(self) -> None:
         with self._lock:
-            services = list(self._services.values())
-        for service in services:
-            service.stop_work()
-        for service in services:
+            for service in self._services.values():
+                service.stop_work()
+
+    def close(self, seconds: float) -> None:
+        self.stop_work()
+        for service in list(self._services.values()):
             if service.join(seconds) and not service.leases:
                 service.close()

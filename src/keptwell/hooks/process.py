@@ -55,7 +55,10 @@ def _deadline() -> float:
 
 def _exit_after(seconds: float) -> None:
     time.sleep(seconds)
-    os._exit(0)
+    try:
+        os.write(2, b"keptwell hook: It ran out of time. Run `keptwell doctor`.\n")
+    finally:
+        os._exit(0)
 
 
 def _decode(payload: bytes) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from keptwell import limits
 from keptwell.capture.spool import Entry, Spool
-from keptwell.errors import KeptwellError
+from keptwell.errors import KeptwellError, StoreError
 from keptwell.hooks import payloads
 from keptwell.hooks.client_process import ClientProcess
 from keptwell.hooks.payloads import WITH_TRANSCRIPTS, Hook
@@ -48,7 +48,12 @@ def observe(settings: Settings, hook: Hook, parent: int) -> bool:
         last_message=hook.last_message,
         final=hook.kind == "end",
     )
-    return Spool(settings).put(entry)
+    try:
+        return Spool(settings).put(entry)
+    except StoreError:
+        if hook.wants_context:  # A full disk need not keep memories from the agent.
+            return False
+        raise
 
 
 def recall(memory: "Memory", hook: Hook, expires: float) -> str:
@@ -67,19 +72,25 @@ def recall(memory: "Memory", hook: Hook, expires: float) -> str:
         return ""
     memory.shown.add(lines)
     text = "\n".join(filter(None, [hot, *([HEADING, *lines.values()] if lines else [])]))
-    return payloads.answer(hook, render.wrap(text) if text else "")
+    blockage = Spool(memory.settings).blockage() if _greets_the_user(hook) else None
+    warning = f"Keptwell cannot save this conversation for now. {blockage}" if blockage else ""
+    return payloads.answer(hook, render.wrap(text) if text else "", warning)
 
 
 def failed(hook: Hook, error: Exception) -> dict[str, str]:
     """The reply when there is nothing to give. The user is told why once, at the start of a session."""
     problem = str(error) if isinstance(error, KeptwellError) else f"{type(error).__name__}: {error}"
-    warning = f"Keptwell is unavailable. {problem}" if hook.kind == "start" and not hook.subagent else ""
+    warning = f"Keptwell is unavailable. {problem}" if _greets_the_user(hook) else ""
     return {"output": payloads.answer(hook, warning=warning), "problem": problem}
+
+
+def _greets_the_user(hook: Hook) -> bool:
+    return hook.kind == "start" and not hook.subagent
 
 
 def _opens_context(hook: Hook) -> bool:
     if hook.kind != "compact":
-        return hook.kind == "start" and not hook.subagent
+        return _greets_the_user(hook)
     # Clients with transcripts start the session again after compacting. Gemini CLI announces an automatic
     # compaction before it has checked that one is needed, and so on every turn.
     return hook.client not in WITH_TRANSCRIPTS and (hook.client, hook.source) != ("gemini", "auto")

@@ -3,6 +3,7 @@ import random
 
 import pytest
 from conversations import RECORDINGS, ClaudeLog, CodexLog
+from damage import damage
 
 from keptwell.capture.events import Call, Injected, Message, Outcome
 from keptwell.capture.transcripts import reader
@@ -10,7 +11,6 @@ from keptwell.capture.transcripts.reader import Place, Transcript
 
 both = pytest.mark.parametrize("kind", [ClaudeLog, CodexLog])
 FILES = sorted(path for path in RECORDINGS.glob("*/*.jsonl") if path.name != "hook_payloads.jsonl")
-JUNK = [None, True, 0, -1.5, "", "\ud83d", "\0", "user", [], [None], [[]], {}, {"type": []}, [{"type": {}}], "9" * 99]
 
 
 def read(path, place=None):
@@ -132,14 +132,6 @@ def test_reading_a_growing_file_in_any_steps_equals_reading_it_whole(seed, tmp_p
         new, place = read(growing, place)
         events += new
     assert events == read(source)[0]
-
-
-def damage(value, chance):
-    if chance.random() < 0.08:
-        return chance.choice(JUNK)
-    if isinstance(value, dict):
-        return {key: damage(item, chance) for key, item in value.items() if chance.random() > 0.03}
-    return [damage(item, chance) for item in value] if isinstance(value, list) else value
 
 
 @both
