@@ -28,6 +28,7 @@ class Conversation:
 
 
 def read(path: Path) -> Iterator[Conversation]:
+    path = next(path.glob("*.json")) if path.is_dir() else path
     for sample in json.loads(path.read_bytes()):
         talk, sessions = sample["conversation"], {}
         for name in (key for key in talk if re.fullmatch(r"session_\d+", key)):
@@ -82,7 +83,7 @@ def main() -> None:
     options = parser.parse_args()
     results: dict[str, list[tuple[float, float]]] = {}
     with scratch_memory(database_url=options.database_url) as memory:
-        for conversation in read(next(options.data.glob("*.json")) if options.data.is_dir() else options.data):
+        for conversation in read(options.data):
             for name, ranker in rankers(memory.using(project=conversation.name), conversation, options).items():
                 results.setdefault(name, []).extend(recall(conversation, ranker))
     for name, shares in results.items():

@@ -193,3 +193,16 @@ def test_deep_search_adds_the_reranker(memory):
 def test_a_bad_search_is_refused(memory, query, options):
     with pytest.raises(KeptwellError):
         memory.search(query, **options)
+
+
+@pytest.mark.parametrize(
+    ("fact", "query"),
+    [
+        ("We use bun", "package manager?"),
+        ("We moved to GitHub Actions", "where does CI run?"),
+        ("We run on CockroachDB", "which database do we use?"),
+    ],
+)
+def test_a_kind_of_thing_finds_the_fact_that_names_one(memory, fact, query):
+    memory.remember_all([fact, "The logo is teal", "Alerts go to Slack"])
+    assert [hit.text for hit in memory.search(query)] == [fact]

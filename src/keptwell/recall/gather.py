@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from keptwell.recall.kinds import product_terms
 from keptwell.recall.query import Query, Reading
 from keptwell.records import FORMS
 from keptwell.scope.context import Context
@@ -57,6 +58,8 @@ def gather(context: Context, query: Query, reading: Reading) -> Pool:
         pool.stated, pool.raw = (matches, pool.raw) if stated else (pool.stated, matches)
         if ids and reading.period:
             ids += _fused(context, reading, _during(where, reading), depth // 4)[0]
+        if stated and matches.rows and reading.kinds and reading.by_keyword:
+            ids += context.index.match(product_terms(reading.kinds), where, depth // 4).ids
         _load(context, pool, ids)
         if with_history and sum(1 for each in ids if each in pool.rows and pool.rows[each].superseded_by) > depth // 2:
             _load(context, pool, _fused(context, reading, where, depth)[0])

@@ -1,11 +1,13 @@
 """A search request, and what is read from it before any row is touched."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from keptwell.errors import ModelError
+from keptwell.recall.kinds import Kind, asked_for
 from keptwell.scope.context import Context
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
@@ -40,6 +42,7 @@ class Reading:
     vector: "Vectors | None" = None
     floor: float = 0.0
     """The cosine that this model gives to unrelated texts."""
+    kinds: Sequence[Kind] = ()
 
 
 def read(context: Context, query: Query) -> Reading:
@@ -49,8 +52,8 @@ def read(context: Context, query: Query) -> Reading:
         if (embedder := context.models.embedder()) and understands(embedder.name, query.text):
             vector = embedder.embed([query.text], query=True)[0]
             by_keyword = context.settings.recall_mode != "vector"
-            return Reading(terms, by_keyword, period, embedder.name, vector, floor(context))
-    return Reading(terms, True, period)
+            return Reading(terms, by_keyword, period, embedder.name, vector, floor(context), asked_for(terms))
+    return Reading(terms, True, period, kinds=asked_for(terms))
 
 
 def understands(model: str, text: str) -> bool:

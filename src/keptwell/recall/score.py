@@ -21,6 +21,8 @@ MEANING = 1.3
 PERIOD = 0.5
 STATED = 0.15
 """For what a person or an agent chose to save."""
+OF_THE_KIND = 0.85
+"""What naming a database is worth, beside saying "database"."""
 ACTIVATION = 0.02
 USED_TOGETHER = 0.015
 LIGHT = frozenset(query_terms("use get make need want know like thing way work tell say go do"))
@@ -53,7 +55,7 @@ def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
         term: bm25.weight(n or 1, matches.rows) * (0.3 if term in LIGHT else 1) for term, n in frequencies.items()
     }
     total = sum(weights.values())
-    return {term: weight / total for term, weight in weights.items() if frequencies[term]}
+    return {term: weight / total for term, weight in weights.items()}
 
 
 def _matches(context: Context, reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]]) -> list[Scored]:
@@ -65,7 +67,10 @@ def _matches(context: Context, reading: Reading, pool: Pool, by_form: dict[str, 
     for row in pool.rows.values():
         shares, padded = by_form[row.form], f" {row.terms} "
         counts = {term: count for term in shares if (count := padded.count(f" {term} "))}
-        coverage, why = sum(shares[term] for term in counts), {}
+        implied = OF_THE_KIND * sum(shares[term] for term in _implied(reading, row) if term in shares.keys() - counts)
+        coverage, why = sum(shares[term] for term in counts) + implied, {}
+        if implied:
+            why["kind"] = implied
         if counts:
             length = row.length / pool.statistics(row).average_length
             why["keyword"] = sum(shares[term] * bm25.saturation(n, length) for term, n in counts.items())
@@ -78,6 +83,14 @@ def _matches(context: Context, reading: Reading, pool: Pool, by_form: dict[str, 
         if each.matched:
             each.why["keyword"] /= scale
     return scored
+
+
+def _implied(reading: Reading, row: Candidate) -> set[str]:
+    """The query's terms that a statement answers by naming a product of that kind."""
+    if not reading.kinds or row.form not in STATEMENTS:
+        return set()
+    own = set(row.terms.split())
+    return {term for kind in reading.kinds if kind.is_named_in(own) for term in kind.terms}
 
 
 def _relevance(coverage: float, meaning: float | None) -> float:
