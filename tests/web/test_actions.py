@@ -186,6 +186,14 @@ def test_a_merge_leaves_one_memory_with_both_in_its_history(dashboard, memory, m
     assert current(memory) == {"Alpha is first", "Tuesdays are for releases"}
 
 
+def test_undoing_a_merge_takes_the_sources_back(dashboard, memory):
+    ids = [memory.using(agent=name).remember(text).id for name, text in zip("ab", FACTS, strict=False)]
+    page = dashboard.act("merge", pair=f"{ids[0]}:{ids[1]}", text=FACTS[0])
+    assert [each.agent for each in memory.citations(ids[0])] == ["a", "b"]
+    dashboard.undo(page)
+    assert [[each.agent for each in memory.citations(id)] for id in ids] == [["a"], ["b"]]
+
+
 def test_conflicts_that_share_a_memory_are_settled_together(dashboard, memory, make_conflict):
     make_conflict(FACTS[0], FACTS[1])
     make_conflict(FACTS[0], FACTS[2])

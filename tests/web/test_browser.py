@@ -22,16 +22,15 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 MARKUP = '<b>Bold</b> <script>document.title = "ran"</script> <img src=x onerror="document.title = \'ran\'"></textarea>'
+NO_BROWSER = "The browser tests need Chromium on PATH. `.ci/browser` installs it and runs them."
 
-pytestmark = pytest.mark.sqlite_only
+pytestmark = [pytest.mark.sqlite_only] if CHROMIUM else [pytest.mark.sqlite_only, pytest.mark.skip(NO_BROWSER)]
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
     """For this module only: while it lives, Playwright's event loop holds the main thread."""
-    if not CHROMIUM:
-        pytest.skip("The browser tests need Chromium on PATH. `.ci/browser` installs it and runs them.")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE) as started:
         yield started
 

@@ -80,6 +80,7 @@ def settle(context: Context, keep: lifecycle.Id, other: lifecycle.Id, how: str) 
             raise InvalidInput("A conflict is between two memories. Give two different ids.")
         if how == "reopen":
             if rival.superseded_by == kept.id:
+                citations.drop_copies(context.db, kept.id, rival.id)
                 lifecycle.restore(context, rival.id)
             conflicts.set_kept(context.db, kept.id, rival.id, False)
         elif ended := next((each for each in (kept, rival) if not each.current), None):

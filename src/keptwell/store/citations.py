@@ -24,6 +24,14 @@ def add(db: Database, memory_id: int, cite: Citation) -> bool:
     return True
 
 
+def drop_copies(db: Database, memory_id: int, of_id: int) -> None:
+    """Take back the sources that a merge copied from another fact. The first source is always a fact's own."""
+    rows = db.rows(f"SELECT id, {_COLUMNS} FROM citations WHERE memory_id = ? ORDER BY id", [memory_id])
+    theirs = {tuple(row) for row in db.rows(f"SELECT {_COLUMNS} FROM citations WHERE memory_id = ?", [of_id])}
+    if copies := [row[0] for row in rows[1:] if tuple(row[1:]) in theirs]:
+        db.execute("DELETE FROM citations WHERE id IN ?", [copies])
+
+
 def of(db: Database, memory_id: int) -> list[Citation]:
     rows = db.rows(f"SELECT {_COLUMNS} FROM citations WHERE memory_id = ? ORDER BY id", [memory_id])
     return [Citation(*row[:-1], at=from_micros(row[-1])) for row in rows]  # type: ignore[misc]

@@ -2,13 +2,16 @@
 
 const picture = document.querySelector("[data-picture]");
 const SMALLEST_SCALE = 0.7; // below this the labels cannot be read, so the first view is a part
+const LABEL_SPOTS = [0.5, 0.58, 0.42, 0.66, 0.34];
+const LABEL_CHAR_WIDTH = 5.8;
 
 function start() {
   const svg = picture.querySelector("svg");
   const nodes = new Map();
   for (const element of svg.querySelectorAll(".node")) {
     const { id, x, y } = element.dataset;
-    nodes.set(id, { element, x: +x, y: +y, radius: element.querySelector("circle").r.baseVal.value, lines: [] });
+    const radius = element.querySelector("circle").r.baseVal.value;
+    nodes.set(id, { element, x: +x, y: +y, radius, label: element.querySelector("text").getBBox(), lines: [] });
   }
   const lines = [...svg.querySelectorAll(".line")].map((element) => {
     const { from, to, bend, periods } = element.dataset;
@@ -27,17 +30,29 @@ function start() {
 
 function route({ element, from, to, bend }) {
   const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
-  const aside = (share) => ({
-    x: (from.x + to.x) / 2 + (share * bend * (from.y - to.y)) / length,
-    y: (from.y + to.y) / 2 + (share * bend * (to.x - from.x)) / length,
-  });
-  const control = aside(1);
+  const control = {
+    x: (from.x + to.x) / 2 + (bend * (from.y - to.y)) / length,
+    y: (from.y + to.y) / 2 + (bend * (to.x - from.x)) / length,
+  };
   const rim = (node) => {
     const share = (node.radius + 3) / (Math.hypot(control.x - node.x, control.y - node.y) || 1);
     return `${node.x + (control.x - node.x) * share} ${node.y + (control.y - node.y) * share}`;
   };
   element.querySelector("path").setAttribute("d", `M${rim(from)}Q${control.x} ${control.y} ${rim(to)}`);
-  for (const [axis, value] of Object.entries(aside(0.5))) element.querySelector("text").setAttribute(axis, value);
+  placeLabel(element.querySelector("text"), from, control, to);
+}
+
+// On the curve, as near its middle as the names at its ends allow.
+function placeLabel(text, from, control, to) {
+  const along = (axis, t) => (1 - t) ** 2 * from[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * to[axis];
+  const spots = LABEL_SPOTS.map((t) => ({ x: along("x", t), y: along("y", t) }));
+  const width = text.textContent.length * LABEL_CHAR_WIDTH; // a hidden label cannot be measured
+  const covers = (spot, { x, y, label }) =>
+    Math.abs(spot.x - x) < (width + label.width) / 2 + 3 &&
+    Math.abs(spot.y - (y + label.y + label.height / 2)) < label.height - 2;
+  const spot = spots.find((each) => !covers(each, from) && !covers(each, to)) ?? spots[0];
+  text.setAttribute("x", spot.x);
+  text.setAttribute("y", spot.y);
 }
 
 function enableHighlight(svg, nodes, lines, chosen) {
