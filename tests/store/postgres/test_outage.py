@@ -37,7 +37,10 @@ class Relay:
             each.close()
 
     def cut(self, state="down"):
-        """`down` hangs up on new connections; `silent` accepts them and never answers."""
+        """`down` hangs up on new connections; `silent` accepts them and never answers.
+
+        Setting the state to `frozen` instead also keeps the open connections, and passes nothing on.
+        """
         self.state = state
         for each in list(self._sockets):
             with suppress(OSError):
@@ -57,7 +60,8 @@ class Relay:
     def _copy(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
-                sink.sendall(data)
+                if self.state != "frozen":
+                    sink.sendall(data)
             sink.shutdown(socket.SHUT_RDWR)
 
 
@@ -106,6 +110,17 @@ def test_a_silent_server_is_waited_for_only_once(relay, machine, home, monkeypat
     monkeypatch.setattr(silence, "PATIENCE_SECONDS", 30)
     assert machine(relay.url, home=home).count() == 0
     assert not list(home.glob("unreachable-*"))
+
+
+def test_a_frozen_server_is_given_up_on_and_a_slow_statement_is_not(relay, machine, monkeypatch):
+    from keptwell.store.postgres import watching
+
+    monkeypatch.setattr(watching, "QUIET_SECONDS", 0.1)
+    memory = machine(relay.url)
+    assert memory.context.db.value("SELECT 7 FROM pg_sleep(0.5)") == 7
+    relay.state = "frozen"
+    with pytest.raises(StoreUnreachable, match="stopped answering"):
+        memory.remember("We use pnpm")
 
 
 def test_captures_wait_on_disk_and_arrive_once(relay, machine, ana, ben, home, monkeypatch, tmp_path):

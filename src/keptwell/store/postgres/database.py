@@ -20,7 +20,6 @@ from keptwell.store.postgres.failures import explain
 from keptwell.store.postgres.machine import machine_id
 from keptwell.store.postgres.pool import Connection, Pool
 from keptwell.store.postgres.session import milliseconds, open_connection
-from keptwell.store.postgres.silence import connect_warily
 
 BACKUP_PREFIX = "keptwell_backup_"
 # A laptop that falls asleep in the middle of a write must not keep its locks.
@@ -35,9 +34,11 @@ class PostgresDatabase:
         self.address = Address.parse(settings.database_url)
         self.location = str(self.address)
         machine = machine_id(settings.home)
-        connect = partial(open_connection, self.address, settings.busy_seconds, machine, administrator=administrator)
         silent = settings.home / f"unreachable-{abs(_key(self.location)):x}"
-        self._pool = Pool(partial(connect_warily, connect, silent), settings.busy_seconds)
+        connect = partial(
+            open_connection, self.address, settings.busy_seconds, machine, silent, administrator=administrator
+        )
+        self._pool = Pool(connect, settings.busy_seconds)
         self._held = threading.local()
         self.owner: str = self.value("SELECT session_user::text")
 

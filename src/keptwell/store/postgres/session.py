@@ -1,10 +1,15 @@
 """Open one connection and set it up."""
 
+from functools import partial
+from pathlib import Path
+
 import psycopg
 
 from keptwell.store.postgres.address import Address
 from keptwell.store.postgres.dialect import NumberLoader, identifier
 from keptwell.store.postgres.pool import Connection
+from keptwell.store.postgres.silence import answers, connect_warily
+from keptwell.store.postgres.watching import WatchedConnection
 
 SETTINGS = {
     "default_transaction_isolation": "read committed",
@@ -22,8 +27,13 @@ _PIN_PATH = """SELECT set_config('search_path', concat_ws(', ', coalesce($1::tex
     (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'), 'pg_temp'), false)"""
 
 
-def open_connection(address: Address, busy_seconds: float, machine: str, *, administrator: bool) -> Connection:
-    connection = psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **address.arguments)  # type: ignore[arg-type]
+def open_connection(
+    address: Address, busy_seconds: float, machine: str, silent: Path, *, administrator: bool
+) -> Connection:
+    """`silent` is the file that marks a server as not answering."""
+    connect = partial(_connect, address)
+    connection = connect_warily(connect, silent)
+    connection.server_answers = partial(answers, connect, silent)
     try:
         connection.adapters.register_loader("numeric", NumberLoader)
         settings = SETTINGS | {"lock_timeout": milliseconds(busy_seconds), "keptwell.machine": machine}
@@ -47,6 +57,10 @@ def pin_path(connection: Connection, schema: str | None = None) -> None:
 def milliseconds(seconds: float) -> str:
     """For a timeout, where 0 would mean for ever."""
     return str(min(max(int(seconds * 1000), 1), 2**31 - 1))
+
+
+def _connect(address: Address) -> WatchedConnection:
+    return WatchedConnection.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **address.arguments)  # type: ignore[arg-type]
 
 
 def _become_member(connection: Connection) -> None:

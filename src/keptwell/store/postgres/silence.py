@@ -7,22 +7,22 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
-from psycopg.errors import ConnectionTimeout
+from psycopg.errors import ConnectionTimeout, Error
 
-from keptwell.store.postgres.pool import Connection
+from keptwell.store.postgres.watching import WatchedConnection
 
 REMEMBERED_SECONDS = 30.0
 PATIENCE_SECONDS = 0.2
 
 
-def connect_warily(connect: Callable[[], Connection], marker: Path) -> Connection:
+def connect_warily(connect: Callable[[], WatchedConnection], marker: Path) -> WatchedConnection:
     """After a timeout, wait only a moment. The attempt goes on unattended, and if it succeeds, callers wait again.
 
     The marker is a file so that hooks, each a new process, know of the timeout too.
     """
     if not _is_recent(marker):
         return _attempt(connect, marker)
-    outcome: Future[Connection] = Future()
+    outcome: Future[WatchedConnection] = Future()
 
     def attempt() -> None:
         try:
@@ -38,7 +38,16 @@ def connect_warily(connect: Callable[[], Connection], marker: Path) -> Connectio
         raise ConnectionTimeout("connection timeout expired") from None
 
 
-def _attempt(connect: Callable[[], Connection], marker: Path) -> Connection:
+def answers(connect: Callable[[], WatchedConnection], marker: Path) -> bool:
+    """Whether a new connection gets any answer. A refusal is one: the server may be full, or finishing its work."""
+    try:
+        _attempt(connect, marker).close()
+    except Error as error:
+        return not isinstance(error, ConnectionTimeout)
+    return True
+
+
+def _attempt(connect: Callable[[], WatchedConnection], marker: Path) -> WatchedConnection:
     try:
         connection = connect()
     except ConnectionTimeout:
@@ -50,7 +59,7 @@ def _attempt(connect: Callable[[], Connection], marker: Path) -> Connection:
     return connection
 
 
-def _close_unwanted(outcome: Future[Connection]) -> None:
+def _close_unwanted(outcome: Future[WatchedConnection]) -> None:
     if outcome.exception() is None:
         outcome.result().close()
 
