@@ -5,6 +5,9 @@ import os
 import socket
 import threading
 import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -25,6 +28,8 @@ PACKAGES = ("facts", "graph", "capture", "sources", "skills")
 _POLL_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
+_cut_off: dict[str, deque[Job]] = defaultdict(deque)
+"""By store, the jobs whose end could not be recorded. They would count as running for as long as this process lives."""
 
 
 def finish(context: Context) -> None:
@@ -71,23 +76,39 @@ def run_one(context: Context) -> bool:
             raise KeptwellError(f"This Keptwell does not know the job {job.kind!r}. Upgrade it.")
         handlers[name](_context_of(context, job), job.payload)
     except AllowanceSpent as spent:
-        jobs.postpone(context.db, job, to_micros(spent.resets_at), str(spent))
+        with _recording(context, job):
+            jobs.postpone(context.db, job, to_micros(spent.resets_at), str(spent))
     except BaseException as error:
         cause = str(error) if isinstance(error, KeptwellError) else f"{type(error).__name__}: {error}"
         _record_failure(context, job, shorten(redact(clean(cause)), 500))
         if not isinstance(error, Exception):
             raise
     else:
-        jobs.finish(context.db, job)
+        with _recording(context, job):
+            jobs.finish(context.db, job)
     return True
 
 
 def _record_failure(context: Context, job: Job, cause: str) -> None:
     log.info("Job %s (%s) failed: %s", job.id, job.kind, cause)
-    try:
+    with suppress(StoreError), _recording(context, job):
         jobs.fail(context.db, job, cause)
+
+
+@contextmanager
+def _recording(context: Context, job: Job) -> Iterator[None]:
+    try:
+        yield
     except StoreError:
-        log.exception("Job %s will be tried again when its lease ends", job.id)
+        _cut_off[context.db.location].append(job)
+        raise
+
+
+def _requeue_cut_off(context: Context) -> None:
+    with suppress(IndexError):
+        while job := _cut_off[context.db.location].popleft():
+            with _recording(context, job):
+                jobs.postpone(context.db, job, 0, "The store was out of reach while it ran.")
 
 
 def _context_of(context: Context, job: Job) -> Context:
@@ -100,6 +121,7 @@ def _context_of(context: Context, job: Job) -> Context:
 
 
 def _release_abandoned(context: Context) -> bool:
+    _requeue_cut_off(context)
     dead = [worker for worker in jobs.workers(context.db) if _on_this_machine(worker) and not _alive(worker)]
     for worker in dead:
         jobs.release(context.db, worker)

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from keptwell.errors import InvalidInput, StoreError, StoreUnreachable
+from keptwell.facts.jobs import HANDLERS
 from keptwell.store import sessions
 
 
@@ -121,6 +122,23 @@ def test_a_frozen_server_is_given_up_on_and_a_slow_statement_is_not(relay, machi
     relay.state = "frozen"
     with pytest.raises(StoreUnreachable, match="stopped answering"):
         memory.remember("We use pnpm")
+
+
+def test_a_job_that_an_outage_cut_off_runs_again(relay, machine, monkeypatch):
+    memory, runs = machine(relay.url), []
+
+    def handler(context, payload):
+        runs.append(payload)
+        if len(runs) == 1:
+            relay.cut()
+
+    monkeypatch.setitem(HANDLERS, "embed", handler)
+    memory.context.enqueue("facts.embed")
+    with pytest.raises(StoreUnreachable):
+        memory.wait()
+    relay.state = "up"
+    memory.wait()
+    assert (len(runs), memory.status().jobs) == (2, {"queued": 0, "running": 0, "failed": 0})
 
 
 def test_captures_wait_on_disk_and_arrive_once(relay, machine, ana, ben, home, monkeypatch, tmp_path):
