@@ -1,9 +1,12 @@
 import random
+import re
 import string
+import uuid
 
 import pytest
 
 from keptwell.text.redact import only_redactions, redact
+from keptwell.text.secrets.shapes import PROVIDER_PREFIXES
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 
@@ -15,7 +18,7 @@ def noise(length, alphabet=ALPHANUMERIC, seed=1):
 def provider_keys(seed=1):
     body = noise(40, seed=seed)
     prefixes = "sk- sk-ant-api03- sk-proj- sk_live_ rk_test_ whsec_ ghp_ gho_ github_pat_ glpat-"
-    prefixes += " xoxb-1234-5678- AIza ya29. hf_ gsk_ npm_ pypi- dop_v1_ shpat_ hvs. lin_api_"
+    prefixes += " xoxb-1234-5678- AIza ya29. hf_ gsk_ npm_ pypi- dop_v1_ shpat_ hvs. lin_api_ 1//0"
     return [
         *(prefix + body for prefix in prefixes.split()),
         "AK" + "IA" + noise(16, string.ascii_uppercase + "234567", seed),
@@ -65,6 +68,9 @@ def test_provider_keys_go_and_the_sentence_stays(key):
         ("docker login -u ana -p {}", "swordfish"),
         ("CREATE USER ana WITH PASSWORD '{}';", "swordfish"),
         ("The password is {}.", "hunter2"),
+        ("the password is {}", "SuperSecret"),
+        ("the password is {} for both", "correct_horse_battery"),
+        ("password: {}", "OpenSesame"),
         ("the wifi password is {}", "swordfish"),
         ("the admin password for the staging db is {}, keep it safe", "S3cret!pass"),
         ("log in as ana with password {} on staging", "Winter2024!"),
@@ -106,7 +112,14 @@ HARMLESS = [
     "token = get_token(user)",
     "connect(password=password, token=self.token)",
     "def login(password: str, token: Optional[str] = None):",
+    "password: SecretStr",
+    "save({password: hashedPassword})",
     "if password == other:",
+    "def get(auth: httpx2.Auth, private_key: Ed25519PrivateKey): pass",
+    "api(token=token).update(1)",
+    'HEADER_ACCESS_TOKEN = "X-Access-Token"',
+    'HEX_PAT = "[0-9a-f]{1,4}"',
+    "postgresql://user:password@localhost/shop",
     "max_tokens=4096 and token_ttl=3600",
     "npm_config_registry_url_override_value",
     "sk-learn-compatible-estimators",
@@ -188,6 +201,97 @@ def test_redaction_is_idempotent(seed):
         assert redact(once) == once
 
 
-@pytest.mark.parametrize("unit", ["a", "eyJ", "sk-", "password=", "key ", "://a:", "<private ", "curl ", 'token="'])
+TOKEN_PLACES = [
+    "the api key is {}",
+    "the api key is:\n{}",
+    "the api key (staging) is {}",
+    "API key - {}",
+    "token -> {}",
+    "{} is the api key",
+    "use this token {} for staging",
+    '{{"client_secret": "{}"}}',
+    'setenv("API_KEY", "{}")',
+    'os.environ["MAPS_API_KEY"] = "{}"',
+    "X-Api-Key: {}",
+    "--api-key={}",
+    "ENV API_TOKEN {}",
+    "client-key-data: {}",
+    "vault login {}",
+    "https://example.com/cb?access_token={}&state=1",
+    "https://example.com/file?X-Amz-Signature={}",
+    "//registry.example.com/:_authToken={}",
+    "Set-Cookie: sid={}; Path=/",
+]
+PASSWORD_PLACES = [
+    "the db password is {}",
+    "{} is the staging password",
+    "| password | {} |",
+    "password:\n  {}",
+    "- name: DB_PASSWORD\n  value: {}",
+    "PGPASSWORD={} psql",
+    "postgres://app:{}@db:5432/shop",
+    "Server=db;Password={};",
+    "machine example.com login ana password {}",
+    "log in with admin / {}",
+    "Passwort: {}",
+    "密码：{}",
+]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_piece_of_a_random_secret_survives_beside_its_label(seed):
+    chance = random.Random(seed)
+    for places, length, marks in (TOKEN_PLACES, 24, ""), (PASSWORD_PLACES, 3, "!%*"):
+        for place in places:
+            middle = "".join(chance.choices(ALPHANUMERIC, k=chance.randint(length, 3 * length)))
+            secret = f"q7Z{middle}{chance.choice(marks) if marks else ''}4xK9"
+            left = redact(place.format(secret))
+            assert not any(secret[i : i + 5] in left for i in range(len(secret) - 4)), place
+
+
+@pytest.mark.parametrize("prefixes", PROVIDER_PREFIXES)
+def test_every_listed_prefix_is_found(prefixes):
+    first = re.sub(r"\(\?:(\w+)[^)]*\)|\[(\w)\w*\]", r"\1\2", prefixes).replace("[-_]", "-").replace("\\", "")
+    for prefix in first.split("|"):
+        assert redact(f"see {prefix}{noise(40)} there") == "see [redacted] there"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_paths_hashes_dates_and_versions_are_untouched_even_beside_a_label(seed):
+    chance = random.Random(seed)
+    frames = ["{}", "the token parser changed in {}", "see {} for the password rules", "cache key: {}", "auth fix ({})"]
+    for _ in range(20):
+        digest, number = chance.randbytes(32).hex(), chance.randint
+        values = [
+            digest[: chance.choice([7, 12, 32, 40, 64])],
+            f"sha256:{digest}",
+            str(uuid.UUID(digest[:32])),
+            f"{number(1990, 2040)}-{number(1, 12):02}-{number(1, 28):02}T{number(0, 23):02}:30:00Z",
+            f"v{number(0, 30)}.{number(0, 99)}.{number(0, 99)}-rc.{number(1, 9)}",
+            f"src/auth/{chance.choice(['token', 'secret', 'password'])}_store{number(1, 9)}.py:{number(1, 999)}",
+            f"C:\\Users\\ana\\keys\\{digest[:8]}.json",
+            f"https://example.com:8443/commit/{digest[:40]}",
+        ]
+        for text in (chance.choice(frames).format(value) for value in values):
+            assert redact(text) == text
+
+
+OPENINGS = [
+    "a",
+    "eyJ",
+    "sk-",
+    "password=",
+    "key ",
+    "://a:",
+    "<private ",
+    "curl ",
+    'token="',
+    "pw:\n",
+    "x is the ",
+    "a/",
+]
+
+
+@pytest.mark.parametrize("unit", OPENINGS)
 def test_long_repetitive_text_finishes(unit):
-    assert redact(unit * (60_000 // len(unit)) + "\ndone").endswith("done")
+    assert redact(unit * (64_000 // len(unit)) + "\ndone").endswith("done")

@@ -6,24 +6,24 @@ from collections.abc import Iterator
 from keptwell.text.secrets import values
 
 # People choose passwords, so any word can be one. Machines choose tokens, which never read well.
-PASSWORD_LABELS = r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pass|pwd?)"
+IN_OTHER_LANGUAGES = ("passwort", "contraseña", "senha", "mot de passe", "пароль", "密码", "パスワード", "비밀번호")
+PASSWORD_LABELS = "|".join([r"pass(?:word|wd|phrase|code)", *IN_OTHER_LANGUAGES, r"(?<![a-z])(?:pass|pwd?)"])
 TOKEN_LABELS = (
-    r"secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?|(?<![a-z])(?:creds|pat|auth)"
+    r"secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?|(?<![a-z])(?:creds|auth)"
     r"|(?:api|access|private|signing|encryption|master|licen[cs]e|account|auth|app|client|admin"
-    r"|service|role|shared|session|subscription|deploy)[ _-]?key"
+    r"|service|role|shared|session|subscription|deploy)[ _-]?key(?:-data)?"
 )
 # These label a secret only when the value is plainly random.
-WEAK_LABELS = r"key|sig|signature|salt|session[_-]?id"
+WEAK_LABELS = r"key|(?<![a-z])pat|sig|signature|salt|session[_-]?id"
 
+# Looking at one letter first makes the scan several times faster.
+_INITIALS = "acdeklmprst" + "".join(label[0] for label in IN_OTHER_LANGUAGES)
 _LABEL = re.compile(
-    rf"(?:(?P<password>{PASSWORD_LABELS})|(?P<token>{TOKEN_LABELS})|{WEAK_LABELS})"
+    rf"(?=[{_INITIALS}])(?:(?P<password>{PASSWORD_LABELS})|(?P<token>{TOKEN_LABELS})|{WEAK_LABELS})"
     r"(?:_?\d{1,2}|_(?:prod|production|dev|staging|test|live|old|new|value))?(?![a-z0-9_])",
     re.IGNORECASE,
 )
-_HINT = re.compile(
-    r"pass|pw|secret|token|cred|pat|auth|key|sig|salt|session|bearer|cookie|curl|mysql|mariadb"
-    r"|login|redis-cli|identified|pin"
-)
+_HINTS = ("pass", "pw", "secret", "token", "cred", "pat", "auth", "key", "sig", "salt", "session", *IN_OTHER_LANGUAGES)
 _VALUE = (
     r"""(?:(?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)(?P=quote)"""
     r"""|["'`]?(?P<bare>[^\s"'`]{1,256}+))"""
@@ -32,7 +32,7 @@ _VALUE = (
 _REST_OF_VALUE = re.compile(r"""[^\s"'`&;,]*+""")
 _TYPE = r"(?:: ?(?:str|string|String|&str|SecretStr) ?)?"
 _ASSIGNED = re.compile(
-    rf"""(?:\\?["'`]\]?|\*\*)?[ \t]{{0,40}}+{_TYPE}(?P<sign>:=|=>|=(?!=)|:(?!:))"""
+    rf"""(?:\\?["'`]\]?|\*\*)?[ \t]{{0,40}}+{_TYPE}(?P<sign>:=|=>|=(?!=)|:(?!:)|：)"""
     rf"(?:\*\*(?= ))?[ \t]{{0,40}}+{_VALUE}"
 )
 _FLAGGED = re.compile(rf"[ \t]{{1,8}}+(?!-){_VALUE}")
@@ -43,59 +43,89 @@ _STATED = re.compile(
     rf"| (?:has been |was |is )?(?:changed|set|reset|rotated|updated) to| to|:) {_VALUE}",
     re.IGNORECASE,
 )
+# A table's next cell, a call's next argument, the next line, or the `value` under a manifest's `name`.
+_BESIDE = re.compile(
+    r"""(?:["'], ?| ?\|(?= )|(?: is)?:?["']?\r?\n[ \t]{0,40}+(?:value:)?| \([\w ]{1,30}\)(?: is|:)| -+>?(?= )| →)"""
+    rf"[ \t]{{0,40}}+{_VALUE}"
+)
+_NAMED_AFTER = re.compile(
+    r"""(?<![^\s"'`])([^\s"'`]{8,256}+)["'`]? is (?:the|my|our) (?:[\w-]{1,30} ){0,3}"""
+    r"(?i:password|passphrase|secret|token|(?:api|access)[ _-]?key)(?= ?(?:$|[\n.,;]|for |of |to ))"
+)
 _CLAUSE_END = re.compile(r"[ \t]{0,40}+(?:$|[\r\n#(]|(?:and|but|for|on|if|so|now|btw)\b)")
 _FLAG_START = re.compile(r"(?<![\w-])--?[\w-]{0,40}$")
+_TYPE_ENDINGS = ("Str", "String", "Bytes", "Type", "Field", "Hash", "Input", "Policy", "Callback", "Value")
+_CLOSES_A_CALL = re.compile(r"[^()]*+(?=\)[.\]])")
 _NEXT_FIELD = re.compile(r"[&;,](?=[\w ]{1,30}=)|\\n")
 
-# Places where whatever stands is a secret. Each pattern's last group is the value.
+# Places where whatever stands is a secret. The key is a word that must be in the text; the group is the value.
 _ARGUMENT = r"""["']?([^\s"']{1,512}+)"""
-_SLOTS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        r"""(?i:authorization)\\?["']?\]? ?[:=] ?\\?["']?(?i:bearer|basic|token|digest|bot|apikey)"""
-        r" ([\w.~+/=:-]{4,}+)",
-        r"(?i:\bbearer) ((?=[A-Za-z._~+/-]{0,64}+\d)[\w.~+/=-]{12,}+)",
-        r"""(?i:\bcookie): ?([\w.-]{1,64}+=[^\n"']{8,}+)""",
-        r"""\bcurl\b[^\n|]{0,300}? (?:-u ?|--user[ =])["']?[^\s:"']{0,128}+:([^\s"']{1,512}+)""",
-        rf"\b(?:mysql|mysqldump|mysqladmin|mariadb)\b[^\n|]{{0,200}}? -p{_ARGUMENT}",
-        rf"\b(?:sshpass|(?:docker|podman|az|oc) login\b[^\n|]{{0,200}}?) -p ?{_ARGUMENT}",
-        rf"\bredis-cli\b[^\n|]{{0,200}}? -a {_ARGUMENT}",
-        r"(?i:\bidentified by) '([^'\n]{1,512}+)'",
-        r"\b(?:PIN|(?i:pin (?:code|number)))(?: is|:| =|=) ?(\d{4,12})\b",
-        r"(?i:\b(?:creds|credentials|login))(?: is| are|:) [\w.@-]{1,64}+(?::| / )(\S{4,128}+)",
-    )
-)
+_USER_AND_PASSWORD = r"(?: is| are|:) [\w.@-]{1,64}+(?::| / )(\S{4,128}+)"
+SLOTS = {
+    "authorization": (
+        r"""(?i:authorization)\\?["']?\]? ?[:=] ?\\?["']?(?i:bearer|basic|token|digest|bot|apikey) ([\w.~+/=:-]{4,}+)"""
+    ),
+    "bearer": r"(?i:\bbearer) ((?=[A-Za-z._~+/-]{0,64}+\d)[\w.~+/=-]{12,}+)",
+    "cookie:": r"""(?i:\bcookie): ?([\w.-]{1,64}+=[^\n"']{8,}+)""",
+    "curl ": r"""\bcurl\b[^\n|]{0,300}? (?:-u ?|--user[ =])["']?[^\s:"']{0,128}+:([^\s"']{1,512}+)""",
+    " -p": (
+        r"\b(?:(?:mysql|mysqldump|mysqladmin|mariadb)\b[^\n|]{0,200}? -p"
+        rf"|(?:sshpass|(?:docker|podman|az|oc) login\b[^\n|]{{0,200}}?) -p ?){_ARGUMENT}"
+    ),
+    "redis-cli": rf"\bredis-cli\b[^\n|]{{0,200}}? -a {_ARGUMENT}",
+    "identified by": r"(?i:\bidentified by) '([^'\n]{1,512}+)'",
+    "pin": r"\b(?:PIN|(?i:pin (?:code|number)))(?: is|:| =|=) ?(\d{4,12})\b",
+    "cred": rf"(?i:\b(?:creds|credentials)){_USER_AND_PASSWORD}",
+    "login": rf"(?i:\blogin){_USER_AND_PASSWORD}",
+    " / ": r"(?i:\b(?:log|sign) ?in (?:with|as)) [\w.@-]{1,64}+ / ((?=\S{0,64}\d)\S{4,128}+)",
+    "vault login": r"\bvault login ((?=[\w.]{0,64}\d)[\w.]{16,}+)",
+    "signature=": r"[?&](?:[\w-]{1,20}-)?(?i:signature)=([\w%+/=-]{16,}+)",
+}
+_SLOTS = [(hint, re.compile(pattern)) for hint, pattern in SLOTS.items()]
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
     """Where the secrets are. Spans may overlap."""
-    if not _HINT.search(text.lower()):
-        return
+    lower = text.lower()
     done = 0
-    for label in _LABEL.finditer(text):
+    for label in _LABEL.finditer(text) if any(hint in lower for hint in _HINTS) else ():
         if label.start() >= done and (span := _value_after(label)):
             done = span[1]
             yield span
-    for slot in _SLOTS:
-        for found in slot.finditer(text):
+    for hint, slot in _SLOTS:
+        for found in slot.finditer(text) if hint in lower else ():
             if not values.is_reference(found[1]) and not values.is_description(found[1]):
                 yield found.span(1)
+    if any(phrase in text for phrase in (" is the ", " is my ", " is our ")):
+        yield from (found.span(1) for found in _NAMED_AFTER.finditer(text) if values.is_unreadable(found[1]))
 
 
 def _value_after(label: re.Match[str]) -> tuple[int, int] | None:
     text, position = label.string, label.end()
-    for form in _ASSIGNED, _TAGGED, _STATED, _FLAGGED:
-        if found := form.match(text, position):
-            start, end = found.span("quoted") if found["quoted"] else _bare_span(found)
-            if _is_secret(text[start:end], label, found):
-                rest = _REST_OF_VALUE.match(text, end) if end - start >= 250 else None
-                return start, rest.end() if rest else end
+    found = next(filter(None, (form.match(text, position) for form in (_ASSIGNED, _TAGGED, _STATED, _FLAGGED))), None)
+    if found:
+        start, end = _value_span(found)
+        if _is_secret(text[start:end], label, found):
+            return start, _end_of_value(text, start, end)
+    if label.lastgroup and (beside := _BESIDE.match(text, position)):
+        start, end = _value_span(beside)
+        if values.is_unreadable(text[start:end]):
+            return start, _end_of_value(text, start, end)
     return None
 
 
-def _bare_span(found: re.Match[str]) -> tuple[int, int]:
-    """An unquoted value, without the punctuation or the next field that follows it."""
+def _end_of_value(text: str, start: int, end: int) -> int:
+    rest = _REST_OF_VALUE.match(text, end) if end - start >= 250 else None
+    return rest.end() if rest else end
+
+
+def _value_span(found: re.Match[str]) -> tuple[int, int]:
+    """The value, without its quotes or else the punctuation or the next field that follows it."""
+    if found["quoted"]:
+        return found.span("quoted")
     value = _NEXT_FIELD.split(found["bare"], maxsplit=1)[0]
+    if closed := _CLOSES_A_CALL.match(value):
+        value = closed[0]
     if not value.endswith("..."):
         value = value.rstrip(".,;:)]}\\")
     return found.start("bare"), found.start("bare") + len(value)
@@ -109,7 +139,7 @@ def _is_secret(value: str, label: re.Match[str], found: re.Match[str]) -> bool:
         return _is_random_key(value, label, found)
     if _is_literal(label, found):
         return True
-    if not quoted and values.is_code(value):
+    if not quoted and values.is_code(value) and not _is_chosen(value, label, found):
         return False
     if values.is_random(value) and " " not in value:
         return True
@@ -120,7 +150,16 @@ def _is_secret(value: str, label: re.Match[str], found: re.Match[str]) -> bool:
 
 def _names_a_secret(value: str) -> bool:
     """`password=password` and `{"token": "access_token"}` pass on a name, not a value."""
-    return bool(_LABEL.fullmatch(value) or re.fullmatch(r"[a-z]+_(?:token|key|password)", value))
+    return bool(
+        _LABEL.fullmatch(value) or re.fullmatch(r"(?i)(?:[a-z]+[-_]+){1,4}(?:token|key|auth)|[a-z]+_password", value)
+    )
+
+
+def _is_chosen(value: str, label: re.Match[str], found: re.Match[str]) -> bool:
+    """People run words together for a password, and the result looks like a name in code."""
+    if not label["password"] or not re.fullmatch(r"\w+!?", value):
+        return False
+    return found.re is _STATED or (value[0].isupper() and not value.endswith(_TYPE_ENDINGS))
 
 
 def _is_literal(label: re.Match[str], found: re.Match[str]) -> bool:

@@ -45,7 +45,7 @@ _PREFIXED = re.compile(
     re.ASCII,
 )
 _SHAPED = re.compile(rf"{_START}(?:{'|'.join(PROVIDER_SHAPES)})(?![A-Za-z0-9])", re.ASCII)
-_LONG_WORD = re.compile(r"[\w.-]{15}", re.ASCII)
+_LONG_WORD = re.compile(r"(?<![\w.:=/-])[\w.:=/-]{15,}+", re.ASCII)
 _WORDS = re.compile(r"(?:(?:[a-z]{1,15}+|[A-Z]{1,15}+|\d{1,4}+)\d{0,2}+(?:[-_.]++|$))++")
 _PLAIN_PREFIX = re.compile(r"sk[-_](?!ant-|proj-|live_|test_)|(?!gh|gl|xox|sk|rk|whsec)")
 
@@ -66,14 +66,15 @@ _WEBHOOK = re.compile(
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
     """Where the secrets are. Spans may overlap."""
-    if _LONG_WORD.search(text):
-        yield from (key.span() for key in _PREFIXED.finditer(text) if not _is_name(key))
-        yield from (key.span() for key in _SHAPED.finditer(text))
+    for word in _LONG_WORD.finditer(text):
+        yield from (key.span() for key in _PREFIXED.finditer(text, *word.span()) if not _is_name(key))
+        yield from (key.span() for key in _SHAPED.finditer(text, *word.span()))
     if "PRIVATE KEY" in text:
         yield from _key_blocks(text)
-    if "/" in text:
+    if "://" in text or "hooks" in text:
         for pattern in _URL_PASSWORD, _URL_TOKEN, _WEBHOOK:
-            yield from (url.span(1) for url in pattern.finditer(text) if not is_reference(url[1]))
+            found = pattern.finditer(text)
+            yield from (url.span(1) for url in found if not is_reference(url[1]) and url[1] != "password")
 
 
 def _is_name(key: re.Match[str]) -> bool:

@@ -34,7 +34,9 @@ _REFERENCE = re.compile(
 )
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++")
 _CODE = re.compile(
-    r"[&*@:!]?[A-Za-z_][\w.:>?-]*+[(\[<]"  # a call, an index or a generic type
+    r"[&*@:!(]?[A-Za-z_][\w.:>?$-]*+[(\[<]|![01]\b|/.*[\\(\[]"  # a call, an index, a generic, a regex
+    r"|[a-z]++\d?\.[A-Z][A-Za-z]++$|\w+(?:Key|Token|Secret|Credentials?)$"  # a type
+    r"|\([a-z_]++\."
     r"|[&*@:]?_*+[A-Za-z]++(?:(?:[._]++|::|->|\?\.)[A-Za-z]++)++[!?]?$"  # a.b, a_b
     r"|[a-z]++(?:[A-Z][a-z]{2,}+)++$|(?:[A-Z][a-z]{2,}+){2,}+$"  # camelCase, PascalCase
 )
@@ -78,3 +80,11 @@ def is_random(value: str) -> bool:
     runs = _CLASS_RUN.findall(value)
     letters = sum(map(len, runs))
     return letters >= 12 and len(runs) >= 5 and letters / len(runs) < 3.6
+
+
+def is_unreadable(value: str) -> bool:
+    """Whether the value can only be a secret, even with no more than a label nearby. A hash or a name is not."""
+    has_all_sorts = all(re.search(sort, value) for sort in ("[a-z]", "[A-Z]", r"\d"))
+    if not has_all_sorts or re.search(r"[\s(\[:=]", value.rstrip("=")) or is_reference(value) or is_description(value):
+        return False
+    return is_random(value) or (len(value) >= 8 and bool(re.search(r"[!#$%&*]", value)))
