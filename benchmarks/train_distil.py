@@ -5,6 +5,7 @@ Run `python -m benchmarks.train_distil` after changing `labels/sentences.txt`, t
 """
 
 import json
+import re
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -23,14 +24,14 @@ PENALTY = 2.0
 MEANING_SCALE = 5.0
 
 
-def labelled(path):
-    """Each line of a label file, and whether it is under the heading `[lasting]`."""
+def labelled(path, wanted="[lasting]"):
+    """Each line of a label file, and whether it is under the wanted heading."""
     heading = ""
     for line in path.read_text("utf-8").splitlines():
-        if line in ("[lasting]", "[passing]"):
+        if re.fullmatch(r"\[\w+\]", line):
             heading = line
         elif line and heading:
-            yield line, heading == "[lasting]"
+            yield line, heading == wanted
 
 
 def fit(rows, labels):

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import train_aims
 from benchmarks.injection import injectors, measure
 from benchmarks.scratch import scratch_memory
 from keptwell import KeptwellError, Turn
@@ -16,13 +17,29 @@ def injected(memory, prompt):
     return [hit.text for hit in memory.context_for(prompt)]
 
 
-@pytest.mark.parametrize(("mode", "least_served"), [("hybrid", 0.75), ("lexical", 0.55)])
+@pytest.mark.parametrize(("mode", "least_served"), [("hybrid", 0.85), ("lexical", 0.55)])
 def test_prompts_get_what_they_need_and_chatter_gets_nothing(mode, least_served):
     with scratch_memory(recall_mode=mode) as memory:
         served, silent, size = measure(LABELS["prompts"], injectors(memory, LABELS["facts"])["Keptwell"])
     assert served >= least_served
     assert silent >= 0.9
     assert size < 1.5
+
+
+def test_the_weights_were_trained_on_the_present_labels_and_features(embedding_model):
+    stored = json.loads(train_aims.WEIGHTS.read_text("utf-8"))
+    assert train_aims.train(embedding_model) == pytest.approx(stored, abs=0.3)
+
+
+def test_a_request_brings_the_rule_for_its_kind_of_work(memory):
+    rule = memory.remember("Flyway applies every change to the tables").text
+    memory.remember("the blog is written in Markdown")
+    assert injected(memory, "give each order a gift_note column") == [rule]
+
+
+def test_a_general_question_that_shares_a_word_brings_nothing(memory):
+    memory.remember("the staging cluster is rebuilt every night")
+    assert injected(memory, "what is a star cluster") == []
 
 
 def test_an_old_wording_brings_the_current_fact_only(memory):

@@ -3,6 +3,7 @@
 Search offers its best even when that is poor. Here nobody asked, so a memory must clear a bar of its own.
 """
 
+import math
 from dataclasses import replace
 
 from keptwell.errors import InvalidInput
@@ -18,16 +19,19 @@ from keptwell.text import bm25
 from keptwell.text.clean import clean
 
 MOST = 3
-BARS = {"project": 0.31, "unclear": 0.46, "elsewhere": 0.62}
-"""The score that a memory needs, by what the prompt is after."""
+BAR_FOR_WORK, BAR_FOR_TALK = 0.26, 0.7
+"""The score that a memory needs when the prompt is plainly work on the project, and when it plainly is not."""
+PLAINLY_TALK, PLAINLY_WORK = 0.2, 0.75
 SECOND_HAND_BAR = 0.55
 """Manuals and histories touch on everything, so their facts must be clear matches."""
-NEAR_BEST = 0.7
+NEAR_BEST = 0.6
 """The share of the best score that the others must reach."""
-WORD = 0.14
-TOPIC = 0.15
+WORD = 0.12
+TOPIC = 0.23
 _FIRST_HAND = ("user", "agent", "notes", "teammate")
 _SECOND_HAND = ("document", "git", "assistant")
+_SLIGHT_DOUBT = 0.1
+_FEW_FACTS = 100
 _FEW_TERMS = 8
 _MOST_TERMS = 48
 
@@ -39,17 +43,26 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     query = Query(clean(prompts.gist(prompt)), context.here(forms=STATEMENTS), limit=MOST)
     if not (terms := prompts.subject_terms(query.text)[:_MOST_TERMS]):
         return []
-    reading, aim = replace(read(context, query), terms=terms, by_keyword=True, period=None), prompts.aim(query.text)
-    found = _best(context, query, reading, _FIRST_HAND, BARS[aim])
-    if len(found) < MOST and aim == "project":
+    reading = replace(read(context, query), terms=terms, by_keyword=True, period=None)
+    bar = _bar(prompts.project_chance(query.text, reading))
+    found = _best(context, query, reading, _FIRST_HAND, bar)
+    if len(found) < MOST and bar < BAR_FOR_WORK + _SLIGHT_DOUBT:
         found += _best(context, query, reading, _SECOND_HAND, SECOND_HAND_BAR)
     return hits(context, list({each.row.id: each for each in found}.values())[:MOST])
 
 
+def _bar(chance_of_work: float) -> float:
+    doubt = (PLAINLY_WORK - chance_of_work) / (PLAINLY_WORK - PLAINLY_TALK)
+    return BAR_FOR_WORK + (BAR_FOR_TALK - BAR_FOR_WORK) * min(max(doubt, 0.0), 1.0)
+
+
 def _best(context: Context, query: Query, reading: Reading, origins: tuple[str, ...], bar: float) -> list[Scored]:
-    implied = implied_terms(reading.terms)
+    # Nearly every page of a manual touches on some topic, so there only the prompt's own words count.
+    implied = implied_terms(reading.terms) if origins == _FIRST_HAND else set()
     narrowed = replace(query, where=replace(query.where, origins=origins))
     pool = gather(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied})))
+    # The more facts there are, the likelier it is that one looks related by chance.
+    bar += 0.025 * math.log(min(max(pool.searched / _FEW_FACTS, 1), 50))
     found = [each for each in _score(context, reading, pool, implied) if each.score >= bar]
     found = order.current_versions(context, query, order.ranked(found))
     return order.newer_first(
@@ -68,7 +81,9 @@ def _score(context: Context, reading: Reading, pool: Pool, implied: set[str]) ->
     for row in pool.rows.values():
         own = set(row.terms.split())
         rarities = [bm25.weight(pool.frequencies[term] or 1, pool.searched) / rarest for term in terms if term in own]
-        why = {"keyword": WORD * min(sum(rarities), 2.5) * dilution, "topic": TOPIC * dilution * bool(own & implied)}
+        # Squared, because the project's own nouns are in many facts and in most prompts.
+        shared = min(sum(rarity**2 for rarity in rarities), 2.5)
+        why = {"keyword": WORD * shared * dilution, "topic": TOPIC * dilution * bool(own & implied)}
         if row.id in cosines:
             why["meaning"] = (cosines[row.id] - reading.floor) / (1 - reading.floor)
         else:  # with no vector, the share of the prompt's words stands in for its meaning

@@ -1,11 +1,23 @@
-"""What a prompt is after, as far as its wording shows: work on the project, general knowledge, or just talk."""
+"""What a prompt is after: work on the project, or else talk, general knowledge or a trivial edit.
 
+A logistic regression over its wording and its embedding. `python -m benchmarks.train_aims` fits the weights.
+"""
+
+import json
+import math
 import re
+from functools import cache
+from importlib.resources import files
 from typing import Literal
 
+from keptwell.recall.query import Reading
+from keptwell.recall.topics import implied_terms
 from keptwell.text.terms import query_terms
 
 Aim = Literal["project", "unclear", "elsewhere"]
+TRAINED_EMBEDDER = "all-MiniLM-L6-v2"
+"""With any other embedder, or none, only the wording counts."""
+_CHANCE_BY_WORDING = {"project": 0.65, "unclear": 0.45, "elsewhere": 0.25}
 
 # Words of talk and of any piece of work. Sharing one says nothing, and a prompt of nothing else has no subject.
 SMALL_WORDS = frozenset(
@@ -35,6 +47,7 @@ _OURS = re.compile(r"\b(?:we|our|us|here|this (?:repo|project|app|codebase))\b",
 _PARTICULAR = re.compile(r"\b(?:the|this|these|my|do i|can i|should i)\b|\w[/_.]\w", re.IGNORECASE)
 _QUESTION = re.compile(r"^\W*(?:what|whats|why|how|when|where|which|who|is|are|does|do)\b", re.IGNORECASE)
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _ENDS = 400
 _SHORT = 14
 
@@ -50,7 +63,30 @@ def subject_terms(prompt: str) -> list[str]:
     return [term for term in terms if any(map(str.isalnum, term)) and not (term.isdigit() and len(term) < 3)]
 
 
-def aim(prompt: str) -> Aim:
+def project_chance(prompt: str, reading: Reading) -> float:
+    """How likely it is, from 0 to 1, that what is known of the project could bear on the prompt."""
+    if reading.vector is None or TRAINED_EMBEDDER.lower() not in reading.model.lower():
+        return _CHANCE_BY_WORDING[_aim(prompt)]
+    numbers = [*wording(prompt), *reading.vector.tolist()]
+    odds = sum(number * weight for number, weight in zip(numbers, _weights(), strict=True))
+    return 1 / (1 + math.exp(-odds))
+
+
+def wording(prompt: str) -> list[float]:
+    """The inputs of the regression, but for the embedding. The first is a constant."""
+    aim, terms = _aim(prompt), subject_terms(prompt)
+    is_particular, has_topic = bool(_PARTICULAR.search(prompt)), bool(implied_terms(terms))
+    return [1.0, aim == "unclear", aim == "elsewhere", is_particular, has_topic, min(len(terms), 4) / 2]
+
+
+@cache
+def _weights() -> list[float]:
+    weights: list[float] = json.loads(files(__package__).joinpath("aims.json").read_text("utf-8"))
+    return weights
+
+
+def _aim(prompt: str) -> Aim:
+    prompt = _QUOTED.sub("it", prompt)
     if _OURS.search(prompt) or len(prompt.split()) > _SHORT:
         return "project"
     if _GENERAL.search(prompt) or _TALK.search(prompt):
