@@ -1,5 +1,7 @@
 """Well-known products and conventions, by the job they do."""
 
+from collections.abc import Set
+
 # One thing has one of these at a time, so naming a second contradicts the first.
 RIVALS = {
     "JavaScript package manager": "npm yarn pnpm bun",
@@ -66,6 +68,28 @@ PEERS = {
     "editor": "vim neovim emacs vscode intellij",
 }
 
+# Questions of design, and words for their usual answers. Two facts with different answers deserve a second look.
+APPROACHES = {
+    "API style": "rest graphql grpc soap trpc",
+    "delivery of updates": "poll websockets websocket webhook sse",
+    "sign-in": "password passwordless sso oauth oidc saml passkey magic ldap",
+    "session": "cookie cookies jwt bearer",
+    "identifier": "increment sequential sequentially serial uuid uuidv4 uuidv7 ulid nanoid cuid",
+    "number": "float decimal integer cents",
+    "repository layout": "monorepo polyrepo submodule",
+    "architecture": "monolith microservice serverless",
+    "rendering": "ssr spa prerendered",
+    "file storage": "disk filesystem nfs s3 gcs bucket blob",
+    "merging": "squash rebase",
+    "branching": "gitflow trunk",
+    "versioning": "semver calver",
+    "pagination": "offset cursor keyset",
+    "time zone": "utc timezone",
+    "module system": "commonjs esm",
+    "concurrency": "callback promise await thread asyncio",
+    "trigger": "manual manually automatic automatically automated",
+}
+
 
 def _families() -> dict[str, frozenset[str]]:
     families: dict[str, frozenset[str]] = {}
@@ -78,3 +102,19 @@ def _families() -> dict[str, frozenset[str]]:
 FAMILIES = _families()
 """The jobs that each product does."""
 JOBS = frozenset(RIVALS | PEERS)
+
+# A product of one job can take over from a product of another job in the same field.
+FIELDS = (
+    {"database", "warehouse", "cache", "search engine", "object store", "broker", "job queue"},
+    {"host", "cloud", "orchestrator", "CDN", "container tool", "object store", "code host", "CI system"},
+    {"language", "runtime", "web framework", "UI framework", "site generator", "platform"},
+    {"protocol", "data format", "broker"},
+    {"chat", "monitoring", "pager", "issue tracker", "code host", "wiki"},
+)
+
+
+def do_other_jobs(one: Set[str], other: Set[str]) -> bool:
+    """Whether products with these jobs are known, and could not stand in for each other."""
+    if not one & JOBS or not other & JOBS or one & other & JOBS:
+        return False
+    return not any(one & field and other & field for field in FIELDS)

@@ -41,6 +41,19 @@ def relations(pairs, embedder):
         ("we indent with tabs", "we no longer indent with tabs", "retracts"),
         ("we no longer indent with tabs", "we indent with tabs", "replaces"),
         ("the worker calls the scheduler", "The scheduler is called by the worker.", "same"),
+        ("CI runs on Drone", "we migrated CI off Drone, it's Buildkite now", "replaces"),
+        ("the agent is written in Perl", "finished porting the agent from Perl to Rust", "replaces"),
+        ("docs are generated with Doxygen", "docs used to be Doxygen, now they're generated with Sphinx", "replaces"),
+        ("the search index is named items-v1", "the search index is called catalogue-v3", "replaces"),
+        ("telemetry is on by default", "telemetry is off by default", "replaces"),
+        ("the timeout is 60 seconds", "the timeout is 1 minute", "same"),
+        ("the timeout is 90 minutes", "the timeout is 1.5 hours", "same"),
+        ("the timeout is 60 seconds", "the timeout is 60 minutes", "replaces"),
+        ("backups start at 5 pm", "backups start at 17:00", "same"),
+        ("backups start at 12am", "backups start at 12pm", "replaces"),
+        ("we use Python 3.1", "we use Python 3.10", "conflicts"),
+        ("their limit is 100 requests", "our limit is 500 requests", "conflicts"),
+        ("only admins can invite users", "admins can only invite users", None),
         ("we use npm", "we use pnpm", "conflicts"),
         ("we use npm", "we are migrating from npm to pnpm", "conflicts"),
         ("We use npm and deploy on Fridays. Dana owns billing.", "we switched from npm to pnpm", "conflicts"),
@@ -53,6 +66,9 @@ def relations(pairs, embedder):
         ("Priya owns the billing service", "the billing service uses Postgres", None),
         ("Priya owns the billing service", "billing service moved from Postgres to CockroachDB", None),
         ("Priya owns the billing service", "Marco owns the billing service", "conflicts"),
+        ("The booking service depends on the fares service", "The fares service uses Redis", None),
+        ("The web app uses React", "The web app is deployed on Vercel", None),
+        ("The payments service uses Stripe", "The payments service uses PostgreSQL", None),
         ("A calls B", "B calls A", None),
     ],
 )
@@ -96,6 +112,21 @@ def test_a_switch_with_no_scope_does_not_pick_between_components():
     stored = ["we use Postgres", "billing uses Postgres", "search uses Postgres"]
     verdicts = judge("we moved from Postgres to MySQL", [Candidate(*item) for item in enumerate(stored)])
     assert {verdict.id: verdict.relation for verdict in verdicts} == {0: "replaces", 1: "conflicts", 2: "conflicts"}
+
+
+def test_a_doubt_must_stand_out_from_the_other_neighbours():
+    new, old = "reports are precomputed overnight", Candidate(0, "reports are computed on demand", 0.6)
+
+    def flagged(others_at):
+        others = [Candidate(id, f"note {id}", others_at) for id in range(1, 8)]
+        return [verdict.id for verdict in judge(new, [old, *others])]
+
+    assert flagged(0.25) == [0]
+    assert flagged(0.55) == []
+
+
+def test_different_answers_to_one_question_of_design_are_flagged_with_no_word_in_common():
+    assert relation("sessions are kept in cookies", "the client sends a JWT with every request", 0.28) == "conflicts"
 
 
 def test_any_text_can_be_judged():

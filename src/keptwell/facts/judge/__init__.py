@@ -10,12 +10,11 @@ from typing import Literal, NamedTuple
 
 from keptwell.facts.judge.amounts import remeasured
 from keptwell.facts.judge.claims import Claim, Statement, read
-from keptwell.facts.judge.doubts import RELATED, doubtful
+from keptwell.facts.judge.doubts import RELATED, crowd_level, doubtful, points_elsewhere
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
 from keptwell.facts.judge.reversals import negated, switched
 from keptwell.facts.judge.values import changed
-from keptwell.text.terms import fingerprint
 
 Relation = Literal["same", "replaces", "retracts", "conflicts"]
 _MOST_CONFLICTS = 3
@@ -49,16 +48,25 @@ class _Finding(NamedTuple):
     reason: str = ""
 
 
+_NOTHING = _Finding(Evidence.NONE)
+
+
 def judge(new: str, candidates: Sequence[Candidate]) -> list[Verdict]:
     """What the new fact does to each earlier one. Those that it leaves alone are left out."""
-    statement, words = read(new), fingerprint(new)
+    statement = read(new)
+    nearest_first = sorted(candidates, key=lambda candidate: -(candidate.similarity or 0))
+    crowd = crowd_level([candidate.similarity for candidate in nearest_first])
     verdicts: list[Verdict] = []
     findings: dict[int, _Finding] = {}
-    for candidate in sorted(candidates, key=lambda candidate: -(candidate.similarity or 0)):
+    for candidate in nearest_first:
+        similarity = candidate.similarity
+        stands_out = similarity is None or similarity >= crowd
+        if not (stands_out or _is_related(statement, similarity)):
+            continue
         old = read(candidate.text)
-        if fingerprint(candidate.text) == words or repeats(statement, old, candidate.similarity):
+        if old.fingerprint == statement.fingerprint or repeats(statement, old, similarity):
             verdicts.append(Verdict(candidate.id, "same", "it says the same"))
-        elif (finding := _compare(statement, old, candidate.similarity)).evidence > Evidence.NONE:
+        elif (finding := _compare(statement, old, similarity, stands_out)).evidence > Evidence.NONE:
             findings[candidate.id] = finding
     # Evidence that is only likely counts when nothing else fits as well.
     contenders = sum(finding.evidence >= Evidence.LIKELY for finding in findings.values())
@@ -70,26 +78,38 @@ def judge(new: str, candidates: Sequence[Candidate]) -> list[Verdict]:
     return verdicts + [Verdict(id, "conflicts", findings[id].reason) for id in doubts[:_MOST_CONFLICTS]]
 
 
-def _compare(new: Statement, old: Statement, similarity: float | None) -> _Finding:
+def _is_related(new: Statement, similarity: float | None) -> bool:
+    """Far apart in meaning, only a statement that names what it ends can be trusted."""
+    return similarity is None or similarity >= RELATED or any(claim.old or claim.ended for claim in new.claims)
+
+
+def _compare(new: Statement, old: Statement, similarity: float | None, stands_out: bool) -> _Finding:
     pairs = [(ours, theirs) for ours in new.claims if not ours.unreal for theirs in old.claims]
-    finding = max((_compare_claims(*pair, similarity) for pair in pairs), default=_Finding(Evidence.NONE))
-    if finding.evidence == Evidence.WEAK and similarity is not None and similarity < RELATED:
-        return _Finding(Evidence.NONE)
-    if finding.evidence > Evidence.WEAK and not old.single:
-        return _Finding(Evidence.WEAK, reason=f"{finding.reason}, but the earlier fact says more than that")
-    return finding
+    findings = [_by_rules(*pair) for pair in pairs]
+    best = max(findings, default=_NOTHING)
+    if best.evidence > Evidence.WEAK and _is_related(new, similarity):
+        if old.single:
+            return best
+        return _Finding(Evidence.WEAK, reason=f"{best.reason}, but the earlier fact says more than that")
+    if best.evidence >= Evidence.WEAK and (similarity is None or similarity >= RELATED):
+        return best
+    undecided = (pair for pair, finding in zip(pairs, findings, strict=True) if finding.evidence == Evidence.NONE)
+    if stands_out and any(not ours.additive and doubtful(ours, theirs, similarity) for ours, theirs in undecided):
+        return _Finding(Evidence.WEAK, reason="it is about the same thing")
+    return _NOTHING
 
 
-def _compare_claims(new: Claim, old: Claim, similarity: float | None) -> _Finding:
+def _by_rules(new: Claim, old: Claim) -> _Finding:
+    if not new.footholds & old.footholds:
+        return _NOTHING
     for rule, reason in _RULES:
         evidence = rule(new, old)
-        if evidence > Evidence.WEAK and (new.hedged or new.additive or old.hedged or old.unreal):
+        is_unsure = new.hedged or new.additive or old.hedged or old.unreal
+        if evidence > Evidence.WEAK and (is_unsure or points_elsewhere(new.clause, old.clause)):
             evidence = Evidence.WEAK
         if evidence != Evidence.NONE:
             return _Finding(evidence, "retracts" if new.negative else "replaces", reason)
-    if not new.additive and doubtful(new, old, similarity):
-        return _Finding(Evidence.WEAK, reason="it is about the same thing")
-    return _Finding(Evidence.NONE)
+    return _NOTHING
 
 
 def claims_one_thing(text: str) -> bool:

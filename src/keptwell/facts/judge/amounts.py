@@ -14,10 +14,10 @@ from keptwell.text.products import FAMILIES
 # A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
 _SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
 _NAMES_A_SETTING = _SETTINGS | stems(v.ATTRIBUTES)
-_MANY_CODES = stems("support accept expose return throw raise emit include contain offer cover test check")
+_MANY_CODES = stems("support accept expose return throw raise emit include contain offer cover test check work compile")
 _TIMES = frozenset({"frequency", "clock", "date"})
 # One wording names the quantity and another leaves it to the unit: "the pool size is 10", "the pool has 10 slots".
-_QUANTITIES = stems("size length count total duration period threshold current only")
+_QUANTITIES = stems("size length count total duration period threshold rate current only")
 # Different words for one attribute of an amount. A clause has the first that fits.
 ATTRIBUTES = {
     "lower bound": "min",
@@ -147,10 +147,12 @@ def _comparable(new: Claim, old: Clause, ours: Phrase, theirs: Phrase) -> Eviden
         return Evidence.WEAK if "count" in measures else Evidence.APART
     if not _frame(old) & new.clause.mentions:
         return Evidence.WEAK
-    if _is_bare(theirs) and old.verb and old.verb.key in _MANY_CODES:
+    if _is_bare(theirs) and _holds_for_many(old, theirs):
         return Evidence.WEAK if new.news else Evidence.APART
     if _label(theirs) and any(one.startswith(f"{other}.") for one, other in permutations(ours.keys | theirs.keys, 2)):
         return Evidence.WEAK  # Node 18.17 is Node 18
+    if _unpadded(ours) == _unpadded(theirs):
+        return Evidence.WEAK  # 0.50 is 0.5, unless they are versions
     if new.new:
         left_another = new.old and not keys_of(filter(is_amount, new.old.words)) <= theirs.keys
         return Evidence.WEAK if left_another else Evidence.STRONG
@@ -159,6 +161,16 @@ def _comparable(new: Claim, old: Clause, ours: Phrase, theirs: Phrase) -> Eviden
     # In "200 ms at 100 users" the second amount is a condition.
     first = next(phrase for phrase in old.complements if measure(phrase))
     return Evidence.STRONG if first is theirs else Evidence.WEAK
+
+
+def _unpadded(amount: Phrase) -> set[str]:
+    return {word.key.rstrip("0").rstrip(".") if "." in word.key else word.key for word in amount.words}
+
+
+def _holds_for_many(clause: Clause, amount: Phrase) -> bool:
+    """A library can work with, or build on, any number of versions."""
+    builds_on = clause.link == "build" and not clause.passive and amount.preposition == "on"
+    return builds_on or bool(clause.verb and clause.verb.key in _MANY_CODES)
 
 
 def _is_bare(amount: Phrase) -> bool:

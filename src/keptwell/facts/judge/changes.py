@@ -26,6 +26,8 @@ _MOVE = r"(?:migration|switch|move|upgrade|cutover|port|rewrite|transition)"
 SWITCHES = (
     rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} (?:from|off(?: of)?|out of) (?P<old>.+?){_WAY},?"
     r"(?: and)? (?:to|onto|into|on to|->) (?P<new>.+)",
+    rf"{_HEAD}(?:{_MOVED}(?: (?P<object>.+?))??|is|are) (?:off(?: of)?|away from) (?P<old>[^,;]+?)"
+    r"(?:[,;]| -| and) (?:now )?(?:(?:it|they|we) (?:is|are|runs?|uses?)(?: now)?(?: on| in)?|on) (?P<new>.+)",
     rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} to (?P<new>.+?),?{_WAY} (?:from|instead of) (?P<old>.+)",
     rf"(?P<old>.+?) (?:is|are|was|were|been|got) (?:now )?"
     rf"(?:replaced|superseded|swapped(?: out)?|{_DROPPED}(?= in fav)) (?:by|with|for|in favou?r of) (?P<new>.+)",
@@ -34,13 +36,17 @@ SWITCHES = (
     rf"{_HEAD}(?:replaced|swapped(?: out)?|switched out|traded|ditched|left|abandoned) (?P<old>.+?)"
     r"(?: out)? (?:with|for|by) (?P<new>.+)",
     r"(?P<new>.+?) (?:has |have )?(?:replaced|replaces|supersedes|superseded|(?:took|taken) over from) (?P<old>.+)",
-    rf"{_HEAD}(?:finished |completed )(?:the )?(?:{_MOVE}|migrating|moving|switching)(?: (?P<object>.+?))?? from"
-    r" (?P<old>.+?) to (?P<new>.+)",
+    rf"{_HEAD}(?:finished |completed )(?:the )?(?:{_MOVE}|migrating|moving|switching|porting)(?: (?P<object>.+?))??"
+    r" from (?P<old>.+?) to (?P<new>.+)",
     rf"{_HEAD}{_MOVE}(?: (?P<object>.+?))?? from (?P<old>.+?) to (?P<new>.+?) {_FINISHED}",
     rf"{_HEAD}(?P<old>\S+) (?:->|to) (?P<new>\S+) {_MOVE} {_FINISHED}",
     rf"{_HEAD}{_MOVED}:?(?: (?P<object>.+?))?? (?P<old>\S+) -> (?P<new>.+)",
+    rf"{_HEAD}{_MOVED}: (?P<old>\S+) to (?P<new>\S+)",
+    r"(?P<head>.+?) used to (?:be|use|run on) (?:on |in )?(?P<old>[^,;]+?)(?:[,;]|,? but) now (?:it|they) \w+"
+    r"(?: (?:\w+ed )?(?:on|in|with|by))? (?P<new>.+)",
     rf"{_HEAD}(?P<old>\S+) -> (?P<new>\S+)",
     rf"{_HEAD}(?:(?:went|gone|going) with|chose|chosen|picked) (?P<new>.+?) over (?P<old>.+)",
+    r"(?:we )?renamed (?P<old>\S+) to (?P<new>\S+)",
     rf"{_HEAD}(?!renamed){_MOVED}(?: (?P<object>.+?))??{_WAY} (?:to|onto) (?P<new>.+)",
     rf"{_HEAD}(?:rewrote|rewritten)(?: (?P<object>.+?))?? in (?P<new>.+)",
 )
@@ -62,7 +68,9 @@ ENDINGS = (
 )
 
 _SWITCHES = [re.compile(pattern, re.IGNORECASE) for pattern in SWITCHES]
-_SWITCH_HINT = re.compile(rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|finished|left|over)|->", re.I)
+_SWITCH_HINT = re.compile(
+    rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|replace|supersede|traded|finished|left|over|off|used to)|->", re.I
+)
 _CONTRAST = re.compile(CONTRAST, re.IGNORECASE)
 _ENDING = re.compile(ENDINGS, re.IGNORECASE)
 _DENIAL = re.compile(r"\b(?:not|never|no|nobody|nothing)\b", re.IGNORECASE)

@@ -1,12 +1,13 @@
 """Read a fact as the claims it makes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from keptwell.facts.judge.changes import read_change
 from keptwell.facts.judge.clauses import Clause, Phrase, read_clause
 from keptwell.facts.judge.words import plain_english
+from keptwell.text.terms import fingerprint
 
 # A wish, a question or a failed try: nothing has changed.
 UNREAL = (
@@ -25,7 +26,10 @@ HEDGED = (
     r"|reverted(?! (?:to|from))|on (?:this|my|a) (?:\w+ )?(?:branch|machine|laptop|fork))\b"
 )
 EXCEPTION = r"\b(?:except|exceptions?|exempt\w*|apart from|other than|aside from)\b"
-ADDITION = r"\b(?:also|too|as well|in addition|additionally|alongside|another|second|added|besides)\b"
+ADDITION = (
+    r"\b(?:also|too(?! (?:slow|fast|big|small|long|many|much|often|hard|flaky|noisy|expensive)\b)|as well|in addition"
+    r"|additionally|alongside|another|(?<!\d )(?<!per )second|(?<!is )(?<!are )added|besides)\b"
+)
 NEWS = r"\b(?:now|actually|again|instead|nowadays|correction|update[d:]|new \w+ is|as of|since)\b"
 
 _UNREAL, _HEDGED, _EXCEPTION, _ADDITION, _NEWS = (
@@ -41,6 +45,8 @@ _REASON = re.compile(
     r",? (?:because|since (?=it|we|the|they)|so that|due to|as it|to (?:avoid|save|cut)|, so) ?.*", re.I
 )
 _JOINT = re.compile(r"(; |,? but |, (?:and |so )?| and | [-–—]+ |: | \()")
+# "The api is in Go and runs on port 80": the second clause is about the api too.
+_HAS_NO_SUBJECT = re.compile(r"(?:(?:it|they) )?(?:are|must|\w+s)\b", re.IGNORECASE)
 _LONGEST_SENTENCE = 400
 _MOST_SENTENCES = 12
 
@@ -64,12 +70,19 @@ class Claim:
     def negative(self) -> bool:
         return self.ended != self.clause.negated
 
+    @cached_property
+    def footholds(self) -> frozenset[str]:
+        """Its words and their sorts. No rule has anything to say of two claims that share none."""
+        words = [*self.clause.words, *(self.old.words if self.old else ())]
+        return self.clause.mentions.union(*({word.key, *word.sorts} for word in words))
+
 
 @dataclass(frozen=True)
 class Statement:
     claims: tuple[Claim, ...]
     whole: Clause
     """Every word of it, read as one clause."""
+    fingerprint: str
     complete: bool = True
     """False if it was too long to read to the end."""
 
@@ -79,27 +92,33 @@ class Statement:
         return self.complete and len(self.claims) == 1 and not self.claims[0].clause.grammar & {"and", "or", ",", "&"}
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def read(text: str) -> Statement:
     opening = text[: _LONGEST_SENTENCE * _MOST_SENTENCES]
     sentences = [sentence for sentence in _SENTENCE_END.split(plain_english(opening).replace("→", "->")) if sentence]
     readable = [sentence for sentence in sentences[:_MOST_SENTENCES] if len(sentence) <= _LONGEST_SENTENCE]
-    claims = tuple(claim for sentence in readable for claim in _claims(sentence))
+    claims: list[Claim] = []
+    for sentence in readable:
+        claims += _claims(sentence, claims[-1] if claims else None)
     whole = read_clause(" , ".join(_LEAD_IN.sub("", sentence) for sentence in readable))
-    return Statement(claims, whole, complete=opening == text and readable == sentences)
+    return Statement(tuple(claims), whole, fingerprint(text), complete=opening == text and readable == sentences)
 
 
-def _claims(sentence: str) -> list[Claim]:
+def _claims(sentence: str, before: Claim | None) -> list[Claim]:
     body = _REASON.sub("", _LEAD_IN.sub("", sentence)).rstrip(".!")
     unreal, hedged = bool(_UNREAL.search(body)), bool(_HEDGED.search(body))
     additive = bool(_ADDITION.search(body) or _EXCEPTION.search(body))
     news = bool(_NEWS.search(sentence))
-    claims = []
+    claims: list[Claim] = []
     for part in _split(body):
         if change := read_change(part):
             is_news = news or change.happened
             claims.append(Claim(change.clause, change.old, change.new, change.ended, is_news, unreal, hedged, additive))
         elif (clause := read_clause(part)).keys:
+            before = claims[-1] if claims else before
+            if before and not clause.subject and _HAS_NO_SUBJECT.match(part):
+                subject = tuple(phrase for phrase in before.clause.phrases if not phrase.after_verb)
+                clause = replace(clause, phrases=subject + clause.phrases)
             claims.append(Claim(clause, news=news, unreal=unreal, hedged=hedged, additive=additive))
     return claims
 

@@ -66,7 +66,13 @@ def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
         spare |= {new.predicate, old.predicate} & _NEUTRAL_VERBS
     if (only_new and only_old) or not (only_new | only_old) <= spare:
         return False
-    return _same_verb(new, old, loosely=nearly_identical) and _rates(new) == _rates(old)
+    return _same_verb(new, old, loosely=nearly_identical) and _rates(new) == _rates(old) and _same_limit(new, old)
+
+
+def _same_limit(new: Clause, old: Clause) -> bool:
+    """ "Only admins can invite" is not "admins can only invite"."""
+    opens = [clause.order[:1] == ("only",) and bool(clause.subject - {"only"}) for clause in (new, old)]
+    return opens[0] == opens[1] or new.passive != old.passive
 
 
 def _same_verb(new: Clause, old: Clause, *, loosely: bool) -> bool:

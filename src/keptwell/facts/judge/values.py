@@ -10,7 +10,7 @@ from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import ROLES, roles_differ
 from keptwell.facts.judge.reversals import QUALIFIERS
 from keptwell.facts.judge.words import Word, stems
-from keptwell.text.products import JOBS, RIVALS
+from keptwell.text.products import JOBS, RIVALS, do_other_jobs
 
 _ATTRIBUTES = stems(v.ATTRIBUTES)
 _NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
@@ -76,8 +76,9 @@ def changed(new: Claim, old: Claim) -> Evidence:
         return Evidence.STRONG
     if any(map(is_amount, theirs.words)) and any(map(is_amount, ours.words)):
         return Evidence.NONE
-    # A switch that names what it left, and names something else, is about another choice.
-    return min(_choices(new, ours, theirs), Evidence.WEAK if new.old else Evidence.STRONG)
+    if new.old:  # it names what it left, and that is something else
+        return Evidence.NONE
+    return _choices(new, ours, theirs)
 
 
 def _value(clause: Clause, other: Clause) -> _Value | None:
@@ -140,8 +141,10 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
         return Evidence.STRONG
     if new.news and is_head and theirs.is_first and _fills_the_same_place(ours, theirs):
         return Evidence.LIKELY
-    of_other_sorts = ours.sorts & JOBS and theirs.sorts & JOBS and not sorts and not clause.subject - LABELS
-    return Evidence.APART if of_other_sorts and not new.news else Evidence.WEAK
+    # A component uses many things, so there only two of one job are in doubt.
+    are_products = ours.sorts & JOBS and theirs.sorts & JOBS
+    uses_another_sort = clause.link == "use" and are_products and not sorts and not new.news
+    return Evidence.APART if uses_another_sort or do_other_jobs(ours.sorts, theirs.sorts) else Evidence.WEAK
 
 
 def _bare_choices(new: Claim, sorts: frozenset[str]) -> Evidence:
@@ -172,7 +175,8 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
     if "weekday" in sorts:
         return clause.link in _PLACING
     if sorts & _PLACES and (clause.link in _PLACING or _both_place(ours.clause, clause)):
-        return True
+        # A setting is read from one place, but may be read in many.
+        return clause.link != "read" or theirs.phrase.preposition != "in"
     if clause.passive and clause.verb and clause.verb.key in _NAMING:
         is_name = clause.verb.key in stems("name call") and not theirs.phrase.preposition
         return clause.predicate in ours.clause.mentions and (is_name or _may_be_alike(ours, theirs))

@@ -25,7 +25,7 @@ CONJUNCTIONS = _set("and or & , plus")
 LINK_VERBS = {
     "use": "use follow rely relies power handle manage do done base based",
     "store": "store keep kept live locate retain save sit reside hold held define find found belong put stay",
-    "run": "run ran host serve deploy execute happen occur",
+    "run": "run ran host serve deploy execute happen occur fire",
     "send": "send sent go goes post route ship forward deliver land",
     "read": "read come load pull take taken source fetch",
     "build": "build built write written implement make made",
@@ -39,7 +39,7 @@ OPEN_VERBS = _set(
     """support accept emit expose export import include contain offer provide check cover test validate call invoke
     publish subscribe consume produce return throw raise integrate depend allow handle track log record monitor
     watch show display list send notify sync index scan block ignore exclude skip work talk connect speak know like
-    love hate maintain own review add create generate trigger fire report collect parse recognize understand enforce
+    love hate maintain own review add create generate trigger report collect parse recognize understand enforce
     install load read write need require have ship bundle translate sell strip redact mask mount forward"""
 )
 # In "errors are returned as JSON" the verb adds nothing to "errors are JSON".
@@ -170,11 +170,17 @@ PHRASES = {
     r"any more|any longer": "anymore",
     r"at most|no more than|(?<!ed )(?<!went )(?<!gone )up to(?= \D?\d)": "max",
     r"at least|no (?:less|fewer) than": "min",
-    r"(?:every|each|once a|once per) day": "daily",
+    r"(?:every|each|once a|once per) day|every 24 hours": "daily",
     r"(?:every|each|once a|once per) night": "nightly",
-    r"(?:every|each|once a|once per) week": "weekly",
+    r"(?:every|each|once a|once per) week|every (?:7|seven) days": "weekly",
     r"(?:every|each|once a|once per) month": "monthly",
-    r"(?:every|each|once an|once per) hour": "hourly",
+    r"(?:every|each|once an|once per) hour|every 60 minutes": "hourly",
+    r"(\d\d?(?::\d\d)?) ([ap]m)": r"\1\2",
+    r"(?:is|are) (?:now )?(?:in charge of|responsible for)": "owns",
+    r"(?:(?<=is )|(?<=are )|(?<=now ))called(?= \S+$)(?! (?:once|twice|first|last|again|\w+ly)\b)": "named",
+    r"on by default": "enabled by default",
+    r"off by default": "disabled by default",
+    r"(?:logs?|signs?) in(?= (?:with|via|through|using|by)\b)|sign-in|log-in": "login",
     r"(?:a|an|per) (second|minute|hour|day|week|month|year)(?<=\w)(?= *(?:$|[,.;]|per|for))": r"per \1",
     r"these days|from now on|going forward|as of (?:now|today)|at the moment|right now": "now",
     r"(?:turned|switched) off(?= *(?:$|[,.;]|in |for |on ))": "disabled",

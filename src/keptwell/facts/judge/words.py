@@ -1,11 +1,12 @@
 """Split a clause into words, and say what sort of word each is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
 from keptwell.facts.judge import vocabulary as v
+from keptwell.facts.judge.quantities import in_largest_unit, plain_number, time_of_day
 from keptwell.text.products import FAMILIES
 
 Kind = Literal["grammar", "plain", "name", "number", "unit"]
@@ -98,6 +99,9 @@ def split_words(clause: str, *, opens_sentence: bool = True) -> list[Word]:
         unit = _unit(bare.lower()) if words and words[-1].kind == "number" else None
         if bare and bare not in "-–—":
             words += [unit] if unit else _read(bare, opens_sentence and not words)
+            if len(words) > 1 and words[-1].kind == "unit":
+                number, larger = in_largest_unit(words[-2].key, words[-1].key)
+                words[-2:] = replace(words[-2], key=number), replace(words[-1], key=larger)
         if token.endswith(":"):
             words.append(Word(":", ":", "grammar"))
     return words
@@ -119,9 +123,9 @@ def _read(token: str, opens_clause: bool) -> tuple[Word, ...]:
     if text in _GRAMMAR and not (is_capitalised and token in ("A", "US", "IT")):
         return (Word(text, text, "grammar"),)
     if series := _SERIES.get(text) or _SERIES.get(text.removesuffix("s")):
-        return (Word(text, stem(text), "name", frozenset({series})),)
+        return (Word(text, time_of_day(text) if series == "clock" else stem(text), "name", frozenset({series})),)
     if usual == text and (shape := _SHAPES.fullmatch(token[:200])):
-        key = token if shape.lastgroup == "flag" else text.rstrip("/") or text
+        key = token if shape.lastgroup == "flag" else text.removeprefix("./").rstrip("/") or text
         return (Word(text, key, "name", frozenset({str(shape.lastgroup)})),)
     if "-" in text.strip("-"):
         return tuple(Word(part, stem(part), "name", frozenset({"identifier"})) for part in text.split("-") if part)
@@ -133,7 +137,8 @@ def _read(token: str, opens_clause: bool) -> tuple[Word, ...]:
 def _number(text: str) -> tuple[Word, ...]:
     digits = v.NUMBER_WORDS.get(text) or {"twice": "2x", "once": "1x"}.get(text) or text.replace(",", "")
     if shape := _NUMBER_SHAPES.fullmatch(digits):
-        return (Word(text, digits.removeprefix("v"), "number", frozenset({str(shape.lastgroup)})),)
+        key = time_of_day(digits) if shape.lastgroup == "clock" else plain_number(digits)
+        return (Word(text, key, "number", frozenset({str(shape.lastgroup)})),)
     if (joined := _NUMBER_AND_UNIT.fullmatch(digits)) and (unit := _unit(joined[2])):
         return Word(joined[1], joined[1], "number", frozenset({"count"})), unit
     return ()
