@@ -32,6 +32,8 @@ def _store(memory: Memory, status: Status, deep: bool) -> Check:
     if deep and (problems := memory.context.db.check()):
         remedy = "Run `keptwell reindex`. If the damage remains, put back a copy made by `keptwell backup`."
         return Check("store", "fail", f"{status.store} is damaged: {problems[0]}", remedy)
+    if status.access_problem:
+        return Check("store", "fail", status.access_problem)
     sound = "; integrity checked" if deep else ""
     return Check("store", "ok", f"{status.store}, {status.counts['memories']:,} memories in {status.workspace}{sound}")
 

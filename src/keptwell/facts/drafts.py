@@ -1,6 +1,5 @@
 """Check, clean, redact and classify what is about to be stored. Nothing reaches the store but through here."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,14 +11,13 @@ from keptwell.scope.context import Context
 from keptwell.scope.narrow import checked_confidence
 from keptwell.store import memories
 from keptwell.text.clean import checked, checked_name, clean
+from keptwell.text.personal import is_personal
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.tags import domain_of
 from keptwell.text.times import moment, now, to_micros
 from keptwell.text.types import infer_type
 
 STANDING = ("instruction", "preference")
-_ABOUT_ME = re.compile(r"\b(?:I|i|[Mm]e|[Mm]y)\b(?![./-]\w)")
-_ABOUT_US = re.compile(r"\b(?:we|us|our|team)\b", re.I)
 
 
 def prepare(context: Context, draft: Draft) -> Draft:
@@ -95,8 +93,7 @@ def _visibility(context: Context, form: str, kind: str, text: str) -> Visibility
     """On a team store, what is shared is what a project's people all need."""
     if form in ("turn", "attempt") or context.project.uid in (GLOBAL, UNFILED):
         return "private"
-    personal = _ABOUT_ME.search(text) if kind == "instruction" else kind == "preference" and not _ABOUT_US.search(text)
-    return "private" if personal else "shared"
+    return "private" if is_personal(text, kind) else "shared"
 
 
 def _redacted(value: Any) -> Any:
