@@ -21,6 +21,8 @@ from keptwell import Memory
 from keptwell.capture.events import Message
 from keptwell.capture.spool import Entry, Spool
 
+# Left to itself, a tiny model repeats one fact until its context is full.
+SAMPLING = ("--temp", "0", "--repeat-penalty", "1.3")
 SAID = "We decided to use Kysely for all database queries."
 
 
@@ -34,7 +36,7 @@ def llama_server(program: Path, model: Path, *options: str) -> Iterator[str]:
     """Give the model's name, as Keptwell's settings spell it."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [program, "-m", model, "--host", "127.0.0.1", "--port", str(port), "-c", "4096", "-np", "1", *options]
+    command = [program, "-m", model, "--host", "127.0.0.1", "--port", str(port), "-c", "1024", "-np", "1", *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while not is_ready(port):
@@ -89,7 +91,7 @@ def main() -> None:
     arguments = parser.parse_args()
     server = arguments.program, arguments.model
     with (
-        llama_server(*server, "--temp", "0") as name,
+        llama_server(*server, *SAMPLING) as name,
         scratch_memory(small_model=name, recall_mode="lexical") as memory,
     ):
         check_answers(memory)

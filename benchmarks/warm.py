@@ -70,6 +70,8 @@ def warm_daemon(facts: list[str], count: int) -> Iterator[int]:
         home = memory.settings.home
         for name in [name for name in os.environ if name.startswith(("KEPTWELL_", "CLAUDE_"))]:
             del os.environ[name]
+        # Without cached bytecode, the compiler is what would be measured.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["KEPTWELL_HOME"] = str(home)
         fill(memory, facts, count)
         print(f"{memory.count():,} current facts in one project")

@@ -82,3 +82,30 @@ def test_a_prompt_brings_the_memory_that_bears_on_it_and_no_other(desk):
     for client in ("claude", "codex"):
         assert "Kysely" not in json.dumps(desk.converse(client, "Make the logo bigger."))
         assert "Kysely" in json.dumps(desk.converse(client, "Write a database query that lists the orders."))
+
+
+def test_the_hot_context_reaches_a_subagent_and_outlives_compaction(desk):
+    desk.keptwell("init", "--yes", "--no-index")
+    desk.keptwell("remember", "Always write commit messages in French.")
+    task = Call("Agent", description="Count", prompt="Count the walruses.", subagent_type="general-purpose")
+    requests = desk.converse("claude", "We decided to use Kysely for all database queries.", task)
+    delegated = [text for text in map(json.dumps, requests) if "walruses" in text and "toolu_" not in text]
+    assert delegated and all("in French" in text for text in delegated)
+
+    desk.converse("claude", "/compact", options=["--continue"])
+    after = json.dumps(desk.converse("claude", "Go on.", options=["--continue"])[-1]["messages"])
+    assert ("walruses" in after, "Kysely" in after, after.count("in French")) == (False, True, 1)
+
+
+def test_a_failing_command_brings_up_what_fixed_it_before(desk):
+    desk.keptwell("init", "--yes", "--no-index")
+    desk.keptwell("config", "set", "prime_tokens", "1")
+    (desk.project / "build.sh").write_text(
+        '[ "$1" = --offline ] || { echo "error: the registry is unreachable"; exit 1; }'
+    )
+    failing, working = Call("Bash", command="sh build.sh"), Call("Bash", command="sh build.sh --offline")
+    allowed = ["--allowedTools", "Bash"]
+    desk.converse("claude", "Go on.", failing, working, options=allowed)
+    await_fact(desk, "unreachable")
+    first, *_, last = map(json.dumps, desk.converse("claude", "Go on.", failing, options=allowed))
+    assert ("--offline` worked instead" in first, "--offline` worked instead" in last) == (False, True)

@@ -8,7 +8,7 @@ TOKENS = {"input_tokens": 50, "output_tokens": 5}
 
 
 class StreamingModel(ScriptedModel):
-    """A Call names one of Keptwell's tools. When the script runs out, the model says "Done."."""
+    """A Call names one of Keptwell's tools or, capitalised, one of Claude Code's. After the script comes "Done."."""
 
     def respond(self, path, request):
         if not path.endswith(("/messages", "/responses")):
@@ -24,7 +24,8 @@ class StreamingModel(ScriptedModel):
 
 def _claude_events(id, answer):
     if isinstance(answer, Call):
-        block = {"type": "tool_use", "id": f"toolu_{id}", "name": f"mcp__keptwell__{answer.tool}", "input": {}}
+        name = answer.tool if answer.tool[0].isupper() else f"mcp__keptwell__{answer.tool}"
+        block = {"type": "tool_use", "id": f"toolu_{id}", "name": name, "input": {}}
         delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
     else:
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"

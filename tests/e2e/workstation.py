@@ -43,6 +43,7 @@ class Workstation:
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": NOT_A_KEY,
             "SCRIPTED_KEY": NOT_A_KEY,
+            "KEPTWELL_HOOK_SECONDS": "9",  # For a busy machine. The clients allow 10.
         }
 
     def keptwell(self, *arguments):
@@ -50,11 +51,11 @@ class Workstation:
         places = {"HF_HUB_CACHE": os.environ["HF_HUB_CACHE"], "KEPTWELL_HOME": str(self.user / "memory's home")}
         return self._run([sys.executable, "-m", "keptwell", *arguments], places)
 
-    def converse(self, client, prompt, *answers):
+    def converse(self, client, prompt, *answers, options=()):
         """Hold a new conversation, and return the requests that reached the model."""
         self.model.requests.clear()
         self.model.say(*answers)
-        self._run({"claude": ["claude", "-p", prompt], "codex": ["codex", "exec", prompt]}[client], {})
+        self._run([client, "-p" if client == "claude" else "exec", prompt, *options], {})
         assert not self.model.answers, "the conversation ended before its script did"
         return list(self.model.requests)
 
