@@ -21,8 +21,8 @@ from keptwell import Memory
 from keptwell.capture.events import Message
 from keptwell.capture.spool import Entry, Spool
 
-# Left to itself, a tiny model repeats one fact until its context is full.
-SAMPLING = ("--temp", "0", "--repeat-penalty", "1.3")
+TRIES = 4
+"""A tiny model sometimes goes on until its context is full. The job then fails, is kept, and is tried again."""
 SAID = "We decided to use Kysely for all database queries."
 
 
@@ -57,7 +57,7 @@ def is_ready(port: int) -> bool:
 
 def check_answers(memory: Memory) -> None:
     model = memory.context.models.small
-    print("text:", repr(model.ask("Answer with one word.", "What is the capital of France?", str)))
+    print("text:", repr(model.ask("Answer with one word.", "What is 2 + 2?", str)))
     print("typed:", model.ask("Answer the question.", "Is Paris in France?", Verdict))
 
 
@@ -65,14 +65,15 @@ def check_capture(memory: Memory) -> None:
     turn = Message("1", "user", SAID)
     Spool(memory.settings).put(Entry(client="cursor", session="1", cwd=str(memory.context.cwd), events=[turn]))
     memory.capture.drain()
-    queued = memory.status().jobs["queued"]
-    memory.wait()
-    status = memory.status()
-    if not queued or any(status.jobs.values()):
-        raise SystemExit(
-            f"capture: {queued} jobs queued, then {status.jobs} {[job.error for job in status.failed_jobs]}"
-        )
-    print("capture: the model distilled the turn into", [fact.text for fact in memory.recent(form="fact")])
+    if not memory.status().jobs["queued"]:
+        raise SystemExit("capture: no job was queued for the model.")
+    for _ in range(TRIES):
+        memory.wait()
+        if not (failed := memory.status().failed_jobs):
+            print("capture: the model distilled the turn into", [fact.text for fact in memory.recent(form="fact")])
+            return
+        print("capture: the job was kept.", failed[0].error)
+    raise SystemExit("capture: the model never gave a usable answer.")
 
 
 def check_embeddings(memory: Memory) -> None:
@@ -91,7 +92,7 @@ def main() -> None:
     arguments = parser.parse_args()
     server = arguments.program, arguments.model
     with (
-        llama_server(*server, *SAMPLING) as name,
+        llama_server(*server) as name,
         scratch_memory(small_model=name, recall_mode="lexical") as memory,
     ):
         check_answers(memory)
