@@ -4,6 +4,7 @@
 
 DATA_PATH holds `coding-memory/` and, optionally, `devmembench/`. Half of the items, chosen by a hash of their ids,
 are held out: `--errors` never shows them. Saying that the project uses a thing counts as right when a part of it does.
+The `fresh` set is model-written sentences that the rules were never tuned on. It is left out of the other totals.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from keptwell.graph.extract.technologies import TECHNOLOGIES
 from keptwell.text.names import fold
 
 LABELS = Path(__file__).with_name("labels") / "relations.tsv"
+FRESH = LABELS.with_name("fresh_relations.txt")
 PROJECT = "sample-project"
 Triple = tuple[str, str, str]
 
@@ -63,6 +65,8 @@ def read_items(data: Path) -> Iterator[tuple[str, str]]:
         for session in json.loads(sessions.read_bytes()):
             for number, message in enumerate(session["messages"]):
                 yield f"devmembench:{session['sessionId']}:{number}", message["content"]
+    for number, sentence in enumerate(FRESH.read_text(encoding="utf-8").splitlines(), 1):
+        yield f"fresh:{number}", sentence
 
 
 def extracted(data: Path) -> Iterator[tuple[str, str, list[Triple]]]:
@@ -83,11 +87,13 @@ def main() -> None:
     arguments, labels = parser.parse_args(), read_labels()
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for item, text, triples in extracted(arguments.data):
-        part = "held out" if zlib.crc32(item.encode()) % 2 else "tuning"
+        name = item.partition(":")[0]
+        part = "held out" if name == "fresh" or zlib.crc32(item.encode()) % 2 else "tuning"
         wrong = [triple for triple in triples if not any(label.accepts(triple) for label in labels[item])]
         clear = [label for label in labels[item] if label.clear]
         missed = [label for label in clear if not any(map(label.accepts, triples))]
-        for row in (f"{item.partition(':')[0]}, all", f"every set, {part}", "every set, all"):
+        pooled = [] if name == "fresh" else [f"every set, {part}", "every set, all"]
+        for row in (f"{name}, all", *pooled):
             totals[row].update(extracted=len(triples), wrong=len(wrong), clear=len(clear), missed=len(missed))
         if arguments.errors and part == "tuning" and (wrong or missed):
             print(item, repr(re.sub(r"\s+", " ", text)[:200]))

@@ -20,7 +20,8 @@ def moved(clause: Clause) -> list[Claim]:
     if moved_thing := clause.phrase():
         if not (clause.bare or clause.actors) or moved_thing.abstract:
             return []
-        movers, start = [moved_thing.name], moved_thing.end
+        is_own_part = moved_thing.determiner == "its" and moved_thing.head in words.ROLE_NOUNS
+        movers, start = (movers if is_own_part else [moved_thing.name]), moved_thing.end
     old, new, end = _route(clause, start)
     if clause.verb.endswith("ownership"):
         return handed_over(clause)
@@ -54,7 +55,7 @@ def replaced(clause: Clause) -> list[Claim]:
         return []
     first = clause.phrase()
     if clause.passive:
-        new = clause.following(0, "by", "with")
+        new = clause.following(0, "by", "with", *(["for"] if clause.verb.startswith("swapped") else []))
         olds = clause.subjects
     elif first and (new := clause.following(first.end, "with", "by", "for", "out for")) and _has_agent(clause):
         olds = [first]

@@ -22,7 +22,7 @@ MADE = """
     saved managed tracked handled rendered drawn styled validated tested bundled compiled formatted linted checked sent
     delivered signed hashed encrypted generated logged monitored charged paid processed provisioned configured defined
     indexed queued scheduled served parsed authenticated orchestrated packaged published shipped exported uploaded
-    paged notified routed proxied deployed installed done collected reported serialized serialised
+    paged notified routed proxied deployed installed done collected reported serialized serialised provided scraped
 """
 """Participles after which a technology is the means: "is validated with Zod"."""
 
@@ -35,15 +35,15 @@ RULES: dict[str, Callable[[Clause], list[Claim]]] = {
     r"used (?:by|in|for|as)": states.used_by,
     rf"(?:depends?|dependent|rel(?:y|ies)|an? (?:hard |direct |runtime )?dependency) {DEGREE}(?:on|upon)"
     r"|needs?|requires?|imports": states.depends_on,
-    rf"(?:runs?|running|hosted|deployed|deploys?) {DEGREE}(?:on|in|at|to|inside|under)"
+    rf"(?:runs?|running|(?:self-)?hosted|deployed|deploys?) {DEGREE}(?:on|in|at|to|inside|under)"
     r"|served from|hosted (?:by|with)": states.runs_on,
     rf"(?:{'|'.join(MADE.split())}) (?:with|using|via|through|in|on top of|on|by|to)": states.made_with,
-    r"(?:go|goes) (?:out )?(?:\w+ )?(?:through|via|to)|(?:lives?) in|comes? from|sits? behind"
+    r"(?:go|goes) (?:out )?(?:\w+ )?(?:through|via|to)|(?:lives?) in|comes? from|sits? (?:behind|on top of|on)"
     r"|(?:runs?|deploy|build|test|lint|format) (?:with|via|through)"
     r"|(?:talks?|connects?|writes?|publish(?:es)?|subscribes?|logs) to|(?:reads?|consumes?|pulls?) from"
     r"|integrates with|authenticates (?:against|with|via)|calls|queries": states.goes_through,
     r"stores?|keeps?|caches|(?<=we )cache|persists?|saves|sends?|writes|publishes|rewrote|wrote"
-    r"|consumes|reads|pulls|fetches|gets(?= its)": states.stores_in,
+    r"|consumes|reads|pulls|fetches|gets(?= its| \w+ from)": states.stores_in,
     r"(?:owned|maintained|led|looked after) by|belongs? to|(?:sits|lies|rests) with": states.owned_by,
     r"(?:the )?(?:new )?(?:owner|maintainer|dri)s? (?:of|for)": states.owner_of,
     r"(?:co-)?owns?|maintains?|leads|looks after|responsible for|in charge of": states.owns,
@@ -58,7 +58,7 @@ RULES: dict[str, Callable[[Clause], list[Claim]]] = {
     r"dropped|removed|ditched|retired|abandoned|decommissioned|ripped out|got rid of": changes.dropped,
     r"(?:took|taken|takes) (?:over|ownership of)": changes.took_over,
     r"joined|left": changes.changed_team,
-    r"handed|transferred|reassigned": changes.handed_over,
+    r"handed|transferred|reassigned|passed(?= to| from)": changes.handed_over,
     r"renamed|rebranded": changes.renamed,
     r"known as|called|short for|(?:another name|an alias) for": changes.also_called,
     r"is|are|(?<=\w)'re": being.copula,

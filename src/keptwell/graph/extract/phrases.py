@@ -138,7 +138,8 @@ def _continues(found: list[str], tokens: Tokens, at: int) -> bool:
     if not _WORD.fullmatch(token):
         return False
     if word in _NOT_IN_NAMES:
-        return not found and word in words.NOUN_TOO and word_at(tokens, at + 1) in words.SERVICE_NOUNS
+        plural = word in words.VERBS and word.endswith("s") and word_at(tokens, at - 1) in ("the", "our")
+        return not found and (plural or word in words.NOUN_TOO) and word_at(tokens, at + 1) in words.SERVICE_NOUNS
     if not token.islower() or word in TECHNOLOGIES:
         return True
     if _ADVERB.fullmatch(word):

@@ -6,6 +6,9 @@ from keptwell.graph.extract.found import OTHERS, WE, Claim, Name
 from keptwell.graph.extract.phrases import Phrase, word_at
 from keptwell.graph.extract.technologies import is_host
 
+CLASS_ENDINGS = ("er", "Service", "Store", "Context", "Config", "State", "Model", "Client", "Map", "List", "Error")
+"""A name in camel case that ends so is a class, and not a product."""
+
 
 def uses(clause: Clause) -> list[Claim]:
     """The api uses Redis. Use pnpm. We use Kafka in the billing service."""
@@ -85,10 +88,11 @@ def stores_in(clause: Clause) -> list[Claim]:
     if place.name.type == "service" and word_at(clause.after, what.end) == "from":
         callers = [name for name in clause.actors if name.type == "service"]
         return clause.claims(callers, "depends_on", [place.name], place.end)
-    if not place.technology:
+    means = place.technology or _brand(place)
+    if not means:
         return []
     users = [what.name] if clause.verb.endswith("wrote") and not what.abstract else clause.actors
-    return clause.claims([name for name in users if not name.human], "uses", [place.technology], place.end)
+    return clause.claims([name for name in users if not name.human], "uses", [means], place.end)
 
 
 def hosts_on(clause: Clause) -> list[Claim]:
@@ -104,7 +108,7 @@ def depends_on(clause: Clause) -> list[Claim]:
     """Checkout depends on inventory. The importer needs Redis."""
     objects = [item for item in clause.objects() if is_thing(item)]
     if not clause.verb.endswith(("on", "upon")):
-        objects = [item for item in objects if item.name.type in ("service", "technology") and not clause.ours]
+        objects = [item for item in objects if _is_component(item) and not clause.ours]
     if not any(name.concrete for name in clause.actors):  # "success depends on good communication"
         objects = [item for item in objects if len(item.words) == 1 or _names_software(item)]
     if not objects or clause.past or clause.future:
@@ -158,7 +162,7 @@ def owned_by(clause: Clause) -> list[Claim]:
     surely = clause.verb.startswith(("own", "maintain"))
     owners = [name for item in objects if (name := human(item, surely=surely))]
     if not owners and clause.verb.startswith("belong"):
-        return part_of(clause)
+        return part_of(clause) if _names_software(objects[0]) or any(name.concrete for name in clause.actors) else []
     return _ownership(clause, owners, [name for name in clause.actors if not name.human], objects[-1].end)
 
 
@@ -222,7 +226,9 @@ def _ownership(clause: Clause, owners: list[Name], things: list[Name], end: int)
 def _uses_tools(clause: Clause, *, listed: bool) -> list[Claim]:
     """`listed` admits only known technologies, for verbs whose object could as well be a person or a place."""
     objects = clause.objects() if clause.negated else clause.with_companions(clause.objects())
-    tools = [name for item in objects if (name := item.technology if listed else tool(item) or _coined(item))]
+    tools = [
+        name for item in objects if (name := item.technology or _brand(item) if listed else tool(item) or _coined(item))
+    ]
     subjects = [name for name in clause.actors if not name.human]
     return clause.claims(subjects, "uses", tools, objects[-1].end) if tools else []
 
@@ -241,6 +247,13 @@ def _package(phrase: Phrase) -> Name | None:
     return name if name and name.type == "technology" else None
 
 
+def _brand(phrase: Phrase) -> Name | None:
+    """ProseMirror is spelled as no person or place is."""
+    name = phrase.name
+    is_brand = name.type == "symbol" and phrase.words[0].isalpha() and not name.text.endswith(CLASS_ENDINGS)
+    return tool(phrase) if is_brand else None
+
+
 def _coined(phrase: Phrase) -> Name | None:
     """A bare word that is not shaped like an ordinary noun: konva, in "drawn with konva"."""
     ordinary = phrase.plural or phrase.head.endswith(("ing", "tion", "sion", "nce", "ity", "ment", "ness"))
@@ -252,6 +265,10 @@ def _coined(phrase: Phrase) -> Name | None:
 def _is_agent_noun(phrase: Phrase) -> bool:
     """The rate limiter, the tokenizer."""
     return phrase.determiner == "the" and phrase.head.endswith(("er", "tor"))
+
+
+def _is_component(phrase: Phrase) -> bool:
+    return phrase.name.type in ("service", "technology") or (_is_agent_noun(phrase) and len(phrase.words) > 1)
 
 
 def _names_software(phrase: Phrase) -> bool:
