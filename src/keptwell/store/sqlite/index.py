@@ -33,7 +33,7 @@ class SqliteIndex:
         return self._searcher.match(terms, where, limit)
 
     def put_vectors(self, model: str, ids: Sequence[int], vectors: Vectors) -> None:
-        from keptwell.store.sqlite.mirror import quantise
+        from keptwell.store.sqlite.matrix import quantise
 
         self._db.execute_many(
             "INSERT OR REPLACE INTO vectors (memory_id, model, vector) SELECT id, ?, ? FROM memories WHERE id = ?",
@@ -41,7 +41,7 @@ class SqliteIndex:
         )
 
     def drop_vectors(self, ids: Sequence[int]) -> None:
-        self._db.execute("DELETE FROM vectors WHERE memory_id IN ?", [list(ids)])
+        self._drop("memory_id IN ?", list(ids))
 
     def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
         return self._searcher.nearest(model, vector, where, limit)
@@ -65,6 +65,10 @@ class SqliteIndex:
         return rebuild_keywords(self._db)
 
     def drop_other_models(self, model: str) -> int:
+        return self._drop("model <> ?", model)
+
+    def _drop(self, condition: str, value: object) -> int:
         with self._db.transaction():
-            self._db.execute("UPDATE layout SET revision = revision + 1")
-            return self._db.execute("DELETE FROM vectors WHERE model <> ?", [model])
+            if dropped := self._db.execute(f"DELETE FROM vectors WHERE {condition}", [value]):
+                self._db.execute("UPDATE layout SET vector_revision = vector_revision + 1")
+            return dropped

@@ -1,7 +1,7 @@
 """Keyword and vector candidates from SQLite: FTS5 gives the postings, arrays do the arithmetic."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,64 +9,93 @@ from numpy.typing import NDArray
 
 from keptwell.store.engine import Matches, Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.sqlite.arrays import Ids, parse_ids
 from keptwell.store.sqlite.database import SqliteDatabase
-from keptwell.store.sqlite.mirror import Ids, Mask, Matrix, Shelves, parse_ids
+from keptwell.store.sqlite.matrix import Matrix
+from keptwell.store.sqlite.postings import Postings
+from keptwell.store.sqlite.shelves import Field, Shelves
 from keptwell.text import bm25
 
-_STATE = """SELECT (SELECT revision FROM layout), (SELECT coalesce(max(id), 0) FROM memories),
-    (SELECT coalesce(max(sequence), 0) FROM vectors)"""
+EXACT_UP_TO = 150_000
+"""In a larger field, only a shortlist gets an exact cosine."""
+SHORTLIST = 12_000
+_STATE = """SELECT revision, vector_revision, (SELECT coalesce(max(id), 0) FROM memories),
+    (SELECT coalesce(max(sequence), 0) FROM vectors) FROM layout"""
+
+Scores = NDArray[np.float64]
 
 
 class Searcher:
     def __init__(self, db: SqliteDatabase) -> None:
         self._db = db
         self._lock = threading.Lock()
-        self._revision = (-1, -1)
+        self._revision = self._vector_revision = (-1, -1)
         self._sequence = 0
-        self._shelves = Shelves()
+        self._shelves, self._postings = Shelves(), Postings(db)
         self._matrices: dict[str, Matrix] = {}
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         with self._lock:
             self._catch_up()
             mask, rows, length = self._field(where)
-            lengths = self._shelves.lengths
+            shelves = self._shelves
+            everywhere = {term: self._postings.of(term, shelves.size) for term in terms} if rows else {}
         average = length / rows if length else 1.0
-        postings = {term: self._postings(term, mask) for term in terms} if rows else {}
+        postings = {term: ids[mask[ids]] for term, ids in everywhere.items()}
         frequencies = {term: len(ids) for term, ids in postings.items()}
         if not any(frequencies.values()):
             return Matches([], frequencies, rows, average)
-        ids, places = np.unique(np.concatenate(list(postings.values())), return_inverse=True)
-        weights = np.repeat([bm25.weight(count, rows) for count in frequencies.values()], list(frequencies.values()))
-        scores = np.bincount(places, weights) * bm25.saturation(1, lengths[ids] / average)
-        return Matches(self._best(ids, scores, where, limit), frequencies, rows, average)
+        sums = np.zeros(len(mask), np.float32)
+        for ids in postings.values():
+            sums[ids] += bm25.weight(len(ids), rows)
+        ids = np.flatnonzero(shelves.within(sums > 0, where.after, where.before))
+        scores = sums[ids] * bm25.saturation(1, shelves.lengths[ids] / average)
+        best = self._best(ids, scores, where, limit)
+        if best is None:
+            allowed = np.isin(ids, self._passing(where))
+            best = _top(ids[allowed], scores[allowed], limit).tolist()
+        return Matches(best, frequencies, rows, average)
 
     def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
-        ids, cosines = self._cosines(model, vector, lambda: np.flatnonzero(self._field(where)[0]))
-        return self._best(ids, cosines, where, limit)
+        with self._lock:
+            matrix = self._matrix(model, vector)
+            mask = self._shelves.within(self._field(where).mask, where.after, where.before)
+            exact = np.count_nonzero(mask) <= EXACT_UP_TO
+            ids, cosines = matrix.cosines(
+                vector, np.flatnonzero(mask) if exact else matrix.shortlist(vector, mask, SHORTLIST)
+            )
+        best = self._best(ids, cosines, where, limit)
+        if best is None or (len(best) < limit and not exact):
+            best = _top(*self._cosines(model, vector, self._passing(where)), limit).tolist()
+        return best
 
     def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
-        wanted = np.array(ids, np.int64)
-        found, cosines = self._cosines(model, vector, lambda: wanted[wanted < self._shelves.size])
+        found, cosines = self._cosines(model, vector, np.array(ids, np.int64))
         return dict(zip(found.tolist(), cosines.tolist(), strict=True))
 
-    def _cosines(self, model: str, vector: Vectors, ids: Callable[[], Ids]) -> tuple[Ids, NDArray[np.float64]]:
+    def _cosines(self, model: str, vector: Vectors, ids: Ids) -> tuple[Ids, Scores]:
         with self._lock:
-            self._catch_up()
-            if model not in self._matrices:
-                self._matrices[model] = Matrix(model, len(vector), self._sequence)
-            self._matrices[model].catch_up(self._db, self._shelves.size, self._sequence)
-            return self._matrices[model].cosines(self._db, vector, ids())
+            matrix = self._matrix(model, vector)
+            return matrix.cosines(vector, ids[ids < self._shelves.size])
+
+    def _matrix(self, model: str, vector: Vectors) -> Matrix:
+        self._catch_up()
+        if model not in self._matrices:
+            self._matrices[model] = Matrix(self._db, model, len(vector), self._sequence)
+        self._matrices[model].catch_up(self._shelves.size, self._sequence)
+        return self._matrices[model]
 
     def _catch_up(self) -> None:
-        revision, last_id, self._sequence = self._db.rows(_STATE)[0]
-        # After a rollback, ids that the mirror has seen will be given to other rows.
-        if (revision, self._db.rollbacks) != self._revision:
-            self._revision, self._shelves, self._matrices = (revision, self._db.rollbacks), Shelves(), {}
+        revision, vector_revision, last_id, self._sequence = self._db.rows(_STATE)[0]
+        rollbacks = self._db.rollbacks  # after one, ids that the arrays have seen will be given to other rows
+        if self._revision != (revision, rollbacks):
+            self._revision, self._shelves, self._postings = (revision, rollbacks), Shelves(), Postings(self._db)
+        if self._vector_revision != (vector_revision, rollbacks):
+            self._vector_revision, self._matrices = (vector_revision, rollbacks), {}
         self._shelves.catch_up(self._db, last_id)
 
-    def _field(self, where: Filter) -> tuple[Mask, int, float]:
-        """The rows worth scoring, a superset of those that pass the filter, with their number and total length."""
+    def _field(self, where: Filter) -> Field:
+        """A superset of the rows that pass the filter."""
         mask, rows, length = self._shelves.select(where)
         for place in ({"pods": (), "ids": ()}, {"sessions": ()}) if where.projects is not None else ():
             others = replace(where, projects=(), **place)  # type: ignore[arg-type]
@@ -77,32 +106,25 @@ class Searcher:
                     mask = mask.copy()
                     mask[ids] = True
                     rows, length = rows + len(ids), length + float(self._shelves.lengths[ids].sum())
-        return mask, rows, length
-
-    def _postings(self, term: str, mask: Mask) -> Ids:
-        phrase = '"' + term.replace('"', '""') + '"'
-        ids = parse_ids(self._db.value("SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", [phrase]))
-        ids = ids[ids < len(mask)]
-        return ids[mask[ids]]
+        return Field(mask, rows, length)
 
     def _passing(self, where: Filter, plan: str = "") -> Ids:
         sql, params = where.sql()
         return parse_ids(self._db.value(f"SELECT group_concat(id) FROM memories AS m {plan} WHERE {sql}", params))
 
-    def _best(self, ids: Ids, scores: NDArray[np.float64], where: Filter, limit: int) -> list[int]:
-        """The top rows that pass the filter: a few are tried, and if too few pass, all that do are listed."""
+    def _best(self, ids: Ids, scores: Scores, where: Filter, limit: int) -> list[int] | None:
+        """The top rows that pass the filter, or None if it is so selective that listing all that pass is quicker."""
         sql, params = where.sql()
+        check = f"SELECT id FROM memories AS m NOT INDEXED WHERE m.id IN ? AND {sql}"
         for tried in (limit + limit // 4, limit * 16):
-            top = _top(ids, scores, tried)
-            check = f"SELECT group_concat(id) FROM memories AS m NOT INDEXED WHERE m.id IN ? AND {sql}"
-            passed = top[np.isin(top, parse_ids(self._db.value(check, [top.tolist(), *params])))]
+            top = _top(ids, scores, tried).tolist()
+            passed = {each for (each,) in self._db.rows(check, [top, *params])} if top else set()
             if len(passed) >= limit or len(top) == len(ids):
-                return list(passed[:limit].tolist())
-        allowed = np.isin(ids, self._passing(where))
-        return list(_top(ids[allowed], scores[allowed], limit).tolist())
+                return [each for each in top if each in passed][:limit]
+        return None
 
 
-def _top(ids: Ids, scores: NDArray[np.float64], count: int) -> Ids:
+def _top(ids: Ids, scores: Scores, count: int) -> Ids:
     """Best first; among equals, the later row."""
     if len(ids) > count:
         kept = scores >= np.partition(scores, -count)[-count]
