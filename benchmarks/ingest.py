@@ -19,13 +19,12 @@ from pathlib import Path
 
 from benchmarks.scratch import scratch_memory
 
-SAMPLE = 100
 SUFFIXES = {".py", ".js", ".ts", ".go", ".rs", ".java", ".rb", ".c", ".md", ".rst"}
 
 
-def build(checkout, folder, files):
+def build(checkout, folder, files, sample_size):
     sources = sorted(path for path in checkout.rglob("*") if path.suffix in SUFFIXES and path.stat().st_size)
-    sample = random.Random(0).sample(sources, min(SAMPLE, len(sources)))
+    sample = random.Random(0).sample(sources, min(sample_size, len(sources)))
     for number in range(files):
         copy, source = divmod(number, len(sample))
         path = folder / f"copy{copy}" / sample[source].relative_to(checkout)
@@ -44,10 +43,10 @@ def timed(memory, action):
     return report, searchable, time.perf_counter() - start
 
 
-def cost(checkout, files):
-    with scratch_memory() as scratch:
+def cost(checkout, files, sample_size, recall_mode):
+    with scratch_memory(recall_mode=recall_mode) as scratch:
         folder = Path(scratch.project.folder)
-        last = build(checkout, folder, files)
+        last = build(checkout, folder, files, sample_size)
         memory = scratch.using(cwd=folder)
         report, searchable, first = timed(memory, lambda: memory.ingest(folder))
         _, _, unchanged = timed(memory, memory.sources.refresh)
@@ -83,12 +82,14 @@ def main():
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--files", type=int, nargs="*", default=[100, 1000])
     parser.add_argument("--facts", type=Path, help="facts, and prompts labelled with those that they should bring")
+    parser.add_argument("--recall-mode", default="hybrid", choices=["hybrid", "lexical"], help="lexical embeds nothing")
     arguments = parser.parse_args()
     print("| Files | Chunks | Searchable, s | First ingest, s | Refresh, s | Share | Chunks after an edit | Peak MB |")
     print("|---" * 8 + "|")
     for files in arguments.files:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            print(process.submit(cost, arguments.checkout.resolve(), files).result(), flush=True)
+            row = process.submit(cost, arguments.checkout.resolve(), files, min(arguments.files), arguments.recall_mode)
+            print(row.result(), flush=True)
     if arguments.facts:
         interference(arguments.checkout.resolve(), json.loads(arguments.facts.read_bytes()))
 

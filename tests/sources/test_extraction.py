@@ -86,3 +86,9 @@ def test_a_purge_reaches_the_title_of_untitled_content(lexical, home):
     assert lexical.sources.document(uid).title.startswith(DECISION[:-1])
     lexical.forget(lexical.recent(form="fact")[0].id, purge=True)
     assert not any(b"ledger" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+def test_stated_limits_and_schedules_are_facts(lexical):
+    stated = ["Deploys happen every Tuesday.", "The cache expires entries after 90 seconds."]
+    lexical.ingest(content=" ".join([*stated, "Caches make reading faster."]), wait=True)
+    assert sorted(facts(lexical)) == stated

@@ -116,3 +116,8 @@ def test_refresh_mends_the_index_of_ask(sources, repo, write):
     assert sources.repository_status().stale
     sources.refresh()
     assert "Last index: just now (2 files), up to date" in sources.repository_status().lines()
+
+
+def test_a_name_with_a_combining_accent_does_not_stay_stale(sources, repo, write):
+    sources.ingest(write(repo, {"cafe\u0301.md": "Menu"}))
+    assert "Last index: just now (1 file), up to date" in sources.repository_status().lines()

@@ -162,3 +162,13 @@ def test_a_notebook_gives_its_cells_without_their_output():
 def test_an_old_office_format_names_the_one_to_save_as():
     with pytest.raises(KeptwellError, match="save a copy as XLSX"):
         read(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500), "xls")
+
+
+def test_an_error_that_no_reader_expects_is_still_a_named_cause():
+    with pytest.raises(KeptwellError, match=r"corrupt or not a YAML file \(unacceptable character"):
+        read("a: \uffff".encode(), "yaml")
+
+
+def test_a_record_that_is_cut_short_is_named_by_its_own_line():
+    with pytest.raises(KeptwellError, match="in the record from line 2"):
+        read('{"a": 1}\n{"a":\n{"a": 3}\n', "jsonl")

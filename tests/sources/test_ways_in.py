@@ -145,3 +145,18 @@ def test_standard_input_over_the_limit_is_refused_not_cut(repo, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 1 << 20)
     result = CliRunner().invoke(sources_app, ["ingest", "-"], input=("word " * 150_000).encode("utf-16"))
     assert "standard input: it is too large: the limit is 1 MB" in str(result.exception)
+
+
+def test_only_note_and_ask_write_in_the_work_tree(call, repo, write, git):
+    write(repo, {f"part{number}/a.md": f"We use tool{number}." for number in range(10)})
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Add")
+    for number in range(10):
+        call("ingest", filePath="a.md", cwd=str(repo / f"part{number}"), wait=True)
+    for tool in ("status", "read_memory", "prime"):
+        call(tool)
+    assert git(repo, "status", "--porcelain", "--ignored") == ""
+    call("ask", query="tool3")
+    assert git(repo, "status", "--porcelain", "-uall") == ""
+    call("note", text="halfway")
+    assert git(repo, "status", "--porcelain", "-uall") == "?? .context/notes.ndjson"

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, astuple
 from pathlib import Path
 
@@ -82,8 +82,7 @@ class Sync:
     def _refresh_root(self, root: str, under: str, options: Options, missing: dict[str, str]) -> None:
         top, is_only_root = self._path(root), len(self._roots) == 1
         earlier_failures = len(self._report.failed)
-        for file in _files_at(top):
-            name = clean(f"{root}/{file.path}" if root and file.path else root or file.path)
+        for name, file in files_at(top, root):
             if not covers(under, name) or not (is_only_root or self._root_of(name) == root):
                 continue
             stored = missing.pop(name, None)
@@ -139,7 +138,9 @@ class Sync:
         return name
 
 
-def _files_at(top: Path) -> Iterable[File]:
+def files_at(top: Path, root: str) -> Iterator[tuple[str, File]]:
+    """The files of the root that is at `top`, each with the name that it is stored under."""
     if top.is_dir() and not top.is_symlink():
-        return walk(top)
-    return filter(None, [look_at(str(top), "")])
+        yield from ((clean(f"{root}/{file.path}" if root else file.path), file) for file in walk(top))
+    elif file := look_at(str(top), ""):
+        yield root, file

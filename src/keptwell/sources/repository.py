@@ -9,8 +9,8 @@ from pathlib import Path
 from keptwell.scope.context import Context
 from keptwell.sources import browsing, context_folder, notes
 from keptwell.sources.asking import index
-from keptwell.sources.files import look_at, walk
-from keptwell.sources.folders import checkout_of
+from keptwell.sources.files import File
+from keptwell.sources.folders import checkout_of, files_at
 from keptwell.sources.git import branch_of, dirty_files
 from keptwell.sources.outcome import Failure
 from keptwell.sources.report import counted, note_line
@@ -100,12 +100,13 @@ def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
     checkout = checkout_of(context)
     roots, stamps = checkouts.roots(context.db, checkout), checkouts.stamps(context.db, checkout)
     at, files = max((root.indexed_at for root in roots), default=0) or None, set(stamps)
-    differing = {name for name, stamp in stamps.items() if _differs(top, name, stamp)}
-    for root in roots:
-        if (top / root.path).is_dir():
-            fresh = (file for file in walk(top / root.path) if file.size and file.touched > root.indexed_at)
-            differing |= {clean(f"{root.path}/{file.path}".lstrip("/")) for file in fresh} - files
-        differing -= {name for name, _ in root.failed}
+    present = {name: file for root in roots for name, file in files_at(top / root.path, root.path)}
+    differing = {name for name, stamp in stamps.items() if _differs(present.get(name), stamp)}
+    for name in present.keys() - files:
+        read_at = max(root.indexed_at for root in roots if checkouts.covers(root.path, name))
+        if present[name].size and present[name].touched > read_at:
+            differing.add(name)
+    differing -= {name for root in roots for name, _ in root.failed}
     # The index of `ask` mends itself, so it counts only while it is the newer one.
     if (asked_at := code_files.indexed_at(context.db, checkout)) and asked_at > (at or 0):
         changed, gone = index.changes(context, top)
@@ -114,8 +115,7 @@ def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
     return at, len(files), len(differing)
 
 
-def _differs(top: Path, name: str, stamp: str) -> bool:
-    file = look_at(f"{top}/{name}", name)
+def _differs(file: File | None, stamp: str) -> bool:
     return file is None or not f"{stamp}:".startswith(f"{file.stamp}:")
 
 

@@ -81,6 +81,8 @@ def refresh(
         with _progress() as progress:
             report = (_project_of(memory, path) if path else memory).sources.refresh(path, progress=progress)
         _finish(memory, report, wait=wait, json=json)
+    if not (report.added or report.updated or report.unchanged or report.removed or report.failed):
+        note("Refresh reads only what was ingested. To start, run `keptwell ingest .`")
     _exit_if_nothing_worked(report)
 
 

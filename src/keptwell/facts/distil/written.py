@@ -19,6 +19,8 @@ DOCUMENT_CUES = (
     r"|require|support|target|prefer|keep|release|host)s?\b"
     r"|\b(?:lives? in|listens? on|runs? on|owns|uses|requires|(?:is|are) (?:stored|hosted|deployed|owned|kept|written"
     r"|pinned|rotated|retained|managed|maintained) (?:in|on|at|to|by|for|with|every|under))\b"
+    r"|\b\d[\d,.]* ?(?:ms|(?:second|minute|hour|day|week|month)s?|[kmgt]i?b|\w+ per (?:second|minute|hour|day))\b"
+    r"|\b(?:every (?:day|night|week|month|\w+day)|nightly|weekly)\b"
 )
 # An assistant mostly reports on the task, or repeats what it was told. Only what it found out is new.
 ASSISTANT_CUES = rf"{_FINDING}|\bwe (?:decided|agreed|chose|settled on)\b|^decision:"

@@ -58,16 +58,29 @@ def known_lang(name: str) -> str | None:
 
 def read(content: bytes | str, lang: str, charset: str | None = None) -> Reading:
     """The clean text of `content` in the format `lang`, the same however the file was saved."""
-    if isinstance(content, bytes) and lang in PACKED_READERS:
-        reading = _unpack(content, lang)
-    elif isinstance(content, bytes) and lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
-        raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
-    else:
-        reading = _parse(content if isinstance(content, str) else decode(content, charset), lang)
+    try:
+        reading = _read_as(lang, content, charset)
+    except KeptwellError:
+        raise
+    except RecursionError:
+        raise Unreadable("it is nested too deeply to read") from None
+    except Exception as error:  # on damaged input, parsers raise every kind of error
+        cause = shorten(clean(str(error)), 120) or type(error).__name__
+        raise Unreadable(f"it is corrupt or not a {lang.upper()} file ({cause}); save or export it again") from error
     text, title = clean(reading.text).rstrip(), reading.title
     if title is None and lang in MARKDOWN_LANGS and (heading := _FIRST_HEADING.match(text)):
         title = heading[1]
     return Reading(text, shorten(clean(title), MAX_TITLE) if title else None)
+
+
+def _read_as(lang: str, content: bytes | str, charset: str | None) -> Reading:
+    if isinstance(content, str):
+        return _parse(content, lang)
+    if lang in PACKED_READERS:
+        return _unpack(content, lang)
+    if lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
+        raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
+    return _parse(decode(content, charset), lang)
 
 
 def _parse(text: str, lang: str) -> Reading:
@@ -77,10 +90,7 @@ def _parse(text: str, lang: str) -> Reading:
         return Reading(text)
     if fenced := _FENCED.fullmatch(text.strip()):
         text = fenced[1]
-    try:
-        return TEXT_READERS[lang](text)
-    except RecursionError:
-        raise Unreadable("it is nested too deeply to read") from None
+    return TEXT_READERS[lang](text)
 
 
 def _unpack(data: bytes, lang: str) -> Reading:
@@ -92,8 +102,3 @@ def _unpack(data: bytes, lang: str) -> Reading:
         raise Unreadable(
             f"reading {lang.upper()} needs the `documents` extra; install keptwell[documents] and ingest it again"
         ) from None
-    except KeptwellError:
-        raise
-    except Exception as error:  # on damaged input these libraries raise every kind of error
-        cause = shorten(str(error), 120) or type(error).__name__
-        raise Unreadable(f"it is corrupt or not a {lang.upper()} file ({cause}); save or export it again") from error

@@ -78,8 +78,8 @@ def _invalid(name: str, cause: str) -> Unreadable:
     return Unreadable(f"it is not valid {name} ({cause}); it may be corrupt or cut short")
 
 
-def _invalid_json(error: json.JSONDecodeError) -> Unreadable:
-    return _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}")
+def _invalid_json(error: json.JSONDecodeError, record: str = "") -> Unreadable:
+    return _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}{record}")
 
 
 def _too_deep() -> Refused:
@@ -104,7 +104,9 @@ def _values(text: str) -> Iterator[tuple[int, int]]:
         try:
             _, end = _DECODER.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            raise _invalid_json(error) from None
+            first_line = text.count("\n", 0, start.start()) + 1
+            record = f", in the record from line {first_line}" if end and first_line != error.lineno else ""
+            raise _invalid_json(error, record) from None
         yield start.start(), end
 
 
