@@ -57,7 +57,7 @@ def is_ready(port: int) -> bool:
 
 def check_answers(memory: Memory) -> None:
     model = memory.context.models.small
-    print("text:", repr(model.ask("Answer with one word.", "What is 2 + 2?", str)))
+    print("text:", repr(model.ask("Answer with one word.", "What is the capital of France?", str)[:80]))
     print("typed:", model.ask("Answer the question.", "Is Paris in France?", Verdict))
 
 

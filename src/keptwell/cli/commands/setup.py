@@ -186,7 +186,7 @@ def _checked_tools(tools: str | None) -> str | None:
 def _http(home: Path, start: bool) -> tuple[str, str]:
     """Return the daemon's address and its token."""
     try:
-        running = link.ask(str(home), "http", start=True, port=None) if start else link.status(str(home))
+        running = link.ask(str(home), "http", start=True, timeout=60, port=None) if start else link.status(str(home))
     except link.LinkError as error:
         raise KeptwellError(str(error)) from error
     if not (url := (running or {}).get("url")):
