@@ -1,6 +1,6 @@
 """What ingest and refresh cost as a repository grows, and whether indexing one harms the recall of facts.
 
-    python -m benchmarks.ingest CHECKOUT [--files 100 1000] [--facts injection.json]
+    python -m benchmarks.ingest CHECKOUT [--files 50 500] [--facts injection.json]
 
 Each size is a git repository of copies of the same sample of CHECKOUT's files, ingested in a process of its own.
 The first ingest includes its vectors and facts, and the refresh includes waiting for any jobs.
@@ -48,12 +48,14 @@ def cost(checkout, files, sample_size, recall_mode):
         folder = Path(scratch.project.folder)
         last = build(checkout, folder, files, sample_size)
         memory = scratch.using(cwd=folder)
+        before = time.process_time()
         report, searchable, first = timed(memory, lambda: memory.ingest(folder))
+        processor = time.process_time() - before
         _, _, unchanged = timed(memory, memory.sources.refresh)
         last.write_bytes(b"# One more line.\n" + last.read_bytes())
         edit, _, _ = timed(memory, memory.sources.refresh)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    times = f"{searchable:.1f} | {first:.1f} | {unchanged:.3f} | {unchanged / first:.2%}"
+    times = f"{searchable:.1f} | {first:.1f} | {processor:.1f} | {unchanged:.3f} | {unchanged / first:.2%}"
     return f"| {report.added} | {report.chunks} | {times} | {edit.chunks} | {peak} |"
 
 
@@ -80,12 +82,13 @@ def interference(checkout, labels):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("--files", type=int, nargs="*", default=[100, 1000])
+    parser.add_argument("--files", type=int, nargs="*", default=[50, 500])
     parser.add_argument("--facts", type=Path, help="facts, and prompts labelled with those that they should bring")
     parser.add_argument("--recall-mode", default="hybrid", choices=["hybrid", "lexical"], help="lexical embeds nothing")
     arguments = parser.parse_args()
-    print("| Files | Chunks | Searchable, s | First ingest, s | Refresh, s | Share | Chunks after an edit | Peak MB |")
-    print("|---" * 8 + "|")
+    times = "Searchable, s | First ingest, s | Its CPU time, s | Refresh, s | Share"
+    print(f"| Files | Chunks | {times} | Chunks after an edit | Peak MB |")
+    print("|---" * 9 + "|")
     for files in arguments.files:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             row = process.submit(cost, arguments.checkout.resolve(), files, min(arguments.files), arguments.recall_mode)
