@@ -93,3 +93,16 @@ def test_a_member_reindexes_without_disturbing_a_teammate(join, embedding_model)
         assert person.memory.search("package manager?")[0].text == "We use pnpm"
         assert person.memory.status().unembedded == 0
     assert ana.memory.search("Zanzibar") and ana.memory.graph.query("checkout service")
+
+
+def test_an_import_into_a_small_store_does_not_scan_it_for_each_row(ana, url, plain, machine, file):
+    alone = machine("", ana.clone)
+    alone.add_turns("talk", [Turn("Ana", f"Step {number}") for number in range(50)])
+    alone.data.export(file)
+    ana.memory.remember("We use pnpm")
+    plain(url).execute("VACUUM ANALYZE")
+    db, scans = ana.memory.context.db, "SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'memories'"
+    with db.transaction():
+        before = db.value(scans)
+        assert ana.memory.data.load(file).added["memory"] == 50
+        assert db.value(scans) == before

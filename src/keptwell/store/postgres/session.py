@@ -17,6 +17,8 @@ SETTINGS = {
     # Compiling takes longer than any of the store's queries.
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
+    # An import outgrows the statistics within one transaction, and would scan a "small" table for each row.
+    "enable_seqscan": "off",
     "random_page_cost": "1.1",
     # Read on through the graph until enough rows have passed the filter.
     "hnsw.iterative_scan": "relaxed_order",
