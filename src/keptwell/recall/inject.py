@@ -15,22 +15,21 @@ from keptwell.recall.search import hits
 from keptwell.recall.topics import implied_terms
 from keptwell.records import Hit
 from keptwell.scope.context import Context
-from keptwell.text import bm25
 from keptwell.text.clean import clean
 
 MOST = 3
-BAR_FOR_WORK, BAR_FOR_TALK = 0.26, 0.7
+BAR_FOR_WORK, BAR_FOR_TALK = 0.26, 0.76
 """The score that a memory needs when the prompt is plainly work on the project, and when it plainly is not."""
 PLAINLY_TALK, PLAINLY_WORK = 0.2, 0.75
 SECOND_HAND_BAR = 0.55
 """Manuals and histories touch on everything, so their facts must be clear matches."""
-NEAR_BEST = 0.6
+NEAR_BEST = 0.5
 """The share of the best score that the others must reach."""
 WORD = 0.12
-TOPIC = 0.23
+TOPIC = 0.26
 _FIRST_HAND = ("user", "agent", "notes", "teammate")
 _SECOND_HAND = ("document", "git", "assistant")
-_SLIGHT_DOUBT = 0.1
+_SLIGHT_DOUBT, _GRAVE_DOUBT = 0.2, 0.4
 _FEW_FACTS = 100
 _FEW_TERMS = 8
 _MOST_TERMS = 48
@@ -44,21 +43,24 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     if not (terms := prompts.subject_terms(query.text)[:_MOST_TERMS]):
         return []
     reading = replace(read(context, query), terms=terms, by_keyword=True, period=None)
-    bar = _bar(prompts.project_chance(query.text, reading))
-    found = _best(context, query, reading, _FIRST_HAND, bar)
-    if len(found) < MOST and bar < BAR_FOR_WORK + _SLIGHT_DOUBT:
-        found += _best(context, query, reading, _SECOND_HAND, SECOND_HAND_BAR)
+    doubt = _doubt(prompts.project_chance(query.text, reading))
+    bar = BAR_FOR_WORK + (BAR_FOR_TALK - BAR_FOR_WORK) * doubt
+    # Only a request for work implies a topic. Nearly every page of a manual touches on one, so none counts there.
+    implied = implied_terms(terms) if doubt < _GRAVE_DOUBT else set()
+    found = _best(context, query, reading, _FIRST_HAND, bar, implied)
+    if len(found) < MOST and doubt < _SLIGHT_DOUBT:
+        found += _best(context, query, reading, _SECOND_HAND, SECOND_HAND_BAR, set())
     return hits(context, list({each.row.id: each for each in found}.values())[:MOST])
 
 
-def _bar(chance_of_work: float) -> float:
-    doubt = (PLAINLY_WORK - chance_of_work) / (PLAINLY_WORK - PLAINLY_TALK)
-    return BAR_FOR_WORK + (BAR_FOR_TALK - BAR_FOR_WORK) * min(max(doubt, 0.0), 1.0)
+def _doubt(chance_of_work: float) -> float:
+    """From 0 for a prompt that is plainly work to 1 for one that is plainly talk."""
+    return min(max((PLAINLY_WORK - chance_of_work) / (PLAINLY_WORK - PLAINLY_TALK), 0.0), 1.0)
 
 
-def _best(context: Context, query: Query, reading: Reading, origins: tuple[str, ...], bar: float) -> list[Scored]:
-    # Nearly every page of a manual touches on some topic, so there only the prompt's own words count.
-    implied = implied_terms(reading.terms) if origins == _FIRST_HAND else set()
+def _best(
+    context: Context, query: Query, reading: Reading, origins: tuple[str, ...], bar: float, implied: set[str]
+) -> list[Scored]:
     narrowed = replace(query, where=replace(query.where, origins=origins))
     pool = gather(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied})))
     # The more facts there are, the likelier it is that one looks related by chance.
@@ -73,16 +75,16 @@ def _best(context: Context, query: Query, reading: Reading, origins: tuple[str, 
 def _score(context: Context, reading: Reading, pool: Pool, implied: set[str]) -> list[Scored]:
     if not pool.rows:
         return []
-    terms, rarest = reading.terms, bm25.weight(1, pool.searched)
+    terms, rare = reading.terms, max(pool.searched / _FEW_FACTS, 1)
     # In a long prompt, some word or other is bound to match.
     dilution = min(1.0, _FEW_TERMS / len(terms)) ** 0.5
     cosines = {} if reading.vector is None else context.index.similarities(reading.model, reading.vector, [*pool.rows])
     scored = []
     for row in pool.rows.values():
         own = set(row.terms.split())
-        rarities = [bm25.weight(pool.frequencies[term] or 1, pool.searched) / rarest for term in terms if term in own]
-        # Squared, because the project's own nouns are in many facts and in most prompts.
-        shared = min(sum(rarity**2 for rarity in rarities), 2.5)
+        # Steeper than BM25, because the project's own nouns are in many facts and in most prompts.
+        rarities = [rare / max(pool.frequencies[term], rare) for term in terms if term in own]
+        shared = min(sum(rarities), 2.5)
         why = {"keyword": WORD * shared * dilution, "topic": TOPIC * dilution * bool(own & implied)}
         if row.id in cosines:
             why["meaning"] = (cosines[row.id] - reading.floor) / (1 - reading.floor)

@@ -17,7 +17,7 @@ from keptwell.text.terms import query_terms
 Aim = Literal["project", "unclear", "elsewhere"]
 TRAINED_EMBEDDER = "all-MiniLM-L6-v2"
 """With any other embedder, or none, only the wording counts."""
-_CHANCE_BY_WORDING = {"project": 0.65, "unclear": 0.45, "elsewhere": 0.25}
+_CHANCE_BY_WORDING = {"project": 0.73, "unclear": 0.48, "elsewhere": 0.25}
 
 # Words of talk and of any piece of work. Sharing one says nothing, and a prompt of nothing else has no subject.
 SMALL_WORDS = frozenset(
