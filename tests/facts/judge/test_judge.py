@@ -108,6 +108,37 @@ def test_most_pairs_of_each_kind_get_their_verdict(heading, wanted, share, embed
     assert sum(one in wanted for one in found) >= share * len(found)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("we use Stripe", "we're done with Stripe"),
+        ("we use Stripe", "we are against Stripe"),
+        ("we use Stripe", "we are about to use Stripe"),
+        ("the api has a cache", "the api needs a cache"),
+        ("the api is on v2", "the api should be on v2"),
+        ("the job runs on Monday", "the job runs by Monday"),
+        ("the limit is 10", "the limit is under 10"),
+        ("the limit is 1000 MB", "the limit is 1024 MB"),
+        ("the price is raised to 10", "the price is raised by 10"),
+    ],
+)
+def test_a_small_word_that_changes_the_meaning_prevents_a_merge(old, new):
+    assert "same" not in (relation(old, new, 0.99), relation(new, old, 0.99))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "similarity"),
+    [
+        ("every item can be sold", "quest items can't be sold", 0.56),
+        ("the camera is third person", "in vehicles the camera is first person", 0.7),
+        ("the level editor uses ImGui", "the profiler overlay no longer uses ImGui", 0.49),
+        ("invite codes are 6 characters", "invite codes expire after 2 hours", 0.67),
+    ],
+)
+def test_an_exception_another_part_or_another_measure_raises_no_doubt(old, new, similarity):
+    assert relation(old, new, similarity) is None
+
+
 def test_a_switch_with_no_scope_does_not_pick_between_components():
     stored = ["we use Postgres", "billing uses Postgres", "search uses Postgres"]
     verdicts = judge("we moved from Postgres to MySQL", [Candidate(*item) for item in enumerate(stored)])

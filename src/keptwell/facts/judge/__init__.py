@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from keptwell.facts.judge.amounts import remeasured
 from keptwell.facts.judge.claims import Claim, Statement, read
-from keptwell.facts.judge.doubts import RELATED, crowd_level, doubtful, points_elsewhere
+from keptwell.facts.judge.doubts import RELATED, crowd_level, doubtful, holds_elsewhere, points_elsewhere
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
 from keptwell.facts.judge.reversals import negated, switched
@@ -85,7 +85,7 @@ def _is_related(new: Statement, similarity: float | None) -> bool:
 
 def _compare(new: Statement, old: Statement, similarity: float | None, stands_out: bool) -> _Finding:
     pairs = [(ours, theirs) for ours in new.claims if not ours.unreal for theirs in old.claims]
-    findings = [_by_rules(*pair) for pair in pairs]
+    findings = [_by_rules(*pair, similarity) for pair in pairs]
     best = max(findings, default=_NOTHING)
     if best.evidence > Evidence.WEAK and _is_related(new, similarity):
         if old.single:
@@ -99,17 +99,18 @@ def _compare(new: Statement, old: Statement, similarity: float | None, stands_ou
     return _NOTHING
 
 
-def _by_rules(new: Claim, old: Claim) -> _Finding:
+def _by_rules(new: Claim, old: Claim, similarity: float | None) -> _Finding:
     if not new.footholds & old.footholds:
         return _NOTHING
-    for rule, reason in _RULES:
-        evidence = rule(new, old)
+    rulings = ((rule(new, old), reason) for rule, reason in _RULES)
+    evidence, reason = next((ruling for ruling in rulings if ruling[0] != Evidence.NONE), (Evidence.NONE, ""))
+    if evidence > Evidence.WEAK:
         is_unsure = new.hedged or new.additive or old.hedged or old.unreal
-        if evidence > Evidence.WEAK and (is_unsure or points_elsewhere(new.clause, old.clause)):
+        if is_unsure or points_elsewhere(new.clause, old.clause):
             evidence = Evidence.WEAK
-        if evidence != Evidence.NONE:
-            return _Finding(evidence, "retracts" if new.negative else "replaces", reason)
-    return _NOTHING
+    elif evidence != Evidence.APART and holds_elsewhere(new, old, similarity):
+        evidence = Evidence.APART
+    return _Finding(evidence, "retracts" if new.negative else "replaces", reason)
 
 
 def claims_one_thing(text: str) -> bool:

@@ -17,7 +17,7 @@ _NAMES_A_SETTING = _SETTINGS | stems(v.ATTRIBUTES)
 _MANY_CODES = stems("support accept expose return throw raise emit include contain offer cover test check work compile")
 _TIMES = frozenset({"frequency", "clock", "date"})
 # One wording names the quantity and another leaves it to the unit: "the pool size is 10", "the pool has 10 slots".
-_QUANTITIES = stems("size length count total duration period threshold rate current only")
+_QUANTITIES = stems("size length count total duration period threshold current only")
 # Different words for one attribute of an amount. A clause has the first that fits.
 ATTRIBUTES = {
     "lower bound": "min",

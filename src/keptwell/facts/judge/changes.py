@@ -27,12 +27,13 @@ SWITCHES = (
     rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} (?:from|off(?: of)?|out of) (?P<old>.+?){_WAY},?"
     r"(?: and)? (?:to|onto|into|on to|->) (?P<new>.+)",
     rf"{_HEAD}(?:{_MOVED}(?: (?P<object>.+?))??|is|are) (?:off(?: of)?|away from) (?P<old>[^,;]+?)"
-    r"(?:[,;]| -| and) (?:now )?(?:(?:it|they|we) (?:is|are|runs?|uses?)(?: now)?(?: on| in)?|on) (?P<new>.+)",
+    r"(?:[,;]| -| and) (?=.*\b(?:now|on)\b)(?:now )?(?:(?:it|they|we) (?:is|are|runs?|uses?)(?: now)?(?: on| in)?|on)"
+    r" (?P<new>.+)",
     rf"{_HEAD}{_MOVED}(?: (?P<object>.+?))??{_WAY} to (?P<new>.+?),?{_WAY} (?:from|instead of) (?P<old>.+)",
     rf"(?P<old>.+?) (?:is|are|was|were|been|got) (?:now )?"
     rf"(?:replaced|superseded|swapped(?: out)?|{_DROPPED}(?= in fav)) (?:by|with|for|in favou?r of) (?P<new>.+)",
     rf"{_HEAD}{_DROPPED} (?:using )?(?P<old>.+?),? (?:in favou?r of|(?:and )?(?:replaced (?:it|them) with|went with"
-    r"|(?:moved|switched|went) to|adopted|(?:now )?uses?|put in)) (?P<new>.+)",
+    r"|(?:moved|switched|went) to|adopted|(?:now )?us(?:es?|ing)|put in)) (?P<new>.+)",
     rf"{_HEAD}(?:replaced|swapped(?: out)?|switched out|traded|ditched|left|abandoned) (?P<old>.+?)"
     r"(?: out)? (?:with|for|by) (?P<new>.+)",
     r"(?P<new>.+?) (?:has |have )?(?:replaced|replaces|supersedes|superseded|(?:took|taken) over from) (?P<old>.+)",
@@ -64,6 +65,7 @@ ENDINGS = (
     rf"|(?:^|(?<=\bwe )|(?<=\bi )|(?<=\bhave )|(?<=\bhas )|(?<=\bteam )|(?<=\bfinally )|(?<=\bjust )){_DROPPED}(?= \S)"
     rf"|\b(?:(?:was|were|been|got) (?:now )?{_DROPPED})\b"
     r"|\b(?:is|are) (?:now )?(?:gone|dead|retired|history|obsolete|over)\b|\b(?:has|have) ended\b|\bare off\b(?= \w)"
+    r"|(?<=\bwe )stopped paying for\b"
     r"|\b(?:stopped|stop|quit)(?= \w+ing\b)|\b(?:moved|migrated) (?:off(?: of)?|away from)\b|\bdropped(?= support)"
 )
 
@@ -80,7 +82,8 @@ _WHEN = re.compile(
     r",? ?\b(?:(?:(?:as of|since|on|in|back in|earlier|during) )?(?:(?:last|this) (?:week|month|year|sprint|quarter"
     r"|night|morning|\w+day)|yesterday|today|\w+ (?:days?|weeks?|months?|years?) ago|a while (?:ago|back)"
     r"|the week of \S+)|(?:as of|since|in|back in) (?:\d{4}(?:-\d\d){0,2}|q[1-4]|(?:jan|febr)uary|march|april|may|june"
-    r"|july|august|(?:septem|octo|novem|decem)ber)(?: \d{4})?|on \d{4}-\d\d-\d\d|for good|across the board)\b",
+    r"|july|august|(?:septem|octo|novem|decem)ber)(?: \d{4})?|on \d{4}-\d\d-\d\d|for good|over the (?:weekend"
+    r"|holidays)|overnight|across the board)\b",
     re.IGNORECASE,
 )
 

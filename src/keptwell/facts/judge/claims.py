@@ -15,7 +15,10 @@ UNREAL = (
     r"|plan(?:s|ned|ning)? (?:is )?(?:to|on)|wants?|wanted|hop(?:e|es|ing)|intends?|someday|eventually|roadmap|idea"
     r"|next (?:week|month|quarter|year|sprint)|not yet|undecided|rfc|spike|prototyp\w+|experiment\w*|trial(?:l?ing)"
     r"|looking (?:at|into)|discuss\w+|debating|tried|trying|todo|what if|suppose|imagine|rejected|decided against"
-    r"|almost|nearly (?=\w+ed)|rumou?r\w*|wish|pending|talk of|aim(?:s|ing)|ideally|goal is)\b"
+    r"|almost|nearly (?=\w+ed)|rumou?r\w*|wish|pending|talk of|keen (?:to|on)|about to|backlog|at some point|one day"
+    r"|no decision"
+    r"|nothing (?:is )?decided|(?:ticket|issue) (?:open )?to|may (?:go|move|switch|drop|replace|try)|aim(?:s|ing)"
+    r"|ideally|goal is)\b"
 )
 # Real, but not the whole story or not yet: enough to raise a doubt, and too little to retire a fact.
 HEDGED = (
@@ -66,7 +69,7 @@ class Claim:
     additive: bool = False
     """Worded as one more, or as an exception."""
 
-    @property
+    @cached_property
     def negative(self) -> bool:
         return self.ended != self.clause.negated
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from keptwell.facts.judge import vocabulary as v
@@ -82,13 +82,14 @@ class Clause:
     @cached_property
     def labels(self) -> frozenset[str]:
         """The words that could be left out with no change of meaning."""
-        return (self.keys & LABELS) - self.parts_named
+        in_names = keys_of(word for word in self.words if "proper" in word.sorts)  # as in "GitHub Projects"
+        return (self.keys & LABELS) - self.parts_named - in_names
 
     @cached_property
     def complements(self) -> tuple[Phrase, ...]:
         return tuple(phrase for phrase in self.phrases if phrase.after_verb)
 
-    @property
+    @cached_property
     def negated(self) -> bool:
         return bool(self.grammar & v.NEGATIONS)
 
@@ -109,6 +110,7 @@ def keys_of(words: Iterable[Word]) -> frozenset[str]:
     return frozenset(word.key for word in words)
 
 
+@lru_cache(maxsize=64)  # a short fact is read as a claim, and again as a whole
 def read_clause(text: str) -> Clause:
     words = _letters_as_names(split_words(text))
     start, main = _verb_group(words)

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from keptwell.facts.judge.amounts import measure
+from keptwell.facts.judge.amounts import is_amount, measure
 from keptwell.facts.judge.claims import Claim
 from keptwell.facts.judge.clauses import COMPONENTS, LABELS, Clause
 from keptwell.facts.judge.reversals import QUALIFIERS
+from keptwell.facts.judge.vocabulary import ROLES
 from keptwell.facts.judge.words import stems
 from keptwell.text.products import APPROACHES, JOBS, RIVALS, do_other_jobs
 
 _OWNING = stems("own owner maintain maintainer lead review responsible")
+_ROLES = stems(ROLES)
 _CONNECTING = stems("depend call import emit expose subscribe integrate")
 _APPROACHES = [stems(words) for words in APPROACHES.values()]
 _POINTING = frozenset({"my", "your", "their", "this", "that", "these", "those", "a", "an"})
@@ -17,6 +19,7 @@ _THE_PROJECT = stems("project repository codebase app team")
 # Cosines of all-MiniLM-L6-v2. The less the wording shows, the closer two facts must be.
 RELATED = 0.3
 _ALTERNATIVES = 0.2
+_TURNED_ROUND = 0.25
 _SHARING_MUCH = 0.36
 _SHARING_A_WORD = 0.42
 _SHARING_NOTHING = 0.45
@@ -59,9 +62,29 @@ def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
     overlap = len(shared) / (len(shared) + min(len(only_new), len(only_old)))
     if similarity is None:
         return overlap >= 0.5 or (overlap >= 0.3 and bool(sorts or new.news))
+    if theirs.subject - LABELS and theirs.subject <= ours.keys - ours.subject:  # the same subject, the other way round
+        return similarity >= _TURNED_ROUND
     if shared and (sorts or new.news or overlap >= 0.5 or shared & ours.subject & theirs.subject):
         return similarity >= _SHARING_MUCH
     return similarity >= (_SHARING_A_WORD if sorts or _roots(ours) & _roots(theirs) else _SHARING_NOTHING)
+
+
+def holds_elsewhere(new: Claim, old: Claim, similarity: float | None) -> bool:
+    """Whether the later claim is an exception to the earlier, or a change in another part of the project."""
+    ours, theirs = new.clause, old.clause
+    subject = theirs.subject - LABELS
+    if not subject or not ours.phrases:
+        return False
+    if new.old or new.ended:
+        scope = ours.subject - LABELS - theirs.keys - _ROLES
+        is_far = similarity is not None and similarity < _SELDOM
+        return is_far and bool(scope) and not {key[:5] for key in subject} & {key[:5] for key in ours.mentions}
+    if new.news:
+        return False
+    first = ours.phrases[0]
+    if first.preposition in ("in", "on", "for") and not first.keys & theirs.keys:
+        return True
+    return new.negative != old.negative and theirs.subject < ours.subject and bool(ours.subject - subject - LABELS)
 
 
 def points_elsewhere(new: Clause, old: Clause) -> bool:
@@ -143,6 +166,8 @@ def _other_attribute(new: Claim, old: Claim) -> bool:
     names_a_person = any("proper" in word.sorts for word in (theirs if owned[0] else ours).words)
     if owned[0] != owned[1] and not names_a_person:
         return True
+    if ours.subject == theirs.subject and not new.news and _measure_other_things(ours, theirs):
+        return True
     if ours.predicate == theirs.predicate:
         return False
     if {ours.predicate, theirs.predicate} & _CONNECTING:
@@ -153,6 +178,25 @@ def _other_attribute(new: Claim, old: Claim) -> bool:
         return False
     measures = [{measure(phrase) for phrase in clause.complements} - {""} for clause in (ours, theirs)]
     return any(measures) and not measures[0] & measures[1]
+
+
+def _measure_other_things(new: Clause, old: Clause) -> bool:
+    """ "Has 12 partitions" and "keeps data for 3 days" give amounts of different things."""
+    ours, theirs = _measured(new), _measured(old)
+    if not (ours and theirs):
+        counts_parts = "have" in (new.link if ours else "", old.link if theirs else "")
+        return counts_parts and new.predicate != old.predicate
+    return not ours & (theirs | old.mentions) and not theirs & new.mentions and "count" not in ours | theirs
+
+
+def _measured(clause: Clause) -> set[str]:
+    """For each amount, the noun that it counts or else its measure."""
+    amounts = [phrase for phrase in clause.complements if measure(phrase)]
+    found = {
+        phrase.words[-1].key if measure(phrase) == "count" and not is_amount(phrase.words[-1]) else measure(phrase)
+        for phrase in amounts
+    }
+    return {"duration" if each == "frequency" else each for each in found}
 
 
 def _is_about_owning(clause: Clause) -> bool:

@@ -5,18 +5,18 @@ from decimal import Decimal
 
 # Each unit, the next larger one, and how many make one of that.
 _LARGER = {
-    "ms": ("second", (1000,)),
-    "second": ("minute", (60,)),
-    "minute": ("hour", (60,)),
-    "hour": ("day", (24,)),
-    "day": ("week", (7,)),
-    "month": ("year", (12,)),
-    "byte": ("kb", (1024, 1000)),
-    "kb": ("mb", (1024, 1000)),
-    "mb": ("gb", (1024, 1000)),
-    "gb": ("tb", (1024, 1000)),
+    "ms": ("second", 1000),
+    "second": ("minute", 60),
+    "minute": ("hour", 60),
+    "hour": ("day", 24),
+    "day": ("week", 7),
+    "month": ("year", 12),
+    "byte": ("kb", 1024),
+    "kb": ("mb", 1024),
+    "mb": ("gb", 1024),
+    "gb": ("tb", 1024),
 }
-_SMALLER = {larger: (unit, factors[0]) for unit, (larger, factors) in _LARGER.items()}
+_SMALLER = {larger: (unit, factor) for unit, (larger, factor) in _LARGER.items()}
 _DECIMAL = re.compile(r"\d{1,12}(?:\.\d{1,6})?")
 _CLOCK = re.compile(r"(\d\d?)(?::(\d\d))?(?::00)?([ap]m)?")
 _NAMED_TIMES = {"midnight": "0:00", "noon": "12:00"}
@@ -29,8 +29,11 @@ def in_largest_unit(number: str, unit: str) -> tuple[str, str]:
     if amount % 1 and unit in _SMALLER:
         unit, factor = _SMALLER[unit]
         amount *= factor
-    while unit in _LARGER and (factor := next((each for each in _LARGER[unit][1] if not amount % each), 0)):
-        amount, unit = amount / factor, _LARGER[unit][0]
+    while unit in _LARGER:
+        larger, factor = _LARGER[unit]
+        if amount % factor:
+            break
+        amount, unit = amount / factor, larger
     return f"{amount.normalize():f}", unit
 
 

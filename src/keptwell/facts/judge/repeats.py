@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from keptwell.facts.judge.claims import Claim, Statement
-from keptwell.facts.judge.clauses import Clause
+from keptwell.facts.judge.clauses import Clause, Phrase
 from keptwell.facts.judge.vocabulary import NEUTRAL_VERBS
 from keptwell.facts.judge.words import stems
 
@@ -13,9 +13,18 @@ ROLES = {
     "to": "target", "into": "target", "onto": "target",
     "with": "means", "via": "means", "through": "means", "by": "means",
 }  # fmt: skip
-_OPPOSED_ROLES = ({"from", "target"}, {"from", "place"}, {"from", "for"}, {"under", "target"}, {"against", "for"})
+_OPPOSED_ROLES = (
+    {"means", "for"},
+    {"from", "target"},
+    {"from", "place"},
+    {"from", "for"},
+    {"under", "target"},
+    {"against", "for"},
+)
 # "Can" is not "must", and "or" is not "and".
-_MOODS = frozenset({"can", "may", "will", "or"})
+_MOODS = frozenset({"can", "may", "will", "or", "against"})
+# Before an amount these change it: "under 10" is not 10, and "raised by 10" is not "raised to 10".
+_BOUNDS = frozenset({"under", "about", "by"})
 # Leaving one of these out loses nothing: the whole store is about the project.
 _UNDERSTOOD = stems("project repository codebase team")
 # Nor does leaving out one of these, if the embedding agrees.
@@ -59,6 +68,8 @@ def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
     moods = (new.grammar ^ old.grammar) & _MOODS
     if moods and not (new.negated and moods <= {"can", "may"}):
         return False
+    if _bounds(new) != _bounds(old) or _is_only_a_wish(new, old) or _is_only_a_wish(old, new):
+        return False
     only_new, only_old = new.keys - old.mentions, old.keys - new.mentions
     spare = _UNDERSTOOD | _SORTS_OF_THING if (similarity or 0) >= _ALIKE else _UNDERSTOOD
     nearly_identical = (similarity or 0) >= _NEARLY_IDENTICAL
@@ -67,6 +78,22 @@ def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
     if (only_new and only_old) or not (only_new | only_old) <= spare:
         return False
     return _same_verb(new, old, loosely=nearly_identical) and _rates(new) == _rates(old) and _same_limit(new, old)
+
+
+def _bounds(clause: Clause) -> set[str]:
+    amounts = (phrase for phrase in clause.phrases if phrase.words[0].kind == "number" or _is_day(phrase))
+    return {phrase.preposition for phrase in amounts} & _BOUNDS
+
+
+def _is_day(phrase: Phrase) -> bool:
+    return "weekday" in phrase.words[0].sorts
+
+
+def _is_only_a_wish(one: Clause, other: Clause) -> bool:
+    """What a thing should be, or needs, is not what it is or has."""
+    if other.grammar & {"must", "should"} or other.link == "need" or not other.subject:
+        return False
+    return "should" in one.grammar or (one.link == "need" and other.link == "have")
 
 
 def _same_limit(new: Clause, old: Clause) -> bool:

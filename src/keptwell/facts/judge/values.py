@@ -21,6 +21,7 @@ _PLACES = frozenset({"url", "email", "channel", "path", "variable"})
 _NAMING = stems("name call own lead maintain title")
 # There is always more than one of these, though each is called "the".
 _INCIDENTS = stems("bug fix error problem issue typo crash leak failure change cause example")
+_DONE_MANY_WAYS = stems("translate localize sold link import call mirror replicate duplicate")
 _USED_TOGETHER = frozenset({"language", "platform", "browser", "data format"})
 _UNKNOWN = frozenset({"proper", "identifier"})
 
@@ -161,7 +162,7 @@ def _admits_many(value: _Value) -> bool:
     if clause.grammar & {"can", "may"} or any(other.determiner in ("a", "an") for other in clause.complements):
         return True
     if not clause.verb or clause.passive:
-        return False
+        return clause.predicate in _DONE_MANY_WAYS
     takes_object = not phrase.preposition and clause.link not in ("use", "set")
     return (takes_object and bool(clause.link)) or (clause.verb.key in OPEN_VERBS and (takes_object or not clause.link))
 
@@ -178,7 +179,7 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         # A setting is read from one place, but may be read in many.
         return clause.link != "read" or theirs.phrase.preposition != "in"
     if clause.passive and clause.verb and clause.verb.key in _NAMING:
-        is_name = clause.verb.key in stems("name call") and not theirs.phrase.preposition
+        is_name = clause.verb.key in stems("name") and not theirs.phrase.preposition
         return clause.predicate in ours.clause.mentions and (is_name or _may_be_alike(ours, theirs))
     if clause.link not in ("be", "set") or (clause.link == "be" and theirs.phrase.preposition and not sorts & JOBS):
         return False

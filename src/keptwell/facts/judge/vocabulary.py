@@ -25,7 +25,7 @@ CONJUNCTIONS = _set("and or & , plus")
 LINK_VERBS = {
     "use": "use follow rely relies power handle manage do done base based",
     "store": "store keep kept live locate retain save sit reside hold held define find found belong put stay",
-    "run": "run ran host serve deploy execute happen occur fire",
+    "run": "run ran host serve deploy execute happen occur",
     "send": "send sent go goes post route ship forward deliver land",
     "read": "read come load pull take taken source fetch",
     "build": "build built write written implement make made",
@@ -39,7 +39,7 @@ OPEN_VERBS = _set(
     """support accept emit expose export import include contain offer provide check cover test validate call invoke
     publish subscribe consume produce return throw raise integrate depend allow handle track log record monitor
     watch show display list send notify sync index scan block ignore exclude skip work talk connect speak know like
-    love hate maintain own review add create generate trigger report collect parse recognize understand enforce
+    love hate maintain own review add create generate trigger fire report collect parse recognize understand enforce
     install load read write need require have ship bundle translate sell strip redact mask mount forward"""
 )
 # In "errors are returned as JSON" the verb adds nothing to "errors are JSON".
@@ -50,7 +50,7 @@ OTHER_VERBS = _set(
 )
 PARTICIPLES = _set(
     "kept held sent built written made done taken read run set put found known"
-    " shown drawn hidden thrown paid given driven cut"
+    " shown drawn hidden thrown paid given driven cut sold"
 )
 PAST_VERBS = _set("was were did had took went ran wrote made saw came became began broke fell gave met said spent")
 
@@ -143,6 +143,7 @@ SYNONYMS = {
 }
 # Phrases that are rewritten before the text is split into words.
 PHRASES = {
+    r"(we|i)(?:'re|'m| are| am) (?:done|through) with": r"\1 finished with",
     r"can'?t|cannot": "can not",
     r"won'?t": "will not",
     r"(is|are|was|were|do|does|did|has|have|had|should|must|would|could|need)n'?t": r"\1 not",
@@ -163,7 +164,9 @@ PHRASES = {
     r"(?:decided|agreed|voted) to (?:switch|move|migrate)": "switched",
     r"(?:decided|agreed|voted) to replace": "replaced",
     r"(?:decided|agreed|voted) to (?:drop|remove|ditch)": "dropped",
+    r"fires(?= (?:at \d\d?(?::|[ap]m)|every \d))": "runs",
     r"kicks? off": "starts",
+    r"(?:runs?|goe?s? on) for(?= \d)": "lasts",
     r"backed up": "backup",
     r"by hand": "manually",
     r"prior to": "before",
@@ -177,7 +180,8 @@ PHRASES = {
     r"(?:every|each|once an|once per) hour|every 60 minutes": "hourly",
     r"(\d\d?(?::\d\d)?) ([ap]m)": r"\1\2",
     r"(?:is|are) (?:now )?(?:in charge of|responsible for)": "owns",
-    r"(?:(?<=is )|(?<=are )|(?<=now ))called(?= \S+$)(?! (?:once|twice|first|last|again|\w+ly)\b)": "named",
+    r"(?:(?<=is )|(?<=are )|(?<=now ))called(?= \S+$)"
+    r"(?! (?:once|twice|first|last|again|often|async|late|\w+ly)\b)": "named",
     r"on by default": "enabled by default",
     r"off by default": "disabled by default",
     r"(?:logs?|signs?) in(?= (?:with|via|through|using|by)\b)|sign-in|log-in": "login",

@@ -80,7 +80,7 @@ def stem(word: str) -> str:
     if word in FAMILIES or not word.isalpha():
         return word
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
-    word = re.sub(r"(?<=..[^sui])s$|(?<=[^aeiou]{2}[ui])s$|(?<=^pr)s$|(?<=api)s$", "", word)
+    word = re.sub(r"(?<=..[^sui])s$|(?<=[^aeiou]{2}[ui])s$|(?<=^pr)s$|(?<=[jlpr]i)s$|(?<=menu)s$", "", word)
     if (root := re.sub(r"(?<!e)ed$|ing$", "", word)) != word and re.search(r"[aeiouy].|.[aeiouy].|..y", root):
         word = re.sub(r"([^aeioulsfz])\1$", r"\1", root)
     return re.sub(r"(?<=...)e$", "", re.sub(r"(?<=...)is(?=e$|ation$|$)", "iz", word))
@@ -128,10 +128,14 @@ def _read(token: str, opens_clause: bool) -> tuple[Word, ...]:
         key = token if shape.lastgroup == "flag" else text.removeprefix("./").rstrip("/") or text
         return (Word(text, key, "name", frozenset({str(shape.lastgroup)})),)
     if "-" in text.strip("-"):
-        return tuple(Word(part, stem(part), "name", frozenset({"identifier"})) for part in text.split("-") if part)
+        return tuple(_part_of_compound(part) for part in text.split("-") if part and part != "of")
     if is_capitalised and usual == text:
         return (Word(text, stem(text), "name", frozenset({"proper"})),)
     return (Word(text, stem(text), "plain"),)
+
+
+def _part_of_compound(part: str) -> Word:
+    return Word(part, v.NUMBER_WORDS.get(part) or stem(part), "name", frozenset({"identifier"}))
 
 
 def _number(text: str) -> tuple[Word, ...]:
