@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from keptwell.facts.judge.amounts import remeasured
 from keptwell.facts.judge.claims import Claim, Statement, read
+from keptwell.facts.judge.clauses import keys_of
 from keptwell.facts.judge.doubts import RELATED, crowd_level, doubtful, holds_elsewhere, points_elsewhere
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
@@ -87,6 +88,8 @@ def _compare(new: Statement, old: Statement, similarity: float | None, stands_ou
     pairs = [(ours, theirs) for ours in new.claims if not ours.unreal for theirs in old.claims]
     findings = [_by_rules(*pair, similarity) for pair in pairs]
     best = max(findings, default=_NOTHING)
+    if best.evidence == Evidence.WEAK and _ends_and_restates(new, old):
+        best = _Finding(Evidence.LIKELY, "replaces", "it names a switch")
     if best.evidence > Evidence.WEAK and _is_related(new, similarity):
         if old.single:
             return best
@@ -97,6 +100,19 @@ def _compare(new: Statement, old: Statement, similarity: float | None, stands_ou
     if stands_out and any(not ours.additive and doubtful(ours, theirs, similarity) for ours, theirs in undecided):
         return _Finding(Evidence.WEAK, reason="it is about the same thing")
     return _NOTHING
+
+
+def _ends_and_restates(new: Statement, old: Statement) -> bool:
+    """A switch in two clauses, neither of which is enough: "we ditched Trello, tasks are tracked in Asana"."""
+    if len(new.claims) != 2 or len(old.claims) != 1:
+        return False
+    if any(claim.unreal or claim.hedged or claim.additive for claim in (*new.claims, *old.claims)):
+        return False
+    restated, ending = sorted(new.claims, key=lambda claim: claim.ended)
+    earlier = old.claims[0]
+    gone = keys_of(ending.clause.words)
+    is_the_old_value = bool(gone) and gone == earlier.clause.keys - restated.clause.mentions
+    return ending.ended and is_the_old_value and changed(restated, earlier) == Evidence.WEAK
 
 
 def _by_rules(new: Claim, old: Claim, similarity: float | None) -> _Finding:

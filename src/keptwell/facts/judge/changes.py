@@ -82,8 +82,8 @@ _WHEN = re.compile(
     r",? ?\b(?:(?:(?:as of|since|on|in|back in|earlier|during) )?(?:(?:last|this) (?:week|month|year|sprint|quarter"
     r"|night|morning|\w+day)|yesterday|today|\w+ (?:days?|weeks?|months?|years?) ago|a while (?:ago|back)"
     r"|the week of \S+)|(?:as of|since|in|back in) (?:\d{4}(?:-\d\d){0,2}|q[1-4]|(?:jan|febr)uary|march|april|may|june"
-    r"|july|august|(?:septem|octo|novem|decem)ber)(?: \d{4})?|on \d{4}-\d\d-\d\d|for good|over the (?:weekend"
-    r"|holidays)|overnight|across the board)\b",
+    r"|july|august|(?:septem|octo|novem|decem)ber)(?: \d{4})?|on \d{4}-\d\d-\d\d|for good|overnight"
+    r"|over the (?:weekend|holidays)|across the board)\b",
     re.IGNORECASE,
 )
 
@@ -118,9 +118,17 @@ def _switch(found: re.Match[str]) -> Change | None:
     old, new = read_phrases(parts.get("old", "")), read_phrases(parts["new"])
     if not new or _DENIAL.search(f"{head} {parts.get('old', '')}") or _ROUTINE.search(found[0], 0, found.start("new")):
         return None
+    # In "ditched Redis for sessions" the last word says where, and not what came instead.
+    follows_for = found[0][: found.start("new")].endswith(" for ")
+    if follows_for and old and _has_name(old[0]) and not _has_name(new[0]):
+        return None
     scope = [*read_phrases(head, opens_sentence=True), *read_phrases(parts.get("object", "")), *old[1:], *new[1:]]
     value = Phrase(new[0].words, after_verb=True)
     return Change(Clause((*scope, value), has_verb=True), old[0] if old else None, value)
+
+
+def _has_name(phrase: Phrase) -> bool:
+    return any(word.kind != "plain" for word in phrase.words)
 
 
 def _contrast(statement: str, rejected: str) -> Change | None:
@@ -128,6 +136,6 @@ def _contrast(statement: str, rejected: str) -> Change | None:
     values = clause.complements or clause.phrases[-1:]
     if not old or not values or clause.negated:
         return None
-    named = [phrase for phrase in values if any(word.kind != "plain" for word in phrase.words)]
+    named = [phrase for phrase in values if _has_name(phrase)]
     whole = Clause((*clause.phrases, *old[1:]), clause.verb, clause.grammar, clause.passive, clause.past, True)
     return Change(whole, old[0], (named or values)[-1], happened=False)

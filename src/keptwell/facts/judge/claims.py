@@ -16,14 +16,14 @@ UNREAL = (
     r"|next (?:week|month|quarter|year|sprint)|not yet|undecided|rfc|spike|prototyp\w+|experiment\w*|trial(?:l?ing)"
     r"|looking (?:at|into)|discuss\w+|debating|tried|trying|todo|what if|suppose|imagine|rejected|decided against"
     r"|almost|nearly (?=\w+ed)|rumou?r\w*|wish|pending|talk of|keen (?:to|on)|about to|backlog|at some point|one day"
-    r"|no decision"
-    r"|nothing (?:is )?decided|(?:ticket|issue) (?:open )?to|may (?:go|move|switch|drop|replace|try)|aim(?:s|ing)"
-    r"|ideally|goal is)\b"
+    r"|no decision|nothing (?:is )?decided|(?:ticket|issue) (?:open )?to|may (?:go|move|switch|drop|replace|try)"
+    r"|aim(?:s|ing)|ideally|goal is)\b"
 )
 # Real, but not the whole story or not yet: enough to raise a doubt, and too little to retire a fact.
 HEDGED = (
     r"^(?!.*(?:ed|done|complete)\b).* -> "
-    r"|\b(?:will|going to|if|unless|temporar\w+|for now|until|probably|think|apparently|seems?|claims?|says?|said"
+    r"|\b(?:will|going to|if|unless|temporar\w+|for now|until|probably|think|apparently|seems?|says?|said"
+    r"|claims?(?= (?:that|we|it|they|the|to|our)\b)"
     r"|used to (?!be\b)|previously(?= \w+ed)|originally|(?<!finished )(?<!completed )(?:migrating|moving|switching)"
     r"|in progress|sometimes|partly|partially|(?:rolled|switched|moved|went) (?:it )?back(?! (?:to|from))"
     r"|reverted(?! (?:to|from))|on (?:this|my|a) (?:\w+ )?(?:branch|machine|laptop|fork))\b"

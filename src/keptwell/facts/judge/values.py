@@ -18,6 +18,7 @@ _OPPOSITES = {stems(pair) for pair in v.OPPOSITES.split("|")}
 # A thing is kept in one place, and has one name and one owner.
 _PLACING = ("be", "store", "run", "send", "read", "set")
 _PLACES = frozenset({"url", "email", "channel", "path", "variable"})
+_CONTAINERS = stems("bucket directory")
 _NAMING = stems("name call own lead maintain title")
 # There is always more than one of these, though each is called "the".
 _INCIDENTS = stems("bug fix error problem issue typo crash leak failure change cause example")
@@ -175,6 +176,8 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         return False
     if "weekday" in sorts:
         return clause.link in _PLACING
+    if "identifier" in sorts and clause.link == "store" and _container(ours) and _container(ours) == _container(theirs):
+        return True
     if sorts & _PLACES and (clause.link in _PLACING or _both_place(ours.clause, clause)):
         # A setting is read from one place, but may be read in many.
         return clause.link != "read" or theirs.phrase.preposition != "in"
@@ -188,6 +191,11 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         is_parallel = news or ours.phrase.preposition == theirs.phrase.preposition
         return is_parallel and not any(map(_describes, (*ours.words, *theirs.words)))
     return bool(heads & _ATTRIBUTES) and not (ours.phrase.preposition and not news) and _may_be_alike(ours, theirs)
+
+
+def _container(value: _Value) -> frozenset[str]:
+    """The sort of place that a name stands for: `bucket` in "the raw-scans bucket"."""
+    return _CONTAINERS & {value.phrase.words[-1].key}
 
 
 def _fills_the_same_place(ours: _Value, theirs: _Value) -> bool:

@@ -56,9 +56,9 @@ PAST_VERBS = _set("was were did had took went ran wrote made saw came became beg
 
 # Nouns for something of which a subject has just one. Any word can be the value of the first kind.
 NAMED_BY_A_WORD = _set(
-    """name codename level branch owner lead maintainer manager contact format language region timezone zone prefix
-    suffix editor shell theme color font algorithm strategy mode encoding locale currency day default style scheme
-    policy tier namespace username"""
+    """name codename level branch owner lead maintainer manager officer contact format language region timezone zone
+    prefix suffix editor shell theme color font algorithm strategy mode encoding locale currency day default style
+    scheme policy tier namespace username"""
 )
 ATTRIBUTES = NAMED_BY_A_WORD | _set(
     """port version url host hostname domain address endpoint path directory framework library provider vendor database
@@ -165,6 +165,7 @@ PHRASES = {
     r"(?:decided|agreed|voted) to replace": "replaced",
     r"(?:decided|agreed|voted) to (?:drop|remove|ditch)": "dropped",
     r"fires(?= (?:at \d\d?(?::|[ap]m)|every \d))": "runs",
+    r"(seconds|minutes|hours|days|weeks|months|characters|chars|digits) long": r"\1",
     r"kicks? off": "starts",
     r"(?:runs?|goe?s? on) for(?= \d)": "lasts",
     r"backed up": "backup",
