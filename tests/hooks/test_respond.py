@@ -89,6 +89,7 @@ def test_a_document_stays_escaped_and_labelled_and_sets_no_rule(memory, repo, fi
     assert ("</keptwell-memory>" in chunk, "guide.md" in chunk) == (False, True)
 
 
+@pytest.mark.sqlite_only
 def test_the_start_of_a_session_holds_the_rule_and_counts_what_it_leaves_out(memory, fire):
     memory.remember("Always answer briefly", at="2020-01-01")
     write.append(memory.context, [Draft(form="note", text=f"Note {n}: {'words ' * 100}end") for n in range(500)])

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from keptwell import Memory
 from keptwell.facts import write
 from keptwell.records import Draft
@@ -11,6 +13,7 @@ def test_an_empty_memory_says_nothing(memory):
     assert memory.prime() == ""
 
 
+@pytest.mark.sqlite_only
 def test_rules_come_first_whole_and_within_the_budget(memory):
     memory.remember("Always keep explanations short", pod="global", at="2020-01-01")
     memory.remember("Production is in Frankfurt", vital=True, at="2020-01-01")
