@@ -52,7 +52,7 @@ def cost(checkout, files, sample_size, recall_mode):
         report, searchable, first = timed(memory, lambda: memory.ingest(folder))
         processor = time.process_time() - before
         _, _, unchanged = timed(memory, memory.sources.refresh)
-        last.write_bytes(b"# One more line.\n" + last.read_bytes())
+        last.write_bytes(b'"One more line."\n\n' + last.read_bytes())
         edit, _, _ = timed(memory, memory.sources.refresh)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
     times = f"{searchable:.1f} | {first:.1f} | {processor:.1f} | {unchanged:.3f} | {unchanged / first:.2%}"
