@@ -39,11 +39,12 @@ def test_with_no_model_keywords_work_and_vectors_follow(memory, monkeypatch, emb
     use(memory, monkeypatch, None)
     memory.remember("We use pnpm")
     memory.wait()
-    assert memory.search("pnpm") and not memory.search("package manager")
+    assert "meaning" not in memory.search("pnpm")[0].why
     assert [job.error for job in memory.status().failed_jobs] == ["The download failed."]
     use(memory, monkeypatch, embedding_model)
     memory.wait()
-    assert memory.search("package manager") and memory.status().jobs == {"queued": 0, "running": 0, "failed": 0}
+    assert "meaning" in memory.search("pnpm")[0].why
+    assert memory.status().jobs == {"queued": 0, "running": 0, "failed": 0}
 
 
 def test_a_change_of_model_is_noticed_and_vectors_never_mix(memory, monkeypatch):
