@@ -31,7 +31,20 @@ _TIME_TERMS = frozenset(
 def named_speakers(text: str, rows: Iterable[Candidate]) -> set[str]:
     """Those of the speakers whom the query names. Roles are ordinary words too, and name nobody."""
     speakers = {row.speaker for row in rows if row.speaker and row.speaker.lower() not in ROLES}
-    return {name for name in speakers if re.search(rf"(?<!\w){re.escape(name.split()[0])}(?!\w)", text, re.I)}
+    return {name for name in speakers if _mention(name).search(text)}
+
+
+def in_first_person(text: str, speakers: set[str]) -> str:
+    """The query as the speakers would put it, since nobody tells of themselves by name."""
+    for name in sorted(speakers):
+        text = _mention(name).sub(lambda match: "my" if match["possessive"] else "I", text)
+    return text
+
+
+def _mention(name: str) -> re.Pattern[str]:
+    first, *others = map(re.escape, name.split())
+    surname = "".join(rf"(?:\s+{each})?" for each in others)
+    return re.compile(rf"(?<!\w){first}{surname}(?P<possessive>['’]s)?(?!\w)", re.I)
 
 
 def rescore(turns: list[Scored], text: str, speakers: set[str], shares: dict[str, float]) -> None:

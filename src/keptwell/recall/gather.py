@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from keptwell.recall import conversation
 from keptwell.recall.kinds import product_terms
-from keptwell.recall.query import Query, Reading
+from keptwell.recall.query import Query, Reading, retold
 from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
 from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches
+from keptwell.store.engine import Matches, Vectors
 from keptwell.store.filters import Filter
 
 RRF_K = 60
@@ -30,6 +31,8 @@ class Pool:
     rows: dict[int, Candidate] = field(default_factory=dict)
     stated: Matches = _NOTHING
     raw: Matches = _NOTHING
+    vector_for_turns: "Vectors | None" = None
+    """If it differs from the query's own."""
 
     def statistics(self, row: Candidate) -> Matches:
         """Term frequencies among rows of the same kind, so that indexing a repository changes no fact's score."""
@@ -48,25 +51,39 @@ def gather(context: Context, query: Query, reading: Reading) -> Pool:
     """Statements and raw text are drawn apart, so that no amount of the one hides the other."""
     pool, depth = Pool(), max(DEPTH, 2 * (query.offset + query.limit))
     forms = query.where.forms or FORMS
-    for stated in (True, False):
-        if not (wanted := tuple(form for form in forms if (form in STATEMENTS) == stated)):
-            continue
-        where = replace(query.where, forms=wanted)
-        # An old wording can lead to its correction: "package manager is yarn" to "moved to pnpm".
-        with_history = stated and where.at is None and not where.history
-        ids, matches = _fused(context, reading, replace(where, history=True) if with_history else where, depth)
-        pool.stated, pool.raw = (matches, pool.raw) if stated else (pool.stated, matches)
-        if ids and reading.period:
-            ids += _fused(context, reading, _during(where, reading), depth // 4)[0]
-        if stated and matches.rows and reading.kinds and reading.by_keyword:
-            ids += context.index.match(product_terms(reading.kinds), where, depth // 4).ids
-        _load(context, pool, ids)
-        if with_history and sum(1 for each in ids if each in pool.rows and pool.rows[each].superseded_by) > depth // 2:
-            _load(context, pool, _fused(context, reading, where, depth)[0])
-        turns = [each for each in ids if each in pool.rows and pool.rows[each].form == "turn"]
-        if turns:
-            _load(context, pool, candidates.around(context.db, turns[:_LEADING_TURNS], REACH, where))
+    if stated := tuple(form for form in forms if form in STATEMENTS):
+        _add_statements(context, pool, reading, replace(query.where, forms=stated), depth)
+    if raw := tuple(form for form in forms if form not in STATEMENTS):
+        _add_raw_text(context, pool, query, reading, replace(query.where, forms=raw), depth)
     return pool
+
+
+def _add_statements(context: Context, pool: Pool, reading: Reading, where: Filter, depth: int) -> None:
+    # An old wording can lead to its correction: "package manager is yarn" to "moved to pnpm".
+    widened = replace(where, history=True) if where.at is None else where
+    pool.stated = _by_keyword(context, reading, widened, depth)
+    if not pool.stated.rows:
+        return
+    _load(context, pool, _fused(context, reading, widened, depth, pool.stated))
+    if widened != where and sum(1 for row in pool.rows.values() if row.superseded_by) > depth // 2:
+        _load(context, pool, _fused(context, reading, where, depth))
+    _load(context, pool, _in_period(context, reading, where, depth // 4))
+    if reading.kinds and reading.by_keyword:
+        _load(context, pool, context.index.match(product_terms(reading.kinds), where, depth // 4).ids)
+
+
+def _add_raw_text(context: Context, pool: Pool, query: Query, reading: Reading, where: Filter, depth: int) -> None:
+    pool.raw = _by_keyword(context, reading, where, depth)
+    if not pool.raw.rows:
+        return
+    _load(context, pool, pool.raw.ids)
+    if speakers := conversation.named_speakers(query.text, pool.rows.values()):
+        reading = retold(context, reading, conversation.in_first_person(query.text, speakers))
+        pool.vector_for_turns = reading.vector
+    ids = [*_fused(context, reading, where, depth, pool.raw), *_in_period(context, reading, where, depth // 4)]
+    _load(context, pool, ids)
+    if turns := [each for each in ids if each in pool.rows and pool.rows[each].form == "turn"]:
+        _load(context, pool, candidates.around(context.db, turns[:_LEADING_TURNS], REACH, where))
 
 
 def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:
@@ -77,18 +94,23 @@ def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:
     return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
-def _fused(context: Context, reading: Reading, where: Filter, depth: int) -> tuple[list[int], Matches]:
-    matches = context.index.match(reading.terms if reading.by_keyword else [], where, depth)
-    if not matches.rows:
-        return [], matches
+def _by_keyword(context: Context, reading: Reading, where: Filter, depth: int) -> Matches:
+    return context.index.match(reading.terms if reading.by_keyword else [], where, depth)
+
+
+def _fused(context: Context, reading: Reading, where: Filter, depth: int, matches: Matches | None = None) -> list[int]:
+    matches = matches or _by_keyword(context, reading, where, depth)
     nearest = [] if reading.vector is None else context.index.nearest(reading.model, reading.vector, where, depth)
-    return fuse([matches.ids, nearest])[: depth + depth // 2], matches
+    return fuse([matches.ids, nearest])[: depth + depth // 2]
 
 
-def _during(where: Filter, reading: Reading) -> Filter:
-    assert reading.period
+def _in_period(context: Context, reading: Reading, where: Filter, depth: int) -> list[int]:
+    """The best of what was said in the period that the query names, or soon after it."""
+    if reading.period is None:
+        return []
     start, end = reading.period.start, reading.period.end + TOLD_WITHIN
-    return replace(where, after=max(start, where.after or start), before=min(end, where.before or end))
+    during = replace(where, after=max(start, where.after or start), before=min(end, where.before or end))
+    return _fused(context, reading, during, depth)
 
 
 def _load(context: Context, pool: Pool, ids: Sequence[int]) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from keptwell.errors import ModelError
@@ -16,6 +16,7 @@ from keptwell.text.terms import is_latin, query_terms
 from keptwell.text.times import now
 
 MOST_TERMS = 64
+RETOLD = 0.6
 _UNRELATED = ("The tide was out by noon.", "Fold the eggs into the batter.", "Rates rose in May.", "Tune the violin.")
 _ENGLISH_ONLY = re.compile(r"all-(?:minilm|mpnet)|multi-qa-|e5-\w+-v2|-en\b", re.IGNORECASE)
 _floors: dict[str, float] = {}
@@ -54,6 +55,15 @@ def read(context: Context, query: Query) -> Reading:
             by_keyword = context.settings.recall_mode != "vector"
             return Reading(terms, by_keyword, period, embedder.name, vector, floor(context), asked_for(terms))
     return Reading(terms, True, period, kinds=asked_for(terms))
+
+
+def retold(context: Context, reading: Reading, text: str) -> Reading:
+    """The reading with its vector moved towards another wording of the query."""
+    with suppress(ModelError):
+        if reading.vector is not None and (embedder := context.models.embedder()):
+            other = embedder.embed([text], query=True)[0]
+            return replace(reading, vector=(1 - RETOLD) * reading.vector + RETOLD * other)
+    return reading
 
 
 def understands(model: str, text: str) -> bool:

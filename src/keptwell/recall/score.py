@@ -38,7 +38,7 @@ def score(context: Context, query: Query, reading: Reading, pool: Pool) -> list[
     spoken = _shares([term for term in terms if term not in names] or terms, pool.raw)
     stated, written = _shares(terms, pool.stated), _shares(terms, pool.raw)
     shares = {form: stated if form in STATEMENTS else written for form in FORMS} | {"turn": spoken}
-    scored = _matches(context, reading, pool, shares)
+    scored = _matches(reading, pool, shares, _cosines(context, reading, pool))
     conversation.rescore([each for each in scored if each.row.form == "turn"], query.text, speakers, spoken)
     for each in scored:
         if each.row.form != "turn":
@@ -58,8 +58,21 @@ def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def _matches(context: Context, reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]]) -> list[Scored]:
-    cosines = {} if reading.vector is None else context.index.similarities(reading.model, reading.vector, [*pool.rows])
+def _cosines(context: Context, reading: Reading, pool: Pool) -> dict[int, float]:
+    if reading.vector is None or not pool.rows:
+        return {}
+    if pool.vector_for_turns is None:
+        return context.index.similarities(reading.model, reading.vector, [*pool.rows])
+    turns = {row.id for row in pool.rows.values() if row.form == "turn"}
+    cosines = context.index.similarities(reading.model, pool.vector_for_turns, [*turns])
+    if others := pool.rows.keys() - turns:
+        cosines |= context.index.similarities(reading.model, reading.vector, [*others])
+    return cosines
+
+
+def _matches(
+    reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]], cosines: dict[int, float]
+) -> list[Scored]:
     meanings = {each: (cosine - reading.floor) / (1 - reading.floor) for each, cosine in cosines.items()}
     meanings = {each: value for each, value in meanings.items() if understands(reading.model, pool.rows[each].terms)}
     best_meaning = max(meanings.values(), default=0.0)

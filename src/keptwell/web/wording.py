@@ -17,6 +17,8 @@ ORIGINS = {
 SCORE_PARTS = {
     "keyword": "It shares words with the query.",
     "meaning": "It is close to the query in meaning.",
+    "kind": "It names a product of the kind that the query asks for.",
+    "graph": "It is about an entity that is related to the best matches.",
     "neighbours": "The messages beside it match too.",
     "session": "Its conversation is on the subject.",
     "brevity": "A short message says less.",
