@@ -13,6 +13,7 @@ CLEARED = ("KEPTWELL_", "CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "OLLAMA", "GEM
 for name in list(os.environ):
     if name.startswith(CLEARED) and not name.startswith("KEPTWELL_TEST_"):
         del os.environ[name]
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every process that a test starts would compile the package again
 os.environ |= {
     "HF_HUB_CACHE": MODEL_CACHE,
     "HF_HUB_DISABLE_TELEMETRY": "1",

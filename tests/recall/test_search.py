@@ -5,6 +5,7 @@ import pytest
 
 from keptwell import KeptwellError, Memory, Turn
 from keptwell.facts import write
+from keptwell.recall import conversation
 from keptwell.records import Draft
 
 FACTS = [
@@ -206,3 +207,15 @@ def test_a_bad_search_is_refused(memory, query, options):
 def test_a_kind_of_thing_finds_the_fact_that_names_one(memory, fact, query):
     memory.remember_all([fact, "The logo is teal", "Alerts go to Slack"])
     assert [hit.text for hit in memory.search(query)] == [fact]
+
+
+def test_a_named_speaker_is_read_as_the_first_person():
+    retold = conversation.in_first_person("Did Ana Silva tell Anatole of ana's trip?", {"Ana Silva"})
+    assert retold == "Did I tell Anatole of my trip?"
+
+
+def test_facts_of_other_origins_do_not_change_a_term_s_rarity(memory):
+    memory.remember("The heron waits")
+    write.save_all(memory.context, [Draft(text=f"A heron {verb}", origin="document") for verb in ("flies", "fishes")])
+    matches = memory.context.index.match(["heron"], memory.context.here(origins=("user",)), 5)
+    assert (matches.rows, matches.frequencies) == (1, {"heron": 1})

@@ -10,14 +10,14 @@ from keptwell.text.periods import DAYS_IN, MONTHS, WEEKDAYS
 from keptwell.text.terms import query_terms
 
 # Pairs are weights of the keyword and the meaning score. A turn's sum to about 1, as a fact's or a chunk's own do.
-OWN = (0.33, 0.37)
-NEIGHBOURS = {-2: (0.04, 0.13), -1: (0.12, 0.32), 1: (0.08, 0.1), 2: (0.04, 0.02)}
-BEST_IN_SESSION = (0.3, 0.15)
-SESSION_COVERAGE = 0.3
+OWN = (0.27, 0.5)
+NEIGHBOURS = {-2: (0.035, 0.11), -1: (0.1, 0.28), 1: (0.07, 0.09), 2: (0.035, 0.02)}
+BEST_IN_SESSION = (0.28, 0.14)
+SESSION_COVERAGE = 0.28
 SPEAKER = 0.33
-SUBSTANCE = 0.14
+SUBSTANCE = 0.11
 """For each factor of e in length, up to `_FULL_TERMS`: a few words are seldom the answer."""
-TELLS_WHEN = 0.28
+TELLS_WHEN = 0.33
 ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
 
 _FULL_TERMS = 30

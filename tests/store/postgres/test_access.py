@@ -82,7 +82,7 @@ def test_the_keyword_routine_applies_the_same_rule(ana, ben):
     ana.memory.add_turns("talk", [Turn("Ana", "heron")])
     ana.memory.using(project="secret").remember("heron")
     shared = ana.memory.remember("heron")
-    call = "SELECT * FROM keptwell_match('{heron}', '{default}', NULL, NULL, '{}', '{}', 3, 1, 1.2, 0.5)"
+    call = "SELECT * FROM keptwell_match('{heron}', '{default}', NULL, NULL, NULL, '{}', '{}', 3, 1, 1.2, 0.5)"
     assert ben.sql(call) == [([shared.id], {"heron": 1})]
     assert ana.sql(call)[0][1] == {"heron": 3}
 

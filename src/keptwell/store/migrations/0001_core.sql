@@ -70,7 +70,7 @@ CREATE TABLE memories (
     terms TEXT NOT NULL,
     text TEXT NOT NULL
 );
-CREATE INDEX memories_shelf ON memories (workspace, project, form, valid_from, length, ended);
+CREATE INDEX memories_shelf ON memories (workspace, project, form, valid_from, length, ended, origin);
 CREATE INDEX memories_type ON memories (workspace, project, type, valid_from) WHERE form = 'fact';
 CREATE INDEX memories_vital ON memories (workspace, project) WHERE vital = 1;
 CREATE INDEX memories_fingerprint ON memories (fingerprint) WHERE form = 'fact';

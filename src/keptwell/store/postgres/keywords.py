@@ -25,13 +25,14 @@ class Keywords:
         if not rows or not terms:
             return Matches([], {}, rows, average)
         sql, params = where.sql()
-        field = [where.workspaces, where.forms or None, where.projects, where.sessions, where.ids, where.pods]
+        shelves = [where.workspaces, where.forms or None, where.origins or None, where.projects]
+        field = [*shelves, where.sessions, where.ids, where.pods]
         [(ids, frequencies)] = self._db.rows(
             f"""SELECT ARRAY(
                 SELECT best.id FROM unnest(found.ids) WITH ORDINALITY AS best (id, place)
                 WHERE (SELECT {sql} FROM memories AS m WHERE m.id = best.id) ORDER BY place LIMIT ?
             ), frequencies FROM keptwell_match(
-                ?, ?, ?, ?, ?, ?::bigint[] || ARRAY(SELECT memory_id FROM pod_members WHERE pod_id IN ?), ?, ?, ?, ?
+                ?, ?, ?, ?, ?, ?, ?::bigint[] || ARRAY(SELECT memory_id FROM pod_members WHERE pod_id IN ?), ?, ?, ?, ?
             ) AS found""",
             [*params, limit, list(dict.fromkeys(terms)), *field, float(rows), average, bm25.K1, bm25.B],
         )
@@ -39,7 +40,9 @@ class Keywords:
 
     def _size(self, where: Filter) -> tuple[int, float]:
         """The number and the average length of the rows on the shelves that a filter names."""
-        shelves = Filter(workspaces=where.workspaces, projects=where.projects, forms=where.forms, history=True)
+        shelves = Filter(
+            workspaces=where.workspaces, projects=where.projects, forms=where.forms, origins=where.origins, history=True
+        )
         until, rows, average = self._sizes.get(shelves, (0.0, 0, 1.0))
         if time.monotonic() < until:
             return rows, average

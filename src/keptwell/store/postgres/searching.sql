@@ -11,7 +11,7 @@ $$;
 -- the tables' owner and applies the rule itself. It returns every match on the given shelves, best first by BM25
 -- with each term counted once, and the number of rows that hold each term.
 CREATE OR REPLACE FUNCTION keptwell_match(
-    wanted TEXT[], workspaces TEXT[], forms TEXT[], projects TEXT[], sessions TEXT[], others BIGINT[],
+    wanted TEXT[], workspaces TEXT[], forms TEXT[], origins TEXT[], projects TEXT[], sessions TEXT[], others BIGINT[],
     searched FLOAT8, average FLOAT8, k1 FLOAT8, b FLOAT8, OUT ids BIGINT[], OUT frequencies JSON
 ) LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path FROM CURRENT SET enable_seqscan = off SET plan_cache_mode = force_generic_plan SET work_mem = '32MB'
@@ -33,10 +33,11 @@ BEGIN
         SELECT term, found.* FROM queries, LATERAL (
             SELECT count(*) AS frequency, array_agg(id) AS members, array_agg(length) AS lengths
             FROM (
-                SELECT id, length, workspace, project, form, session, owner, visibility FROM memories
+                SELECT id, length, workspace, project, form, origin, session, owner, visibility FROM memories
                 WHERE keptwell_lexemes(terms, form, project, session) @@ query OFFSET 0
             ) AS m
             WHERE workspace = ANY (workspaces) AND (forms IS NULL OR form = ANY (forms))
+                AND (origins IS NULL OR origin = ANY (origins))
                 AND (projects IS NULL OR project = ANY (projects) OR session = ANY (sessions) OR id = ANY (others))
                 AND (alone OR CASE WHEN {shares} THEN project = ANY (granted) ELSE owner = session_user END)
         ) AS found

@@ -21,14 +21,18 @@ PRAGMAS = """
     PRAGMA journal_size_limit = 16777216;
 """
 IDLE_CONNECTIONS = 4
+RESTORE = (
+    "run `keptwell daemon stop`, move the file away with its -wal and -shm files, "
+    "and put a copy from the backups folder in its place"
+)
 REMEDIES: dict[type[apsw.Error], str] = {
     apsw.FullError: "the disk is full. Free some space and try again; what was saved before is safe",
     apsw.ReadOnlyError: "it is read-only. Make the file and its folder writable",
     apsw.CantOpenError: "it cannot be opened. Check that its folder exists and that you may write to it",
     apsw.PermissionsError: "permission was denied. Make the file and its folder writable",
     apsw.IOError: "the disk reported an error. Check its free space and health; what was saved before is safe",
-    apsw.CorruptError: "it is damaged. Run `keptwell reindex`, or put a copy from the backups folder in its place",
-    apsw.NotADBError: "it is damaged or not a database. Put a copy from the backups folder in its place",
+    apsw.CorruptError: f"it is damaged. Run `keptwell reindex`. If that fails, {RESTORE}",
+    apsw.NotADBError: f"it is damaged or not a database. To restore it, {RESTORE}",
 }
 
 

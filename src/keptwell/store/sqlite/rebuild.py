@@ -3,7 +3,7 @@
 import re
 
 from keptwell.errors import StoreBusy, StoreError
-from keptwell.store.sqlite.database import SqliteDatabase
+from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
 from keptwell.store.sqlite.schema import INDEXES
 
 _TABLES = "type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')"
@@ -48,7 +48,7 @@ def _create(db: SqliteDatabase) -> int:
     if indexed != stored:
         raise StoreError(
             f"The store lists {stored:,} memories but {indexed:,} could be read, so its index was left as it was. "
-            "Put a copy from the backups folder in its place."
+            f"To restore it, {RESTORE}."
         )
     db.execute("INSERT INTO keywords (keywords, rank) VALUES ('integrity-check', 1)")
     db.execute("UPDATE layout SET revision = revision + 1")

@@ -6,7 +6,7 @@ from pathlib import Path
 from keptwell.errors import StoreError
 from keptwell.store import migrations
 from keptwell.store.sqlite.backup import back_up
-from keptwell.store.sqlite.database import SqliteDatabase
+from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
 
 TYPES = {"id": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB", "float": "REAL"}
 INDEXES = Path(__file__).with_name("indexes.sql")
@@ -21,8 +21,7 @@ def open_database(path: Path, busy_seconds: float) -> SqliteDatabase:
         migrations.refuse_newer(version)
         if version == 0:
             raise StoreError(
-                f"The store {path} is empty or not Keptwell's. "
-                "Put a copy from the backups folder in its place, or move it away to start afresh."
+                f"The store {path} is empty or not Keptwell's. Move it away to start afresh. To restore it, {RESTORE}."
             )
         if version < migrations.latest():
             back_up(db, label=f"format-{version}")

@@ -26,7 +26,7 @@ class Field(NamedTuple):
 
 
 class Shelves:
-    """A shelf is a workspace, a project and a form."""
+    """A shelf is a workspace, a project, a form and an origin."""
 
     def __init__(self) -> None:
         self.size = 1
@@ -34,7 +34,7 @@ class Shelves:
         self._codes = np.zeros(1024, np.int32)
         self._hours = np.zeros(1024, np.int32)
         self._movable = np.zeros(1024, np.bool_)
-        self._names: dict[tuple[str, str, str], int] = {}
+        self._names: dict[tuple[str, str, str, str], int] = {}
         self._fields: dict[object, Field] = {}
 
     def catch_up(self, db: SqliteDatabase, last_id: int) -> None:
@@ -42,22 +42,22 @@ class Shelves:
             return
         plan = "INDEXED BY memories_shelf" if self.size == 1 else "NOT INDEXED"
         groups = db.rows(
-            "SELECT workspace, project, form, group_concat(id), group_concat(length), group_concat(valid_from / ?) "
-            f"FROM memories {plan} WHERE id BETWEEN ? AND ? GROUP BY 1, 2, 3",
+            "SELECT workspace, project, form, origin, group_concat(id), group_concat(length), "
+            f"group_concat(valid_from / ?) FROM memories {plan} WHERE id BETWEEN ? AND ? GROUP BY 1, 2, 3, 4",
             [_HOUR, self.size, last_id],
         )
         self.size = last_id + 1
         self._codes, self.lengths = grown(self._codes, self.size), grown(self.lengths, self.size)
         self._hours, self._movable = grown(self._hours, self.size), grown(self._movable, self.size)
-        for workspace, project, form, ids, lengths, hours in groups:
+        for workspace, project, form, origin, ids, lengths, hours in groups:
             rows = parse_ids(ids)
-            self._codes[rows] = self._names.setdefault((workspace, project, form), len(self._names) + 1)
+            self._codes[rows] = self._names.setdefault((workspace, project, form, origin), len(self._names) + 1)
             self.lengths[rows], self._hours[rows] = parse_ids(lengths), parse_ids(hours)
             self._movable[rows] = form == "fact"  # a repeat that is backfilled gives a fact an earlier start
 
     def select(self, where: Filter) -> Field:
         """The rows on the shelves that the filter names."""
-        key = (where.workspaces, where.projects, where.forms)
+        key = (where.workspaces, where.projects, where.forms, where.origins)
         known = self._fields.pop(key, None) or Field(np.zeros(0, np.bool_), 0, 0.0)
         if len(known.mask) < self.size:
             new = slice(len(known.mask), self.size)
@@ -80,10 +80,11 @@ class Shelves:
 
     def _wanted(self, where: Filter) -> Mask:
         wanted = np.zeros(len(self._names) + 1, np.bool_)
-        for (workspace, project, form), code in self._names.items():
+        for (workspace, project, form, origin), code in self._names.items():
             wanted[code] = (
                 workspace in where.workspaces
                 and (where.projects is None or project in where.projects)
                 and (not where.forms or form in where.forms)
+                and (not where.origins or origin in where.origins)
             )
         return wanted
