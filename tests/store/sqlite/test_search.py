@@ -6,7 +6,7 @@ import pytest
 
 from keptwell import Memory, Turn
 from keptwell.models.vectors import unit_rows
-from keptwell.store.sqlite import postings, search
+from keptwell.store.sqlite import search
 
 ROWS = 3_000
 
@@ -16,7 +16,6 @@ def memory(home, repo, monkeypatch):
     monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
     monkeypatch.setattr(search, "EXACT_UP_TO", 500)
     monkeypatch.setattr(search, "SHORTLIST", 400)
-    monkeypatch.setattr(postings, "_LONG", 2)
     with Memory.open(home, cwd=repo) as opened:
         yield opened
 

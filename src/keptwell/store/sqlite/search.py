@@ -39,7 +39,8 @@ class Searcher:
             self._catch_up()
             mask, rows, length = self._field(where)
             shelves = self._shelves
-            everywhere = {term: self._postings.of(term, shelves.size) for term in terms} if rows else {}
+            self._postings.catch_up(shelves.size - 1)
+            everywhere = {term: self._postings.of(term) for term in terms} if rows else {}
         average = length / rows if length else 1.0
         postings = {term: ids[mask[ids]] for term, ids in everywhere.items()}
         frequencies = {term: len(ids) for term, ids in postings.items()}
