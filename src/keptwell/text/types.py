@@ -26,6 +26,9 @@ TYPE_CUES = {
         r"|\b(?:from now on|going forward|from here on)\b"
         r"|\b(?:must|should) (?:always|never|not)\b|\b(?:mustn'?t|you must)\b"
         r"|^(?:use|run|keep|write|put|ask)\b.{0,120}\b(?:before|after|whenever|instead|not|for)\b"
+        # A bare order, as opposed to "Keep-alive is off" or "Use of the cache has doubled".
+        r"|^(?:please )?(?:keep|use|answer|reply|respond|explain|speak|be|call me) (?!of |cases? |alive )"
+        r"(?!.*\b(?:is|are|was|were|has|have)\b)"
         r"|^no \w.{0,60}\b(?:ever|allowed)\b"
     ),
     "decision": (
