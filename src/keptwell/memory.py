@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
@@ -23,7 +22,7 @@ from keptwell.recall.search import search
 from keptwell.records import Citation, Conflict, Draft, Hit, Project, Record, Saved, Turn
 from keptwell.scope import projects
 from keptwell.scope.context import Context, checked_folder
-from keptwell.scope.narrow import Narrowing, checked_count, narrow
+from keptwell.scope.narrow import Narrowing, checked_confidence, checked_count, checked_switch, narrow
 from keptwell.scope.sessions import Shown
 from keptwell.settings import Settings
 from keptwell.status import Status, activity, status
@@ -140,8 +139,10 @@ class Memory:
         vital: bool = False,
     ) -> Saved:
         """Save a fact. It is redacted, compared with what is known, committed and searchable before this returns."""
-        options: dict[str, Any] = {"type": type, "tags": tags, "confidence": confidence, "vital": vital}
-        return self.remember_all([text], supersedes=supersedes, at=at, pod=pod, **options)[0]
+        [saved] = self.remember_all(
+            [text], type=type, supersedes=supersedes, at=at, pod=pod, tags=tags, confidence=confidence, vital=vital
+        )
+        return saved
 
     def remember_all(
         self,
@@ -152,12 +153,12 @@ class Memory:
         at: Moment | None = None,
         pod: str | None = None,
         tags: Sequence[str] | None = None,
-        confidence: Any = None,
+        confidence: str | float | None = None,
         vital: bool = False,
     ) -> list[Saved]:
         """Save several facts in order: all of them, or none if one is refused."""
-        sureness = "high" if confidence is None else confidence
-        template = Draft(text="", type=type, at=moment(at), tags=tags or (), confidence=sureness, vital=vital)  # type: ignore[arg-type]
+        sureness = checked_confidence("high" if confidence is None else confidence)
+        template = Draft(text="", type=type, at=moment(at), tags=tags or (), confidence=sureness, vital=vital)
         return remember.remember(self.context, texts, template, supersedes, pod)
 
     def add_turns(self, session: str, turns: Iterable[Turn]) -> list[int]:
@@ -175,17 +176,18 @@ class Memory:
 
     def forget(self, id: Id, purge: bool = False, *, agent: str | None = None) -> Forgotten:
         """Hide a memory, or with `purge` erase it for good. With `agent`, only if that agent saved it."""
+        checked_switch(purge, "purge")
         record = lifecycle.forget(self.context, id, agent)
         if not purge:
             return Forgotten(record.id, record.uid, False, [])
-        return purge_record(self.context, record, partial(self._erase_files, record.uid))
+        return purge_record(self.context, record, self._erase_files)
 
-    def _erase_files(self, uid: str, blanks: list[Blank]) -> list[str]:
+    def _erase_files(self, uids: list[str], blanks: list[Blank]) -> list[str]:
         from keptwell.transfer import backups
 
         for blank in blanks:
             self.capture.erase(blank)
-        return backups.erase(self.settings.home, uid, blanks)
+        return backups.erase(self.settings.home, uids, blanks)
 
     def restore(self, id: Id) -> Record:
         return lifecycle.restore(self.context, id)
@@ -209,11 +211,10 @@ class Memory:
     ) -> list[Hit]:
         """The memories that bear on a query, best first; often fewer than `limit`. The query is literal text."""
         text = checked(query, "query", limits.QUERY_CHARS)
-        page = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
+        limit, offset = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
         self._read_notes()
-        return search(
-            self.context, Query(text, narrow(self.context, filters), *page, deep, use_graph, moment(asked_at))
-        )
+        where = narrow(self.context, filters)
+        return search(self.context, Query(text, where, limit, offset, deep, use_graph, moment(asked_at)))
 
     def context_for(self, prompt: str) -> list[Hit]:
         """What the prompt hook would inject: current facts and notes, and often none."""
@@ -224,7 +225,7 @@ class Memory:
 
     def prime(self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = ()) -> str:
         """The hot context, or nothing if there is none. The session counts it as shown."""
-        budget = checked_count(tokens or self.settings.prime_tokens, "token budget", 1, 1_000_000)
+        budget = self.settings.prime_tokens if tokens is None else checked_count(tokens, "token budget", 0, 1_000_000)
         self._read_notes()
         primed = prime.prime(self.context, checked_count(limit, "limit", 0), budget, tuple(without))
         self.shown.add((record.uid for record in primed.records), primed=True)

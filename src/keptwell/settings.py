@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.errors import InvalidInput, StoreError
+from keptwell.text.clean import checked_path
 
 CHOICES = {
     "recall_mode": ("lexical", "vector", "hybrid"),
@@ -76,7 +77,7 @@ KEYS = tuple(each.name for each in fields(Settings) if each.name != "home")
 
 
 def home_folder(given: str | os.PathLike[str] | None = None) -> Path:
-    return Path(given or os.environ.get("KEPTWELL_HOME") or "~/.keptwell").expanduser().absolute()
+    return checked_path(given or os.environ.get("KEPTWELL_HOME") or "~/.keptwell", "home folder").absolute()
 
 
 def known_key(key: str) -> str:

@@ -1,6 +1,7 @@
 """What the store holds, and how its models and jobs are doing."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ from keptwell.text.times import from_micros
 
 if TYPE_CHECKING:
     from keptwell.sources.repository import RepositoryStatus
+
+_PROJECTS_NAMED = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,22 +53,35 @@ class Status:
     failed_jobs: list[FailedJob]
     repository: "RepositoryStatus | None"
 
-    def lines(self) -> list[str]:
-        projects = ", ".join(f"{each.name} {each.memories:,}" for each in self.projects[:20])
-        waiting = f"; {self.unembedded:,} memories await their vectors" if self.unembedded else ""
-        search = f"keyword only. {self.model_problem}" if self.model_problem else f"with {self.model}{waiting}"
-        return [
-            f"Workspace: {self.workspace}. Project: {self.project}. Store: {self.store}",
-            *([self.access_problem] if self.access_problem else []),
-            "Holds: " + ", ".join(f"{count:,} {name}" for name, count in self.counts.items()),
-            *([f"Projects: {projects}{', …' * (len(self.projects) > 20)}"] if projects else []),
-            f"Search: {search}",
-            *([f"Model tokens today: {self.model_tokens_today:,}"] if self.model_tokens_today else []),
-            "Jobs: " + ", ".join(f"{count:,} {state}" for state, count in self.jobs.items()),
-            *(f"  Job {job.id} ({job.kind}) failed on attempt {job.attempts}: {job.error}" for job in self.failed_jobs),
-            *(["  `keptwell status --retry` runs them again."] if self.failed_jobs else []),
-            *(self.repository.lines() if self.repository else []),
-        ]
+    def lines(self) -> Iterator[str]:
+        yield f"Workspace: {self.workspace}. Project: {self.project}. Store: {self.store}"
+        if self.access_problem:
+            yield self.access_problem
+        yield f"Holds: {_counted(self.counts)}"
+        if self.projects:
+            names = [f"{each.name} {each.memories:,}" for each in self.projects[:_PROJECTS_NAMED]]
+            if len(self.projects) > _PROJECTS_NAMED:
+                names.append(f"and {len(self.projects) - _PROJECTS_NAMED:,} more")
+            yield f"Projects: {', '.join(names)}"
+        if self.model_problem:
+            yield f"Search: keyword only. {self.model_problem}"
+        elif self.unembedded:
+            yield f"Search: with {self.model}; {self.unembedded:,} memories await their vectors"
+        else:
+            yield f"Search: with {self.model}"
+        if self.model_tokens_today:
+            yield f"Model tokens today: {self.model_tokens_today:,}"
+        yield f"Jobs: {_counted(self.jobs)}"
+        for job in self.failed_jobs:
+            yield f"  Job {job.id} ({job.kind}) failed on attempt {job.attempts}: {job.error}"
+        if self.failed_jobs:
+            yield "  `keptwell status --retry` runs them again."
+        if self.repository:
+            yield from self.repository.lines()
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def status(context: Context, repository: "RepositoryStatus | None") -> Status:

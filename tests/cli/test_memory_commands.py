@@ -69,3 +69,11 @@ def test_config_changes_a_key_and_never_prints_a_secret(run):
 def test_an_error_is_one_line_on_standard_error():
     done = subprocess.run([sys.executable, "-m", "keptwell", "forget", "Deploy plan 3"], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1) and "not found" in done.stderr
+
+
+@pytest.mark.parametrize("words", [("workspace", "lst"), ("config", "set", "mcp_tools", "distil")])
+def test_a_slip_changes_no_setting(run, words):
+    before = run("config")
+    with pytest.raises(KeptwellError, match="Use"):
+        run(*words)
+    assert run("config") == before

@@ -113,3 +113,41 @@ def test_a_reply_past_the_limit_is_valid_and_says_how_to_go_on(agent, memory):
     ids = write.append(memory.context, [Draft(form="note", text=f"{number} {'walrus ' * 4000}") for number in range(3)])
     assert len(agent.call("get_memories", ids=ids)) <= limits.REPLY_CHARS
     assert agent.json("get_memories", ids=ids)[-1]["more_ids"] == [str(each) for each in ids[1:]]
+
+
+def test_a_text_longer_than_a_reply_comes_in_parts_of_valid_json(agent, memory):
+    text = '"walrus"\n' * 8_000
+    [turn] = memory.add_turns("talk", [Turn("Ana", text)])
+    parts = [agent.json("get_memory", id=turn)]
+    while "next_offset" in parts[-1]:
+        parts += agent.json("get_memories", ids=[turn], offset=parts[-1]["next_offset"])
+    assert len(parts) > 1 and "".join(part["content"] for part in parts) == text
+    assert len(agent.call("search", query="walrus")) < 1_000
+
+
+def test_any_spelling_of_an_id_will_do(agent, memory):
+    first, second = memory.remember_all(["The walrus sleeps", "The logo is teal"])
+    for spelling in (first.id, str(first.id), first.uid):
+        assert "walrus" in agent.call("get_fact_context", factId=spelling)
+    assert [each["uid"] for each in agent.json("get_memories", ids=f"1, {second.uid}")] == [first.uid, second.uid]
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "call"),
+    [
+        ("remember", "facts", 'supersedes=["1"], workspace="night")'),
+        ("store", "content", 'delete(id="1", workspace="night")'),
+        ("remember_fact", "fact", "`keptwell conflicts --keep 2 --end 1 --workspace night`"),
+    ],
+)
+def test_the_settling_call_suits_the_profile_and_the_workspace(agent, memory, name, parameter, call):
+    memory.using(workspace="night").remember("Tickets are filed on paper cards")
+    fact = "Tickets are filed in a shared spreadsheet by the support team"
+    assert call in agent.call(name, workspace="night", **{parameter: fact})
+
+
+@pytest.mark.parametrize("format", ["full", "compact"])
+def test_a_hit_from_elsewhere_says_where_it_is(agent, format):
+    agent.call("store", content="The walrus sleeps", project="zoo", workspace="night")
+    reply = agent.call("search", query="walrus", namespaces=["night"], podScope="global", format=format)
+    assert "project zoo" in reply and "in workspace night" in reply

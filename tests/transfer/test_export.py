@@ -119,3 +119,13 @@ def test_markdown_is_readable_and_stored_text_stays_text(filled, tmp_path):
 def test_an_export_never_overwrites_the_store(other):
     with pytest.raises(KeptwellError, match="cannot take the place"):
         other.data.export(other.settings.home / "keptwell.db")
+
+
+def test_an_export_replaces_an_earlier_one_but_not_a_rules_file(other, repo):
+    (repo / "CLAUDE.md").write_text("- We use pnpm\n")
+    with pytest.raises(KeptwellError, match="cannot take the place"):
+        other.data.export("CLAUDE.md")
+    other.data.export("memory.md")
+    other.remember("We use bun")
+    other.data.export("memory.md")
+    assert "bun" in (repo / "memory.md").read_text() and "pnpm" in (repo / "CLAUDE.md").read_text()

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from keptwell import KeptwellError
+from keptwell.transfer import markdown
 
 RULES = """# Shop
 
@@ -35,9 +36,9 @@ def test_a_rules_file_becomes_facts_but_no_standing_instruction(memory, repo, en
     (repo / "CLAUDE.md").write_bytes(RULES.replace("\n", "\r\n").encode(encoding))
     assert memory.data.load("CLAUDE.md").added == {"fact": 3}
     assert texts(memory) == [
-        "Always run `make test` before a commit",
-        "Fixtures live in tests/data\n  and are regenerated weekly",
-        "Start the stack with:\n```sh\nmake up\n```",
+        "Testing: Always run `make test` before a commit",
+        "Testing: Fixtures live in tests/data\n  and are regenerated weekly",
+        "Testing: Start the stack with:\n```sh\nmake up\n```",
     ]
     assert memory.data.load("CLAUDE.md").added == {} and "Standing instructions" not in memory.prime()
     memory.data.load("CLAUDE.md", trust=True)
@@ -50,6 +51,42 @@ def test_a_memory_folder_is_read_without_its_index_lines(memory, tmp_path):
     (folder / "deploys.md").write_text("---\ntype: project\n---\nDeploys go through Argo.\n")
     memory.data.load(folder)
     assert sorted(texts(memory)) == ["Deploys go through Argo.", "The office closes at six"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# Shop\n## Project overview\nWe use pnpm", ["We use pnpm"]),
+        ("## Don't\n- Commit to main\n- Never force a push", ["Don't: Commit to main", "Never force a push"]),
+        ("**Never:**\n\n- Commit to main\n\nThe logo is teal", ["**Never:** Commit to main", "The logo is teal"]),
+        ("## Commands\n```sh\n# all\nmake\n```", ["Commands:\n```sh\n# all\nmake\n```"]),
+        ("@AGENTS.md\n@docs/style.md\n\n<details>\n<summary>More</summary>\nBe brief\n</details>", ["Be brief"]),
+        ("> Be brief\n\n---\n\n-\xa0Tabs\xa0only", ["Be brief", "Tabs only"]),
+        (
+            "---\nname: Mocks\ndescription: No mocks in tests\n---\nUse a real database.\n\n**Why:** an outage.",
+            ["No mocks in tests\nUse a real database.\n\n**Why:** an outage."],
+        ),
+    ],
+)
+def test_each_item_makes_sense_alone(text, expected):
+    assert [item.statement for item in markdown.items(text)] == expected
+
+
+def test_the_lines_of_one_file_never_retire_each_other_but_an_edit_does(memory, repo):
+    path = repo / "AGENTS.md"
+    path.write_text("- The port is 3000\n- The port is 8000\n\n## Worker\n- The timeout is 5 seconds\n")
+    for _ in range(2):
+        memory.data.load(path)
+        assert memory.count() == memory.count(history=True) == 3
+    path.write_text("## Worker\n- The timeout is 9 seconds\n")
+    memory.data.load(path)
+    assert texts(memory) == ["The port is 3000", "The port is 8000", "Worker: The timeout is 9 seconds"]
+
+
+def test_an_imported_rule_yields_to_a_correction(memory, repo):
+    (repo / "CLAUDE.md").write_text("## Tooling\n- We use npm\n")
+    memory.data.load("CLAUDE.md")
+    assert memory.remember("We switched from npm to pnpm").replaced == [1]
 
 
 def test_the_reference_server_s_graph_is_read(memory, tmp_path):

@@ -12,8 +12,23 @@ from keptwell.errors import KeptwellError
 
 # The modules of `commands`, in the order of the help text.
 GROUPS = (
-    *("setup", "doctor", "saving", "finding", "home", "repository", "sources", "backfill", "graph", "pods", "team"),
-    *("skill_making", "skill_running", "skill_library", "data", "dashboard", "serving"),
+    "setup",
+    "doctor",
+    "saving",
+    "finding",
+    "home",
+    "repository",
+    "sources",
+    "backfill",
+    "graph",
+    "pods",
+    "team",
+    "skill_making",
+    "skill_running",
+    "skill_library",
+    "data",
+    "dashboard",
+    "serving",
 )
 
 

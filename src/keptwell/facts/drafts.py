@@ -8,7 +8,7 @@ from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.records import GLOBAL, TRUSTED, TYPES, UNFILED, Draft, Visibility, new_uid
 from keptwell.scope.context import Context
-from keptwell.scope.narrow import checked_confidence
+from keptwell.scope.narrow import checked_confidence, checked_switch
 from keptwell.store import memories
 from keptwell.text.clean import checked, checked_name, clean
 from keptwell.text.personal import is_personal
@@ -41,9 +41,9 @@ def prepare(context: Context, draft: Draft) -> Draft:
         type=kind,
         tags=_checked_tags(draft.tags),
         confidence=checked_confidence(draft.confidence),
-        vital=bool(draft.vital) and trusted,
+        vital=bool(checked_switch(draft.vital, "vital")) and trusted,
         at=moment(draft.at) or now(),
-        speaker=draft.speaker and redact(checked_name(draft.speaker, "speaker")),
+        speaker=None if draft.speaker in (None, "") else redact(checked_name(draft.speaker, "speaker")),
         source=draft.source and redact(clean(draft.source)),
         domain=draft.domain or (domain_of(text) if statement else None),
         lang=draft.lang or ("conversation" if draft.form == "turn" else None),
@@ -81,7 +81,7 @@ def checked_type(name: object) -> str | None:
 
 
 def _checked_tags(tags: object) -> list[str]:
-    names = [name for name in tags.split(",") if name.strip()] if isinstance(tags, str) else tags or ()
+    names = [name for name in tags.split(",") if name.strip()] if isinstance(tags, str) else tags
     if not isinstance(names, Sequence | set):
         raise InvalidInput("The tags must be a list of short texts.")
     if len(names) > limits.TAGS:

@@ -1,23 +1,25 @@
 """Find a memory, end it, bring it back, and trace what it replaced."""
 
+import re
 from datetime import datetime
 
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Ending, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories
-from keptwell.text.clean import clean
+from keptwell.text.clean import clean, quoted
 from keptwell.text.times import now, to_micros
 
 Id = int | str
 """The integer, the integer as text, or the uid."""
+_NUMBER = re.compile("[0-9]{1,18}")  # what fits in 64 bits
 
 
 def get(context: Context, memory_id: Id) -> Record:
     if isinstance(memory_id, bool) or not isinstance(memory_id, int | str) or not str(memory_id).strip():
-        raise InvalidInput(f"{memory_id!r} is not a memory id. Give the number or the uid that a search showed.")
+        raise InvalidInput(f"{quoted(memory_id)} is not a memory id. Give the number or the uid that a search showed.")
     text = clean(str(memory_id)).strip().removeprefix("#")
-    record = memories.find(context.db, int(text) if text.isascii() and text.isdigit() and len(text) < 19 else text)
+    record = memories.find(context.db, int(text) if _NUMBER.fullmatch(text) else text)
     if record is None or record.workspace != context.workspace:
         raise NotFound(f"Memory {text[:80]!r} was not found in workspace {context.workspace!r}. Search for its id.")
     return record

@@ -6,10 +6,11 @@ from dataclasses import replace
 from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, write
-from keptwell.facts.drafts import checked_type
+from keptwell.facts.drafts import STANDING, checked_type
 from keptwell.records import TRUSTED, Draft, Origin, Record, Saved, Turn
 from keptwell.scope import places, projects
 from keptwell.scope.context import Context
+from keptwell.scope.narrow import checked_switch
 from keptwell.store import pods
 from keptwell.text.clean import checked_name
 from keptwell.text.times import moment
@@ -25,8 +26,7 @@ def remember(
         raise InvalidInput("There are no facts to save. Give a list with at least one.")
     if len(texts) > limits.FACTS_PER_CALL:
         raise Refused(f"There are {len(texts):,} facts; the limit is {limits.FACTS_PER_CALL:,} a call. Split them.")
-    named = () if supersedes is None else supersedes if isinstance(supersedes, list | tuple) else [supersedes]
-    old = list({record.id: record for record in (lifecycle.get(context, each) for each in named)}.values())  # type: ignore[arg-type]
+    old = _superseded(context, supersedes)
     if old and len(texts) > 1:
         raise InvalidInput("With supersedes, save one fact a call, so that it is clear which one replaces the old.")
     if old and pod is None and context.chosen is None:  # a correction lives where the fact that it corrects did
@@ -54,14 +54,16 @@ def amend(
 ) -> Record:
     """Change how a memory is treated, not what it says."""
     record = lifecycle.get(context, memory_id)
-    changes: dict[str, object] = {"vital": vital, "type": checked_type(kind)}
-    if confirm is False and (earlier := record.meta.pop("confirmed_from", None)):
+    kind, confirm = checked_type(kind), checked_switch(confirm, "confirm")
+    given = {"vital": checked_switch(vital, "vital"), "type": kind}
+    changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}
+    if confirm:
+        changes |= _adopted(record, "user")
+    elif confirm is False and (earlier := record.meta.pop("confirmed_from", None)):
         changes |= {"origin": earlier, "meta": record.meta}
-    elif confirm or (confirm is None and kind in ("instruction", "preference") and record.origin not in TRUSTED):
-        changes["origin"] = "user" if confirm else _origin(context)
-        if changes["origin"] == "user":
-            changes["meta"] = {"confirmed_from": record.origin} | record.meta
-    if changes := {name: value for name, value in changes.items() if value is not None}:
+    elif confirm is None and kind in STANDING and record.origin not in TRUSTED:
+        changes |= _adopted(record, _origin(context))  # whoever makes a rule of it answers for it
+    if changes:
         lifecycle.change(context, record, **changes)
     return lifecycle.get(context, record.id)
 
@@ -76,6 +78,20 @@ def add_turns(context: Context, session: str, turns: Iterable[Turn]) -> list[int
         origin: Origin = "assistant" if str(turn.speaker).lower() in MACHINE_ROLES else "user"
         drafts.append(Draft(form="turn", text=turn.text, speaker=turn.speaker, at=moment(turn.at), origin=origin))
     return write.append(replace(context, session=checked_name(session, "session id")), drafts)
+
+
+def _adopted(record: Record, origin: Origin) -> dict[str, object]:
+    if origin != "user":
+        return {"origin": origin}
+    return {"origin": origin, "meta": {"confirmed_from": record.origin} | record.meta}
+
+
+def _superseded(context: Context, ids: Ids | None) -> list[Record]:
+    if ids is None:
+        return []
+    listed = [ids] if isinstance(ids, str) or not isinstance(ids, Sequence) else ids
+    records = [lifecycle.get(context, each) for each in listed]
+    return list({record.id: record for record in records}.values())
 
 
 def _origin(context: Context) -> Origin:

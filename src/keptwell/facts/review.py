@@ -45,16 +45,15 @@ def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
     lost = adrift(context, where, limit)
     where = replace(where, hidden=tuple(record.id for record, _ in lost))
     unused = memories.load(context.db, usage.unused(context.db, where, cutoffs, _cutoff(*OTHER_CURVE), limit))
-    at, renamed = now(), warnings_for(context, unused)
-    return [
-        Stale(
-            **each.as_dict(),
-            age_days=(at - each.at).days,
-            survival_score=round(survival(each, at), 4),
-            warnings=warnings,
-        )
-        for each, warnings in [*lost, *((each, renamed.get(each.id, [])) for each in unused)][:limit]
-    ]
+    renamed = warnings_for(context, unused)
+    listed = [*lost, *((each, renamed.get(each.id, [])) for each in unused)]
+    return [_as_stale(record, warnings) for record, warnings in listed[:limit]]
+
+
+def _as_stale(record: Record, warnings: list[str]) -> Stale:
+    at = now()
+    age, score = (at - record.at).days, round(survival(record, at), 4)
+    return Stale(**record.as_dict(), age_days=age, survival_score=score, warnings=warnings)
 
 
 def set_last_used(context: Context, memory_id: lifecycle.Id, at: datetime | None) -> None:
@@ -88,8 +87,9 @@ def settle(context: Context, keep: lifecycle.Id, other: lifecycle.Id, how: str) 
         elif how == "both":
             conflicts.set_kept(context.db, kept.id, rival.id, True)
         elif how in ("supersede", "merge"):
-            for cite in citations.of(context.db, rival.id) if how == "merge" else ():
-                citations.add(context.db, kept.id, cite)
+            if how == "merge":
+                for cite in citations.of(context.db, rival.id):
+                    citations.add(context.db, kept.id, cite)
             lifecycle.end(context, rival, "superseded", kept, at=kept.said_at if kept.said_at > rival.at else None)
         else:
             raise InvalidInput(f"A conflict is settled by supersede, merge, both or reopen, not {how!r}.")

@@ -1,7 +1,7 @@
 """Who is calling, and from where. It comes from the call and the connection, never from this process."""
 
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from mcp.server.context import ServerRequestContext
@@ -31,8 +31,12 @@ def _workspace_folder(meta: dict[str, Any]) -> str | None:
     """Codex names its folders with each call, which is all that says where it is over HTTP."""
     turn = meta.get("x-codex-turn-metadata")
     folders = turn.get("workspaces") if isinstance(turn, dict) else None
-    return next((each for each in folders if Path(each).is_dir()), None) if isinstance(folders, dict) else None
+    if not isinstance(folders, dict):
+        return None
+    return next(filter(os.path.isdir, folders), None)
 
 
 def _name(value: object) -> str | None:
-    return clean(value[: limits.NAME_CHARS]).strip() or None if isinstance(value, str) else None
+    if not isinstance(value, str):
+        return None
+    return clean(value[: limits.NAME_CHARS]).strip() or None

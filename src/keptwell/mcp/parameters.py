@@ -19,7 +19,10 @@ from keptwell.text.clean import clean
 Schema = dict[str, Any]
 Loose = NewType("Loose", object)
 """Declared as a string, but passed on as it came: text, or any JSON value."""
-_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", Loose: "string"}
+NumberOrUid = NewType("NumberOrUid", int)
+"""Declared as an integer, but passed on as it came, so that a uid will do as well."""
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object"}
+_LOOSE_TYPES = {Loose: "string", NumberOrUid: "integer"}
 _EXPECTED = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 
 
@@ -43,7 +46,10 @@ def describe(function: Callable[..., object]) -> tuple[Schema, frozenset[str]]:
             required.append(name)
         elif parameter.default is not None:
             properties[name]["default"] = parameter.default
-    return {"type": "object", "properties": properties} | ({"required": required} if required else {}), frozenset(loose)
+    schema: Schema = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    return schema, frozenset(loose)
 
 
 def coerce(schema: Schema, arguments: Mapping[str, Any], loose: frozenset[str] = frozenset()) -> dict[str, Any]:
@@ -75,9 +81,10 @@ def _schema(hint: Any) -> Schema:
     if origin is Annotated:
         schema = _schema(parts[0])
         for note in parts[1:]:
-            schema |= (
-                {"minimum": note.least, "maximum": note.most} if isinstance(note, Range) else {"description": note}
-            )
+            if isinstance(note, Range):
+                schema |= {"minimum": note.least, "maximum": note.most}
+            else:
+                schema["description"] = note
         return schema
     if origin in (Union, UnionType):
         [only] = [part for part in parts if part is not NoneType]
@@ -86,7 +93,9 @@ def _schema(hint: Any) -> Schema:
         return {"type": "string", "enum": list(parts)}
     if origin is list:
         return {"type": "array", "items": _schema(parts[0])}
-    return {"type": _TYPES[origin or hint]} | ({"loose": True} if hint is Loose else {})
+    if hint in _LOOSE_TYPES:
+        return {"type": _LOOSE_TYPES[hint], "loose": True}
+    return {"type": _TYPES[origin or hint]}
 
 
 def _coerce(schema: Schema, value: Any) -> Any:
@@ -112,7 +121,10 @@ def _text(schema: Schema, value: Any) -> str:
     if "enum" not in schema:
         return str(value)
     choices: list[str] = schema["enum"]
-    return choices[[str(choice).lower() for choice in choices].index(str(value).strip().lower())]
+    for choice in choices:
+        if str(choice).lower() == str(value).strip().lower():
+            return choice
+    raise ValueError
 
 
 def _number(schema: Schema, value: Any) -> float:

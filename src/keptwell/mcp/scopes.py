@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, cast
 
 from keptwell.mcp.parameters import Loose
 
@@ -13,7 +13,9 @@ AUTO = Loose("auto")
 
 def scope_of(value: object) -> Sequence[str]:
     """A `podScope` arrives as a list, as a list in JSON text, or as names with commas between."""
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = json.loads(value) if value.startswith("[") else value
-    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value  # type: ignore[return-value]
+    if not isinstance(value, str):
+        return cast(Sequence[str], value)  # the filter checks it
+    if value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(value))
+    return [name.strip() for name in value.split(",")]

@@ -101,8 +101,11 @@ class KeptwellServer(Server[Any]):
         tools = self._chosen | _skills(memory.using(workspace=workspace or None))
         if name in tools:
             return tools[name]
-        hint = "It is not enabled here; see `keptwell mcp --tools`. " if name in catalogue() else ""
-        hint = "No such skill exists here, or the tool policy denies it. " if name.startswith("skill_") else hint
+        hint = ""
+        if name in catalogue():
+            hint = "It is not enabled here; see `keptwell mcp --tools`. "
+        elif name.startswith("skill_"):
+            hint = "No such skill exists here, or the tool policy denies it. "
         raise NotFound(f"There is no tool {name[:60]!r}. {hint}Tools: {', '.join(tools)}.")
 
     def _listing(self) -> list[types.Tool]:

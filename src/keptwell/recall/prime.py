@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from keptwell import limits
 from keptwell.graph.anchors.warnings import warnings_for
@@ -16,7 +17,10 @@ STANDING = ("instruction", "preference")
 DECISIONS = ("decision", "architecture")
 _PEOPLE = (*TRUSTED, "git", "notes")
 _MOST_STANDING = 200
+_MOST_TOKENS = limits.HOOK_CHARS // 4 - 30  # a hook's limit, less its wrapper
 _FRAME_TOKENS = 70
+"""Held back from the items, for the title, the count of what is left out, and the notices."""
+_NOTICE_TOKENS = 35
 _CONFLICTS = 3
 _ANCHOR_SECONDS = 0.5
 
@@ -30,7 +34,9 @@ class Primed:
 def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = ()) -> Primed:
     """Whole items only. `limit` bounds those after the standing instructions and vital facts."""
     where = replace(context.here(), sessions=(), hidden=without)
-    room = min(tokens, limits.HOOK_CHARS // 4 - 30) - _FRAME_TOKENS
+    room = min(tokens, _MOST_TOKENS) - _FRAME_TOKENS
+    if room <= 0:
+        return Primed()
     lines: list[str] = []
     shown: dict[int, Record] = {}
     for heading, records, always in _sections(context, where, limit):
@@ -39,12 +45,19 @@ def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = 
             text = render.line(record, project=context.project.uid)
             cost = count_tokens(text) + 1 + (0 if section else count_tokens(heading) + 1)
             # One long note must not take the room of many short facts.
-            if cost <= room and (always or (limit > 0 and cost <= tokens // 4)):
-                section.append(text)
-                shown[record.id], room, limit = record, room - cost, limit - (not always)
-        lines += [heading, *section] if section else []
+            if cost > room or (not always and (limit == 0 or cost > tokens // 4)):
+                continue
+            section.append(text)
+            shown[record.id] = record
+            room -= cost
+            if not always:
+                limit -= 1
+        if section:
+            lines += [heading, *section]
+    room += _NOTICE_TOKENS
     for notice in _notices(context, where):
-        if (room := room - count_tokens(notice) - 1) >= -_FRAME_TOKENS // 2:
+        room -= count_tokens(notice) + 1
+        if room >= 0:
             lines.append(notice)
     if left := memories.count(context.db, replace(where, forms=("fact", "note"))) - len(shown):
         lines.append(f"{left:,} more not shown; search finds them.")
@@ -53,14 +66,13 @@ def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = 
 
 
 def _sections(context: Context, where: Filter, limit: int) -> Iterator[tuple[str, list[Record], bool]]:
-    def newest(count: int, **conditions: object) -> list[Record]:
-        return memories.newest(context.db, replace(where, **conditions), count)  # type: ignore[arg-type]
+    def newest(count: int, **conditions: Any) -> list[Record]:
+        return memories.newest(context.db, replace(where, **conditions), count)
 
     origins = ("user",) if context.settings.confirm_instructions else TRUSTED
     rules = newest(_MOST_STANDING, forms=("fact",), types=STANDING, origins=origins)
-    rules = sorted(
-        (each for each in rules if each.origin in origins), key=lambda each: (not each.vital, each.origin != "user")
-    )
+    rules = [each for each in rules if each.origin in origins]  # on reading, a teammate's "user" becomes "teammate"
+    rules.sort(key=lambda each: (not each.vital, each.origin != "user"))
     yield "Standing instructions:", rules, True
 
     def plain(records: list[Record]) -> list[Record]:

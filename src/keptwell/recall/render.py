@@ -24,23 +24,38 @@ def wrap(text: str) -> str:
 
 
 def line(record: Record, *, whole: bool = True, project: str | None = None) -> str:
-    """One memory. Its project is named unless it is `project`, the reader's own uid."""
+    """One memory as an item of a list. Given `project`, the reader's own uid, any other project is named."""
+    return f"- {mention(record, whole=whole, project=project)}"
+
+
+def mention(record: Record, *, whole: bool = False, project: str | None = None) -> str:
+    """One memory, to follow other words."""
     if whole or (record.form == "fact" and len(record.text) <= SHORT_CHARS):
         text = record.text.strip().replace("\n", "\n    ")  # indented, so that it cannot pass for another item
     else:
         text = shorten(record.text, PREVIEW_CHARS)
-    return escape(f"- [{record.id}] {text} ({one_line(', '.join(labels(record, project)))})")
+    return escape(f"[{record.id}] {text} ({one_line(', '.join(labels(record, project)))})")
 
 
 def labels(record: Record, project: str | None = None) -> list[str]:
-    found = [record.type if record.form == "fact" else record.form, day(record.said_at), attribution(record)]
+    return [sort_of(record), day(record.said_at), attribution(record), *cautions(record, project)]
+
+
+def sort_of(record: Record) -> str:
+    return record.type if record.form == "fact" else record.form
+
+
+def cautions(record: Record, project: str | None = None) -> list[str]:
+    """Why the reader might not take it as true here and now."""
+    found = []
     if project is not None and record.project != project:
         found.append("global" if record.project == GLOBAL else f"project {record.project_name}")
     if record.ended:
         successor = f" by {record.superseded_by}" if record.superseded_by else ""
         found.append(f"{record.ended}{successor}" + (f" on {day(record.valid_to)}" if record.valid_to else ""))
     if isinstance(record, Hit):
-        found += [f"may conflict with {', '.join(map(str, record.conflicts))}"] if record.conflicts else []
+        if record.conflicts:
+            found.append(f"may conflict with {', '.join(map(str, record.conflicts))}")
         found += record.warnings
     return found
 
@@ -66,4 +81,6 @@ def cited(cite: Citation) -> str:
 def hydrated(hits: Sequence[Hit]) -> int:
     """How many hits to give whole: the surer the best one is, the fewer are needed."""
     confidence = hits[0].relevance if hits else 0.0
-    return 1 if confidence >= 0.6 else 3 if confidence < 0.35 else 2
+    if confidence >= 0.6:
+        return 1
+    return 2 if confidence >= 0.35 else 3

@@ -11,7 +11,7 @@ from keptwell.scope import places
 from keptwell.scope.context import Context
 from keptwell.store.checkouts import hidden_chunks
 from keptwell.store.filters import Filter
-from keptwell.text.clean import checked, clean
+from keptwell.text.clean import checked, clean, quoted
 from keptwell.text.tags import canonical_lang
 from keptwell.text.times import Moment, moment
 
@@ -23,6 +23,7 @@ class Narrowing(TypedDict, total=False):
     project: str | None
     workspaces: Sequence[str] | None
     form: str | Sequence[str] | None
+    include_chunks: bool | None
     type: str | Sequence[str] | None
     tag: str | None
     agent: str | None
@@ -47,8 +48,11 @@ ALIASES = {
     "repo": "project",
     "agent_id": "agent",
     "namespaces": "workspaces",
+    "namespace": "workspaces",
+    "workspace": "workspaces",
     "podScope": "scope",
     "pointInTime": "at",
+    "includeChunks": "include_chunks",
     "minConfidence": "min_confidence",
 }
 
@@ -62,12 +66,15 @@ def narrow(context: Context, narrowing: Narrowing) -> Filter:
     texts: dict[str, Any] = {name: checked(given[name], name, 4096) for name in names if name in given}
     if "lang" in texts:
         texts["lang"] = canonical_lang(texts["lang"])
+    forms = _choices(given.get("form", ()), FORMS, "form")
+    if given.get("include_chunks") is False and not forms:
+        forms = tuple(form for form in FORMS if form != "chunk")
     return replace(
         where,
         **texts,
         hidden=hidden_chunks(context.db, context.workspace, context.project.uid, context.project.folder),
         reader=context.db.owner,
-        forms=_choices(given.get("form", ()), FORMS, "form"),
+        forms=forms,
         types=_choices(given.get("type", ()), TYPES, "type"),
         min_confidence=checked_confidence(given.get("min_confidence", 0)),
         vital=bool(given.get("vital")),
@@ -83,14 +90,21 @@ def narrow(context: Context, narrowing: Narrowing) -> Filter:
 
 def checked_count(value: object, what: str, least: int = 1, most: int = limits.RESULTS) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {value!r}.")
+        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {quoted(value)}.")
     return value
+
+
+def checked_switch(value: object, what: str) -> bool | None:
+    """The text "false" is true to Python, so only real truth values pass."""
+    if value is not None and value not in (True, False):
+        raise InvalidInput(f"`{what}` must be True or False, not {quoted(value)}.")
+    return None if value is None else bool(value)
 
 
 def checked_confidence(value: object) -> float:
     number = CONFIDENCE.get(value.lower()) if isinstance(value, str) else value
-    if not isinstance(number, int | float) or not 0 <= number <= 1:
-        raise InvalidInput(f"The confidence must be low, medium, high or a number from 0 to 1, not {value!r}.")
+    if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= 1:
+        raise InvalidInput(f"The confidence must be low, medium, high or a number from 0 to 1, not {quoted(value)}.")
     return float(number)
 
 

@@ -26,7 +26,7 @@ def to_read(context: Context, scope: Scope, project: str | None = None, workspac
         where = context.everywhere()
     else:
         where = Pods(context).scoped(names)
-    across = [workspaces] if isinstance(workspaces, str) else workspaces
+    across = workspaces if isinstance(workspaces, list | tuple | set) else [workspaces]
     return replace(where, workspaces=tuple(checked_name(name, "workspace") for name in across)) if across else where
 
 

@@ -32,7 +32,8 @@ class Shown:
         return _PRIMED in self.uids()
 
     def add(self, uids: Iterable[str], *, primed: bool = False) -> None:
-        lines = "".join(f"{each}\n" for each in (*uids, *[_PRIMED] * primed))
+        names = [*uids, _PRIMED] if primed else uids
+        lines = "".join(f"{name}\n" for name in names)
         with suppress(OSError):
             if self._path and lines:
                 if not self._path.exists():

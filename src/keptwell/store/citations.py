@@ -43,6 +43,11 @@ def cited_by(db: Database, fact_ids: Sequence[int]) -> list[tuple[int, int]]:
     return [(fact, cited) for fact, cited in db.rows(sql, [list(fact_ids)])]
 
 
+def citing(db: Database, cited_id: int) -> list[int]:
+    """The facts that were drawn from a turn or a chunk."""
+    return [each for (each,) in db.rows("SELECT DISTINCT memory_id FROM citations WHERE cited_id = ?", [cited_id])]
+
+
 def refresh_cited(db: Database, fact_id: int) -> None:
     """Make each turn and chunk that a fact cites current exactly while all the facts that cite it are."""
     for _, cited in cited_by(db, [fact_id]):

@@ -4,33 +4,49 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from keptwell.store.engine import Database
-from keptwell.store.tables import Table
+from keptwell.store.tables import Column, Table
 
 _PAGE = 500
-_PARTS = dict.fromkeys(("mention", "relation", "anchor"), ("memories", "id", "memory_id")) | {
-    "document_view": ("documents", "uid", "document")
+_SORTED_PAGE = 50_000
+"""Where each page must be sorted afresh, pages are larger. Those rows are small."""
+# The records that are part of another row: that row's table, its key, and the column that holds the key.
+_PARTS = {
+    "mention": ("memories", "id", "memory_id"),
+    "relation": ("memories", "id", "memory_id"),
+    "anchor": ("memories", "id", "memory_id"),
+    "document_view": ("documents", "uid", "document"),
 }
 
 
 def read(db: Database, table: Table) -> Iterator[dict[str, Any]]:
     """Each row by field name, with its `owner` if it has one. Call it in a snapshot."""
-    fields = {
-        column.name: f"(SELECT uid FROM {column.parent} WHERE id = t.{column.stored_as})"
-        if column.parent
-        else f"t.{column.stored_as}"
-        for column in table.columns
-    } | ({"owner": "t.owner"} if table.owned else {})
-    # SQLite orders text by its bytes; PostgreSQL would follow the server's language.
-    bytewise = ' COLLATE "C"' if db.engine == "postgres" else ""
-    texts = {column.name for column in table.columns if column.kind in ("text", "reference")}
-    keys = [fields.get(name, f"t.{name}") + bytewise * (name in texts) for name in table.order.split()]
-    select = f"SELECT {', '.join([*fields.values(), *keys])} FROM {table.name} AS t WHERE {table.condition}"
-    after, last = "", list[Any]()
-    # Where a page must be sorted afresh each time, pages are larger. Those rows are small.
-    page = _PAGE if table.order in ("id", "uid") else _PAGE * 100
-    while rows := db.rows(f"{select} {after} ORDER BY {', '.join(keys)} LIMIT {page}", last):
+    fields = {column.name: _expression(column) for column in table.columns}
+    if table.owned:
+        fields["owner"] = "t.owner"
+    keys = ", ".join(_sort_key(db, table, name) for name in table.order)
+    select = f"SELECT {', '.join(fields.values())}, {keys} FROM {table.name} AS t WHERE {table.condition}"
+    page = f"ORDER BY {keys} LIMIT {_PAGE if table.order in (['id'], ['uid']) else _SORTED_PAGE}"
+    rows = db.rows(f"{select} {page}")
+    while rows:
         yield from (dict(zip(fields, row, strict=False)) for row in rows)
-        after, last = f"AND ({', '.join(keys)}) > ({', '.join('?' * len(keys))})", list(rows[-1][len(fields) :])
+        last = list(rows[-1][len(fields) :])
+        rows = db.rows(f"{select} AND ({keys}) > ({', '.join('?' * len(last))}) {page}", last)
+
+
+def _expression(column: Column) -> str:
+    if column.parent:
+        return f"(SELECT uid FROM {column.parent} WHERE id = t.{column.stored_as})"
+    return f"t.{column.stored_as}"
+
+
+def _sort_key(db: Database, table: Table, name: str) -> str:
+    column = next((each for each in table.columns if each.name == name), None)
+    if column is None:
+        return f"t.{name}"
+    # SQLite orders text by its bytes; PostgreSQL would follow the server's language.
+    if db.engine == "postgres" and column.kind in ("text", "reference"):
+        return f'{_expression(column)} COLLATE "C"'
+    return _expression(column)
 
 
 def add(db: Database, table: Table, row: Mapping[str, Any]) -> bool:

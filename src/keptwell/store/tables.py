@@ -12,117 +12,284 @@ Kind = Literal["text", "prose", "integer", "number", "flag", "time", "list", "ob
 @dataclass(frozen=True, slots=True)
 class Column:
     name: str
-    kind: Kind
-    optional: bool
-    stored_as: str
-    parent: str | None = None
+    """The field's name in an export."""
+    kind: Kind = "text"
+    optional: bool = False
     choices: tuple[str, ...] = ()
+    parent: str | None = None
+    """For a reference, the table that it points into."""
+    id_column: str | None = None
+    """For a reference, the column that holds the row id."""
+
+    @property
+    def stored_as(self) -> str:
+        return self.id_column or self.name
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
     record: str
+    """What an export calls one row."""
     name: str
-    columns: tuple[Column, ...]
-    order: str
+    columns: list[Column]
+    order: list[str]
     """By field names, so that it is the same in any store."""
-    owned: bool
+    owned: bool = True
     condition: str = "1 = 1"
 
 
-_CHOICES = {
-    ("memories", "form"): FORMS,
-    ("memories", "type"): TYPES,
-    ("memories", "origin"): get_args(Origin),
-    ("memories", "ended"): get_args(Ending),
-}
-_PLACE = "workspace project visibility"
+def _reference(name: str, id_column: str, parent: str, *, optional: bool = False) -> Column:
+    return Column(name, "reference", optional, parent=parent, id_column=id_column)
 
 
-def _table(record: str, name: str, spec: str, order: str, *, owned: bool = True, condition: str = "1 = 1") -> Table:
-    """In `spec`, a field is `name[:kind][?]`, and a reference is `name=column>table[?]`. `?` allows null."""
-    columns = []
-    for field in spec.split():
-        head, _, parent = field.removesuffix("?").partition(">")
-        head, _, stored_as = head.partition("=")
-        label, _, kind = head.partition(":")
-        choices = get_args(Visibility) if label == "visibility" else _CHOICES.get((name, label), ())
-        known: Kind = "reference" if parent else kind or "text"  # type: ignore[assignment]
-        columns.append(Column(label, known, field.endswith("?"), stored_as or label, parent or None, choices))
-    return Table(record, name, tuple(columns), order, owned, condition)
+_PLACE = (Column("workspace"), Column("project"), Column("visibility", choices=get_args(Visibility)))
+_MEMORY = _reference("memory", "memory_id", "memories")
+_PAIR = (_reference("first", "first_id", "memories"), _reference("second", "second_id", "memories"))
 
+# Each engine keeps projects in its own way, so they are no `Table`. They precede all other records.
+PROJECT_COLUMNS = [
+    Column("uid"),
+    Column("name"),
+    Column("kind", choices=("git", "folder", "named")),
+    Column("folder", optional=True),
+    Column("merged_into", optional=True),
+    Column("keys", "list"),
+]
 
-_MEMORY = "memory=memory_id>memories"
-_PAIR = "first=first_id>memories second=second_id>memories"
-
-# Parents come before the rows that refer to them. Projects, which are kept differently by each engine, precede all.
+# Parents come before the rows that refer to them.
 TABLES = (
-    _table("workspace", "workspaces", "name created_at:time", "name", owned=False),
-    _table("session", "sessions", f"session {_PLACE} agent? started_at:time ended_at:time?", "workspace session"),
-    _table(
+    Table("workspace", "workspaces", [Column("name"), Column("created_at", "time")], order=["name"], owned=False),
+    Table(
+        "session",
+        "sessions",
+        [
+            Column("session"),
+            *_PLACE,
+            Column("agent", optional=True),
+            Column("started_at", "time"),
+            Column("ended_at", "time", optional=True),
+        ],
+        order=["workspace", "session"],
+    ),
+    Table(
         "document",
         "documents",
-        f"""uid {_PLACE} channel name title:prose source_type lang layer? kind? domain? topics:list chunks:integer
-        characters:integer digest meta:object modified_at:time ingested_at:time text:prose""",
-        "uid",
+        [
+            Column("uid"),
+            *_PLACE,
+            Column("channel"),
+            Column("name"),
+            Column("title", "prose"),
+            Column("source_type"),
+            Column("lang"),
+            Column("layer", optional=True),
+            Column("kind", optional=True),
+            Column("domain", optional=True),
+            Column("topics", "list"),
+            Column("chunks", "integer"),
+            Column("characters", "integer"),
+            Column("digest"),
+            Column("meta", "object"),
+            Column("modified_at", "time"),
+            Column("ingested_at", "time"),
+            Column("text", "prose"),
+        ],
+        order=["uid"],
     ),
-    _table("document_view", "document_views", "document checkout stamp", "document checkout", owned=False),
-    _table(
-        "source_root",
-        "source_roots",
-        f"{_PLACE} checkout path options:object failed indexed_at:time",
-        "workspace project checkout path",
-    ),
-    _table(
-        "memory",
-        "memories",
-        f"""uid form text:prose type tags:list confidence:number vital:flag {_PLACE} session? agent? origin speaker?
-        source? position:integer? lang? layer? kind? domain? valid_from:time said_at:time recorded_at:time
-        valid_to:time? ended? superseded_by=superseded_by>memories? uses:integer used_at:time? meta:object""",
-        "id",
-    ),
-    _table(
-        "citation",
-        "citations",
-        f"""{_MEMORY} cited=cited_id>memories? span_start:integer? span_end:integer? source? session? agent? origin
-        said_at:time""",
-        "id",
-    ),
-    _table("conflict", "conflicts", f"{_PAIR} reason kept:flag created_at:time", "first second", owned=False),
-    _table("used_together", "used_together", f"{_PAIR} times:integer", "first second", owned=False),
-    _table("pod", "pods", f"uid {_PLACE} type name status meta:object created_at:time", "id"),
-    _table("pod_member", "pod_members", f"pod=pod_id>pods {_MEMORY}", "pod memory", owned=False),
-    _table("mention", "mentions", f"{_MEMORY} entity:integer name folded type", "id", owned=False),
-    _table(
-        "relation",
-        "relations",
-        f"{_MEMORY} subject:integer predicate object:integer denied:flag method span_start:integer span_end:integer",
-        "id",
+    Table(
+        "document_view",
+        "document_views",
+        [Column("document"), Column("checkout"), Column("stamp")],
+        order=["document", "checkout"],
         owned=False,
     ),
-    _table(
-        "alias", "entity_aliases", f"{_PLACE} alias:integer target:integer created_at:time", "workspace alias target"
+    Table(
+        "source_root",
+        "source_roots",
+        [
+            *_PLACE,
+            Column("checkout"),
+            Column("path"),
+            Column("options", "object"),
+            Column("failed"),
+            Column("indexed_at", "time"),
+        ],
+        order=["workspace", "project", "checkout", "path"],
     ),
-    _table("anchor", "anchors", f"{_MEMORY} kind name base? path?", "memory kind name", owned=False),
-    _table("skill", "skills", f"uid {_PLACE} signature created_at:time", "id"),
-    _table(
+    Table(
+        "memory",
+        "memories",
+        [
+            Column("uid"),
+            Column("form", choices=FORMS),
+            Column("text", "prose"),
+            Column("type", choices=TYPES),
+            Column("tags", "list"),
+            Column("confidence", "number"),
+            Column("vital", "flag"),
+            *_PLACE,
+            Column("session", optional=True),
+            Column("agent", optional=True),
+            Column("origin", choices=get_args(Origin)),
+            Column("speaker", optional=True),
+            Column("source", optional=True),
+            Column("position", "integer", optional=True),
+            Column("lang", optional=True),
+            Column("layer", optional=True),
+            Column("kind", optional=True),
+            Column("domain", optional=True),
+            Column("valid_from", "time"),
+            Column("said_at", "time"),
+            Column("recorded_at", "time"),
+            Column("valid_to", "time", optional=True),
+            Column("ended", optional=True, choices=get_args(Ending)),
+            _reference("superseded_by", "superseded_by", "memories", optional=True),
+            Column("uses", "integer"),
+            Column("used_at", "time", optional=True),
+            Column("meta", "object"),
+        ],
+        order=["id"],
+    ),
+    Table(
+        "citation",
+        "citations",
+        [
+            _MEMORY,
+            _reference("cited", "cited_id", "memories", optional=True),
+            Column("span_start", "integer", optional=True),
+            Column("span_end", "integer", optional=True),
+            Column("source", optional=True),
+            Column("session", optional=True),
+            Column("agent", optional=True),
+            Column("origin"),
+            Column("said_at", "time"),
+        ],
+        order=["id"],
+    ),
+    Table(
+        "conflict",
+        "conflicts",
+        [*_PAIR, Column("reason"), Column("kept", "flag"), Column("created_at", "time")],
+        order=["first", "second"],
+        owned=False,
+    ),
+    Table(
+        "used_together", "used_together", [*_PAIR, Column("times", "integer")], order=["first", "second"], owned=False
+    ),
+    Table(
+        "pod",
+        "pods",
+        [
+            Column("uid"),
+            *_PLACE,
+            Column("type"),
+            Column("name"),
+            Column("status"),
+            Column("meta", "object"),
+            Column("created_at", "time"),
+        ],
+        order=["id"],
+    ),
+    Table(
+        "pod_member",
+        "pod_members",
+        [_reference("pod", "pod_id", "pods"), _MEMORY],
+        order=["pod", "memory"],
+        owned=False,
+    ),
+    Table(
+        "mention",
+        "mentions",
+        [_MEMORY, Column("entity", "integer"), Column("name"), Column("folded"), Column("type")],
+        order=["id"],
+        owned=False,
+    ),
+    Table(
+        "relation",
+        "relations",
+        [
+            _MEMORY,
+            Column("subject", "integer"),
+            Column("predicate"),
+            Column("object", "integer"),
+            Column("denied", "flag"),
+            Column("method"),
+            Column("span_start", "integer"),
+            Column("span_end", "integer"),
+        ],
+        order=["id"],
+        owned=False,
+    ),
+    Table(
+        "alias",
+        "entity_aliases",
+        [*_PLACE, Column("alias", "integer"), Column("target", "integer"), Column("created_at", "time")],
+        order=["workspace", "alias", "target"],
+    ),
+    Table(
+        "anchor",
+        "anchors",
+        [_MEMORY, Column("kind"), Column("name"), Column("base", optional=True), Column("path", optional=True)],
+        order=["memory", "kind", "name"],
+        owned=False,
+    ),
+    Table("skill", "skills", [Column("uid"), *_PLACE, Column("signature"), Column("created_at", "time")], order=["id"]),
+    Table(
         "skill_version",
         "skill_versions",
-        "skill=skill_id>skills number:integer reason task source ir notes created_at:time",
-        "skill number",
+        [
+            _reference("skill", "skill_id", "skills"),
+            Column("number", "integer"),
+            Column("reason"),
+            Column("task"),
+            Column("source"),
+            Column("ir"),
+            Column("notes"),
+            Column("created_at", "time"),
+        ],
+        order=["skill", "number"],
     ),
-    _table(
+    Table(
         "skill_run",
         "skill_runs",
-        f"""uid skill=skill_id>skills version:integer {_PLACE} {_MEMORY}? status task summary result:object
-        score:number? graded_by? verdict started_at:time finished_at:time""",
-        "id",
+        [
+            Column("uid"),
+            _reference("skill", "skill_id", "skills"),
+            Column("version", "integer"),
+            *_PLACE,
+            _reference("memory", "memory_id", "memories", optional=True),
+            Column("status"),
+            Column("task"),
+            Column("summary"),
+            Column("result", "object"),
+            Column("score", "number", optional=True),
+            Column("graded_by", optional=True),
+            Column("verdict"),
+            Column("started_at", "time"),
+            Column("finished_at", "time"),
+        ],
+        order=["id"],
         condition="t.finished_at IS NOT NULL",
     ),
-    _table("tombstone", "tombstones", f"{_PLACE} fingerprint ended_at:time", "workspace project fingerprint"),
-    _table("erasure", "erasures", f"{_PLACE} digest opening:integer words:integer", "workspace project digest"),
-    _table("transcript", "capture_places", f"file {_PLACE} bytes_read:integer seal", "file"),
-    _table("captured", "capture_marks", f"mark {_PLACE} marked_at:time", "mark"),
+    Table(
+        "tombstone",
+        "tombstones",
+        [*_PLACE, Column("fingerprint"), Column("ended_at", "time")],
+        order=["workspace", "project", "fingerprint"],
+    ),
+    Table(
+        "erasure",
+        "erasures",
+        [*_PLACE, Column("digest"), Column("opening", "integer"), Column("words", "integer")],
+        order=["workspace", "project", "digest"],
+    ),
+    Table(
+        "transcript",
+        "capture_places",
+        [Column("file"), *_PLACE, Column("bytes_read", "integer"), Column("seal")],
+        order=["file"],
+    ),
+    Table("captured", "capture_marks", [Column("mark"), *_PLACE, Column("marked_at", "time")], order=["mark"]),
 )
 BY_RECORD = {table.record: table for table in TABLES}
 LEFT_OUT = ("jobs", "code_files", "skill_pauses", "skill_drafts", "skill_approvals")

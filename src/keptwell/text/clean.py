@@ -1,7 +1,9 @@
 """Unicode clean-up, and the checks that all incoming text passes."""
 
+import os
 import re
 import unicodedata
+from pathlib import Path
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
@@ -37,6 +39,22 @@ def checked(text: object, what: str, limit: int = limits.TEXT_CHARS) -> str:
 
 def checked_name(name: object, what: str) -> str:
     return one_line(checked(name, what, limits.NAME_CHARS))
+
+
+def checked_path(path: str | os.PathLike[str], what: str) -> Path:
+    """A path that this system can name, with `~` expanded. It need not exist."""
+    try:
+        expanded = Path(path).expanduser()
+        if b"\0" not in os.fsencode(expanded):
+            return expanded
+    except (TypeError, ValueError, RuntimeError):
+        pass
+    raise InvalidInput(f"The {what} {quoted(path)} is not a valid path.")
+
+
+def quoted(value: object) -> str:
+    """A wrong value, short enough for an error message."""
+    return shorten(repr(value), 80)
 
 
 def one_line(text: str) -> str:

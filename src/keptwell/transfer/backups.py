@@ -1,7 +1,7 @@
 """Backups: a copy of the file on SQLite, and on PostgreSQL an export of all that the caller can see."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from keptwell.errors import KeptwellError, StoreError
@@ -33,29 +33,33 @@ def make(context: Context) -> Path:
     return path
 
 
-def erase(home: Path, uid: str, blanks: list[Blank]) -> list[str]:
-    """Take a purged memory out of the backups that are exports, and name those that could not be rewritten."""
+def erase(home: Path, uids: Collection[str], blanks: list[Blank]) -> list[str]:
+    """Take purged memories out of the backups that are exports, and name those that could not be rewritten."""
     left = []
     for path in sorted((home / "backups").glob("*.jsonl")):
         try:
             with replacing(path) as file:
-                for number, entry in enumerate(_without(path, uid, blanks)):
-                    file.write(line_of(entry | {"records": number - 1} if entry["record"] == exporting.END else entry))
+                for number, entry in enumerate(_without(path, uids, blanks)):
+                    if entry.get("record") == exporting.END:
+                        entry["records"] = number - 1  # less the header
+                    file.write(line_of(entry))
         except KeptwellError:
             left.append(str(path))
     return left
 
 
-def _without(path: Path, uid: str, blanks: list[Blank]) -> Iterator[Entry]:
-    changed: dict[str, str] = {}
+def _without(path: Path, uids: Collection[str], blanks: list[Blank]) -> Iterator[Entry]:
+    blanked_texts: dict[str, str] = {}
     for _, entry in entries(path):
-        if uid in (entry.get(key) for key in ("uid", "memory", "first", "second")):
+        if any(entry.get(key) in uids for key in ("uid", "memory", "first", "second")):
             continue
-        kept = entry | {key: None for key in ("superseded_by", "cited") if entry.get(key) == uid}
+        kept = entry | {key: None for key in ("superseded_by", "cited") if entry.get(key) in uids}
         if entry.get("form") not in ("fact", "note"):
             for blank in blanks:
                 kept |= {key: blank_values(kept[key], blank) for key in _WORDS if key in kept}
         if entry.get("record") == "memory" and kept["text"] != entry["text"]:
-            changed[entry["uid"]] = str(kept["text"]).lower()
-        if entry.get("memory") not in changed or entry.get("name", "").lower() in changed[entry["memory"]]:
+            blanked_texts[entry["uid"]] = str(kept["text"]).lower()
+        # A mention or an anchor goes with the words that named it.
+        remaining = blanked_texts.get(entry.get("memory", ""))
+        if remaining is None or entry.get("name", "").lower() in remaining:
             yield kept

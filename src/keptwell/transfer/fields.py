@@ -39,19 +39,21 @@ def stored(column: Column, value: Any) -> Any:
     """Raises ValueError with what is wrong. A reference stays a uid."""
     if value is None and column.optional:
         return None
+    if column.kind == "integer" and isinstance(value, float) and value.is_integer():
+        value = int(value)  # some tools that rewrite JSON make 3.0 of 3
     if not _fits(column, value):
         expected = f"one of {', '.join(column.choices)}" if column.choices else _EXPECTED.get(column.kind, "text")
         raise ValueError(f"`{column.name}` must be {expected}")
     if column.kind == "time":
         return to_micros(moment(value, f"`{column.name}`"))
     if column.kind in ("list", "object"):
-        return clean_json(value)
+        return _json_text(value)
     if column.kind == "prose":
         return redact(clean(value))
     return int(value) if column.kind == "flag" else value
 
 
-def clean_json(value: Any) -> str:
+def _json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False).encode("utf-8", "replace").decode()
 
 

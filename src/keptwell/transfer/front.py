@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from keptwell.errors import InvalidInput
 from keptwell.records import Origin
 from keptwell.scope.context import Context
+from keptwell.text.clean import checked_path, quoted
 from keptwell.transfer import backups, exporting, importing, readable, reindexing
 from keptwell.transfer.importing import Imported
 from keptwell.transfer.lines import entries, replacing
@@ -27,8 +29,8 @@ class Data:
         target = self._path(path)
         format = format or ("markdown" if target.suffix.lower() in MARKDOWN else "jsonl")
         if format not in ("jsonl", "markdown"):
-            raise InvalidInput(f"The format must be jsonl or markdown, not {format!r}.")
-        if target.exists() and (not target.is_file() or target.parent == self._context.settings.home.resolve()):
+            raise InvalidInput(f"The format must be jsonl or markdown, not {quoted(format)}.")
+        if target.exists() and not self._may_replace(target):
             raise InvalidInput(f"An export cannot take the place of {target}. Name a file of its own.")
         with replacing(target) as file:
             return exporting.write(self._context.db, file) if format == "jsonl" else readable.write(self._context, file)
@@ -67,4 +69,22 @@ class Data:
         return reindexing.reindex(self._context, model, progress or (lambda stage, done, total: None))
 
     def _path(self, path: Location) -> Path:
-        return (self._context.cwd / Path(path).expanduser()).resolve()
+        full = self._context.cwd / checked_path(path, "file")
+        try:
+            with suppress(FileNotFoundError):
+                full.stat()
+        except OSError as error:
+            raise InvalidInput(f"Cannot use the file {quoted(str(path))}: {error.strerror}.") from error
+        return full.resolve()
+
+    def _may_replace(self, target: Path) -> bool:
+        """Not the store's own files, and not a CLAUDE.md that `import` was meant for."""
+        if not target.is_file() or target.parent == self._context.settings.home.resolve():
+            return False
+        if target.suffix.lower() not in MARKDOWN:
+            return True
+        try:
+            with target.open("rb") as file:
+                return target.stat().st_size == 0 or file.read(100).startswith(readable.TITLE.encode())
+        except OSError:
+            return False

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,20 +12,14 @@ from keptwell.facts import vectors
 from keptwell.records import Citation, Project
 from keptwell.scope.context import Context
 from keptwell.store import citations, erasures, memories, moving
-from keptwell.store.tables import BY_RECORD, Column, Table
+from keptwell.store.tables import BY_RECORD, PROJECT_COLUMNS, Table
 from keptwell.text.times import from_micros
 from keptwell.transfer.arriving import arrive
 from keptwell.transfer.exporting import END, HEADER
 from keptwell.transfer.fields import stored
-from keptwell.transfer.lines import Entry, at_line, entries
+from keptwell.transfer.lines import Entry, at_line, bad_line, entries
 
 _BATCH = 500
-_PROJECT = (
-    *(Column(name, "text", False, name) for name in ("uid", "name")),
-    Column("kind", "text", False, "kind", choices=("git", "folder", "named")),
-    *(Column(name, "text", True, name) for name in ("folder", "merged_into")),
-    Column("keys", "list", False, "keys"),
-)
 
 
 @dataclass
@@ -33,36 +29,59 @@ class Imported:
     known: int = 0
     """Records that the store already had, or has purged."""
 
+    def count(self, record: str, *, new: bool) -> None:
+        if new:
+            self.added[record] += 1
+        else:
+            self.known += 1
+
 
 def from_export(context: Context, path: Path) -> Imported:
-    reader, number, records = _Reader(context), 0, None
+    reader = _Reader(context)
     with context.db.transaction():
-        for number, entry in entries(path):
+        for number, entry in _records(path):
             with at_line(path, number):
-                if records is None:
-                    _check_header(entry)
-                    records = 0
-                elif records < 0:
-                    raise ValueError("it follows the end of the export")
-                elif entry.get("record") == END:
-                    if entry.get("records") != records:
-                        raise ValueError(f"the export should hold {entry.get('records')} records, but has {records}")
-                    records = -1
-                else:
-                    reader.take(number, entry)
-                    records += 1
-        with at_line(path, number):
-            if records != -1:
-                raise ValueError("the file ends here, before the export's last line, so it was cut short")
+                reader.take(number, entry)
         reader.finish(path)
     return reader.report
+
+
+def _records(path: Path) -> Iterator[tuple[int, Entry]]:
+    """The entries between the header and the last line, which are both checked."""
+    with closing(entries(path)) as lines:
+        number, header = next(lines, (1, {}))
+        with at_line(path, number):
+            _check_header(header)
+        for count, (number, entry) in enumerate(lines):
+            if entry.get("record") != END:
+                yield number, entry
+            elif entry.get("records") != count:
+                raise bad_line(path, number, f"the export should hold {entry.get('records')} records, but has {count}")
+            elif extra := next(lines, None):
+                raise bad_line(path, extra[0], "it follows the end of the export")
+            else:
+                return
+    raise bad_line(path, number, "the file ends here, before the export's last line, so it was cut short")
 
 
 def _check_header(entry: Entry) -> None:
     if entry.get("record") != HEADER["record"]:
         raise ValueError("it is not the first line of a Keptwell export")
     if entry.get("version") != HEADER["version"]:
-        raise ValueError(f"the export has version {entry.get('version')}. Upgrade Keptwell to read it")
+        raise ValueError(f"the export has version {entry.get('version')!r}. Upgrade Keptwell to read it")
+
+
+def _citation(row: dict[str, Any]) -> Citation:
+    return Citation(
+        cited=row["cited_id"],
+        start=row["span_start"],
+        end=row["span_end"],
+        source=row["source"],
+        session=row["session"],
+        agent=row["agent"],
+        origin=row["origin"],
+        at=from_micros(row["said_at"]),
+    )
 
 
 class _Reader:
@@ -80,7 +99,8 @@ class _Reader:
         table = BY_RECORD.get(name) if isinstance(name, str) else None
         if table is None and name != "project":
             raise ValueError(f"there is no kind of record {name!r}")
-        row = {each.stored_as: stored(each, entry.get(each.name)) for each in (table.columns if table else _PROJECT)}
+        columns = table.columns if table else PROJECT_COLUMNS
+        row = {each.stored_as: stored(each, entry.get(each.name)) for each in columns}
         if table and table.owned:
             row["owner"] = self._db.owner
         if "project" in row:
@@ -89,25 +109,26 @@ class _Reader:
             self._flush()
         if table is None:
             new = self._project(row)
+        elif name == "memory":
+            new = self._memory(number, row)
         else:
-            new = self._memory(number, row) if name == "memory" else self._row(table, row)
-        self.report.added.update([str(name)] * new)
-        self.report.known += not new
+            new = self._row(table, row)
+        self.report.count(str(name), new=new)
 
     def finish(self, path: Path) -> None:
         self._flush()
         for number, uid, successor in self._successors:
             with at_line(path, number):
-                ids = [self._id("memories", each) for each in (uid, successor)]
-                memories.change(self._db, ids[0] or 0, superseded_by=ids[1])
+                if memory_id := self._id("memories", uid):
+                    memories.change(self._db, memory_id, superseded_by=self._id("memories", successor))
         for uid, into in self._merges:
             moving.set_merged(self._db, uid, self._projects.get(into, into))
         if self.report.added["memory"]:
             vectors.embed_later(self._context)
 
     def _project(self, row: dict[str, Any]) -> bool:
-        project, keys = Project(*(row[key] for key in ("uid", "name", "kind", "folder"))), json.loads(row["keys"])
-        uid, new = arrive(self._db, project, keys)
+        project = Project(row["uid"], row["name"], row["kind"], row["folder"])
+        uid, new = arrive(self._db, project, json.loads(row["keys"]))
         self._projects[project.uid] = uid
         if row["merged_into"] and new:
             self._merges.append((uid, row["merged_into"]))
@@ -116,23 +137,27 @@ class _Reader:
     def _memory(self, number: int, row: dict[str, Any]) -> bool:
         if row["uid"] in self._waiting or moving.id_of(self._db, "memories", row["uid"]):
             return False
-        place = (self._db, row["workspace"], row["project"], row["text"])
-        buried_at = citations.buried_at(*place) if row["form"] in ("fact", "note") else None
-        if (
-            buried_at
-            and from_micros(row["said_at"]) <= buried_at
-            and not memories.same_words(self._db, row["text"], *place[1:3])
-        ):
-            self._passed_over.add(row["uid"])  # it was purged here after the export was made
+        if self._was_purged(row):
+            self._passed_over.add(row["uid"])
             return False
         if row["form"] == "chunk":
-            row["text"] = erasures.erase_again(*place)
+            row["text"] = erasures.erase_again(self._db, row["workspace"], row["project"], row["text"])
         if successor := row.pop("superseded_by"):
             self._successors.append((number, row["uid"], successor))
         self._waiting[row["uid"]] = row | memories.derived(
             row["text"], json.loads(row["tags"]), json.loads(row["meta"])
         )
         return True
+
+    def _was_purged(self, row: dict[str, Any]) -> bool:
+        """Whether this store has erased the fact or note since the export was made."""
+        if row["form"] not in ("fact", "note"):
+            return False
+        workspace, project, text = row["workspace"], row["project"], row["text"]
+        buried_at = citations.buried_at(self._db, workspace, project, text)
+        if buried_at is None or from_micros(row["said_at"]) > buried_at:
+            return False
+        return not memories.same_words(self._db, text, workspace, project)
 
     def _row(self, table: Table, row: dict[str, Any]) -> bool:
         for column in table.columns:
@@ -143,10 +168,7 @@ class _Reader:
         if moving.is_a_teammates(self._db, table, row):
             return False
         if table.record == "citation":
-            fields = [
-                row[name] for name in ("cited_id", "span_start", "span_end", "source", "session", "agent", "origin")
-            ]
-            return citations.add(self._db, row["memory_id"], Citation(*fields, at=from_micros(row["said_at"])))  # type: ignore[misc]
+            return citations.add(self._db, row["memory_id"], _citation(row))
         if "first_id" in row:
             row["first_id"], row["second_id"] = sorted((row["first_id"], row["second_id"]))
         new = moving.add(self._db, table, row)

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -14,7 +14,7 @@ Entry = dict[str, Any]
 _WIDE = (b"\xff\xfe", b"\xfe\xff")
 
 
-def entries(path: Path) -> Iterator[tuple[int, Entry]]:
+def entries(path: Path) -> Generator[tuple[int, Entry], None, None]:
     """Each line's number and object. Windows shells redirect to UTF-16, so that is read too."""
     try:
         with path.open("rb") as file:
@@ -22,24 +22,37 @@ def entries(path: Path) -> Iterator[tuple[int, Entry]]:
             lines: Iterable[str | bytes] = io.TextIOWrapper(file, "utf-16", "replace") if wide else file
             for number, line in enumerate(lines, 1):
                 with at_line(path, number):
-                    text = line if isinstance(line, str) else line.decode("utf-8-sig")
-                    entry = json.loads(text) if text.strip() else None
-                    if text.strip() and not isinstance(entry, dict):
-                        raise ValueError("it is not a JSON object")
+                    entry = _parsed(line)
                 if entry is not None:
                     yield number, entry
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def _parsed(line: str | bytes) -> Entry | None:
+    text = line if isinstance(line, str) else line.decode("utf-8-sig")
+    if not text.strip():
+        return None
+    if not isinstance(entry := json.loads(text), dict):
+        raise ValueError("it is not a JSON object")
+    return entry
+
+
 @contextmanager
 def at_line(path: Path, number: int) -> Iterator[None]:
+    """Blame what goes wrong inside on a line of the file."""
     try:
         yield
-    except (ValueError, RecursionError, InvalidInput, Refused) as error:
-        cause = "it is cut short or is not JSON" if isinstance(error, json.JSONDecodeError | RecursionError) else error
-        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else cause
-        raise InvalidInput(f"{path}, line {number}: {str(cause).rstrip('.')}. Nothing was imported.") from None
+    except (json.JSONDecodeError, RecursionError):
+        raise bad_line(path, number, "it is cut short or is not JSON") from None
+    except UnicodeError:
+        raise bad_line(path, number, "it is not UTF-8. Save the file in that encoding") from None
+    except (ValueError, InvalidInput, Refused) as error:
+        raise bad_line(path, number, str(error).rstrip(".")) from None
+
+
+def bad_line(path: Path, number: int, cause: str) -> InvalidInput:
+    return InvalidInput(f"{path}, line {number}: {cause}. Nothing was imported.")
 
 
 def line_of(entry: Entry) -> str:

@@ -14,6 +14,7 @@ from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
 from keptwell.text.clean import one_line
 
+TITLE = "# Keptwell memory"
 SECTIONS = {"fact": "Facts", "note": "Notes", "attempt": "Skill runs", "turn": "Conversations"}
 _PAGE = 1_000
 # Text in a code span is shown as it is, so only what lies outside one needs escaping.
@@ -22,18 +23,19 @@ _MARKUP = re.compile(r"(?P<code>(?<!`)`[^`\n]+`(?!`))|[\\<`]|\](?=[(\[:])|^[#>~=
 
 def write(context: Context, file: TextIO) -> Counter[str]:
     db, written = context.db, Counter[str]()
-    file.write("# Keptwell memory\n")
+    file.write(f"{TITLE}\n")
     with db.snapshot():
         for workspace in sorted(sessions.workspaces(db)):
             named = {uid: name or uid or "unfiled" for uid, name, *_ in counts.by_project(db, workspace)}
-            for uid, name in sorted(named.items(), key=lambda pair: pair[::-1]):
-                file.write(
-                    f"\n## {_plain(name)}" + f" (workspace {_plain(workspace)})" * (workspace != "default") + "\n"
-                )
+            for name, uid in sorted((name, uid) for uid, name in named.items()):
+                heading = name if workspace == "default" else f"{name} (workspace {workspace})"
+                file.write(f"\n## {_plain(heading)}\n")
                 where = Filter(workspaces=(workspace,), projects=(uid,), history=True)
                 for form, title in SECTIONS.items():
                     for number, record in enumerate(_oldest_first(db, replace(where, forms=(form,)))):
-                        file.write(f"\n### {title}\n\n" * (number == 0) + _item(record))
+                        if number == 0:
+                            file.write(f"\n### {title}\n\n")
+                        file.write(_item(record))
                         written[form] += 1
     return written
 

@@ -116,7 +116,7 @@ def test_an_ungranted_project_says_how_to_get_in(ana, join, team):
     shutil.copytree(ana.clone / ".context", eve.clone / ".context")
     remedy = f"keptwell team grant {eve.name} {ana.memory.project.uid}"
     assert eve.memory.search("pnpm") == []
-    assert remedy in eve.memory.status().lines()[1] and ana.memory.status().access_problem is None
+    assert remedy in list(eve.memory.status().lines())[1] and ana.memory.status().access_problem is None
     with pytest.raises(Refused, match=remedy):
         eve.memory.remember("We use yarn")
     team.grant(eve.name, ana.memory.project.uid)

@@ -38,6 +38,8 @@ def load(
         memory = memory.using(project=project)
         report = memory.data.load(file, trust=trust)
         place = "" if report.format == "keptwell" else f" into {memory.project.name}"
+        if report.format == "keptwell" and (project or workspace):
+            note("An export keeps its own projects and workspaces, so --project and --workspace had no effect.")
         show(report, json, f"Imported {_counted(report.added)}{place}; {report.known:,} already known.")
 
 
@@ -65,11 +67,9 @@ def reindex(
                 model,
                 progress=lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total),
             )
-        vectors = (
-            f"The vectors were left alone. {report.model_problem}"
-            if report.model_problem
-            else f"Model: {report.model}."
-        )
+        vectors = f"Model: {report.model}."
+        if report.model_problem:
+            vectors = f"The vectors were left alone. {report.model_problem}"
         show(report, json, f"Reindexed {report.memories:,} memories. {vectors}")
         if model and os.environ.get("KEPTWELL_EMBED_MODEL", model) != model:
             note("KEPTWELL_EMBED_MODEL is set and overrides the new setting.")

@@ -1,7 +1,7 @@
 """search, show, lineage, stale, conflicts, prime."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,26 +37,15 @@ def search(
     json: Json = False,
 ) -> None:
     """Search by words and meaning (also `recall`)."""
+    filters: dict[str, Any] = {"at": at, "history": history, "type": type, "form": form, "tag": tag}
     with opened(workspace) as memory:
-        hits = memory.search(
-            query,
-            limit,
-            deep=deep,
-            use_graph=graph,
-            at=at,
-            history=history,
-            type=type,
-            form=form,
-            tag=tag,
-            scope=scope,
-            project=project,
-        )
+        hits = memory.search(query, limit, deep=deep, use_graph=graph, scope=scope, project=project, **filters)
         show(hits, json, _results(hits, memory.project.uid, why))
         if not hits and not json:
-            elsewhere = not (scope or project) and memory.search(
-                query, 1, scope="global", at=at, type=type, form=form, tag=tag
-            )
-            note("Nothing found." + (" Other projects have hits: add --scope global." if elsewhere else ""))
+            if not (scope or project) and memory.search(query, 1, scope="global", **filters):
+                note("Nothing found. Other projects have hits: add --scope global.")
+            else:
+                note("Nothing found.")
         if memory.model_problem:
             note(f"Keyword search only for now. {memory.model_problem}")
 

@@ -37,15 +37,15 @@ def workspace(
     match words or ["list"]:
         case ["list"]:
             pass
-        case ["use" | "switch", name] | [name] if name not in ("use", "switch") or len(words or ()) == 2:
+        case ["use" | "switch", name]:
             _set("workspace", checked_name(name, "workspace"))
+        case [name] if name in _workspaces():  # only one that exists, so that a slip never hides every memory
+            _set("workspace", name)
         case _:
             raise InvalidInput("Use `keptwell workspace list` or `keptwell workspace use NAME`.")
-    with opened() as memory:
-        found = [
-            {"name": n, "memories": count, "active": n == memory.workspace} for n, count in memory.workspaces().items()
-        ]
-        show(found, json, (f"{'*' if each['active'] else ' '} {each['name']} ({each['memories']})" for each in found))
+    active = settings.Settings.load().workspace
+    found = [{"name": name, "memories": count, "active": name == active} for name, count in _workspaces().items()]
+    show(found, json, (f"{'*' if each['active'] else ' '} {each['name']} ({each['memories']})" for each in found))
 
 
 @app.command(rich_help_panel="Set-up")
@@ -71,6 +71,11 @@ def config(
             raise InvalidInput("Use `keptwell config`, or add `get KEY`, `set KEY VALUE` or `unset KEY`.")
 
 
+def _workspaces() -> dict[str, int]:
+    with opened() as memory:
+        return memory.workspaces()
+
+
 def _values() -> dict[str, object]:
     loaded = settings.Settings.load()
     values = {key: getattr(loaded, key) for key in ("home", *settings.KEYS)}
@@ -78,6 +83,10 @@ def _values() -> dict[str, object]:
 
 
 def _set(key: str, value: str | None) -> None:
+    if value is not None and settings.known_key(key) == "mcp_tools":
+        from keptwell.mcp.catalogue import select
+
+        select(value)  # a slip here would stop the server in every client
     settings.change(settings.home_folder(), key, value)
     if os.environ.get(variable := f"KEPTWELL_{settings.known_key(key).upper()}"):
         note(f"Saved, but {variable} is set and overrides it.")
@@ -85,7 +94,7 @@ def _set(key: str, value: str | None) -> None:
 
 def _text(value: object) -> str:
     if isinstance(value, dict):
-        value = tuple(f"{name}={mode}" for name, mode in value.items())
-    return (
-        ",".join(value) if isinstance(value, tuple) else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+        return ",".join(f"{name}={mode}" for name, mode in value.items())
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
+from keptwell import limits
 from keptwell.mcp import replies
 from keptwell.mcp.parameters import Range
 from keptwell.mcp.scopes import AUTO, PodScope, scope_of
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall import render
-from keptwell.records import FORMS, Hit
+from keptwell.records import Hit
 from keptwell.scope.narrow import Narrowing
 from keptwell.text.clean import shorten
 from keptwell.text.times import day
@@ -43,15 +44,24 @@ def search(
 ) -> str:
     """Search remembered facts, conversations and documents by words and meaning. Current facts only, best first.
     Text ending in … is a preview: get_memories has the rest."""
-    filters: Narrowing = {"type": type, "lang": lang, "layer": layer, "kind": kind, "domain": domain}
-    filters |= {"scope": scope_of(podScope), "project": project, "workspaces": namespaces, "at": pointInTime}
-    filters["min_confidence"] = minConfidence
-    filters["form"] = [form for form in FORMS if form != "chunk"] if includeChunks is False else None
+    filters = Narrowing(
+        scope=scope_of(podScope),
+        project=project,
+        workspaces=namespaces,
+        type=type,
+        lang=lang,
+        layer=layer,
+        kind=kind,
+        domain=domain,
+        min_confidence=minConfidence,
+        include_chunks=includeChunks,
+        at=pointInTime,
+    )
     hits = memory.search(query, limit, offset=offset, deep=deep, use_graph=useGraph, **filters)
     if not hits:
         lines = [_nothing(memory, query, filters, offset)]
     elif format == "compact":
-        lines = _by_type(hits)
+        lines = _by_type(memory, hits)
     else:
         lines = _hydrated(memory, hits, offset, whole_chunks=bool(includeChunks))
     lines += replies.model_notice(memory)
@@ -71,43 +81,56 @@ def recall_memory(memory: Memory, query: str) -> str:
 @tool(read_only=True)
 def neighbors(memory: Memory, id: str, limit: Annotated[int, Range(1, 100)] = 10) -> str:
     """The memories nearest in meaning to one memory, in any project."""
-    lines = [f"{render.line(hit, whole=False, project='?')} {hit.score:.2f}" for hit in memory.neighbors(id, limit)]
+    hits = memory.neighbors(id, limit)
+    lines = replies.fitting(
+        f"{render.line(hit, whole=False, project=memory.project.uid)} {hit.score:.2f}" for hit in hits
+    )
     return "\n".join([*(lines or ["It has no neighbours."]), *replies.model_notice(memory)])
 
 
 def _hydrated(memory: Memory, hits: list[Hit], offset: int, *, whole_chunks: bool = False) -> list[str]:
-    full = render.hydrated(hits)
-    lines = replies.fitting(
-        render.line(hit, whole=whole_chunks if hit.form == "chunk" else rank < full, project=memory.project.uid)
-        for rank, hit in enumerate(hits)
-    )
-    return lines + [f"More with offset={offset + len(lines)}."] * (len(lines) < len(hits))
+    best = render.hydrated(hits)
+    lines = []
+    for rank, hit in enumerate(hits):
+        whole = whole_chunks if hit.form == "chunk" else rank < best and len(hit.text) <= limits.TEXT_CHARS
+        lines.append(render.line(hit, whole=whole, project=memory.project.uid) + _workspace_of(memory, hit))
+    shown = replies.fitting(lines)
+    if len(shown) < len(hits):
+        shown.append(f"More with offset={offset + len(shown)}.")
+    return shown
 
 
-def _by_type(hits: list[Hit]) -> list[str]:
+def _by_type(memory: Memory, hits: list[Hit]) -> list[str]:
     groups: dict[str, list[str]] = {}
     for hit in hits:
-        notes = "".join(f", {note}" for note in render.labels(hit)[3:])
-        item = f"[{hit.id}] {shorten(hit.text, render.PREVIEW_CHARS)} ({day(hit.said_at)}{notes})"
-        groups.setdefault(hit.type if hit.form == "fact" else hit.form, []).append(item)
+        labels = ", ".join([day(hit.said_at), *render.cautions(hit, memory.project.uid)])
+        item = f"[{hit.id}] {shorten(hit.text, render.PREVIEW_CHARS)} ({labels}){_workspace_of(memory, hit)}"
+        groups.setdefault(render.sort_of(hit), []).append(item)
     return [render.escape(f"{name}: {'; '.join(items)}") for name, items in groups.items()]
+
+
+def _workspace_of(memory: Memory, hit: Hit) -> str:
+    """Its id works only with its workspace, so the reader must be told."""
+    return "" if hit.workspace == memory.workspace else render.escape(f" in workspace {hit.workspace}")
 
 
 def _nothing(memory: Memory, query: str, filters: Narrowing, offset: int) -> str:
     if offset:
         return "No more results."
-    if not filters.get("project") and filters.get("scope") in (["global"], ["all"]):
-        return "Nothing found in any project."
-    elsewhere = memory.search(query, **(filters | {"scope": "global", "project": None}))
-    if not elsewhere:
-        return "Nothing found here, nor in other projects."
-    names = ", ".join(dict.fromkeys(hit.project_name for hit in elsewhere))
-    return render.escape(f'Nothing found here. Other projects have hits ({names}): search with podScope="global".')
+    everywhere = not filters.get("project") and filters.get("scope") in (["global"], ["all"])
+    if not everywhere and (hits := memory.search(query, **(filters | {"scope": "global", "project": None}))):
+        names = ", ".join(dict.fromkeys(hit.project_name for hit in hits))
+        remedy = 'podScope="global" and no project' if filters.get("project") else 'podScope="global"'
+        return render.escape(f"Nothing found here. Other projects have hits ({names}): search with {remedy}.")
+    nothing = "Nothing found in any project." if everywhere else "Nothing found here, nor in other projects."
+    if narrowed := [name for name in ("type", "lang", "layer", "kind", "domain") if filters.get(name)]:
+        return f"{nothing} Try without {' and '.join(narrowed)}."
+    return nothing
 
 
 def _hot_context(memory: Memory, hits: list[Hit], room: int) -> list[str]:
     """A session's first search brings what `prime` would have."""
-    if room < memory.settings.prime_tokens * 4:
+    if room < limits.HOOK_CHARS:
         return []
     text = memory.prime(without=[hit.id for hit in hits])
     return ["", "Also, once for this conversation:", text] if text else []

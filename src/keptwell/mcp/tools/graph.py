@@ -136,7 +136,7 @@ def kg_edit(
         raise InvalidInput("To end a fact, give its `fact_id`. kg_query shows it.")
     else:
         ended = memory.end(fact_id)
-        memory_id, outcome = ended.id, f"Ended {render.line(ended, whole=False)[2:]}"
+        memory_id, outcome = ended.id, f"Ended {render.mention(ended)}"
     relations = memory.graph.of_fact(memory_id).relations
     return _reply([outcome, *(lines.relation(each, memory.project.name) for each in relations)])
 

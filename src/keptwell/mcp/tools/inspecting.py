@@ -2,13 +2,14 @@
 
 from keptwell.errors import InvalidInput
 from keptwell.graph import lines as graph_lines
+from keptwell.mcp.parameters import NumberOrUid
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall import render
 
 
 @tool(read_only=True)
-def get_fact_context(memory: Memory, factId: int | None = None, uid: str | None = None) -> str:
+def get_fact_context(memory: Memory, factId: NumberOrUid | None = None, uid: str | None = None) -> str:
     """Everything about one fact, by factId or uid: its text, sources, other versions, entities and relations."""
     if (factId is None) == (uid is None):
         raise InvalidInput("Give either `factId` or `uid`, from a search result.")
@@ -24,7 +25,10 @@ def get_fact_context(memory: Memory, factId: int | None = None, uid: str | None 
     lines += map(render.escape, graph_lines.of_fact(memory.graph.of_fact(record.id), record.project_name))
     for tie in memory.graph.anchors(record.id):
         lines.append(render.escape(f"Code: {tie.warning or f'{tie.name} is in {tie.path}'}"))
-    return "\n".join(lines + [line for title, items in sections.items() if items for line in (f"{title}:", *items)])
+    for title, items in sections.items():
+        if items:
+            lines += [f"{title}:", *items]
+    return "\n".join(lines)
 
 
 @tool(read_only=True, cwd=True, namespace=True)

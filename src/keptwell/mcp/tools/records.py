@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, NotFound
+from keptwell.facts.review import Stale
 from keptwell.mcp import replies
 from keptwell.mcp.parameters import Range
 from keptwell.mcp.tool import tool
@@ -14,8 +15,11 @@ from keptwell.text.clean import count_tokens, shorten
 
 Limit = Annotated[int, Range(1, 100)]
 Time = Annotated[str | None, "ISO 8601"]
+Offset = Annotated[int | None, "A reply's next_offset"]
 Fields = dict[str, Any]
 SNIPPET_CHARS = 100
+_CONTENT_CHARS = 40_000
+_ID_CHARS = 12
 
 
 @tool(read_only=True, cwd=True)
@@ -34,31 +38,31 @@ def search_memory(
 
 
 @tool(read_only=True)
-def get_memories(memory: Memory, ids: list[str]) -> str:
+def get_memories(memory: Memory, ids: list[str], offset: Offset = None) -> str:
     """Whole memories by id, several in one call."""
-    if not 0 < len(ids) <= limits.RESULTS:
+    wanted = list(dict.fromkeys(part.strip() for each in ids for part in each.split(",")))
+    if not 0 < len(wanted) <= limits.RESULTS:
         raise InvalidInput(f"`ids` must hold from 1 to {limits.RESULTS:,} memory ids.")
-    found: dict[str, Record | NotFound] = {}
-    for each in ids:
+    records, items, errors = [], [], []
+    for each in wanted:
         try:
-            found[each] = memory.get(each)
+            records.append(record := memory.get(each))
+            items.append(_whole(record, offset or 0))
         except NotFound as error:
-            found[each] = error
-    records = [each for each in found.values() if isinstance(each, Record)]
+            errors.append(str(error))
+            items.append({"id": each, "error": "not found"})
     if not records:
-        raise NotFound(" ".join(str(error) for error in list(found.values())[:5]))
+        raise NotFound(" ".join(errors[:5]))
     memory.mark_used(records)
-    return _array(
-        [_whole(each) if isinstance(each, Record) else {"id": i, "error": "not found"} for i, each in found.items()]
-    )
+    return _array(items)
 
 
 @tool(read_only=True)
-def get_memory(memory: Memory, id: str) -> str:
+def get_memory(memory: Memory, id: str, offset: Offset = None) -> str:
     """One whole memory by id."""
     record = memory.get(id)
     memory.mark_used([record])
-    return replies.as_json(_whole(record))
+    return replies.as_json(_whole(record, offset or 0))
 
 
 @tool()
@@ -88,15 +92,7 @@ def list_recent(
 @tool(read_only=True, cwd=True)
 def list_stale(memory: Memory, repo: str | None = None, limit: Limit = 20) -> str:
     """Memories that may be out of date: long unused, or naming code that is gone."""
-    return _array(
-        [
-            {"id": str(each.id), "type": each.type, "snippet": shorten(each.text, SNIPPET_CHARS)}
-            | {"created_at": each.at, "age_days": each.age_days, "access_count": each.uses}
-            | {"survival_score": each.survival_score}
-            | ({"warnings": each.warnings} if each.warnings else {})
-            for each in memory.stale(limit, scope="global", project=repo)
-        ]
-    )
+    return _array([_staleness(each) for each in memory.stale(limit, scope="global", project=repo)])
 
 
 @tool()
@@ -123,20 +119,45 @@ def _index(record: Record) -> Fields:
     return fields
 
 
-def _whole(record: Record) -> Fields:
+def _staleness(record: Stale) -> Fields:
+    fields = {
+        "id": str(record.id),
+        "type": record.type,
+        "snippet": shorten(record.text, SNIPPET_CHARS),
+        "created_at": record.at,
+        "age_days": record.age_days,
+        "access_count": record.uses,
+        "survival_score": record.survival_score,
+    }
+    return fields | {"warnings": record.warnings} if record.warnings else fields
+
+
+def _whole(record: Record, offset: int = 0) -> Fields:
+    """A text too long for one reply comes in parts, so that each reply is valid JSON."""
+    if offset < 0:
+        raise InvalidInput("`offset` must be 0 or more: the `next_offset` of the last reply.")
+    content = record.text[offset : offset + _CONTENT_CHARS]
+    while len(replies.as_json(content)) > _CONTENT_CHARS + 2:  # escapes take room too
+        content = content[: len(content) * 9 // 10]
+    end = offset + len(content)
+    fields = _identity(record) | {
+        "uid": record.uid,
+        "content": content,
+        "form": record.form,
+        "origin": record.origin,
+        "tags": record.tags,
+        "current": record.current,
+        "access_count": record.uses,
+    }
     optional = {
         "speaker": record.speaker,
         "source": record.source,
         "ended": record.ended,
         "valid_to": record.valid_to,
         "superseded_by": record.superseded_by and str(record.superseded_by),
+        "next_offset": end if end < len(record.text) else None,
     }
-    return (
-        _identity(record)
-        | {"uid": record.uid, "content": record.text, "form": record.form, "origin": record.origin}
-        | {"tags": record.tags, "current": record.current, "access_count": record.uses}
-        | {name: value for name, value in optional.items() if value}
-    )
+    return fields | {name: value for name, value in optional.items() if value}
 
 
 def _identity(record: Record) -> Fields:
@@ -152,7 +173,7 @@ def _identity(record: Record) -> Fields:
 
 def _array(items: Sequence[Fields]) -> str:
     """Valid JSON within the reply limit. What does not fit is named last, to be fetched by id."""
-    texts = replies.fitting(map(replies.as_json, items), replies.ROOM - 12 * len(items))
+    texts = replies.fitting(map(replies.as_json, items), replies.ROOM - _ID_CHARS * len(items))
     if rest := items[len(texts) :]:
         texts.append(replies.as_json({"more_ids": [each["id"] for each in rest], "next": "get_memories"}))
     return f"[{','.join(texts)}]"

@@ -37,11 +37,11 @@ def store(
 @tool(cwd=True)
 def remember_fact(memory: Memory, fact: str) -> str:
     """Save one lasting fact."""
-    return replies.saved(memory, [memory.remember(fact)])
+    return replies.saved(memory, [memory.remember(fact)], settle="command")
 
 
 @tool()
 def delete(memory: Memory, id: str) -> str:
     """Hide a memory by its id. The user can undo it."""
     record = memory.get(memory.forget(id).id)
-    return render.escape(f"Deleted [{record.id}] {shorten(record.text, 120)} `keptwell restore {record.id}` undoes it.")
+    return render.escape(f"Deleted [{record.id}] {shorten(record.text, 120)} (undo: keptwell restore {record.id})")
