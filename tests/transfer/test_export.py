@@ -80,6 +80,7 @@ def test_an_imported_store_works(export, other):
         (lambda lines: [*lines[:9], b'{"record": "\xff"}', *lines[10:]], "line 10: it is not UTF-8"),
         (lambda lines: [each.replace(b'"form":"turn"', b'"form":"dream"') for each in lines], "`form` must be one of"),
         (lambda lines: [each.replace(b'"memory":"fact-', b'"memory":"fact-x') for each in lines], "does not hold"),
+        (lambda lines: [each.replace(b'"document":"', b'"document":"x') for each in lines], "does not hold"),
         (lambda lines: [lines[0].replace(b":1", b":2"), *lines[1:]], "line 1: .* Upgrade"),
         (lambda lines: [], "line 1"),
     ],
@@ -90,6 +91,16 @@ def test_a_damaged_file_is_named_by_line_and_changes_nothing(fill, memory, other
     with pytest.raises(KeptwellError, match=message) as raised:
         memory.data.load(path)
     assert "line " in str(raised.value) and memory.data.export(tmp_path / "after.jsonl") == {}
+
+
+def test_a_secret_in_an_edited_export_is_not_stored(export, other):
+    key = "ghp_" + "aB3dE5" * 6
+    entries = [json.loads(line) for line in export.read_bytes().splitlines()]
+    fact = next(each for each in entries if each["record"] == "memory")
+    fact |= {"text": f"Use {key}", "tags": [key], "source": key, "speaker": key, "meta": {"heading": key}}
+    export.write_text("\n".join(map(json.dumps, entries)))
+    other.data.load(export)
+    assert key not in str(other.get(fact["uid"]))
 
 
 def test_an_old_export_does_not_bring_back_what_was_purged(filled, export):

@@ -68,6 +68,10 @@ def id_of(db: Database, table: str, uid: str) -> int | None:
     return found
 
 
+def has_document(db: Database, uid: str) -> bool:
+    return bool(db.value("SELECT 1 FROM documents WHERE uid = ?", [uid]))
+
+
 def project_uids(db: Database) -> dict[str, str | None]:
     """Every project, with the one that it was merged into."""
     return dict(sorted(db.rows("SELECT uid, merged_into FROM projects")))

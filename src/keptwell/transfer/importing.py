@@ -12,7 +12,9 @@ from keptwell.facts import vectors
 from keptwell.records import Citation, Project
 from keptwell.scope.context import Context
 from keptwell.store import citations, erasures, memories, moving
+from keptwell.store.erase import blank_values
 from keptwell.store.tables import BY_RECORD, PROJECT_COLUMNS, Table
+from keptwell.text.redact import redact
 from keptwell.text.times import from_micros
 from keptwell.transfer.arriving import arrive
 from keptwell.transfer.exporting import END, HEADER
@@ -144,9 +146,10 @@ class _Reader:
             row["text"] = erasures.erase_again(self._db, row["workspace"], row["project"], row["text"])
         if successor := row.pop("superseded_by"):
             self._successors.append((number, row["uid"], successor))
-        self._waiting[row["uid"]] = row | memories.derived(
-            row["text"], json.loads(row["tags"]), json.loads(row["meta"])
-        )
+        # An export may have been written by hand or by another tool, so its labels are redacted like its text.
+        tags, meta = (blank_values(json.loads(row[name]), redact) for name in ("tags", "meta"))
+        row |= {name: blank_values(row[name], redact) for name in ("source", "speaker")}
+        self._waiting[row["uid"]] = row | {"tags": tags, "meta": meta} | memories.derived(row["text"], tags, meta)
         return True
 
     def _was_purged(self, row: dict[str, Any]) -> bool:
@@ -165,6 +168,8 @@ class _Reader:
                 row[column.stored_as] = self._id(column.parent, row[column.stored_as])
                 if row[column.stored_as] is None and not column.optional:
                     return False
+        if table.record == "document_view" and not moving.has_document(self._db, row["document"]):
+            raise ValueError(f"it refers to {row['document']}, which the export does not hold")
         if moving.is_a_teammates(self._db, table, row):
             return False
         if table.record == "citation":
