@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from keptwell import atomic
 from keptwell.errors import InvalidInput, StoreError
 from keptwell.text.clean import checked_path
 
@@ -154,10 +155,8 @@ def change(home: Path, key: str, value: str | None) -> None:
         parsed = parse(key, value)
         document[key] = list(parsed) if isinstance(parsed, tuple) else parsed
     Settings(home=home).make_home()
-    draft = path.with_name(f"config.{os.getpid()}.tmp")
     try:
-        draft.touch(mode=0o600)
-        draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-        draft.replace(path)
+        with atomic.replacing(path) as draft:
+            draft.write_text(tomlkit.dumps(document), encoding="utf-8")
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from error

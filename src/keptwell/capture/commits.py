@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from keptwell import git
 from keptwell.errors import InvalidInput
 
 TRAILER = re.compile(
@@ -55,6 +56,6 @@ def _prose(message: str) -> str:
 
 def _git(folder: str, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(["git", "-C", folder, *arguments], stdin=subprocess.DEVNULL, capture_output=True)
+        return git.run("-C", folder, *arguments)
     except FileNotFoundError as error:
         raise InvalidInput("Reading history needs git. Install it, or put it on the PATH.") from error

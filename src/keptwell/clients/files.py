@@ -1,9 +1,9 @@
 """Read and replace other programs' files without disturbing their encoding, links or permissions."""
 
-import os
-import tempfile
 from codecs import BOM_UTF8
 from pathlib import Path
+
+from keptwell import atomic
 
 
 def read_bytes(path: Path) -> bytes | None:
@@ -38,17 +38,9 @@ def replace_file(path: Path, content: bytes, mode: int | None = None) -> None:
     """Write the whole file or nothing, through any symbolic link. A new file is private."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
+    with atomic.replacing(target) as draft:
+        draft.write_bytes(content)
         draft.chmod(mode or (target.stat().st_mode if target.exists() else 0o600))
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _is_crlf(content: bytes) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from keptwell import link
+from keptwell import atomic, link
 
 LONGEST_SOCKET_PATH = 100
 SECRET_BYTES = 16
@@ -27,10 +27,7 @@ class Listener:
         self._spare_folder: str | None = None
         self.socket, self._address = self._on_path(home) if HAS_UNIX_SOCKETS else _on_port()
         self._address["pid"] = os.getpid()
-        draft = self._published.with_suffix(".new")
-        draft.touch(mode=0o600)
-        draft.write_bytes(marshal.dumps(self._address, link.MARSHAL_VERSION))
-        draft.replace(self._published)
+        atomic.write(self._published, marshal.dumps(self._address, link.MARSHAL_VERSION), durable=False)
 
     @classmethod
     def claim(cls, home: Path) -> "Listener | None":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from keptwell.graph.results import Entity, EntityMatch, FactContext, Relation, Walk
+from keptwell.text.plurals import counted
 from keptwell.text.times import day
 
 
@@ -12,7 +13,7 @@ def entity(found: Entity) -> str:
 
 
 def match(found: EntityMatch) -> str:
-    return f"- {entity(found.entity)}: {counted(found.memories, 'memory', 'memories')}"
+    return f"- {entity(found.entity)}: {counted(found.memories, 'memory')}"
 
 
 def relation(found: Relation, project: str | None = None) -> str:
@@ -49,7 +50,3 @@ def walk(found: Walk, action: str, depth: int, project: str | None = None) -> It
         yield "Some entities have too many relations to search them all. Name one relation type to narrow it."
     elif found.truncated:
         yield "There are more. Raise the limit, or name one relation type."
-
-
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"

@@ -1,9 +1,10 @@
 """What a folder's git repository says about its identity. Finding it starts no process."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+from keptwell import git
 
 _ADDRESS = re.compile(
     r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?/|(?:[^/@]*@)?(?P<scp>[^/:\\]{2,}):(?!//))(?P<path>.+)", re.I
@@ -41,13 +42,7 @@ class Checkout:
         return str(local.parent if local.name == ".git" else local)
 
     def _git(self, *arguments: str) -> str:
-        try:
-            done = subprocess.run(
-                ["git", *arguments], cwd=self.top, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            return ""
-        return "" if done.returncode else done.stdout.decode("utf-8", "replace").strip()
+        return git.output(*arguments, cwd=self.top, timeout=60).decode("utf-8", "replace").strip()
 
 
 def find_checkout(folder: Path) -> Checkout | None:

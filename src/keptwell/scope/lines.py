@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from keptwell.scope.catalogue import Pod
 from keptwell.store.pods import PodDocument
 from keptwell.text.clean import one_line
+from keptwell.text.plurals import counted
 from keptwell.text.times import day
 
 
 def pod(found: Pod) -> str:
-    labels = [found.type, found.status, f"{found.memories:,} memor{'y' if found.memories == 1 else 'ies'}"]
+    labels = [found.type, found.status, counted(found.memories, "memory")]
     labels += [f"since {day(found.created_at)}"] if found.created_at else []
     return f"[{found.uid}] {one_line(found.name)} ({', '.join(labels)})"
 

@@ -1,9 +1,9 @@
 """What is said about a person, found by name when it is asked for, so that it is never out of date."""
 
 import re
-import subprocess
 from collections.abc import Sequence
 
+from keptwell import git
 from keptwell.scope.context import Context
 from keptwell.store import aliases, mentions, pods
 from keptwell.text.clean import clean
@@ -25,11 +25,7 @@ def git_address(context: Context, name: str) -> str | None:
     """The address of the latest commit in the caller's checkout by an author of exactly this name."""
     if context.project.kind != "git":
         return None
-    command = ["git", "log", "-5000", "--no-show-signature", "--format=%aN%x00%aE"]
-    try:
-        log = subprocess.run(command, cwd=context.cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=5).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return None
+    log = git.output("log", "-5000", "--format=%aN%x00%aE", cwd=context.cwd, timeout=5)
     authors = (line.partition("\0") for line in log.decode(errors="replace").splitlines())
     return next((clean(address) for author, _, address in authors if author.casefold() == name.casefold()), None)
 

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from keptwell import atomic
 from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
 from keptwell.sources.files import read_bytes
@@ -43,7 +44,4 @@ def prepare(top: Path, name: str) -> Path:
 
 
 def write(top: Path, name: str, text: str) -> None:
-    path = prepare(top, name)
-    draft = path.with_name(f"{name}.{os.urandom(4).hex()}")
-    draft.write_text(text, encoding="utf-8", newline="\n")
-    draft.replace(path)
+    atomic.write(prepare(top, name), text.encode(), mode=0o666, durable=False)

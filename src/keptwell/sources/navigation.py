@@ -12,11 +12,12 @@ from keptwell.records import Record
 from keptwell.scope import projects
 from keptwell.scope.context import Context
 from keptwell.sources import browsing
-from keptwell.sources.report import chunk_line, counted, document_line, tags_of
+from keptwell.sources.report import chunk_line, document_line, tags_of
 from keptwell.store import document_facts, documents, memories, overview
 from keptwell.store import projects as stored_projects
 from keptwell.store.documents import Document
 from keptwell.text.clean import checked
+from keptwell.text.plurals import counted
 
 SHOWN = 15
 SUGGESTED = 3

@@ -5,11 +5,8 @@ from keptwell.sources.notes import Note
 from keptwell.sources.outcome import Ingested
 from keptwell.store.documents import Document
 from keptwell.text.clean import one_line, shorten
+from keptwell.text.plurals import counted
 from keptwell.text.times import day
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def note_line(note: Note) -> str:

@@ -13,9 +13,10 @@ from keptwell.sources.files import File
 from keptwell.sources.folders import checkout_of, files_at
 from keptwell.sources.git import branch_of, dirty_files
 from keptwell.sources.outcome import Failure
-from keptwell.sources.report import counted, note_line
+from keptwell.sources.report import note_line
 from keptwell.store import checkouts, code_files
 from keptwell.text.clean import clean, one_line, shorten
+from keptwell.text.plurals import counted
 from keptwell.text.times import from_micros, now
 
 SHOWN_FAILURES = 5

@@ -2,12 +2,12 @@
 
 import io
 import json
-import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from keptwell import atomic
 from keptwell.errors import InvalidInput, Refused, StoreError
 
 Entry = dict[str, Any]
@@ -62,16 +62,8 @@ def line_of(entry: Entry) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
     """Write a private file that takes the place of `path` only once it is complete."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        try:
-            draft.touch(mode=0o600)
-            with draft.open("w", encoding="utf-8", newline="\n") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with atomic.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+            yield file
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from error

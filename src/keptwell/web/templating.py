@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from keptwell import __version__, limits
 from keptwell.records import TYPES
 from keptwell.text.clean import shorten
+from keptwell.text.plurals import counted
 from keptwell.web import excerpts, wording
 
 
@@ -35,13 +36,12 @@ _environment.filters |= {
     "author": wording.author,
     "backticked": excerpts.backticked,
     "contrast": excerpts.contrast,
-    "counted": wording.counted,
+    "counted": counted,
     "day": wording.day,
     "excerpt": excerpts.excerpt,
     "matching": excerpts.matching,
     "minute": wording.minute,
     "number": "{:,}".format,
-    "plural": wording.plural,
     "shorten": shorten,
 }
 _environment.globals |= {

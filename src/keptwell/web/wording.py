@@ -3,6 +3,7 @@
 from datetime import date, datetime
 
 from keptwell.records import Citation, Record
+from keptwell.text.plurals import counted
 from keptwell.text.times import now
 
 FORMS = {"fact": "Fact", "note": "Note", "turn": "Message", "chunk": "Passage", "attempt": "Skill run"}
@@ -35,14 +36,6 @@ SCORE_PARTS = {
     "reranker": "Deep search read it beside the query.",
 }
 _SPANS = (("day", 86_400), ("hour", 3600), ("minute", 60))
-
-
-def plural(noun: str, count: int = 2) -> str:
-    return noun if count == 1 else f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {plural(noun, count)}"
 
 
 def ago(moment: datetime) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell.cli.frame import Json, Workspace, opened, show
+from keptwell.text.plurals import counted
 
 if TYPE_CHECKING:
     from keptwell.capture.backfill import Backfilled
@@ -45,16 +46,12 @@ def backfill(
 
 def _lines(report: "Backfilled", git: bool) -> Iterator[str]:
     if git and report.commits:
-        yield f"Captured {_count(report.facts, 'fact')} from {_count(report.commits, 'commit')}."
+        yield f"Captured {counted(report.facts, 'fact')} from {counted(report.commits, 'commit')}."
     elif report.transcripts:
-        found = f"{_count(report.turns, 'turn')} and {_count(report.facts, 'fact')}"
-        yield f"Captured {found} from {_count(report.transcripts, 'transcript')} into {', '.join(report.projects)}."
+        found = f"{counted(report.turns, 'turn')} and {counted(report.facts, 'fact')}"
+        yield f"Captured {found} from {counted(report.transcripts, 'transcript')} into {', '.join(report.projects)}."
     else:
         yield "Found nothing new."
     yield from (f"Skipped {reason}." for reason in report.skipped[:MOST_SKIPPED])
     if len(report.skipped) > MOST_SKIPPED:
         yield f"Skipped {len(report.skipped) - MOST_SKIPPED} more; --json lists them."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

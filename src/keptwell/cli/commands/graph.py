@@ -7,6 +7,7 @@ import typer
 from keptwell.cli import lines as memory_lines
 from keptwell.cli.frame import Json, Limit, Workspace, opened, show
 from keptwell.graph import lines
+from keptwell.text.plurals import counted
 
 app = typer.Typer()
 graph = typer.Typer(help="Entities and their relations.", no_args_is_help=True)
@@ -149,4 +150,4 @@ def split(name: Entity, workspace: Workspace = None) -> None:
 def rebuild(workspace: Workspace = None) -> None:
     """Read every memory again with this version's rules."""
     with opened(workspace) as memory:
-        show(None, False, f"Read {lines.counted(memory.graph.rebuild(), 'memory', 'memories')}.")
+        show(None, False, f"Read {counted(memory.graph.rebuild(), 'memory')}.")

@@ -9,14 +9,11 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+from keptwell.git import run as run_git
 from keptwell.graph.anchors.recent import Recent
 
 LARGEST_SOURCE = 2_000_000
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-# Looking must not take a lock, run the repository's own programs or fetch.
-_GIT = ("git", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false", "-c", "log.showSignature=false")
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
-_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_LITERAL_PATHSPECS")
 _LEFTOVERS = ("__pycache__", ".DS_Store", "node_modules")
 _HISTORY: Recent[tuple[object, ...], str] = Recent(1_000)
 _LARGEST_CACHED = 50_000
@@ -69,20 +66,11 @@ class Checkout:
 
     def git(self, *arguments: str) -> str:
         """The output of a command, which is empty if it fails."""
-        environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTING} | _ENVIRONMENT
         remaining = self._deadline - time.monotonic()
         if remaining <= 0:
             raise OutOfTime
         try:
-            done = subprocess.run(
-                [*_GIT, *arguments],
-                cwd=self.root,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=remaining,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            done = run_git(*arguments, cwd=self.root, timeout=remaining)
         except (subprocess.TimeoutExpired, OSError):
             raise OutOfTime from None
         return done.stdout.decode(errors="replace") if done.returncode == 0 else ""

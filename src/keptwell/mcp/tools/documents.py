@@ -12,9 +12,10 @@ from keptwell.memory import Memory
 from keptwell.recall.render import escape
 from keptwell.sources.confinement import check_visit
 from keptwell.sources.outcome import Ingested
-from keptwell.sources.report import chunk_label, counted, document_line, summary, tags_of
+from keptwell.sources.report import chunk_label, document_line, summary, tags_of
 from keptwell.store.documents import Document
 from keptwell.text.clean import shorten
+from keptwell.text.plurals import counted
 from keptwell.text.times import day
 
 Count = Annotated[int, Range(1, 1000)]

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from keptwell.errors import InvalidInput
+from keptwell.text.plurals import counted
 from keptwell.web.outcomes import Outcome
 from keptwell.web.visit import Visit
-from keptwell.web.wording import counted
 
 
 def retry_jobs(visit: Visit) -> Outcome:

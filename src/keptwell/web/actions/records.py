@@ -6,10 +6,10 @@ from functools import partial
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.memory import Memory
 from keptwell.records import Record
+from keptwell.text.plurals import counted
 from keptwell.text.times import now
 from keptwell.web.outcomes import Outcome, Undo
 from keptwell.web.visit import Visit
-from keptwell.web.wording import counted
 
 Change = Callable[[Memory, Record], Undo | None]
 """Returns None for a memory that it leaves as it is, so that undoing leaves it alone too."""

@@ -8,10 +8,10 @@ from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.memory import Memory
 from keptwell.records import Saved
 from keptwell.text.clean import clean
+from keptwell.text.plurals import counted
 from keptwell.text.times import now
 from keptwell.web.outcomes import Outcome, Undo
 from keptwell.web.visit import Visit
-from keptwell.web.wording import counted
 
 
 def add(visit: Visit) -> Outcome:

@@ -1,0 +1,10 @@
+"""Counts in words, for messages."""
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 memory" and "1,200 memories". The noun must have a regular plural."""
+    return f"{count:,} {noun if count == 1 else _plural(noun)}"
+
+
+def _plural(noun: str) -> str:
+    return f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"
