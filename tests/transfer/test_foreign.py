@@ -60,7 +60,7 @@ def test_a_memory_folder_is_read_without_its_index_lines(memory, tmp_path):
         ("## Don't\n- Commit to main\n- Never force a push", ["Don't: Commit to main", "Never force a push"]),
         ("**Never:**\n\n- Commit to main\n\nThe logo is teal", ["**Never:** Commit to main", "The logo is teal"]),
         ("## Commands\n```sh\n# all\nmake\n```", ["Commands:\n```sh\n# all\nmake\n```"]),
-        ("@AGENTS.md\n@docs/style.md\n\n<details>\n<summary>More</summary>\nBe brief\n</details>", ["Be brief"]),
+        ("@AGENTS.md \n@docs/more.md\n\n<details>\n<summary>More</summary>\nBe brief\n</details>", ["Be brief"]),
         ("> Be brief\n\n---\n\n-\xa0Tabs\xa0only", ["Be brief", "Tabs only"]),
         (
             "---\nname: Mocks\ndescription: No mocks in tests\n---\nUse a real database.\n\n**Why:** an outage.",

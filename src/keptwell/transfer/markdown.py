@@ -11,11 +11,11 @@ from keptwell.text.clean import one_line
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.terms import STOP_WORDS
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n.*?\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"^(name|description):[ \t]+[\"']?([^>|\s].*?)[\"']?[ \t]*$", re.MULTILINE)
 _OUR_RULES = re.compile(r"<!--[^>]*keptwell[^>]*-->.*?<!--[^>]*keptwell[^>]*-->", re.DOTALL | re.IGNORECASE)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_FOLDING = re.compile(r"^[ \t]*(?:</?details[^>]*>|<summary>.*</summary>|[ \t])+$", re.MULTILINE)
+_FOLDING = re.compile(r"^(?:[ \t]*(?:</?details[^>]*>|<summary>.*</summary>))+$", re.MULTILINE)
 _INCLUDE = re.compile(r"^@\S+$", re.MULTILINE)
 _MARKER = re.compile(r"\A\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\] )?")
 _QUOTE_MARK = re.compile(r"^ *> ?", re.MULTILINE)
@@ -45,7 +45,7 @@ class Item:
 
 def items(text: str) -> Iterator[Item]:
     """Each list item and paragraph. A short file that is named and described, as Claude Code's are, is one item."""
-    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    text = "\n".join(line.rstrip() for line in text.replace("\N{NO-BREAK SPACE}", " ").split("\n"))
     front = _FRONT_MATTER.match(text)
     fields = dict(_FIELD.findall(front[0])) if front else {}
     for pattern in (_FRONT_MATTER, _OUR_RULES, _COMMENT, _FOLDING, _INCLUDE):
@@ -61,7 +61,7 @@ def items(text: str) -> Iterator[Item]:
 
 
 def _blocks(text: str) -> Iterator[Item]:
-    lines = [line.rstrip() for line in text.split("\n")]
+    lines = text.split("\n")
     blocks = SyntaxTreeNode(MarkdownIt().parse(text)).children
     has_title = [block.tag for block in blocks].count("h1") == 1
     headings: dict[int, str] = {}
