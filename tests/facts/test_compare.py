@@ -1,7 +1,7 @@
 import pytest
 
-from keptwell.facts.write import save
-from keptwell.records import Draft
+from keptwell.facts.write import append, save
+from keptwell.records import Citation, Draft
 
 
 def from_document(memory, text):
@@ -19,6 +19,23 @@ def test_a_doubt_between_documents_is_not_flagged_but_one_against_the_user_is(me
     assert from_document(memory, "the api uses MySQL").conflicts == []
     said = memory.remember("the worker uses Kafka")
     assert from_document(memory, "the worker uses RabbitMQ").conflicts == [said.id]
+
+
+def test_a_doubt_is_flagged_between_messages_but_not_within_one(memory):
+    first, second = append(memory.context, [Draft(text=text, form="turn") for text in ("one", "two")])
+
+    def said(text, turn):
+        return save(memory.context, Draft(text=text, origin="user", cites=Citation(turn, 0, 3)))
+
+    said("the api uses Postgres", first)
+    assert said("the api uses MySQL", first).conflicts == []
+    assert said("the api uses MariaDB", second).conflicts != []
+
+
+def test_a_captured_fix_raises_no_doubt_about_a_fact(memory):
+    memory.remember("Tests run with `uv run pytest`.")
+    fix = '`pytest -q` failed with "No module named flask"; `uv run pytest -q` worked instead.'
+    assert save(memory.context, Draft(text=fix, origin="assistant", type="failure")).conflicts == []
 
 
 def test_switching_back_and_forth_leaves_one_current_fact(memory):

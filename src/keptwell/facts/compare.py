@@ -6,7 +6,7 @@ from keptwell.facts.judge import Candidate, Verdict, judge
 from keptwell.recall.query import floor, understands
 from keptwell.records import TRUSTED, Draft, Ending, Record
 from keptwell.scope.context import Context
-from keptwell.store import conflicts, memories
+from keptwell.store import citations, conflicts, memories
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
 from keptwell.text.terms import query_terms
@@ -41,7 +41,7 @@ def compare(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None
             _repeat(standing, draft, old)
         elif verdict.relation in _ENDINGS and may_retire(draft.origin, old.origin):
             standing.ends.append((old, _ENDINGS[verdict.relation]))
-        elif _worth_flagging(verdict, draft, old):
+        elif _worth_flagging(context, verdict, draft, old):
             standing.conflicts.append((old, verdict.reason))
 
     for newer in sorted(later, key=lambda each: each.at):
@@ -50,7 +50,7 @@ def compare(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None
                 standing.ended_by = standing.ended_by or (newer, _ENDINGS[verdict.relation])
             elif newer.current and verdict.relation == "same":
                 _repeat(standing, draft, newer)
-            elif newer.current and _worth_flagging(verdict, draft, newer):
+            elif newer.current and _worth_flagging(context, verdict, draft, newer):
                 standing.conflicts.append((newer, verdict.reason))
     return standing
 
@@ -88,10 +88,20 @@ def _repeat(standing: Standing, draft: Draft, old: Record) -> None:
         standing.twin = old
 
 
-def _worth_flagging(verdict: Verdict, draft: Draft, other: Record) -> bool:
-    """A manual says many things about one subject, so between documents only a clear contradiction counts."""
+def _worth_flagging(context: Context, verdict: Verdict, draft: Draft, other: Record) -> bool:
+    """A manual or a message says many things about one subject, so there only a clear contradiction counts.
+
+    The same goes for the story of a failure, which tells what once happened and not how things are.
+    """
+    if verdict.relation in _ENDINGS:
+        return True
     one_file = draft.source is not None and draft.source == other.source and draft.cites is None
-    return verdict.relation in _ENDINGS or not (one_file or draft.origin == other.origin == "document")
+    if one_file or draft.origin == other.origin == "document":
+        return False
+    if any(each.type == "failure" and each.origin == "assistant" for each in (draft, other)):
+        return False
+    cited = draft.cites and draft.cites.cited
+    return not cited or (other.id, cited) not in citations.cited_by(context.db, [other.id])
 
 
 def may_retire(new: str, old: str) -> bool:

@@ -74,6 +74,19 @@ def relations(pairs, embedder):
         ("The booking service depends on the fares service", "The fares service uses Redis", None),
         ("The web app uses React", "The web app is deployed on Vercel", None),
         ("The payments service uses Stripe", "The payments service uses PostgreSQL", None),
+        ("The checkout service depends on the billing service", "The checkout service moved to Render", None),
+        ("Ana Silva works at Acme", "Ana Silva speaks Spanish", None),
+        ("Ana Silva works at Acme", "Ana Silva joined Globex", "conflicts"),
+        ("The billing service is monitored by Zabbix", "The billing service moved from Foobase to Yugabyte", None),
+        ("The docs are built with Sphinx", "The docs are hosted on Read the Docs", None),
+        ("Sessions are stored in Redis", "Sessions are signed with itsdangerous", None),
+        ("Sessions are stored in Redis", "Sessions are signed cookies", "conflicts"),
+        ("backups are taken every 12 hours", "backups are kept for 48 hours", None),
+        ("course pages are cached for 5 minutes", "course pages are cached in Redis", None),
+        ("We pin Werkzeug to 3.1", "We pin Jinja to 3.1", None),
+        ("We pin Django to 4.2", "We pin Django to 5.1", "replaces"),
+        ("The firewall allows port 22", "The firewall allows port 443", None),
+        ("The client retries on 502", "The client retries on 503", None),
         ("A calls B", "B calls A", None),
     ],
 )
@@ -163,6 +176,10 @@ def test_a_doubt_must_stand_out_from_the_other_neighbours():
 
 def test_different_answers_to_one_question_of_design_are_flagged_with_no_word_in_common():
     assert relation("sessions are kept in cookies", "the client sends a JWT with every request", 0.28) == "conflicts"
+
+
+def test_how_a_thing_is_stored_is_not_another_side_of_it():
+    assert relation("Passwords are stored in plain text", "Passwords are hashed with argon2", 0.5) == "conflicts"
 
 
 def test_any_text_can_be_judged():

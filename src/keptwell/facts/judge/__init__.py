@@ -13,6 +13,7 @@ from keptwell.facts.judge.claims import Claim, Statement, read
 from keptwell.facts.judge.clauses import keys_of
 from keptwell.facts.judge.doubts import RELATED, crowd_level, doubtful, holds_elsewhere, points_elsewhere
 from keptwell.facts.judge.evidence import Evidence
+from keptwell.facts.judge.facets import on_other_facets
 from keptwell.facts.judge.repeats import repeats
 from keptwell.facts.judge.reversals import negated, switched
 from keptwell.facts.judge.values import changed
@@ -97,7 +98,8 @@ def _compare(new: Statement, old: Statement, similarity: float | None, stands_ou
     if best.evidence >= Evidence.WEAK and (similarity is None or similarity >= RELATED):
         return best
     undecided = (pair for pair, finding in zip(pairs, findings, strict=True) if finding.evidence == Evidence.NONE)
-    if stands_out and any(not ours.additive and doubtful(ours, theirs, similarity) for ours, theirs in undecided):
+    doubts = (doubtful(ours, theirs, similarity, alone=old.single) for ours, theirs in undecided if not ours.additive)
+    if stands_out and any(doubts):
         return _Finding(Evidence.WEAK, reason="it is about the same thing")
     return _NOTHING
 
@@ -124,7 +126,7 @@ def _by_rules(new: Claim, old: Claim, similarity: float | None) -> _Finding:
         is_unsure = new.hedged or new.additive or old.hedged or old.unreal
         if is_unsure or points_elsewhere(new.clause, old.clause):
             evidence = Evidence.WEAK
-    elif evidence != Evidence.APART and holds_elsewhere(new, old, similarity):
+    elif evidence != Evidence.APART and (holds_elsewhere(new, old, similarity) or on_other_facets(new, old)):
         evidence = Evidence.APART
     return _Finding(evidence, "retracts" if new.negative else "replaces", reason)
 

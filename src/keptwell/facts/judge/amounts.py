@@ -15,6 +15,9 @@ from keptwell.text.products import FAMILIES
 _SETTINGS = stems("port version max min timeout size limit level ttl threshold length width depth about around only")
 _NAMES_A_SETTING = _SETTINGS | stems(v.ATTRIBUTES)
 _MANY_CODES = stems("support accept expose return throw raise emit include contain offer cover test check work compile")
+# With these a number is one entry of a list: "blocks port 25", "retries on 502".
+_FILTERING = stems("allow block open deny reject ignore skip forward")
+_REACTING = stems("retry alert fail trigger fire abort")
 _TIMES = frozenset({"frequency", "clock", "date"})
 # One wording names the quantity and another leaves it to the unit: "the pool size is 10", "the pool has 10 slots".
 _QUANTITIES = stems("size length count total duration period threshold current only")
@@ -28,6 +31,7 @@ ATTRIBUTES = {
     "interval": "interval frequency",
 }
 _ATTRIBUTES = {name: stems(words) for name, words in ATTRIBUTES.items()}
+_INDEPENDENT = ({"lower bound", "upper bound"}, {"interval", "retention"})
 
 
 def is_amount(word: Word) -> bool:
@@ -55,6 +59,12 @@ def remeasured(new: Claim, old: Claim) -> Evidence:
     if not new.new and (_numbers_an_item(ours[0], new.clause) or new.clause.past):
         return Evidence.APART
     return min(evidence, _comparable(new, old.clause, ours[0], theirs[0]))
+
+
+def bound_differently(new: Clause, old: Clause) -> bool:
+    """Whether the amounts are a least and a most, or how often and for how long."""
+    amounts = [(clause, phrase) for clause in (new, old) for phrase in clause.complements if measure(phrase)]
+    return len(amounts) == 2 and {_attribute(*amount) for amount in amounts} in _INDEPENDENT
 
 
 def _new_amounts(clause: Clause, other: Clause) -> list[Phrase]:
@@ -170,7 +180,9 @@ def _unpadded(amount: Phrase) -> set[str]:
 def _holds_for_many(clause: Clause, amount: Phrase) -> bool:
     """A library can work with, or build on, any number of versions."""
     builds_on = clause.link == "build" and not clause.passive and amount.preposition == "on"
-    return builds_on or bool(clause.verb and clause.verb.key in _MANY_CODES)
+    filters = clause.predicate in _FILTERING and bool(_label(amount))
+    reacts = clause.predicate in _REACTING and amount.preposition == "on"
+    return builds_on or filters or reacts or bool(clause.verb and clause.verb.key in _MANY_CODES)
 
 
 def _is_bare(amount: Phrase) -> bool:
@@ -183,6 +195,8 @@ def _numbers_an_item(phrase: Phrase, clause: Clause) -> bool:
         return phrase.words[0].text.endswith(("st", "nd", "rd", "th")) and phrase.words[-1].kind == "plain"
     at = next(i for i, word in enumerate(phrase.words) if word.kind == "number")
     if at == 0:
+        if clause.link == "set" and phrase.preposition in ("to", "at"):
+            return False
         is_labelled = ":" not in clause.grammar or clause.subject & _NAMES_A_SETTING
         return len(phrase.words) == 1 and not (clause.subject and is_labelled)
     before = phrase.words[at - 1].key

@@ -11,6 +11,7 @@ from keptwell.facts.judge.words import stems
 from keptwell.text.products import APPROACHES, JOBS, RIVALS, do_other_jobs
 
 _OWNING = stems("own owner maintain maintainer lead review responsible")
+_LOOKING_AFTER = stems("handle manage")
 _ROLES = stems(ROLES)
 _CONNECTING = stems("depend call import emit expose subscribe integrate")
 _APPROACHES = [stems(words) for words in APPROACHES.values()]
@@ -27,6 +28,7 @@ _SELDOM = 0.55
 _ONE_WITHIN_THE_OTHER = 0.85
 _ROOM_AT_THE_TOP = 3
 _CLEAR_OF_THE_CROWD = 0.11
+_OWED_TO_THE_REST = 0.15
 
 
 def crowd_level(nearest_first: Sequence[float | None]) -> float:
@@ -36,8 +38,11 @@ def crowd_level(nearest_first: Sequence[float | None]) -> float:
     return (nearest_first[_ROOM_AT_THE_TOP] or 0.0) + _CLEAR_OF_THE_CROWD
 
 
-def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
-    """Whether the two are about one thing, and each says something of it that the other does not."""
+def doubtful(new: Claim, old: Claim, similarity: float | None, *, alone: bool) -> bool:
+    """Whether the two are about one thing, and each says something of it that the other does not.
+
+    Unless the earlier claim is `alone` in its fact, the cosine may come from the rest of that fact.
+    """
     ours, theirs = new.clause, old.clause
     shared = (ours.keys & theirs.keys) - LABELS
     only_new, only_old = ours.keys - theirs.keys - LABELS, theirs.keys - ours.keys - LABELS
@@ -51,10 +56,14 @@ def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
     sorts = our_sorts & their_sorts
     if sorts & RIVALS.keys() and (shared or not (ours.subject and theirs.subject)):
         return similarity is None or similarity >= _ALTERNATIVES
+    if sorts & JOBS and ours.subject == theirs.subject and ours.subject - LABELS and similarity is not None:
+        return similarity >= RELATED
     if not new.old and _are_alternatives(ours, theirs, sorts) and (similarity or 0) >= _ALTERNATIVES:
         return True
     if do_other_jobs(our_sorts, their_sorts) or (not sorts & JOBS and _other_attribute(new, old)):
         return False
+    if similarity is not None and not (alone or new.news or sorts & JOBS or ours.subject & theirs.subject):
+        similarity -= _OWED_TO_THE_REST
     # Two orders, an event and a state, or a switch from something else are seldom about one thing.
     are_orders = not (ours.subject or theirs.subject or new.news)
     if not sorts and (are_orders or new.old or ours.past != theirs.past):
@@ -163,8 +172,9 @@ def _other_attribute(new: Claim, old: Claim) -> bool:
     """Who owns a thing, what it depends on and how big it is have no bearing on what else is said of it."""
     ours, theirs = new.clause, old.clause
     owned = [_is_about_owning(clause) for clause in (ours, theirs)]
-    names_a_person = any("proper" in word.sorts for word in (theirs if owned[0] else ours).words)
-    if owned[0] != owned[1] and not names_a_person:
+    other = theirs if owned[0] else ours
+    may_name_an_owner = any("proper" in word.sorts for word in other.words) or other.mentions & _LOOKING_AFTER
+    if owned[0] != owned[1] and not may_name_an_owner:
         return True
     if ours.subject == theirs.subject and not new.news and _measure_other_things(ours, theirs):
         return True

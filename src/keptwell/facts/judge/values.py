@@ -123,6 +123,8 @@ def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
     clause, phrase = theirs.clause, theirs.phrase
     keys, sorts = keys_of([*ours.words, *theirs.words]), ours.sorts & theirs.sorts
     is_head = phrase.words[-1] in theirs.words or phrase.words[-1].key in LABELS or phrase.words[-1].kind != "plain"
+    if _is_what_is_set(ours) and _is_what_is_set(theirs) and not new.new:
+        return Evidence.APART
     if keys in _OPPOSITES:
         return Evidence.STRONG if is_head and not phrase.preposition else Evidence.WEAK
     if not (new.new and clause.link) and _admits_many(theirs):
@@ -158,6 +160,13 @@ def _bare_choices(new: Claim, sorts: frozenset[str]) -> Evidence:
     return Evidence.APART if sorts & _USED_TOGETHER else Evidence.NONE
 
 
+def _is_what_is_set(value: _Value) -> bool:
+    """In "pin Jinja to 3.1" the object is the thing, and its value comes after it."""
+    clause, phrase = value.clause, value.phrase
+    is_object = phrase.after_verb and value.is_first and not phrase.preposition and not clause.passive
+    return clause.link == "set" and is_object and len(clause.complements) > 1
+
+
 def _admits_many(value: _Value) -> bool:
     clause, phrase = value.clause, value.phrase
     if clause.grammar & {"can", "may"} or any(other.determiner in ("a", "an") for other in clause.complements):
@@ -186,11 +195,19 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         return clause.predicate in ours.clause.mentions and (is_name or _may_be_alike(ours, theirs))
     if clause.link not in ("be", "set") or (clause.link == "be" and theirs.phrase.preposition and not sorts & JOBS):
         return False
+    if theirs.phrase.determiner in v.DEFINITE and _is_a_role(theirs) and _is_a_role(ours):
+        return False
     heads = {phrase.words[-1].key for phrase in clause.phrases if not phrase.preposition}
     if heads & _NAMED_BY_A_WORD or clause.link == "set":
         is_parallel = news or ours.phrase.preposition == theirs.phrase.preposition
         return is_parallel and not any(map(_describes, (*ours.words, *theirs.words)))
     return bool(heads & _ATTRIBUTES) and not (ours.phrase.preposition and not news) and _may_be_alike(ours, theirs)
+
+
+def _is_a_role(value: _Value) -> bool:
+    """ "Ana is the release manager" leaves her free to be the security contact."""
+    clause, phrase = value.clause, value.phrase
+    return phrase.after_verb and phrase.words[-1].key in _NAMED_BY_A_WORD and not clause.subject & _ATTRIBUTES
 
 
 def _container(value: _Value) -> frozenset[str]:
