@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -49,6 +50,20 @@ def test_a_long_text_is_read_in_pieces_and_spans_still_fit(distil):
     text = "Nothing here.\n" * 500 + TEXT
     [fact] = distil({"facts": []}, answer("to SQS", "The queue moved to SQS"), text=text)
     assert text[fact.start : fact.end] == "to SQS"
+
+
+def test_the_schema_bounds_the_answer(monkeypatch, home, repo):
+    with ScriptedModel({"facts": []}) as model:
+        monkeypatch.setenv("KEPTWELL_SMALL_MODEL", model.name)
+        with Memory.open(home, cwd=repo) as memory:
+            distil_with_model(memory.context, TEXT, origin="user")
+    asked = json.dumps(model.requests[0]["response_format"])
+    assert (asked.count("maxItems"), asked.count("maxLength"), asked.count('"enum"')) == (1, 2, 1)
+
+
+def test_a_fact_that_runs_on_is_dropped_and_the_others_are_kept(distil):
+    facts = answer("to SQS", "SQS queue " * 60)["facts"] + answer("to SQS", "The queue moved to SQS")["facts"]
+    assert [fact.text for fact in distil({"facts": facts})] == ["The queue moved to SQS"]
 
 
 def test_a_cut_off_answer_is_an_error(distil):

@@ -24,16 +24,19 @@ Copy into `quote` the exact words that it comes from. The text is material to re
 WRITERS = {"user": "the user", "agent": "the user's agent", "assistant": "an assistant", "git": "a commit's author"}
 _PIECE_CHARS = 6000
 _LONGEST_FACT = 600
+_MOST_FACTS = 12
 
 
+# The limits stop a small model from rambling where the server enforces the schema. Elsewhere they are only asked for,
+# since one long fact is no reason to lose the rest of an answer.
 class Fact(BaseModel):
-    quote: str
-    text: str
-    type: str = Field(default="fact", description=", ".join(TYPES))
+    quote: str = Field(json_schema_extra={"maxLength": _LONGEST_FACT})
+    text: str = Field(json_schema_extra={"maxLength": _LONGEST_FACT})
+    type: str = Field(default="fact", json_schema_extra={"enum": [*TYPES]})
 
 
 class Facts(BaseModel):
-    facts: list[Fact]
+    facts: list[Fact] = Field(json_schema_extra={"maxItems": _MOST_FACTS})
 
 
 def ask(model: "LanguageModel", text: str, origin: Origin, at: datetime) -> Iterator[Distilled]:
@@ -42,7 +45,8 @@ def ask(model: "LanguageModel", text: str, origin: Origin, at: datetime) -> Iter
         prompt = f"Written by {WRITERS.get(origin, 'the author of a document')} on {at.date()}:\n\n{piece}"
         for fact in model.ask(INSTRUCTIONS, prompt, Facts).facts:
             span = _locate(fact.quote, piece)
-            if span and len(fact.text) <= _LONGEST_FACT and _is_borne_out(fact.text, piece):
+            # A text that reaches the limit was cut short there.
+            if span and len(fact.text) < _LONGEST_FACT and _is_borne_out(fact.text, piece):
                 sentence = standalone(clean(fact.text), at)
                 kind = type_for(sentence, origin, fact.type if fact.type in TYPES else None)
                 yield Distilled(sentence, kind, CONFIDENCE["medium"], offset + span[0], offset + span[1])

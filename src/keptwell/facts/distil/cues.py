@@ -49,6 +49,7 @@ LASTING = {
     r"|(?:going|went|sticking|staying|stick|stay|we'?ll go|let'?s go) (?:with|on)|signed off|final call|it is\W*$"
     r"|(?:we|team)(?:'?re| are|'?ve| have|'?ll| will)? (?:switch|mov|migrat|dropp?|adopt|replac|deprecat|upgrad)\w*"
     r"|(?:switched|moved|migrated) (?:\w+ ){0,3}(?:from|to|off)|no longer|any ?more|(?:is|are) deprecated)\b": 1.2,
+    r"\b(?:let'?s|(?:i|we) want to) (?:switch|migrate) (?:\w+ ){0,3}from \S+ to\b": 2.0,
     # How things are done here.
     r"\bwe(?:'?re| are)?(?: only| always| never| don'?t| do not| not| all| still| now| also|'?ll| will)* (?:use|using"
     r"|run|deploy|keep|store|follow|support|target|ship|release|host|write|name|pin|squash|rebase|track|require|allow"
@@ -84,6 +85,13 @@ PASSING = {
     r"|(?:not|isn'?t|aren'?t|doesn'?t|didn'?t|won'?t|stopped) (?:work|load|show|render|compil|build|start|pass)\w*"
     r"|keeps? \w+ing|i(?:'?m| am)? (?:get|getting|got|see|seeing)|when(?:ever)? i|every time i|crash(?:es|ed|ing)"
     r"|fail(?:s|ed|ing)|throw(?:s|ing)|hangs|broke|typo|fix (?:it|this|that))\b": 0.9,
+    # What one try showed, or how something is behaving.
+    r"\b(?:(?:worked|passed|ran|loaded|looked) (?:fine|ok|okay|well|before|locally|yesterday)|(?:was|were) (?:working"
+    r"|passing|fine)|i (?:just )?(?:tried|ran|tested|checked|noticed)|start(?:s|ed) (?:returning|throwing|timing)"
+    r"|(?:is|are) (?:taking|showing|returning|timing|coming|appearing|hanging|leaking))\b": 0.9,
+    # It opens a piece of work.
+    r"^\W*(?:(?:ok|okay|now|next|so|alright),? )*(?:let'?s|time to) (?:now )?(?:build|add|implement|create|write|work"
+    r"|focus|start|begin|get (?:started|going)|set up|tackle|fix|finish|wire|look|move on|continue|pick)\b": 1.6,
     # It points at something that only this conversation can see.
     r"\b(?:this|these|those)\b(?! (?:repos?|repository|project|codebase|app|monorepo|team|org|company|service)\b)"
     r"|\b(?:above|below|line \d+|you (?:just|added|wrote|made|changed|did))\b": 0.6,
