@@ -14,7 +14,10 @@ from keptwell.clients import probes
 from keptwell.clients.catalogue import CLIENTS
 from keptwell.clients.launcher import Launcher
 from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.facts.write import append
 from keptwell.models import hub
+from keptwell.records import Draft
+from keptwell.store import jobs
 
 posix = pytest.mark.skipif(os.name == "nt", reason="runs the POSIX launcher")
 
@@ -73,6 +76,22 @@ def test_init_connects_what_is_installed_and_indexes_and_disable_undoes_it(
     assert snapshot() == before
     with Memory.open() as memory:
         assert "walrus" in memory.search("walrus")[0].text
+
+
+def test_init_does_not_index_the_clone_that_it_runs_from(repo, monkeypatch, no_round_trip):
+    (repo / "README.md").write_text("The shop sells walrus tusks.\n")
+    monkeypatch.setattr("keptwell.link.__file__", str(repo / "src" / "keptwell" / "link.py"))
+    monkeypatch.chdir(repo)
+    assert "keptwell ingest ." in keptwell("init", "--yes").stdout
+    with Memory.open() as memory:
+        assert memory.search("walrus") == []
+
+
+def test_doctor_does_not_ask_for_a_daemon_while_jobs_are_running(memory):
+    append(memory.context, [Draft(text="We use pnpm", form="turn")])
+    assert findings()["model"]["state"] == "warn"
+    jobs.claim(memory.context.db, "elsewhere:1")
+    assert findings()["model"]["state"] == "ok"
 
 
 def test_init_names_a_damaged_file_and_connects_the_other_clients(write, no_round_trip):

@@ -50,6 +50,8 @@ def _embedder(memory: Memory, status: Status, deep: bool) -> Check:
             return Check("model", "fail", str(error))
     if status.unembedded:
         waiting = f"{status.unembedded:,} memories await their vectors."
+        if status.jobs["running"]:
+            return Check("model", "ok", f"{status.model}; {waiting} Jobs are running.")
         return Check("model", "warn", waiting, "The daemon fills them in: run `keptwell daemon start`.")
     return Check("model", "ok", status.model)
 

@@ -158,6 +158,10 @@ def _offer_to_index(memory: "Memory", yes: bool) -> None:
     project = memory.project
     if project.kind != "git" or project.folder is None:
         return
+    if Path(project.folder, "src", "keptwell").resolve() == Path(link.__file__).resolve().parent:
+        # `make run` runs in Keptwell's own clone, which is not what the user works on.
+        print("\nTo index a repository's code and documents, run `keptwell ingest .` at its top.")
+        return
     print()
     if _agreed(f"Index the code and documents of {project.name}?", yes):
         memory.ingest(project.folder, background=True)
