@@ -6,18 +6,17 @@ import signal
 import sys
 from pathlib import Path
 
-from keptwell import link
-from keptwell.daemon.listener import Listener
+from keptwell import git, link
 
 # These describe whoever happened to start the daemon. Each connection brings its own.
-CALLER_VARIABLES = ("KEPTWELL_", "CLAUDE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+CALLER_VARIABLES = ("KEPTWELL_", "CLAUDE", *git.LOCATIONS)
+DETACHED = "--detached"
 LONGEST_LOG = 1 << 20
 
 
 def main(home: Path) -> None:
-    # Clients kill their whole process tree when they exit, so leave it.
-    if sys.platform != "win32" and os.fork():
-        os._exit(0)
+    from keptwell.daemon.listener import Listener
+
     os.chdir(home.anchor)
     overrides = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(CALLER_VARIABLES)}
     try:
@@ -40,6 +39,17 @@ def main(home: Path) -> None:
     os._exit(0)
 
 
+def _leave_process_tree() -> None:
+    """Clients kill their whole process tree when they exit.
+
+    The child starts afresh, since macOS's system libraries may crash in a process that was only forked.
+    """
+    if sys.platform != "win32" and DETACHED not in sys.argv:
+        if os.fork():
+            os._exit(0)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:], DETACHED])
+
+
 def _announce(line: bytes) -> None:
     """Tell the process that started this one that a daemon is listening, or why not, and let go of its pipe."""
     try:
@@ -58,4 +68,5 @@ def _start_log(home: Path) -> None:
 
 
 if __name__ == "__main__":
+    _leave_process_tree()
     main(Path(sys.argv[1]).absolute())
