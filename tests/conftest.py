@@ -77,6 +77,12 @@ def home(user_home):
 
 
 @pytest.fixture
+def keywords_only(monkeypatch):
+    """For tests in which nothing turns on meaning, where loading the model would take most of the time."""
+    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+
+
+@pytest.fixture
 def git():
     def run(folder, *arguments):
         done = subprocess.run(["git", *map(str, arguments)], cwd=folder, check=True, capture_output=True, text=True)

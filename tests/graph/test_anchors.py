@@ -10,11 +10,7 @@ PARSER = '''def parse_config(path, strict=False):
 '''
 OTHER = "def main():\n    return 0\n"
 
-
-@pytest.fixture(autouse=True)
-def keywords_only(monkeypatch):
-    """Nothing here turns on meaning, and loading the model is most of a test's time."""
-    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+pytestmark = pytest.mark.usefixtures("keywords_only")
 
 
 @pytest.fixture

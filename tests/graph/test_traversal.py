@@ -3,11 +3,7 @@ import pytest
 from keptwell.errors import InvalidInput
 from keptwell.graph import traversal
 
-
-@pytest.fixture(autouse=True)
-def keywords_only(monkeypatch):
-    """Nothing here turns on meaning, and loading the model is most of a test's time."""
-    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+pytestmark = pytest.mark.usefixtures("keywords_only")
 
 
 def chain(memory, *pairs):

@@ -6,10 +6,7 @@ from processes import KEPTWELL, fire, injected, run
 
 from keptwell import Memory
 
-
-@pytest.fixture(autouse=True)
-def no_model(monkeypatch):
-    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+pytestmark = pytest.mark.usefixtures("keywords_only")
 
 
 def test_with_no_daemon_one_session_reaches_the_next(home, repo, tmp_path):

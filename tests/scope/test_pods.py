@@ -5,11 +5,7 @@ from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.store import merge, sessions
 from keptwell.text.times import now_micros
 
-
-@pytest.fixture(autouse=True)
-def keywords_only(monkeypatch):
-    """Nothing here turns on meaning, and loading the model is most of a test's time."""
-    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+pytestmark = pytest.mark.usefixtures("keywords_only")
 
 
 def texts(memory, pod):

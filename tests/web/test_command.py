@@ -13,10 +13,7 @@ from processes import KEPTWELL, PATIENCE, run
 from keptwell import link
 from keptwell.cli.commands import dashboard
 
-
-@pytest.fixture(autouse=True)
-def no_model(monkeypatch):
-    monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
+pytestmark = pytest.mark.usefixtures("keywords_only")
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import socket
 import threading
 import time
 from collections.abc import Callable
@@ -21,15 +20,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from keptwell import limits
 from keptwell.daemon.calls import Calls
-from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.errors import KeptwellError
 from keptwell.mcp.server import build_server
 from keptwell.memory import Memory
+from keptwell.web import loopback
 
-LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
-SECURITY = TransportSecuritySettings(
-    allowed_hosts=[f"{host}{port}" for host in LOOPBACK for port in ("", ":*")],
-    allowed_origins=[f"http://{host}{port}" for host in LOOPBACK for port in ("", ":*")],
-)
+_HOSTS = [f"{host}{port}" for host in loopback.HOSTS for port in ("", ":*")]
+SECURITY = TransportSecuritySettings(allowed_hosts=_HOSTS, allowed_origins=[f"http://{host}" for host in _HOSTS])
 CLOSING_SECONDS = 5.0
 NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`. `keptwell register --http --print` shows it."
 
@@ -45,7 +42,7 @@ class Port:
         self._loop: Future[asyncio.AbstractEventLoop] = Future()
         self._default_tools = tools
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
-        self._socket = _bind(number)
+        self._socket = loopback.listen(number)
         self.number: int = self._socket.getsockname()[1]
         self.origin = f"http://127.0.0.1:{self.number}"
         config = uvicorn.Config(
@@ -120,15 +117,3 @@ async def _run(manager: StreamableHTTPSessionManager, *, task_status: TaskStatus
     async with manager.run():
         task_status.started()
         await anyio.sleep_forever()
-
-
-def _bind(number: int) -> socket.socket:
-    try:
-        listening = socket.create_server(("127.0.0.1", number))
-    except (OSError, OverflowError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-        raise InvalidInput(
-            f"Cannot listen on port {number}: {reason.partition(' (')[0]}. Choose another with `--port`."
-        ) from error
-    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listening

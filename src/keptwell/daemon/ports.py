@@ -13,6 +13,7 @@ from keptwell.daemon.service import Service
 from keptwell.daemon.services import Services
 from keptwell.errors import InvalidInput
 from keptwell.settings import Settings
+from keptwell.web.loopback import CannotListen
 
 if TYPE_CHECKING:
     from keptwell.daemon.http import Port
@@ -46,7 +47,12 @@ class Ports:
     def open_web_app(self, environ: Environ, number: int | None, cwd: str | None) -> "Port":
         from keptwell.web.app import create_app
 
-        port = self._open(environ, number)
+        try:
+            port = self._open(environ, number)
+        except CannotListen:
+            if number is not None:
+                raise
+            port = self._open(environ, 0)  # No client is configured with the dashboard's port, so any will do.
         settings, service = self._lease(environ)
         memory = service.views(settings, environ, cwd)()
         port.web_app = port.web_app or create_app(memory, port.token)

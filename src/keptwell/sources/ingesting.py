@@ -36,7 +36,8 @@ def resolved(context: Context, given: object, *, confined: bool = False) -> Path
             confinement.check_path(context, path)
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise NotFound("there is no such file or folder; check the path")
-        if any(is_secret(each.as_posix() + "/" * path.is_dir()) for each in (path, spelled)):
+        ending = "/" if path.is_dir() else ""
+        if any(is_secret(each.as_posix() + ending) for each in (path, spelled)):
             raise Refused("it usually holds secrets, so it is never stored")
     return path
 

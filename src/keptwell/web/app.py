@@ -88,4 +88,6 @@ def _missing(visit: Visit) -> Response:
 
 
 def _status(error: KeptwellError) -> int:
-    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, StoreError) else 400
+    if isinstance(error, NotFound):
+        return 404
+    return 503 if isinstance(error, StoreError) else 400

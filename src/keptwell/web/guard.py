@@ -7,12 +7,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from keptwell.web import loopback
 from keptwell.web.keys import Keys
 from keptwell.web.templating import render
 
 COOKIE = "keptwell"
 COOKIE_SECONDS = 30 * 86_400
-LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -45,7 +45,7 @@ class Guard:
 
     def _intercept(self, request: Request, is_asset: bool) -> Response | None:
         host = request.headers.get("host", "")
-        if host not in LOOPBACK and host.rpartition(":")[0] not in LOOPBACK:
+        if host not in loopback.HOSTS and host.rpartition(":")[0] not in loopback.HOSTS:
             return PlainTextResponse("The dashboard answers on loopback addresses only.", 421)
         has_token = self._keys.is_bearer(request.headers.get("authorization", ""))
         if _is_foreign(request, f"http://{host}", has_token):

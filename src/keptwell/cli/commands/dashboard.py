@@ -55,8 +55,6 @@ def _from_daemon(home: str, port: int | None) -> dict[str, Any]:
     try:
         return link.ask(home, "ui", start=True, timeout=60, port=port)
     except link.LinkError as error:
-        if port is None and str(error).startswith("Cannot listen"):
-            return _from_daemon(home, 0)
         raise KeptwellError(str(error)) from error
 
 

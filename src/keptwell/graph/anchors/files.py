@@ -12,8 +12,9 @@ MOST_UNTRACKED = 200
 def follow_file(checkout: Checkout, name: str, path: str | None, base: str | None) -> Fate:
     """`name` may be only the end of a path. `path` is where it was seen, and `base` the commit it was spoken of at."""
     if path is None:
-        if present := [name] if checkout.has(name) else [p for p in _tracked(checkout, name) if checkout.has(p)]:
-            return Fate("present", present[0], present[0])
+        candidates = [name] if checkout.has(name) else _tracked(checkout, name)
+        if present := next(filter(checkout.has, candidates), None):
+            return Fate("present", present, present)
         path = _former_path(checkout, name, base)
         if path is None:
             return UNKNOWN

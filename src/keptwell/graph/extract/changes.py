@@ -85,7 +85,8 @@ def dropped(clause: Clause) -> list[Claim]:
     if not after and not clause.ends_at(end):
         return []
     gone = [item.name for item in olds if item.name.type in ("technology", "service")]
-    return [claim for name in gone for claim in _switch([u for u in users if not u.human], name, after or None)]
+    users = [user for user in users if not user.human]
+    return [claim for name in gone for claim in _switch(users, name, after or None)]
 
 
 def took_over(clause: Clause) -> list[Claim]:

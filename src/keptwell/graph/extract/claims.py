@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from keptwell.graph.extract import being, changes, states
+from keptwell.graph.extract import being, belonging, changes, states
 from keptwell.graph.extract.clauses import Clause
 from keptwell.graph.extract.found import Claim, Known
 from keptwell.graph.extract.sentences import Sentence, sentences
@@ -44,12 +44,13 @@ RULES: dict[str, Callable[[Clause], list[Claim]]] = {
     r"|integrates with|authenticates (?:against|with|via)|calls|queries": states.goes_through,
     r"stores?|keeps?|caches|(?<=we )cache|persists?|saves|sends?|writes|publishes|rewrote|wrote"
     r"|consumes|reads|pulls|fetches|gets(?= its| \w+ from)": states.stores_in,
-    r"(?:owned|maintained|led|looked after) by|belongs? to|(?:sits|lies|rests) with": states.owned_by,
-    r"(?:the )?(?:new )?(?:owner|maintainer|dri)s? (?:of|for)": states.owner_of,
-    r"(?:co-)?owns?|maintains?|leads|looks after|responsible for|in charge of": states.owns,
-    r"(?:(?:an?|the) )?(?:(?:core|key|main) )?(?:part|component|module|submodule|member|subsystem) of": states.part_of,
-    r"works (?:on|in|for)": states.works_in,
-    r"consists? of|made up of|comprises|includes|contains": states.consists_of,
+    r"(?:owned|maintained|led|looked after) by|belongs? to|(?:sits|lies|rests) with": belonging.owned_by,
+    r"(?:the )?(?:new )?(?:owner|maintainer|dri)s? (?:of|for)": belonging.owner_of,
+    r"(?:co-)?owns?|maintains?|leads|looks after|responsible for|in charge of": belonging.owns,
+    r"(?:(?:an?|the) )?(?:(?:core|key|main) )?"
+    r"(?:part|component|module|submodule|member|subsystem) of": belonging.part_of,
+    r"works (?:on|in|for)": belonging.works_in,
+    r"consists? of|made up of|comprises|includes|contains": belonging.consists_of,
     r"host|deploy|deployed|run": states.hosts_on,
     r"hosts|serves|powers|backs|builds|bundles|handles|manages|runs|does(?! ?n[o']t| no)": states.serves,
     r"moved|migrated|switched|ported|changed|upgraded|transitioned|cut over|switching|migrating": changes.moved,

@@ -88,7 +88,8 @@ def get_document(memory: Memory, uid: str, maxChars: int = 40_000, offset: int =
     while len(escape(part)) > TEXT_ROOM:
         part = part[: len(part) * 9 // 10]
     end = offset + len(part)
-    more = [f"[Cut at {end:,} of {len(text):,} characters. Call again with offset={end} for more.]"] * (end < len(text))
+    cut = f"[Cut at {end:,} of {len(text):,} characters. Call again with offset={end} for more.]"
+    more = [cut] if end < len(text) else []
     return escape("\n".join([_heading(document), QUOTED, "", part, *more]))
 
 
@@ -183,5 +184,5 @@ def _listing(memory: Memory, found: Sequence[Document], limit: int, offset: int)
     lines = [document_line(each) + f" in {each.project_name}" * (each.project != memory.project.uid) for each in page]
     shown = replies.fitting(map(escape, lines))
     end = offset + len(shown)
-    more = [f"Call again with offset={end} for more."] * (end < len(found))
+    more = [f"Call again with offset={end} for more."] if end < len(found) else []
     return "\n".join([f"{counted(len(found), 'document')}:", *shown, *more])

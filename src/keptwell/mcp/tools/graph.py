@@ -113,7 +113,7 @@ def kg_query(
     if not found:
         name = subject or object
         return _reply(["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])])
-    more = ["There are more. Raise the limit, or narrow the query."] * (len(found) > limit)
+    more = ["There are more. Raise the limit, or narrow the query."] if len(found) > limit else []
     return _reply([*(lines.relation(each, memory.project.name) for each in found[:limit]), *more])
 
 

@@ -19,7 +19,7 @@ def list_pods(
 ) -> str:
     """The groups that memories are in: projects, conversations, people and custom ones. Search one with podScope."""
     found = memory.pods.list(type, status=status, limit=limit)
-    more = ["There may be more. Raise the limit, or name a type."] * (len(found) == limit)
+    more = ["There may be more. Raise the limit, or name a type."] if len(found) == limit else []
     return render.escape("\n".join([*(f"- {lines.pod(pod)}" for pod in found), *more])) or f"No {status} pods."
 
 
@@ -38,5 +38,5 @@ def get_pod(
     facts = (render.line(each, whole=False, project=own) for each in found.memories)
     shown = replies.fitting(facts, replies.ROOM - sum(len(line) + 1 for line in head))
     more = len(shown) < len(found.memories) or len(shown) == limit
-    tail = [f"More with offset={offset + len(shown)}."] * more
+    tail = [f"More with offset={offset + len(shown)}."] if more else []
     return render.escape("\n".join([*head, "Facts and notes:" if shown else "No facts or notes.", *shown, *tail]))

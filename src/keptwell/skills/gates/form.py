@@ -166,7 +166,9 @@ def _describe(error: ErrorDetails, data: Any) -> str:
 
 
 def _children(data: Any) -> list[Any]:
-    return list(data.values()) if isinstance(data, dict) else data if isinstance(data, list) else []
+    if isinstance(data, dict):
+        return list(data.values())
+    return data if isinstance(data, list) else []
 
 
 def _depth(data: Any) -> int:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import cycle
 from urllib.parse import quote, urlencode
 
 import psycopg
@@ -64,9 +65,12 @@ class Address:
 
     def _url(self, login: str) -> str:
         hosts, ports = self.parts.get("host", "").split(","), self.parts.get("port", "").split(",")
-        servers = [
-            (f"[{host}]" if ":" in host else quote(host, safe="")) + (f":{port}" if port else "")
-            for host, port in zip(hosts, ports * len(hosts), strict=False)
-        ]
+        servers = map(_server, hosts, cycle(ports))
         database = quote(self.parts.get("dbname") or self.parts.get("user", ""), safe="")
         return f"postgresql://{login}{'@' if login else ''}{','.join(servers)}/{database}"
+
+
+def _server(host: str, port: str) -> str:
+    """A host is an IPv6 address, a name or the folder of a socket."""
+    name = f"[{host}]" if ":" in host else quote(host, safe="")
+    return f"{name}:{port}" if port else name

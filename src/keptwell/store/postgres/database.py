@@ -70,7 +70,9 @@ class PostgresDatabase:
         """One person's transactions run one at a time, as on SQLite, so what they read stays true until they write."""
         with self.connection() as connection:
             nested = _in_transaction(connection)
-            locks = [f"person:{self.owner}"] * (not nested) + [f"named:{lock}"] * (lock is not None)
+            locks = [] if nested else [f"person:{self.owner}"]
+            if lock is not None:
+                locks.append(f"named:{lock}")
             with self._block("SAVEPOINT nested" if nested else _BEGIN, nested=nested):
                 if locks:
                     self._lock(connection, locks, None if nested else wait)
