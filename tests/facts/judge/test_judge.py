@@ -87,6 +87,10 @@ def relations(pairs, embedder):
         ("We pin Django to 4.2", "We pin Django to 5.1", "replaces"),
         ("The firewall allows port 22", "The firewall allows port 443", None),
         ("The client retries on 502", "The client retries on 503", None),
+        ("Maya owns the release process", "Jonas took over the release process from Maya", "replaces"),
+        ("Maya owns the release process", "Jonas took over the docs from Maya", None),
+        ("Maya owns billing and search", "Jonas took over billing from Maya", "conflicts"),
+        ("Maya owns the billing api", "Jonas took over billing from Maya", "conflicts"),
         ("A calls B", "B calls A", None),
     ],
 )

@@ -98,8 +98,7 @@ def _compare(new: Statement, old: Statement, similarity: float | None, stands_ou
     if best.evidence >= Evidence.WEAK and (similarity is None or similarity >= RELATED):
         return best
     undecided = (pair for pair, finding in zip(pairs, findings, strict=True) if finding.evidence == Evidence.NONE)
-    doubts = (doubtful(ours, theirs, similarity, alone=old.single) for ours, theirs in undecided if not ours.additive)
-    if stands_out and any(doubts):
+    if stands_out and any(not ours.additive and doubtful(ours, theirs, similarity) for ours, theirs in undecided):
         return _Finding(Evidence.WEAK, reason="it is about the same thing")
     return _NOTHING
 

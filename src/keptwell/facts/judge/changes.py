@@ -37,6 +37,7 @@ SWITCHES = (
     rf"{_HEAD}(?:replaced|swapped(?: out)?|switched out|traded|ditched|left|abandoned) (?P<old>.+?)"
     r"(?: out)? (?:with|for|by) (?P<new>.+)",
     r"(?P<new>.+?) (?:has |have )?(?:replaced|replaces|supersedes|superseded|(?:took|taken) over from) (?P<old>.+)",
+    r"(?P<new>.+?) (?:has |have )?(?:took|taken) over (?P<object>.+?) from (?P<old>.+)",
     rf"{_HEAD}(?:finished |completed )(?:the )?(?:{_MOVE}|migrating|moving|switching|porting)(?: (?P<object>.+?))??"
     r" from (?P<old>.+?) to (?P<new>.+)",
     rf"{_HEAD}{_MOVE}(?: (?P<object>.+?))?? from (?P<old>.+?) to (?P<new>.+?) {_FINISHED}",

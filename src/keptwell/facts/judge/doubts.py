@@ -28,7 +28,6 @@ _SELDOM = 0.55
 _ONE_WITHIN_THE_OTHER = 0.85
 _ROOM_AT_THE_TOP = 3
 _CLEAR_OF_THE_CROWD = 0.11
-_OWED_TO_THE_REST = 0.15
 
 
 def crowd_level(nearest_first: Sequence[float | None]) -> float:
@@ -38,11 +37,8 @@ def crowd_level(nearest_first: Sequence[float | None]) -> float:
     return (nearest_first[_ROOM_AT_THE_TOP] or 0.0) + _CLEAR_OF_THE_CROWD
 
 
-def doubtful(new: Claim, old: Claim, similarity: float | None, *, alone: bool) -> bool:
-    """Whether the two are about one thing, and each says something of it that the other does not.
-
-    Unless the earlier claim is `alone` in its fact, the cosine may come from the rest of that fact.
-    """
+def doubtful(new: Claim, old: Claim, similarity: float | None) -> bool:
+    """Whether the two are about one thing, and each says something of it that the other does not."""
     ours, theirs = new.clause, old.clause
     shared = (ours.keys & theirs.keys) - LABELS
     only_new, only_old = ours.keys - theirs.keys - LABELS, theirs.keys - ours.keys - LABELS
@@ -62,8 +58,6 @@ def doubtful(new: Claim, old: Claim, similarity: float | None, *, alone: bool) -
         return True
     if do_other_jobs(our_sorts, their_sorts) or (not sorts & JOBS and _other_attribute(new, old)):
         return False
-    if similarity is not None and not (alone or new.news or sorts & JOBS or ours.subject & theirs.subject):
-        similarity -= _OWED_TO_THE_REST
     # Two orders, an event and a state, or a switch from something else are seldom about one thing.
     are_orders = not (ours.subject or theirs.subject or new.news)
     if not sorts and (are_orders or new.old or ours.past != theirs.past):

@@ -13,6 +13,7 @@ _ROLES = stems(v.ROLES)
 _VAGUE = LABELS | _ROLES
 # Ways to say that something is there at all. "Removed X" denies any of them.
 _PRESENCE = stems("support offer provide include allow accept available enabled required exist expose step feature")
+_LOOKING_AFTER = stems("own maintain lead")
 _SHOWING = stems("show display")
 # What is marked like this may well have been left behind on purpose.
 _HOLDOUTS = stems("legacy old archived remaining")
@@ -126,7 +127,13 @@ def _is_choice(value: frozenset[str], known: frozenset[str], clause: Clause) -> 
         is_head = phrase.words[-1].key not in others or is_amount
         is_aside = phrase.preposition in ("to", "about", "of") and not (clause.link or clause.mentions & known - value)
         return is_head and not is_aside
-    return not others and not phrase.preposition and _gives_subject_a_job(clause)
+    return not others and not phrase.preposition and (_gives_subject_a_job(clause) or _looks_after(clause, known))
+
+
+def _looks_after(clause: Clause, known: frozenset[str]) -> bool:
+    """As in "Maya owns billing", where the switch names billing too."""
+    is_owner = clause.predicate in _LOOKING_AFTER and not clause.passive and bool(clause.complements)
+    return is_owner and all(phrase.keys <= known for phrase in clause.complements)
 
 
 def _gives_subject_a_job(clause: Clause) -> bool:
