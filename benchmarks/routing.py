@@ -39,7 +39,7 @@ def measure(memory: Memory, labels: dict[str, Any], split: str) -> dict[str, Cou
     for label, signature, task in cases:
         solved = memory.skills.solve(task)
         elsewhere = label == "same" and solved.signature not in (None, signature)
-        counts[label][solved.route + " on another skill" * elsewhere] += 1
+        counts[label][f"{solved.route} on another skill" if elsewhere else solved.route] += 1
     return counts
 
 
