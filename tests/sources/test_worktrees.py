@@ -1,5 +1,7 @@
 import pytest
 
+from keptwell.sources.ingesting import project_folder_for
+
 
 @pytest.fixture
 def branch(lexical, repo, tmp_path, git, write):
@@ -36,3 +38,14 @@ def test_a_moved_repository_keeps_its_chunks(lexical, repo, write):
     uid = lexical.ingest(write(repo, {"a.md": "Text"}) / "a.md").uid
     moved = lexical.using(cwd=repo.rename(repo.with_name("moved")))
     assert (moved.sources.refresh().chunks, moved.sources.document("a.md").uid) == (0, uid)
+
+
+def test_from_outside_a_repository_a_path_goes_to_its_own_project(memory, make_repo, user_home, tmp_path):
+    other, loose = make_repo("other"), tmp_path / "loose"
+    loose.mkdir()
+    nowhere, above = memory.using(cwd=user_home).context, memory.using(cwd=tmp_path).context
+    assert project_folder_for(memory.context, other / "a.md") is None
+    assert project_folder_for(above, other / "a.md") == other
+    assert project_folder_for(above, loose) is None
+    assert project_folder_for(nowhere, loose) == loose
+    assert project_folder_for(nowhere, loose / "a.md") is None

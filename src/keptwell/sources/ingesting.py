@@ -42,6 +42,18 @@ def resolved(context: Context, given: object, *, confined: bool = False) -> Path
     return path
 
 
+def project_folder_for(context: Context, path: Path) -> Path | None:
+    """From a folder that is no project, or that merely holds repositories, a path goes to its own project.
+
+    None if it goes to the caller's.
+    """
+    folder = path if path.is_dir() else path.parent
+    if context.project.kind == "git" or not folder.is_dir():
+        return None
+    is_own_project = find_checkout(folder.resolve()) or (path.is_dir() and not context.project.folder)
+    return folder if is_own_project else None
+
+
 def from_path(
     context: Context, path: Path, options: Options, progress: Progress | None = None, *, background: bool = False
 ) -> Ingested:

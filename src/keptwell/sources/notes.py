@@ -98,9 +98,8 @@ def _mirror(context: Context, notes: dict[str, Note], wait: float | None = None)
     new = {uid: note for uid, note in notes.items() if uid not in ids and not _purged(context, note)}
     if new and not projects.is_withheld(context.db, context.project.uid):
         with context.db.transaction(wait=wait):
-            ids |= zip(
-                new, write.append(context, [_draft(context, note, "notes") for note in new.values()]), strict=True
-            )
+            drafts = [_draft(context, note, "notes") for note in new.values()]
+            ids |= zip(new, write.append(context, drafts), strict=True)
     return ids
 
 
@@ -156,7 +155,9 @@ def _time(value: object) -> datetime | None:
 
 
 def _label(value: object) -> str | None:
-    return shorten(redact(clean(value)), 100) or None if isinstance(value, str) else None
+    if not isinstance(value, str):
+        return None
+    return shorten(redact(clean(value)), 100) or None
 
 
 def _append_line(top: Path, line: str) -> None:

@@ -71,7 +71,7 @@ def key_by_id(db: Database, where: Filter, mention_id: int) -> int | None:
 def matching(db: Database, where: Filter, words: Sequence[str], kind: str | None, limit: int) -> list[tuple[int, str]]:
     """Keys and folded names that contain all of the words, the most mentioned first."""
     sql, params = where.sql()
-    tests = ["replace(n.folded, ?, '') <> n.folded"] * len(words) + ["n.type = ?"] * bool(kind)
+    tests = ["replace(n.folded, ?, '') <> n.folded"] * len(words) + (["n.type = ?"] if kind else [])
     rows = db.rows(
         f"""SELECT n.entity, n.folded FROM {_JOINED} AND {" AND ".join([*tests, sql])}
         GROUP BY n.entity, n.folded ORDER BY count(*) DESC, length(n.folded), n.folded LIMIT ?""",

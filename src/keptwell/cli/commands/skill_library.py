@@ -49,7 +49,8 @@ def skills_as_tools(workspace: Workspace = None, json: Json = False) -> None:
 def _summary(skill: Skill) -> str:
     facts = [f"version {skill.version}", f"runs {skill.runs} ({skill.successes} succeeded, {skill.failures} failed)"]
     if skill.score is not None:
-        facts.append(f"score {skill.score:.2f}{' (self-graded)' * skill.self_graded}")
+        grader = " (self-graded)" if skill.self_graded else ""
+        facts.append(f"score {skill.score:.2f}{grader}")
     if skill.last_run:
         facts.append(f"last run {day(skill.last_run)}")
     if skill.gate in ("denied", "needs approval"):

@@ -77,8 +77,9 @@ def approve(
         else:
             if yes is False:
                 skills.approve(name, False)
-            for approval in [] if yes is False else skills.pending(name):
-                skills.approve(approval.name, _answer(approval, yes, None), digest=approval.digest)
+            else:
+                for approval in skills.pending(name):
+                    skills.approve(approval.name, _answer(approval, yes, None), digest=approval.digest)
             skill = skills.get(name)
             show(skill, json, f"{name}: {'needs no approval' if skill.gate == 'open' else skill.gate}.")
 

@@ -122,12 +122,9 @@ def documents(
 
 
 def _project_of(memory: "Memory", path: Path) -> "Memory":
-    """From a folder that is no project, or that merely holds repositories, a path goes to its own project."""
-    folder = path if path.is_dir() else path.parent
-    if memory.project.kind == "git" or not folder.is_dir():
-        return memory
-    there = memory.using(cwd=folder)
-    return there if there.project.kind == "git" or (path.is_dir() and not memory.project.folder) else memory
+    from keptwell.sources.ingesting import project_folder_for
+
+    return memory.using(cwd=project_folder_for(memory.context, path))
 
 
 def _standard_input() -> str:

@@ -78,7 +78,7 @@ def list_people(json: Json = False) -> None:
         people = front.people()
     lines = []
     for person in people:
-        lines.append(f"{person.name}{' (administrator)' * person.administrator}")
+        lines.append(f"{person.name} (administrator)" if person.administrator else person.name)
         lines += [f"  {project.name} ({project.uid})" for project in person.projects]
     show(people, json, lines)
 

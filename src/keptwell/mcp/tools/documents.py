@@ -144,7 +144,8 @@ def file_chunks(
     document = memory.sources.document(source)
     chunks = memory.sources.chunks(document.uid, start, end)
     shown = replies.fitting((escape(f"\n{chunk_label(each)}\n{each.text}") for each in chunks), TEXT_ROOM)
-    more = [f"\n[Call again with start={rest.position} for more.]" for rest in chunks[len(shown) :][:1]]
+    rest = chunks[len(shown) :]
+    more = [f"\n[Call again with start={rest[0].position} for more.]"] if rest else []
     return "\n".join([escape(_heading(document)), QUOTED, *shown, *more])
 
 
@@ -177,11 +178,16 @@ def _heading(document: Document) -> str:
     return f"{shorten(document.name, 400)}{title} ({document.uid}, {document.source_type}, {day(document.ingested_at)})"
 
 
+def _line(document: Document, project: str) -> str:
+    line = document_line(document)
+    return line if document.project == project else f"{line} in {document.project_name}"
+
+
 def _listing(memory: Memory, found: Sequence[Document], limit: int, offset: int) -> str:
     if not found:
         return "No documents match. Add some with ingest."
     page = found[offset : offset + limit]
-    lines = [document_line(each) + f" in {each.project_name}" * (each.project != memory.project.uid) for each in page]
+    lines = [_line(each, memory.project.uid) for each in page]
     shown = replies.fitting(map(escape, lines))
     end = offset + len(shown)
     more = [f"Call again with offset={end} for more."] if end < len(found) else []

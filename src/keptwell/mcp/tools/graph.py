@@ -53,7 +53,9 @@ def get_entity_context(
         raise InvalidInput("Give `entityId` or `name`. search_entity finds both.")
     found = memory.graph.entity(entity, limit=limit, scope=scope_of(podScope), at=pointInTime)
     outgoing = sum(each.subject.id == found.entity.id for each in found.relations)
-    position = f"{outgoing} outgoing, {len(found.relations) - outgoing} incoming{', and more' * found.truncated}"
+    position = f"{outgoing} outgoing, {len(found.relations) - outgoing} incoming"
+    if found.truncated:
+        position += ", and more"
     return _reply(
         [
             lines.entity(found.entity),

@@ -7,7 +7,7 @@ import selectors
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import psycopg
@@ -49,14 +49,14 @@ class Pool:
         if self._closed:
             raise StoreError("This Memory is closed. Open it again with Memory.open().")
         self._retire(time.time() - IDLE_SECONDS)  # the wall clock, because it runs on while a laptop sleeps
-        with suppress(IndexError):
-            while True:
-                with self._lock:
-                    connection, _ = self._idle.pop()
-                if not _hung_up(connection):
-                    return connection
-                connection.close()
-        return None
+        while True:
+            with self._lock:
+                if not self._idle:
+                    return None
+                connection, _ = self._idle.pop()
+            if not _hung_up(connection):
+                return connection
+            connection.close()
 
     def _take_back(self, connection: Connection) -> None:
         if connection.broken:  # what cut this one off has most likely cut off the others
