@@ -7,12 +7,12 @@ from datetime import timedelta
 
 from keptwell.recall import conversation
 from keptwell.recall.kinds import product_terms
-from keptwell.recall.query import Query, Reading, retold
+from keptwell.recall.query import Query, Reading
 from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
 from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches, Vectors
+from keptwell.store.engine import Matches
 from keptwell.store.filters import Filter
 
 RRF_K = 60
@@ -31,8 +31,8 @@ class Pool:
     rows: dict[int, Candidate] = field(default_factory=dict)
     stated: Matches = _NOTHING
     raw: Matches = _NOTHING
-    vector_for_turns: "Vectors | None" = None
-    """If it differs from the query's own."""
+    retold: Reading | None = None
+    """The query as it is read against turns, if it names their speakers."""
 
     def statistics(self, row: Candidate) -> Matches:
         """Term frequencies among rows of the same kind, so that indexing a repository changes no fact's score."""
@@ -78,8 +78,7 @@ def _add_raw_text(context: Context, pool: Pool, query: Query, reading: Reading, 
         return
     _load(context, pool, pool.raw.ids)
     if speakers := conversation.named_speakers(query.text, pool.rows.values()):
-        reading = retold(context, reading, conversation.in_first_person(query.text, speakers))
-        pool.vector_for_turns = reading.vector
+        reading = pool.retold = replace(reading, text=conversation.in_first_person(query.text, speakers))
     ids = [*_fused(context, reading, where, depth, pool.raw), *_in_period(context, reading, where, depth // 4)]
     _load(context, pool, ids)
     if turns := [each for each in ids if each in pool.rows and pool.rows[each].form == "turn"]:

@@ -1,12 +1,14 @@
 """A search request, and what is read from it before any row is touched."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache, partial
 
 from keptwell.errors import ModelError
+from keptwell.models.kinds import Embedder
 from keptwell.recall.kinds import Kind, asked_for
 from keptwell.scope.context import Context
 from keptwell.store.engine import Vectors
@@ -16,7 +18,6 @@ from keptwell.text.terms import is_latin, query_terms
 from keptwell.text.times import now
 
 MOST_TERMS = 64
-RETOLD = 0.6
 _UNRELATED = ("The tide was out by noon.", "Fold the eggs into the batter.", "Rates rose in May.", "Tune the violin.")
 _ENGLISH_ONLY = re.compile(r"all-(?:minilm|mpnet)|multi-qa-|e5-\w+-v2|-en\b", re.IGNORECASE)
 _floors: dict[str, float] = {}
@@ -36,34 +37,39 @@ class Query:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    text: str
     terms: list[str]
-    by_keyword: bool
     period: Period | None
+    kinds: Sequence[Kind]
+    by_keyword: bool = True
     model: str = ""
-    vector: "Vectors | None" = None
+    embed: "Callable[[str], Vectors | None]" = lambda text: None
     floor: float = 0.0
     """The cosine that this model gives to unrelated texts."""
-    kinds: Sequence[Kind] = ()
+
+    @property
+    def vector(self) -> "Vectors | None":
+        """Embedding is half of a search's time, so it waits until a stage needs it."""
+        return self.embed(self.text)
 
 
 def read(context: Context, query: Query) -> Reading:
     terms = query_terms(query.text)[:MOST_TERMS]
     period = find_period(query.text, query.asked_at or query.where.at or now())
+    reading = Reading(query.text, terms, period, asked_for(terms))
     with suppress(ModelError):
         if (embedder := context.models.embedder()) and understands(embedder.name, query.text):
-            vector = embedder.embed([query.text], query=True)[0]
-            by_keyword = context.settings.recall_mode != "vector"
-            return Reading(terms, by_keyword, period, embedder.name, vector, floor(context), asked_for(terms))
-    return Reading(terms, True, period, kinds=asked_for(terms))
-
-
-def retold(context: Context, reading: Reading, text: str) -> Reading:
-    """The reading with its vector moved towards another wording of the query."""
-    with suppress(ModelError):
-        if reading.vector is not None and (embedder := context.models.embedder()):
-            other = embedder.embed([text], query=True)[0]
-            return replace(reading, vector=(1 - RETOLD) * reading.vector + RETOLD * other)
+            embed = cache(partial(_embed, embedder))
+            by_keyword = context.settings.recall_mode != "vector" or embed(query.text) is None
+            return replace(reading, by_keyword=by_keyword, model=embedder.name, embed=embed, floor=floor(context))
     return reading
+
+
+def _embed(embedder: Embedder, text: str) -> "Vectors | None":
+    with suppress(ModelError):
+        vector: Vectors = embedder.embed([text], query=True)[0]
+        return vector
+    return None
 
 
 def understands(model: str, text: str) -> bool:

@@ -59,14 +59,11 @@ def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
 
 
 def _cosines(context: Context, reading: Reading, pool: Pool) -> dict[int, float]:
-    if reading.vector is None or not pool.rows:
-        return {}
-    if pool.vector_for_turns is None:
-        return context.index.similarities(reading.model, reading.vector, [*pool.rows])
-    turns = {row.id for row in pool.rows.values() if row.form == "turn"}
-    cosines = context.index.similarities(reading.model, pool.vector_for_turns, [*turns])
-    if others := pool.rows.keys() - turns:
-        cosines |= context.index.similarities(reading.model, reading.vector, [*others])
+    turns = {row.id for row in pool.rows.values() if row.form == "turn"} if pool.retold else set()
+    cosines: dict[int, float] = {}
+    for read_as, ids in ((pool.retold, turns), (reading, pool.rows.keys() - turns)):
+        if ids and read_as and read_as.vector is not None:
+            cosines |= context.index.similarities(read_as.model, read_as.vector, [*ids])
     return cosines
 
 
