@@ -20,6 +20,7 @@ SUBSTANCE = 0.11
 TELLS_WHEN = 0.33
 ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
 
+_BORROWED = 0.7
 _FULL_TERMS = 30
 _UNSCORED = (0.0, 0.2)
 _ASKS_WHEN = re.compile(r"\W*(?:when|how long|since when|(?:on |in )?(?:what|which) (?:date|day|month|year))\b", re.I)
@@ -56,12 +57,14 @@ def rescore(turns: list[Scored], text: str, speakers: set[str], shares: dict[str
     for each in turns:
         row, (session, position) = each.row, _place(each)
         each.why = {name: part * OWN[name == "meaning"] for name, part in each.why.items()}
-        beside = 0.0
+        beside = borrowed = 0.0
         for step, (by_keyword, by_meaning) in NEIGHBOURS.items():
             keyword, meaning, relevance = own.get((session, position + step), unscored)
             beside += by_keyword * keyword + by_meaning * meaning
-            each.relevance = max(each.relevance, relevance * 0.7)
-        each.why |= {"neighbours": beside, "session": sessions[session]}
+            if relevance > borrowed:
+                borrowed = relevance
+        each.relevance = max(each.relevance, borrowed * _BORROWED)
+        each.why["neighbours"], each.why["session"] = beside, sessions[session]
         if row.length < _FULL_TERMS:
             each.why["brevity"] = SUBSTANCE * math.log((row.length + 1) / (_FULL_TERMS + 1))
         if row.speaker in speakers:
@@ -77,7 +80,7 @@ def _session_scores(turns: list[Scored], shares: dict[str, float]) -> dict[str |
     return {
         session: BEST_IN_SESSION[0] * max(each.why.get("keyword", 0.0) for each in members)
         + BEST_IN_SESSION[1] * max(each.why.get("meaning", 0.0) for each in members)
-        + SESSION_COVERAGE * sum(shares[term] for term in {term for each in members for term in each.matched})
+        + SESSION_COVERAGE * math.fsum(shares[term] for term in {term for each in members for term in each.matched})
         for session, members in sessions.items()
     }
 

@@ -75,18 +75,19 @@ def _matches(
     best_meaning = max(meanings.values(), default=0.0)
     scored = []
     for row in pool.rows.values():
-        shares, padded = by_form[row.form], f" {row.terms} "
-        counts = {term: count for term in shares if (count := padded.count(f" {term} "))}
-        implied = OF_THE_KIND * sum(shares[term] for term in _implied(reading, row) if term in shares.keys() - counts)
-        coverage, why = sum(shares[term] for term in counts) + implied, {}
-        if implied:
-            why["kind"] = implied
-        if counts:
+        shares, own = by_form[row.form], row.terms.split()
+        matched, coverage = [*shares.keys() & own], 0.0
+        why: dict[str, float] = {}
+        if matched:
             length = row.length / pool.statistics(row).average_length
-            why["keyword"] = sum(shares[term] * bm25.saturation(n, length) for term, n in counts.items())
+            why["keyword"] = math.fsum([shares[term] * bm25.saturation(own.count(term), length) for term in matched])
+            coverage = math.fsum([shares[term] for term in matched])
+        if reading.kinds and row.form in STATEMENTS and (implied := _implied(reading, set(own)) & shares.keys()):
+            why["kind"] = OF_THE_KIND * math.fsum(shares[term] for term in implied)
+            coverage += why["kind"]
         if meanings:  # a vector may be still to come
             why["meaning"] = meanings.get(row.id, min(coverage, best_meaning))
-        scored.append(Scored(row, _relevance(coverage, meanings.get(row.id)), why, list(counts)))
+        scored.append(Scored(row, _relevance(coverage, meanings.get(row.id)), why, matched))
     # Dividing by the root lifts the best match of a wordy query without making much of a poor one.
     scale = math.sqrt(max((each.why.get("keyword", 0.0) for each in scored), default=0.0))
     for each in scored:
@@ -95,12 +96,9 @@ def _matches(
     return scored
 
 
-def _implied(reading: Reading, row: Candidate) -> set[str]:
-    """The query's terms that a statement answers by naming a product of that kind."""
-    if not reading.kinds or row.form not in STATEMENTS:
-        return set()
-    own = set(row.terms.split())
-    return {term for kind in reading.kinds if kind.is_named_in(own) for term in kind.terms}
+def _implied(reading: Reading, own: set[str]) -> set[str]:
+    """The query's terms that a statement lacks, but answers by naming a product of that kind."""
+    return {term for kind in reading.kinds if kind.is_named_in(own) for term in kind.terms} - own
 
 
 def _relevance(coverage: float, meaning: float | None) -> float:
