@@ -12,6 +12,7 @@ from keptwell.scope.context import Context
 from keptwell.store import conflicts, counts, jobs
 from keptwell.store.filters import Filter
 from keptwell.store.projects import is_withheld
+from keptwell.text.plurals import singular
 from keptwell.text.times import from_micros
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Status:
 
 
 def _counted(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    return ", ".join(f"{count:,} {singular(name) if count == 1 else name}" for name, count in counts.items())
 
 
 def status(context: Context, repository: "RepositoryStatus | None") -> Status:

@@ -6,7 +6,7 @@ import pytest
 from keptwell import KeptwellError, Memory, Turn
 from keptwell.facts import write
 from keptwell.recall import conversation
-from keptwell.records import Draft
+from keptwell.records import Citation, Draft
 
 FACTS = [
     "getUserById caches its result for a minute",
@@ -219,3 +219,12 @@ def test_facts_of_other_origins_do_not_change_a_term_s_rarity(memory):
     write.save_all(memory.context, [Draft(text=f"A heron {verb}", origin="document") for verb in ("flies", "fishes")])
     matches = memory.context.index.match(["heron"], memory.context.here(origins=("user",)), 5)
     assert (matches.rows, matches.frequencies) == (1, {"heron": 1})
+
+
+def test_a_fact_goes_above_its_turn_only_for_what_it_says_itself(memory):
+    said = "Products have a name and a price. We cache products in Redis for an hour."
+    [turn] = memory.add_turns("talk", [Turn("user", said)])
+    fact = write.save(memory.context, Draft(text=said[:33], cites=Citation(turn, 0, 33))).id
+    memory.wait()
+    assert memory.search("how do we cache products?")[0].id == turn
+    assert memory.search("do products have a price?")[0].id == fact

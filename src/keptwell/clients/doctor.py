@@ -67,7 +67,7 @@ def _language_models(memory: Memory, deep: bool) -> Iterator[Check]:
             models.allowance.check()
             if deep:
                 model.ask("Answer with one word.", "Say yes.", str)
-            yield Check(setting, "ok", f"{model.name}{', which answers' * deep}")
+            yield Check(setting, "ok", f"{model.name}, which answers" if deep else model.name)
         except KeptwellError as error:
             yield Check(setting, "fail", str(error))
 

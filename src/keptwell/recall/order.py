@@ -64,7 +64,7 @@ def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:
     by_words = {each.row.fingerprint: each.row.id for each in raw.values()}
     pairs = [(fact.row.id, by_words.get(fact.row.fingerprint, 0)) for fact in facts.values()]
     for fact_id, source in (*pairs, *citations.cited_by(context.db, list(facts))):
-        if source in raw and raw[source].row.form == "turn":
+        if source in raw and raw[source].row.form == "turn" and _answers_as_well(facts[fact_id], raw[source]):
             _lift(facts[fact_id], raw[source].score + _STEP, "above its source")
     ordered = ranked(scored)
     # A repository has chunks on every subject, so among those a fact need not be as clear.
@@ -77,6 +77,11 @@ def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:
             _lift(fact, ordered[place].score + _STEP, "fact")
             ordered = ranked(ordered)
     return ordered
+
+
+def _answers_as_well(fact: Scored, turn: Scored) -> bool:
+    """A long turn may have matched on a part that the fact leaves out."""
+    return fact.relevance >= turn.relevance or set(fact.matched) >= set(turn.matched)
 
 
 def newer_first(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:

@@ -60,7 +60,7 @@ def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = 
         if room >= 0:
             lines.append(notice)
     if left := memories.count(context.db, replace(where, forms=("fact", "note"))) - len(shown):
-        lines.append(f"{left:,} more not shown; search finds them.")
+        lines.append(f"{left:,} {'more ' if shown else ''}not shown; search finds them.")
     title = render.escape(f"Memory for project {shorten(context.project.name, 40)}.")
     return Primed("\n".join([title, *lines]) if lines else "", list(shown.values()))
 

@@ -6,5 +6,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else _plural(noun)}"
 
 
+def singular(plural: str) -> str:
+    return f"{plural[:-3]}y" if plural.endswith("ies") else plural.removesuffix("s")
+
+
 def _plural(noun: str) -> str:
     return f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"

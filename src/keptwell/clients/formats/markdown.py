@@ -19,7 +19,9 @@ def drop(text: str) -> str:
         return text
     old = next(SECTION.finditer(text))
     before = text[: old.start()]
-    return before + "\n" * (bool(before) and not before.endswith("\n")) + text[old.end() :]
+    if before and not before.endswith("\n"):
+        before += "\n"
+    return before + text[old.end() :]
 
 
 def _has_section(text: str) -> bool:

@@ -22,11 +22,10 @@ def put(text: str, key: str, item: dict[str, Any]) -> str:
         edited = f"{text.rstrip()}\n{key}:\n  - {line}\n".lstrip("\n")
     elif not isinstance(node := found[1], yaml.SequenceNode):
         blank = text[: node.start_mark.index] + text[node.end_mark.index :]
-        edited = _insert(
-            blank + "\n" * (not blank.endswith("\n")), _next_line(blank, node.start_mark.index), f"  - {line}\n"
-        )
+        ended = blank if blank.endswith("\n") else f"{blank}\n"
+        edited = _insert(ended, _next_line(blank, node.start_mark.index), f"  - {line}\n")
     elif node.flow_style:
-        edited = _insert(text, node.start_mark.index + 1, line + ", " * bool(node.value))
+        edited = _insert(text, node.start_mark.index + 1, f"{line}, " if node.value else line)
     else:
         dash = _dash(text, node.value[0])
         edited = _insert(text, dash, f"- {line}\n{text[_line_start(text, dash) : dash]}")
