@@ -17,7 +17,8 @@ SESSION_COVERAGE = 0.28
 SPEAKER = 0.33
 SUBSTANCE = 0.11
 """For each factor of e in length, up to `_FULL_TERMS`: a few words are seldom the answer."""
-TELLS_WHEN = 0.33
+TELLS_WHEN, TELLS_OF_AN_EVENT = 0.37, 0.08
+"""For a turn that gives a time, if the query asks for one and if it does not."""
 ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
 
 _BORROWED = 0.7
@@ -53,7 +54,7 @@ def rescore(turns: list[Scored], text: str, speakers: set[str], shares: dict[str
     own = {_place(each): (each.why.get("keyword", 0.0), each.why.get("meaning", 0.0), each.relevance) for each in turns}
     sessions = _session_scores(turns, shares)
     unscored = (*(_UNSCORED if any("meaning" in each.why for each in turns) else (0.0, 0.0)), 0.0)
-    asks_when = _ASKS_WHEN.match(text)
+    tells_when = TELLS_WHEN if _ASKS_WHEN.match(text) else TELLS_OF_AN_EVENT
     for each in turns:
         row, (session, position) = each.row, _place(each)
         each.why = {name: part * OWN[name == "meaning"] for name, part in each.why.items()}
@@ -69,8 +70,8 @@ def rescore(turns: list[Scored], text: str, speakers: set[str], shares: dict[str
             each.why["brevity"] = SUBSTANCE * math.log((row.length + 1) / (_FULL_TERMS + 1))
         if row.speaker in speakers:
             each.why["speaker"] = SPEAKER
-        if asks_when and not _TIME_TERMS.isdisjoint(row.terms.split()):
-            each.why["tells when"] = TELLS_WHEN
+        if not _TIME_TERMS.isdisjoint(row.terms.split()):
+            each.why["tells when"] = tells_when
 
 
 def _session_scores(turns: list[Scored], shares: dict[str, float]) -> dict[str | None, float]:

@@ -23,7 +23,7 @@ SCORE_PARTS = {
     "neighbours": "The messages beside it match too.",
     "session": "Its conversation is on the subject.",
     "brevity": "A short message says less.",
-    "tells when": "The query asks when, and it gives a time.",
+    "tells when": "It says when something happened.",
     "speaker": "The query names its speaker.",
     "period": "It falls in the period that the query names.",
     "stated": "Someone stated it on purpose.",
