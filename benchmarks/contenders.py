@@ -23,10 +23,11 @@ class Keptwell:
     def write(self, text: str) -> None:
         self._memory.remember(text)
 
-    def load(self, texts: list[str]) -> None:
-        from keptwell import Turn
+    def write_turn(self, text: str) -> None:
+        self._add_turns([text])
 
-        self._memory.add_turns("bulk", [Turn("user", text) for text in texts])
+    def load(self, texts: list[str]) -> None:
+        self._add_turns(texts)
         self._memory.wait()
 
     def load_facts(self, texts: list[str]) -> None:
@@ -35,6 +36,11 @@ class Keptwell:
 
     def search(self, query: str) -> None:
         self._memory.search(query, limit=10)
+
+    def _add_turns(self, texts: list[str]) -> None:
+        from keptwell import Turn
+
+        self._memory.add_turns("talk", [Turn("user", text) for text in texts])
 
 
 class Mem0:
@@ -57,7 +63,7 @@ class Mem0:
     def load(self, texts: list[str]) -> None:
         self._memory.add([{"role": "user", "content": text} for text in texts], user_id="user", infer=False)
 
-    load_facts = load
+    write_turn, load_facts = write, load
 
     def search(self, query: str) -> None:
         self._memory.search(query, filters={"user_id": "user"}, top_k=10)
@@ -83,7 +89,8 @@ def measure(system: Keptwell | Mem0, workload: dict) -> dict[str, float]:
         "load": load,
         "search": search,
         "memory": resident,
-        "write": median(timed(system.write, workload["writes"])),
+        "write": median(timed(system.write, workload["writes"][::2])),
+        "turn": median(timed(system.write_turn, workload["writes"][1::2])),
     }
 
 

@@ -25,7 +25,7 @@ def run(name: str, python: str, texts: corpus.Corpus, size: int, method: str = "
         "method": method,
         "texts": texts.sentences[:size],
         "questions": texts.questions if size <= 1_000 else texts.questions[:30],
-        "writes": texts.sentences[size : size + 100],
+        "writes": texts.sentences[size : size + 200],
     }
     with tempfile.TemporaryDirectory() as home:
         done = subprocess.run(
@@ -57,6 +57,7 @@ def main() -> None:
         compare(f"Bulk load of 1,000 {form}", ours["load"], theirs["load"])
         compare(f"Search p50 among 1,000 {form}", ours["search"], theirs["search"])
         compare(f"One acknowledged fact, p50, after the {form}", ours["write"], theirs["write"])
+    compare("One acknowledged turn, p50", ours["turn"], theirs["turn"])
     if options.memory:
         ours, theirs = run("keptwell", sys.executable, texts, 10_000), run("mem0", options.mem0, texts, 10_000)
         compare("Resident memory at 10,000", ours["memory"], theirs["memory"], "MB")

@@ -17,6 +17,8 @@ from keptwell.store.filters import Filter
 
 RRF_K = 60
 DEPTH = 40
+RAW_DEPTH = 24
+"""A turn brings its neighbours, so fewer are drawn, unless the search is deep."""
 REACH = 2
 """How many turns on each side of a match are scored with it."""
 TOLD_WITHIN = timedelta(days=7)
@@ -49,11 +51,12 @@ class Pool:
 
 def gather(context: Context, query: Query, reading: Reading) -> Pool:
     """Statements and raw text are drawn apart, so that no amount of the one hides the other."""
-    pool, depth = Pool(), max(DEPTH, 2 * (query.offset + query.limit))
+    pool, wanted = Pool(), 2 * (query.offset + query.limit)
     forms = query.where.forms or FORMS
     if stated := tuple(form for form in forms if form in STATEMENTS):
-        _add_statements(context, pool, reading, replace(query.where, forms=stated), depth)
+        _add_statements(context, pool, reading, replace(query.where, forms=stated), max(DEPTH, wanted))
     if raw := tuple(form for form in forms if form not in STATEMENTS):
+        depth = max(DEPTH if query.deep else RAW_DEPTH, wanted)
         _add_raw_text(context, pool, query, reading, replace(query.where, forms=raw), depth)
     return pool
 
@@ -82,7 +85,8 @@ def _add_raw_text(context: Context, pool: Pool, query: Query, reading: Reading, 
     ids = [*_fused(context, reading, where, depth, pool.raw), *_in_period(context, reading, where, depth // 4)]
     _load(context, pool, ids)
     if turns := [each for each in ids if each in pool.rows and pool.rows[each].form == "turn"]:
-        _load(context, pool, candidates.around(context.db, turns[:_LEADING_TURNS], REACH, where))
+        leading = turns[: min(depth * 2 // 5, _LEADING_TURNS)]
+        _load(context, pool, candidates.around(context.db, leading, REACH, where))
 
 
 def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:
