@@ -32,14 +32,29 @@ def assert_whole(memory, release, tmp_path):
     assert shop.remember("we switched from pnpm to bun").replaced == [current.id]
 
 
+def put_in(home, release):
+    home.mkdir()
+    (home / "keptwell.db").write_bytes(gzip.decompress((release / "keptwell.db.gz").read_bytes()))
+
+
+def schema(home):
+    with Memory.open(home) as memory:
+        return sorted(memory.context.db.rows("SELECT name, sql FROM sqlite_schema WHERE sql IS NOT NULL"))
+
+
 def test_the_current_format_has_a_fixture():
     assert (STORES / f"format-{migrations.latest()}").is_dir()
 
 
 @released
+def test_a_released_store_gets_the_schema_of_a_new_one(release, home, tmp_path):
+    put_in(home, release)
+    assert schema(home) == schema(tmp_path / "new")
+
+
+@released
 def test_a_released_store_opens_whole(release, home, tmp_path, embedding_model):
-    home.mkdir()
-    (home / "keptwell.db").write_bytes(gzip.decompress((release / "keptwell.db.gz").read_bytes()))
+    put_in(home, release)
     with Memory.open(home) as memory:
         uids = [each["uid"] for each in records(release / "export.jsonl") if each["record"] == "memory"]
         assert [memory.get(uid).id for uid in uids[:3]] == [1, 2, 3]
