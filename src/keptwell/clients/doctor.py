@@ -10,6 +10,7 @@ from keptwell.clients.registry import Registry
 from keptwell.errors import KeptwellError
 from keptwell.memory import Memory
 from keptwell.status import Status
+from keptwell.text.plurals import counted
 
 
 def examine(home: Path, deep: bool) -> Iterator[Check]:
@@ -35,7 +36,9 @@ def _store(memory: Memory, status: Status, deep: bool) -> Check:
     if status.access_problem:
         return Check("store", "fail", status.access_problem)
     sound = "; integrity checked" if deep else ""
-    return Check("store", "ok", f"{status.store}, {status.counts['memories']:,} memories in {status.workspace}{sound}")
+    return Check(
+        "store", "ok", f"{status.store}, {counted(status.counts['memories'], 'memory')} in {status.workspace}{sound}"
+    )
 
 
 def _embedder(memory: Memory, status: Status, deep: bool) -> Check:
