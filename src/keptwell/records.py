@@ -15,6 +15,8 @@ Ending = Literal["superseded", "retracted", "forgotten", "outdated"]
 Visibility = Literal["shared", "private"]
 
 FORMS: tuple[str, ...] = get_args(Form)
+STATEMENTS = ("fact", "note")
+"""The forms that state something on their own. The others are raw text."""
 TYPES = (
     "decision",
     "preference",
@@ -29,6 +31,8 @@ TYPES = (
     "context",
     "fact",
 )
+STANDING = ("instruction", "preference")
+"""The types that make a standing instruction, when their origin is trusted."""
 CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.9}
 TRUSTED: tuple[Origin, ...] = ("user", "agent")
 """The origins that may retire the user's facts and set standing instructions."""

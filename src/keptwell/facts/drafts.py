@@ -6,7 +6,7 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
-from keptwell.records import GLOBAL, TRUSTED, TYPES, UNFILED, Draft, Visibility, new_uid
+from keptwell.records import GLOBAL, STANDING, STATEMENTS, TRUSTED, TYPES, UNFILED, Draft, Visibility, new_uid
 from keptwell.scope.context import Context
 from keptwell.scope.narrow import checked_confidence, checked_switch
 from keptwell.store import memories
@@ -17,12 +17,10 @@ from keptwell.text.tags import domain_of
 from keptwell.text.times import moment, now, to_micros
 from keptwell.text.types import infer_type
 
-STANDING = ("instruction", "preference")
-
 
 def prepare(context: Context, draft: Draft) -> Draft:
     """The draft as it will be stored, with its type, time and visibility filled in."""
-    statement = draft.form in ("fact", "note")
+    statement = draft.form in STATEMENTS
     if statement:
         text = redact(checked(draft.text, draft.form))
         if only_redactions(text):

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.records import Ending, Record
+from keptwell.records import STATEMENTS, Ending, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories
 from keptwell.text.clean import clean, quoted
@@ -33,7 +33,7 @@ def end(
     following = successor.id if successor else record.superseded_by
     change(context, record, ended=ending, valid_to=to_micros(until), superseded_by=following)
     citations.refresh_cited(context.db, record.id)
-    if record.form in ("fact", "note"):
+    if record.form in STATEMENTS:
         citations.bury(context.db, record, now() if ending == "forgotten" else until)
 
 

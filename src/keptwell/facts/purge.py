@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from keptwell.errors import StoreError
 from keptwell.facts import lifecycle, vectors
-from keptwell.records import Record
+from keptwell.records import STATEMENTS, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, memories
 from keptwell.store.engine import Store
@@ -69,7 +69,7 @@ def _facts_left(context: Context, wordings: list[str], drawn_from_it: list[int])
     """Other facts and notes say things of their own, so they are named and not erased."""
     ids = set(drawn_from_it)
     for wording in wordings:
-        ids.update(each.id for each in repeats(context.db, wording, context.workspace, ("fact", "note")))
+        ids.update(each.id for each in repeats(context.db, wording, context.workspace, STATEMENTS))
     if not ids:
         return []
     return [f"other memories that repeat it or came from it: {', '.join(map(str, sorted(ids)))}"]

@@ -3,7 +3,7 @@
 from keptwell.errors import InvalidInput
 from keptwell.facts import lifecycle, remember
 from keptwell.graph.stating import Statement
-from keptwell.records import Draft, Record, Saved
+from keptwell.records import STATEMENTS, Draft, Record, Saved
 from keptwell.scope.context import Context
 from keptwell.text.times import Moment, moment
 
@@ -20,7 +20,7 @@ def end_fact(context: Context, memory_id: lifecycle.Id) -> Record:
     """Mark a fact as no longer true. Unlike a forgotten one, it stays in history with its relations."""
     with context.db.transaction():
         record = lifecycle.get(context, memory_id)
-        if record.form not in ("fact", "note"):
+        if record.form not in STATEMENTS:
             raise InvalidInput(f"Memory {record.id} is a {record.form}, and only a fact or a note can be ended.")
         if record.current:
             lifecycle.end(context, record, "retracted")

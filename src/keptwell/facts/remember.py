@@ -6,8 +6,8 @@ from dataclasses import replace
 from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, write
-from keptwell.facts.drafts import STANDING, checked_type
-from keptwell.records import TRUSTED, Draft, Origin, Record, Saved, Turn
+from keptwell.facts.drafts import checked_type
+from keptwell.records import STANDING, TRUSTED, Draft, Origin, Record, Saved, Turn
 from keptwell.scope import places, projects
 from keptwell.scope.context import Context
 from keptwell.scope.narrow import checked_switch

@@ -7,7 +7,7 @@ from datetime import datetime
 from keptwell.errors import InvalidInput
 from keptwell.facts import lifecycle
 from keptwell.graph.anchors.warnings import adrift, warnings_for
-from keptwell.records import Conflict, Record
+from keptwell.records import STATEMENTS, Conflict, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, usage
 from keptwell.store.filters import Filter
@@ -40,7 +40,7 @@ def survival(record: Record, at: datetime) -> float:
 
 def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
     """Facts and notes whose code is gone, then those long unused for their type. Age lists a memory, never hides it."""
-    where = replace(where, forms=("fact", "note"))
+    where = replace(where, forms=STATEMENTS)
     cutoffs = {name: _cutoff(*curve) for name, curve in CURVES.items()}
     lost = adrift(context, where, limit)
     where = replace(where, hidden=tuple(record.id for record, _ in lost))

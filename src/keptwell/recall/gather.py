@@ -8,7 +8,7 @@ from datetime import timedelta
 from keptwell.recall import conversation
 from keptwell.recall.kinds import product_terms
 from keptwell.recall.query import Query, Reading
-from keptwell.records import FORMS
+from keptwell.records import FORMS, STATEMENTS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
 from keptwell.store.candidates import Candidate
@@ -23,7 +23,6 @@ REACH = 2
 """How many turns on each side of a match are scored with it."""
 TOLD_WITHIN = timedelta(days=7)
 """How long after a period people still tell of it."""
-STATEMENTS = ("fact", "note")
 _LEADING_TURNS = 16
 _NOTHING = Matches([], {}, 0, 1.0)
 

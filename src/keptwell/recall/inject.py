@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from keptwell.errors import InvalidInput
 from keptwell.recall import order, prompts
-from keptwell.recall.gather import STATEMENTS, Pool, gather
+from keptwell.recall.gather import Pool, gather
 from keptwell.recall.query import Query, Reading, read
 from keptwell.recall.scored import Scored
 from keptwell.recall.search import hits
 from keptwell.recall.topics import implied_terms
-from keptwell.records import Hit
+from keptwell.records import STATEMENTS, Hit
 from keptwell.scope.context import Context
 from keptwell.text.clean import clean
 

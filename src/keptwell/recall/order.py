@@ -2,10 +2,10 @@
 
 import math
 
-from keptwell.recall.gather import STATEMENTS, Pool
+from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query
 from keptwell.recall.scored import Scored
-from keptwell.records import TRUSTED
+from keptwell.records import STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories
 

@@ -7,13 +7,12 @@ from typing import Any
 from keptwell import limits
 from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.recall import render
-from keptwell.records import TRUSTED, Hit, Record
+from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, jobs, memories
 from keptwell.store.filters import Filter
 from keptwell.text.clean import count_tokens, shorten
 
-STANDING = ("instruction", "preference")
 DECISIONS = ("decision", "architecture")
 _PEOPLE = (*TRUSTED, "git", "notes")
 _MOST_STANDING = 200
@@ -59,7 +58,7 @@ def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = 
         room -= count_tokens(notice) + 1
         if room >= 0:
             lines.append(notice)
-    if left := memories.count(context.db, replace(where, forms=("fact", "note"))) - len(shown):
+    if left := memories.count(context.db, replace(where, forms=STATEMENTS)) - len(shown):
         lines.append(f"{left:,} {'more ' if shown else ''}not shown; search finds them.")
     title = render.escape(f"Memory for project {shorten(context.project.name, 40)}.")
     return Primed("\n".join([title, *lines]) if lines else "", list(shown.values()))

@@ -3,10 +3,10 @@
 import math
 
 from keptwell.recall import conversation
-from keptwell.recall.gather import STATEMENTS, TOLD_WITHIN, Pool
+from keptwell.recall.gather import TOLD_WITHIN, Pool
 from keptwell.recall.query import Query, Reading, understands
 from keptwell.recall.scored import Scored
-from keptwell.records import FORMS, TRUSTED
+from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import usage
 from keptwell.store.candidates import Candidate

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.records import GLOBAL, UNFILED, Project, Record
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Project, Record
 from keptwell.scope import projects
 from keptwell.scope.context import Context
 from keptwell.store import aliases, memories, pods
@@ -30,7 +30,7 @@ def records_of(context: Context, members: Sequence[int | str]) -> list[Record]:
 
 
 def move(context: Context, records: Sequence[Record], project: Project) -> None:
-    if any(record.form not in ("fact", "note") for record in records):
+    if any(record.form not in STATEMENTS for record in records):
         raise InvalidInput("Only facts and notes can move to another project. Ingest a document there instead.")
     projects.register(context.db, project)
     private = {"visibility": "private"} if project.uid in (GLOBAL, UNFILED) else {}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from keptwell import git
+from keptwell.records import STATEMENTS
 from keptwell.scope.context import Context
 from keptwell.store import aliases, mentions, pods
 from keptwell.text.clean import clean
@@ -32,7 +33,7 @@ def git_address(context: Context, name: str) -> str | None:
 
 def gathered(context: Context, name: str, other_names: Sequence[str], *, by_first_name: bool) -> list[int]:
     """The facts and notes, ended ones too, that hold one of a person's names as a whole word. Newest first."""
-    where = context.everywhere(forms=("fact", "note"), history=True)
+    where = context.everywhere(forms=STATEMENTS, history=True)
     merged = aliases.load(context.db, where).group(key_of(name))
     names = [name, *other_names, *(each.name for each in mentions.describe(context.db, where, merged).values())]
     patterns = [rf"(?i:{re.escape(each.removeprefix('@'))})" for each in names]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.records import GLOBAL, UNFILED, Project, Record
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Project, Record
 from keptwell.scope import membership, people, projects
 from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod
 from keptwell.scope.context import Context
@@ -47,7 +47,7 @@ class Pods:
             found = replace(found, metadata={"name": found.name, "email": address} | found.metadata)
         return PodContents(
             replace(found, memories=memories.count(db, where)),
-            memories.newest(db, replace(where, forms=("fact", "note")), limit, offset),
+            memories.newest(db, replace(where, forms=STATEMENTS), limit, offset),
             pods.documents_in(db, where, limit),
         )
 

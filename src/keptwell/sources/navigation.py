@@ -8,7 +8,7 @@ from dataclasses import replace
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts import lifecycle
 from keptwell.recall.render import escape, line
-from keptwell.records import Record
+from keptwell.records import STATEMENTS, Record
 from keptwell.scope import projects
 from keptwell.scope.context import Context
 from keptwell.sources import browsing
@@ -53,7 +53,7 @@ def _project(context: Context, name: str) -> View:
     sizes = overview.forms_by_project(context.db, context.workspace).get(project.uid, Counter())
     found = sorted(browsing.listing(context, "auto", project.uid), key=lambda each: -each.chunks)
     topics = overview.topics(context.db, where)
-    facts = memories.newest(context.db, context.everywhere(projects=(project.uid,), forms=("fact", "note")), 5)
+    facts = memories.newest(context.db, context.everywhere(projects=(project.uid,), forms=STATEMENTS), 5)
     lines = [f"Project {project.name}: {_sizes(sizes)}", *_topic_section(topics)]
     lines += _section("Sources", [document_line(each) for each in found]) + _memory_section("Latest facts", facts)
     return lines, [*_topic_steps(topics), *_source_steps(found), _call("search", query="...", project=name)]
@@ -69,7 +69,7 @@ def _topic(context: Context, name: str) -> View:
     sources: Counter[str] = sum((overview.chunks_by_source(context.db, where) for where in filters), Counter())
     found = [each for each in browsing.listing(context, "global") if each.uid in sources]
     found.sort(key=lambda each: -sources[each.uid])
-    stated = (replace(where, forms=("fact", "note")) for where in filters)
+    stated = (replace(where, forms=STATEMENTS) for where in filters)
     facts = list({each.id: each for where in stated for each in memories.newest(context.db, where, SHOWN)}.values())
     lines = [f"Topic {topic}: {topics[topic]:,} in all"]
     lines += _section("Sources", [document_line(each) for each in found]) + _memory_section("Facts", facts)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from keptwell.errors import KeptwellError, StoreError
+from keptwell.records import STATEMENTS
 from keptwell.scope.context import Context
 from keptwell.store.erase import Blank, blank_values
 from keptwell.store.sqlite.backup import back_up
@@ -54,7 +55,7 @@ def _without(path: Path, uids: Collection[str], blanks: list[Blank]) -> Iterator
         if any(entry.get(key) in uids for key in ("uid", "memory", "first", "second")):
             continue
         kept = entry | {key: None for key in ("superseded_by", "cited") if entry.get(key) in uids}
-        if entry.get("form") not in ("fact", "note"):
+        if entry.get("form") not in STATEMENTS:
             for blank in blanks:
                 kept |= {key: blank_values(kept[key], blank) for key in _WORDS if key in kept}
         if entry.get("record") == "memory" and kept["text"] != entry["text"]:

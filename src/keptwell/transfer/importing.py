@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.facts import vectors
-from keptwell.records import Citation, Project
+from keptwell.records import STATEMENTS, Citation, Project
 from keptwell.scope.context import Context
 from keptwell.store import citations, erasures, memories, moving
 from keptwell.store.erase import blank_values
@@ -154,7 +154,7 @@ class _Reader:
 
     def _was_purged(self, row: dict[str, Any]) -> bool:
         """Whether this store has erased the fact or note since the export was made."""
-        if row["form"] not in ("fact", "note"):
+        if row["form"] not in STATEMENTS:
             return False
         workspace, project, text = row["workspace"], row["project"], row["text"]
         buried_at = citations.buried_at(self._db, workspace, project, text)

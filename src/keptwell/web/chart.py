@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
 
+from keptwell.records import STATEMENTS
+
 MOST_BARS = 60
 LEAST_DAYS = 30
-STATED = ("fact", "note")
 
 
 @dataclass
@@ -42,8 +43,8 @@ def chart(activity: Mapping[date, Mapping[str, int]], today: date) -> Chart:
     for day, forms in activity.items():
         if edges[0] <= day < edges[-1]:
             bar = bars[bisect_right(edges, day) - 1]
-            bar.stated += sum(count for form, count in forms.items() if form in STATED)
-            bar.other += sum(count for form, count in forms.items() if form not in STATED)
+            bar.stated += sum(count for form, count in forms.items() if form in STATEMENTS)
+            bar.other += sum(count for form, count in forms.items() if form not in STATEMENTS)
     return Chart(unit, bars)
 
 

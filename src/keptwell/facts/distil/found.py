@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from keptwell.facts.distil.dates import with_absolute_dates
-from keptwell.records import TRUSTED, Origin
+from keptwell.records import STANDING, TRUSTED, Origin
 from keptwell.text.redact import redact
 from keptwell.text.types import infer_type
 
@@ -42,4 +42,4 @@ def standalone(text: str, at: datetime) -> str:
 def type_for(text: str, origin: Origin, suggested: str | None = None) -> str:
     """A rule that the user did not give is a convention at most, never a standing instruction."""
     found = suggested or ("instruction" if _STANDING.search(text) else infer_type(text))
-    return "pattern" if found in ("instruction", "preference") and origin not in TRUSTED else found
+    return "pattern" if found in STANDING and origin not in TRUSTED else found

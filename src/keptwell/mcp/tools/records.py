@@ -10,7 +10,7 @@ from keptwell.mcp import replies
 from keptwell.mcp.parameters import Range
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
-from keptwell.records import GLOBAL, UNFILED, Hit, Record
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Hit, Record
 from keptwell.text.clean import count_tokens, shorten
 
 Limit = Annotated[int, Range(1, 100)]
@@ -83,9 +83,7 @@ def list_recent(
     agent_id: str | None = None,
 ) -> str:
     """The newest facts and notes, as a compact index."""
-    records = memory.recent(
-        limit, scope="global", form=("fact", "note"), project=repo, tag=tag, type=type, agent=agent_id
-    )
+    records = memory.recent(limit, scope="global", form=STATEMENTS, project=repo, tag=tag, type=type, agent=agent_id)
     return _array([_index(record) for record in records])
 
 

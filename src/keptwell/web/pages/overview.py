@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
+from keptwell.records import STATEMENTS
 from keptwell.text.clean import count_tokens
 from keptwell.text.times import now
 from keptwell.web.chart import chart
@@ -36,7 +37,7 @@ def show(visit: Visit) -> Response:
         chart=chart(activity, now().date()),
         told=[_line(text) for text in _LINE_START.split(told) if text],
         tokens=count_tokens(told),
-        recent=memory.recent(RECENT, scope=visit.scope, form=("fact", "note")),
+        recent=memory.recent(RECENT, scope=visit.scope, form=STATEMENTS),
         captured=memory.count(scope=visit.scope, form="fact", unconfirmed=True),
         status=memory.status(),
         capture=memory.capture.status(),
