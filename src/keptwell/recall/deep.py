@@ -42,12 +42,12 @@ def reread(context: Context, query: Query, scored: list[Scored]) -> list[Scored]
 
 
 def _judged(context: Context, query: Query, reranker: Reranker, records: list[Record]) -> dict[int, float]:
-    leads = _leads(context, query, records)
+    turns = {(each.session, each.position or 0): each.id for each in records if each.form == "turn"}
+    leads = _leads(context, query, turns)
     plain = {record.id: _said(record.speaker, record.text) for record in records}
     led = {each: f"{leads[each]} {text}" if each in leads else text for each, text in plain.items()}
     texts = list({*plain.values(), *led.values()})
     logits = dict(zip(texts, reranker.score(query.text, texts), strict=True))
-    turns = {(each.session, each.position or 0): each.id for each in records if each.form == "turn"}
     judged = {}
     for record in records:
         alone = in_session = logits[plain[record.id]]
@@ -65,9 +65,8 @@ def _own_match(scored: Scored) -> float:
     return match if scored.row.form == "turn" else match * _TURN_SHARE
 
 
-def _leads(context: Context, query: Query, records: list[Record]) -> dict[int, str]:
-    """For each turn, how the one before it ended."""
-    turns = {(each.session, each.position): each.id for each in records if each.form == "turn"}
+def _leads(context: Context, query: Query, turns: dict[tuple[str | None, int], int]) -> dict[int, str]:
+    """For each turn, how the one before it ended. `turns` holds their ids by session and position."""
     near = memories.load(context.db, candidates.around(context.db, [*turns.values()], 1, query.where)) if turns else []
     following = ((turns.get((each.session, (each.position or 0) + 1)), each) for each in near)
     return {turn: _said(before.speaker, before.text[-_CONTEXT_CHARS:]) for turn, before in following if turn}

@@ -1,6 +1,5 @@
 """Choose the rows worth scoring: the best by keyword and by vector, fused by reciprocal rank."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -38,14 +37,6 @@ class Pool:
     def statistics(self, row: Candidate) -> Matches:
         """Term frequencies among rows of the same kind, so that indexing a repository changes no fact's score."""
         return self.stated if row.form in STATEMENTS else self.raw
-
-    @property
-    def frequencies(self) -> Counter[str]:
-        return Counter(self.stated.frequencies)
-
-    @property
-    def searched(self) -> int:
-        return self.stated.rows
 
 
 def gather(context: Context, query: Query, reading: Reading) -> Pool:

@@ -64,7 +64,7 @@ def _best(
     narrowed = replace(query, where=replace(query.where, origins=origins))
     pool = gather(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied})))
     # The more facts there are, the likelier it is that one looks related by chance.
-    bar += 0.025 * math.log(min(max(pool.searched / _FEW_FACTS, 1), 50))
+    bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
     found = [each for each in _score(context, reading, pool, implied) if each.score >= bar]
     found = order.current_versions(context, query, order.ranked(found))
     return order.newer_first(
@@ -75,7 +75,7 @@ def _best(
 def _score(context: Context, reading: Reading, pool: Pool, implied: set[str]) -> list[Scored]:
     if not pool.rows:
         return []
-    terms, rare = reading.terms, max(pool.searched / _FEW_FACTS, 1)
+    terms, rare = reading.terms, max(pool.stated.rows / _FEW_FACTS, 1)
     # In a long prompt, some word or other is bound to match.
     dilution = min(1.0, _FEW_TERMS / len(terms)) ** 0.5
     cosines = {} if reading.vector is None else context.index.similarities(reading.model, reading.vector, [*pool.rows])
@@ -83,7 +83,7 @@ def _score(context: Context, reading: Reading, pool: Pool, implied: set[str]) ->
     for row in pool.rows.values():
         own = set(row.terms.split())
         # Steeper than BM25, because the project's own nouns are in many facts and in most prompts.
-        rarities = [rare / max(pool.frequencies[term], rare) for term in terms if term in own]
+        rarities = [rare / max(pool.stated.frequencies.get(term, 0), rare) for term in terms if term in own]
         shared = min(sum(rarities), 2.5)
         why = {"keyword": WORD * shared * dilution, "topic": TOPIC * dilution * bool(own & implied)}
         if row.id in cosines:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from keptwell.store import candidates
 from keptwell.store.engine import Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.sqlite.arrays import Ids, parse_ids
@@ -115,11 +116,9 @@ class Searcher:
 
     def _best(self, ids: Ids, scores: Scores, where: Filter, limit: int) -> list[int] | None:
         """The top rows that pass the filter, or None if it is so selective that listing all that pass is quicker."""
-        sql, params = where.sql()
-        check = f"SELECT id FROM memories AS m NOT INDEXED WHERE m.id IN ? AND {sql}"
         for tried in (limit + limit // 4, limit * 16):
             top = _top(ids, scores, tried).tolist()
-            passed = {each for (each,) in self._db.rows(check, [top, *params])} if top else set()
+            passed = set(candidates.passing(self._db, top, where)) if top else set()
             if len(passed) >= limit or len(top) == len(ids):
                 return [each for each in top if each in passed][:limit]
         return None
