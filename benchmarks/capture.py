@@ -1,15 +1,13 @@
 """Which of a user's messages become facts, with no LLM? The control keeps any message with a tell-tale word."""
 
-import argparse
 import json
 import os
 import re
 import uuid
-from pathlib import Path
 from typing import Any
 
+from benchmarks.labelled import HALVES, parser_for
 from benchmarks.scratch import scratch_memory
-from benchmarks.updates import HALVES
 from keptwell import Memory
 from keptwell.hooks import payloads, respond
 
@@ -39,12 +37,8 @@ def captured(memory: Memory, message: str) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="capture.jsonl, or the folder that holds it")
-    parser.add_argument("--rows", choices=HALVES, default="all")
-    parser.add_argument("--recall-mode", default="hybrid", help="lexical measures it with no embedding model")
-    options = parser.parse_args()
-    lines = (options.data / "capture.jsonl" if options.data.is_dir() else options.data).read_text("utf-8").splitlines()
+    options = parser_for("capture.jsonl", __doc__).parse_args()
+    lines = options.data.read_text("utf-8").splitlines()
     rows = [json.loads(line) for line in lines[HALVES[options.rows]]]
     with scratch_memory(recall_mode=options.recall_mode) as memory:
         kept = [captured(memory, row["message"]) for row in rows]

@@ -1,6 +1,5 @@
 """Does a prompt bring the facts that it needs, and nothing when it needs none?"""
 
-import argparse
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +7,8 @@ from statistics import mean
 from typing import Any
 
 from benchmarks.control import Fts5
+from benchmarks.labelled import HALVES, parser_for
 from benchmarks.scratch import scratch_memory
-from benchmarks.updates import HALVES
 from keptwell import Memory, Turn
 
 Injector = Callable[[str], list[int | None]]
@@ -35,14 +34,11 @@ def injectors(memory: Memory, facts: list[dict[str, Any]]) -> dict[str, Injector
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="injection.json, or the folder that holds it")
-    parser.add_argument("--rows", choices=HALVES, default="all")
-    parser.add_argument("--recall-mode", default="hybrid", help="lexical measures it with no embedding model")
+    parser = parser_for("injection.json", __doc__)
     parser.add_argument("--conversations", type=Path, help="DevMemBench's sessions.json, stored in another project")
     parser.add_argument("--repository", type=Path, help="a folder to ingest into the same project")
     options = parser.parse_args()
-    data = json.loads((options.data / "injection.json" if options.data.is_dir() else options.data).read_text("utf-8"))
+    data = json.loads(options.data.read_text("utf-8"))
     with scratch_memory(recall_mode=options.recall_mode) as memory:
         for number, session in enumerate(
             json.loads(options.conversations.read_bytes()) if options.conversations else ()

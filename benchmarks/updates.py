@@ -1,15 +1,12 @@
 """Do corrections win, repeats merge and near-misses survive? All pairs go into one store, with no LLM."""
 
-import argparse
 import json
 from collections import Counter
-from pathlib import Path
 
 from benchmarks.control import Fts5
+from benchmarks.labelled import HALVES, parser_for
 from benchmarks.scratch import scratch_memory
 from keptwell import Memory
-
-HALVES = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
 
 
 def comes_first(ranking: list[int], new: int, old: int) -> bool:
@@ -37,12 +34,8 @@ def measure(memory: Memory, pairs: list[dict[str, str]]) -> dict[str, Counter[st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="updates.jsonl, or the folder that holds it")
-    parser.add_argument("--rows", choices=HALVES, default="all")
-    parser.add_argument("--recall-mode", default="hybrid", help="lexical measures it with no embedding model")
-    options = parser.parse_args()
-    lines = (options.data / "updates.jsonl" if options.data.is_dir() else options.data).read_text("utf-8").splitlines()
+    options = parser_for("updates.jsonl", __doc__).parse_args()
+    lines = options.data.read_text("utf-8").splitlines()
     with scratch_memory(recall_mode=options.recall_mode) as memory:
         counts = measure(memory, [json.loads(line) for line in lines[HALVES[options.rows]]])
     for verdict, outcomes in counts.items():
