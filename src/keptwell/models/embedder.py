@@ -11,8 +11,10 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from keptwell.models.encoder import Encoder, in_parallel
+from keptwell.models.encoder import Encoder
 from keptwell.models.hub import ModelFiles
+from keptwell.models.kinds import Embedder
+from keptwell.models.threads import in_parallel
 from keptwell.models.vectors import prefixes, unit_rows
 
 DEFAULT_MAX_TOKENS = 256
@@ -45,7 +47,7 @@ class Recipe:
         )
 
 
-class LocalEmbedder:
+class LocalEmbedder(Embedder):
     """A sentence-transformers model. A text's vector never depends on the texts beside it."""
 
     def __init__(self, model: str, files: ModelFiles) -> None:

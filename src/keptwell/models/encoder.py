@@ -1,9 +1,7 @@
 """Run a transformer encoder on ONNX Runtime."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +9,6 @@ from tokenizers import Tokenizer, Truncation
 
 from keptwell.models.hub import ModelFiles
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-MAX_THREADS = 4
-TEXTS_PER_THREAD = 4
 # Longer than any run of characters that can fill the window, so cutting there changes nothing.
 CHARACTERS_PER_TOKEN = 32
 
@@ -49,20 +42,6 @@ class Encoder:
         feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._inputs}
         output: NDArray[np.float32] = self._session.run(self._outputs, feed)[0][0]
         return output
-
-
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Map in order, on several threads when there is enough to do."""
-    threads = min(MAX_THREADS, _usable_cores(), len(items) // TEXTS_PER_THREAD)
-    if threads < 2:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, thread_name_prefix="keptwell-model") as pool:
-        return list(pool.map(work, items))
-
-
-def _usable_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def _encodable(text: str) -> str:

@@ -6,7 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
+from keptwell.models.threads import in_background
+
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     import numpy as np
     from numpy.typing import NDArray
 
@@ -19,6 +23,10 @@ class Embedder(Protocol):
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
         """Return one row of unit length for each text."""
+
+    def start(self, texts: Sequence[str], *, query: bool = False) -> Future[NDArray[np.float32]]:
+        """Begin `embed` on another thread, so that the caller can read the store meanwhile."""
+        return in_background(lambda: self.embed(texts, query=query))
 
 
 class Reranker(Protocol):

@@ -9,6 +9,7 @@ from openai import OpenAI
 
 from keptwell.errors import ModelError
 from keptwell.models.endpoint import DEFAULT_URLS, Endpoint
+from keptwell.models.kinds import Embedder
 from keptwell.models.vectors import prefixes, unit_rows
 
 BATCH = 64
@@ -17,7 +18,7 @@ QUERY_SECONDS = 10
 BULK_SECONDS = 120
 
 
-class RemoteEmbedder:
+class RemoteEmbedder(Embedder):
     """Unlike a local embedder, `embed` raises ModelError when the server fails."""
 
     def __init__(self, endpoint: Endpoint) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from keptwell.models.encoder import Encoder, in_parallel
+from keptwell.models.encoder import Encoder
 from keptwell.models.hub import ModelFiles
+from keptwell.models.threads import in_parallel
 
 MAX_TOKENS = 320
 
