@@ -18,8 +18,8 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 def clean(text: str) -> str:
     """Return text that is safe to store and print: NFC, `\\n` line ends, nothing invisible, no lone surrogate."""
-    if text.isascii() and text.isprintable():
-        return text
+    if text.replace("\n", " ").replace("\t", " ").isprintable():  # all that is removed below is unprintable
+        return unicodedata.normalize("NFC", text)
     if _SURROGATES.search(text):
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = _LINE_ENDS.sub("\n", _TERMINAL_CODES.sub("", text))

@@ -21,11 +21,16 @@ _EXAMPLE = re.compile(r"\W*+(?:(?:secret|text|content|like this)\W*+)?")
 # the cap keeps the time linear for text that was built not to.
 _MAX_PASSES = 6
 _MAX_REPEATED = 50
+_MAX_KNOWN = 4_096
+_known_clean: set[tuple[int, int]] = set()
+"""Length and hash of recent texts with nothing to remove, since each stage on the way to the store redacts."""
 
 
 def redact(text: str) -> str:
     """Return the text with secrets as `[redacted]` and `<private>` spans as `[private]`."""
-    text = _replace(text, private_spans(text), PRIVATE)
+    if (key := (len(text), hash(text))) in _known_clean:
+        return text
+    given, text = text, _replace(text, private_spans(text), PRIVATE) if "<" in text else text
     for _ in range(_MAX_PASSES):
         before = text
         text = _replace(text, shapes.spans(text), REDACTED)
@@ -35,6 +40,10 @@ def redact(text: str) -> str:
         text = _replace(text, [*spans, *_repeats(text, spans)], REDACTED)
         if text == before:
             break
+    if text == given:
+        if len(_known_clean) >= _MAX_KNOWN:
+            _known_clean.clear()
+        _known_clean.add(key)
     return text
 
 

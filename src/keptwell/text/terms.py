@@ -5,6 +5,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -39,7 +40,10 @@ _stemmers = threading.local()
 
 def index_terms(text: str) -> list[str]:
     """Every term of a stored text, in order and with repeats. A text of stop words alone keeps them."""
-    return _terms(text, single_characters=True) or _terms(text, keep_stop_words=True)
+    # No term spans a space, and most of what stands between spaces has been seen before.
+    pieces = (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
+    found = (_piece_terms(each) if len(each) <= _LONGEST else _terms(each, single_characters=True) for each in pieces)
+    return list(chain.from_iterable(found)) or _terms(text, keep_stop_words=True)
 
 
 def query_terms(text: str) -> list[str]:
@@ -71,6 +75,11 @@ def _terms(text: str, *, single_characters: bool = False, keep_stop_words: bool 
         else:
             found.append(symbol)
     return found
+
+
+@lru_cache(maxsize=20_000)
+def _piece_terms(piece: str) -> tuple[str, ...]:
+    return tuple(_terms(piece, single_characters=True))
 
 
 @lru_cache(maxsize=20_000)

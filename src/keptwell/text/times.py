@@ -25,9 +25,12 @@ def moment(value: Moment | None, what: str = "time") -> datetime | None:
     if value is None:
         return None
     try:
-        if _DAY_ALONE.fullmatch(str(value).strip()):
-            return from_local(datetime.combine(date.fromisoformat(str(value).strip()), time()))
-        parsed = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
+        if isinstance(value, datetime):
+            parsed = value
+        elif _DAY_ALONE.fullmatch(text := str(value).strip()):
+            return from_local(datetime.combine(date.fromisoformat(text), time()))
+        else:
+            parsed = datetime.fromisoformat(text)
         return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise InvalidInput(
