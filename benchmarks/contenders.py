@@ -1,12 +1,9 @@
-"""One system's part of the speed benchmark. It runs in that system's own environment: a workload in, figures out."""
+"""One system's part of the speed benchmark. It runs in that system's own environment, and times what it is asked to."""
 
 import json
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterable
 from pathlib import Path
-from statistics import median
 
 import psutil
 
@@ -18,7 +15,6 @@ class Keptwell:
 
         (project := folder / "project").mkdir()
         self._memory = Memory.open(cwd=project, settings=Settings.load(folder / "home", {}))
-        self._memory.context.models.fetch_embedder()
 
     def write(self, text: str) -> None:
         self._memory.remember(text)
@@ -26,7 +22,7 @@ class Keptwell:
     def write_turn(self, text: str) -> None:
         self._add_turns([text])
 
-    def load(self, texts: list[str]) -> None:
+    def load_turns(self, texts: list[str]) -> None:
         self._add_turns(texts)
         self._memory.wait()
 
@@ -36,6 +32,9 @@ class Keptwell:
 
     def search(self, query: str) -> None:
         self._memory.search(query, limit=10)
+
+    def settle(self) -> None:
+        self._memory.wait()
 
     def _add_turns(self, texts: list[str]) -> None:
         from keptwell import Turn
@@ -58,46 +57,32 @@ class Mem0:
         )
 
     def write(self, text: str) -> None:
-        self.load([text])
+        self.load_facts([text])
 
-    def load(self, texts: list[str]) -> None:
+    def load_facts(self, texts: list[str]) -> None:
         self._memory.add([{"role": "user", "content": text} for text in texts], user_id="user", infer=False)
 
-    write_turn, load_facts = write, load
+    write_turn, load_turns = write, load_facts
 
     def search(self, query: str) -> None:
         self._memory.search(query, filters={"user_id": "user"}, top_k=10)
 
-
-def timed(action: Callable, inputs: Iterable) -> list[float]:
-    """Milliseconds for each call."""
-    times = []
-    for each in inputs:
-        start = time.perf_counter()
-        action(each)
-        times.append((time.perf_counter() - start) * 1000)
-    return times
-
-
-def measure(system: Keptwell | Mem0, workload: dict) -> dict[str, float]:
-    system.write("The first write loads the model.")
-    [load] = timed(getattr(system, workload["method"]), [workload["texts"]])
-    system.search("The first search reads the indexes.")
-    search = median(timed(system.search, workload["questions"]))
-    resident = psutil.Process().memory_info().rss / 1e6
-    return {
-        "load": load,
-        "search": search,
-        "memory": resident,
-        "write": median(timed(system.write, workload["writes"][::2])),
-        "turn": median(timed(system.write_turn, workload["writes"][1::2])),
-    }
+    def settle(self) -> None:
+        """Nothing is left for later."""
 
 
 def main() -> None:
-    contender = {"keptwell": Keptwell, "mem0": Mem0}[sys.argv[1]]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        print(json.dumps(measure(contender(Path(folder)), json.load(sys.stdin))))
+    """Answer each line, an action and its inputs, with the milliseconds of each call and the resident megabytes."""
+    system = {"keptwell": Keptwell, "mem0": Mem0}[sys.argv[1]](Path(sys.argv[2]))
+    for line in sys.stdin:
+        action, inputs = json.loads(line)
+        times = []
+        for each in inputs:
+            start = time.perf_counter()
+            getattr(system, action)(each)
+            times.append((time.perf_counter() - start) * 1000)
+        system.settle()
+        print(json.dumps([times, psutil.Process().memory_info().rss / 1e6]), flush=True)
 
 
 if __name__ == "__main__":
