@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint bundle
+.PHONY: run test lint docs bundle
 
 # Clients are pointed at this environment, so it holds no development tools and `make test` never touches it.
 run: .venv-run/installed
@@ -15,6 +15,11 @@ lint: .venv/installed
 	.venv/$(BIN)/ruff format --check .
 	.venv/$(BIN)/mypy
 	.venv/$(BIN)/lint-imports
+
+# The manual as a site, in dist/site. Its tools are installed only now, to keep them out of `make test`.
+docs: .venv/installed
+	.venv/$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[docs]"
+	.venv/$(BIN)/mkdocs build --strict
 
 # An MCP bundle of the last commit, for Claude Desktop.
 bundle:

@@ -1,4 +1,4 @@
-# A team's database. See docs/teams.md.
+# A team's database. See docs/guides/team.md.
 #
 #   export KEPTWELL_DB_PASSWORD=$(openssl rand -hex 24)
 #   docker compose -f examples/compose.yaml up -d --wait

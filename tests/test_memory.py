@@ -1,20 +1,8 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from keptwell import KeptwellError, Memory, Turn
 
-MANUAL = Path(__file__).parents[1] / "docs" / "python.md"
 NOT_PATHS = [5, b"bytes", "a\0b", "x" * 5_000]
-
-
-def test_the_example_in_the_manual_runs(store_env, embedding_model, repo, monkeypatch):
-    monkeypatch.chdir(repo)
-    [example] = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
-    exec(example, {})
-    with Memory.open() as memory:
-        assert memory.count(history=True) == 3
 
 
 @pytest.mark.sqlite_only

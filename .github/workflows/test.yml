@@ -40,7 +40,7 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
-      - run: make lint
+      - run: make lint docs
       - name: Allow the namespaces that isolate the clients
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/clients

@@ -28,7 +28,7 @@ _SWITCHES = {"1": True, "true": True, "yes": True, "on": True, "0": False, "fals
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Each field but `home` and `warnings` is a key of `config.toml`; docs/settings.md explains them."""
+    """Each field but `home` and `warnings` is a key of `config.toml`; docs/reference/settings.md explains them."""
 
     home: Path
     workspace: str = "default"

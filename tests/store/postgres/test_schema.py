@@ -73,7 +73,7 @@ def test_the_documented_restore_brings_the_backup_back(url, machine, plain, next
     [(backup,)] = plain(url).execute(BACKUPS).fetchall()
     plain(url).execute("CREATE SCHEMA restored")
     restored = machine(f"{url}?options=-csearch_path%3Drestored")
-    page = (Path(__file__).parents[3] / "docs" / "teams.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/teams.md").read_text(encoding="utf-8")
     plain(url).execute(re.search(r"SELECT keptwell_backup_\w+(\.restore.*;)", page).expand(rf"SELECT {backup}\1"))
     assert [each.text for each in restored.lineage(restored.search("pnpm")[0].id)] == ["We use npm", "We use pnpm"]
     assert restored.remember("We deploy on Tuesdays").id == 3
