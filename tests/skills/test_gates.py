@@ -232,6 +232,6 @@ def test_the_shipped_examples_pass_with_every_step_tested(folder):
 
 
 def test_the_example_in_the_manual_passes():
-    manual = (EXAMPLES.parent.parent / "docs" / "skill-ir.md").read_text(encoding="utf-8")
+    manual = (EXAMPLES.parent.parent / "docs/reference/skill-ir.md").read_text(encoding="utf-8")
     source, ir = (manual.split(f"```{language}\n")[1].split("```")[0] for language in ("markdown", "json"))
     assert pass_gates(ir, source).diagnostics == []
