@@ -8,10 +8,11 @@ import pytest
 
 from keptwell import ModelError, Turn
 from keptwell.facts import jobs as handlers
+from keptwell.models.kinds import Embedder
 from keptwell.store import jobs
 
 
-class HashedWords:
+class HashedWords(Embedder):
     """A stand-in for another embedding model."""
 
     def __init__(self, name, dimensions):

@@ -138,3 +138,37 @@ def test_without_onnx_runtime_search_is_by_keyword_and_says_why(shelf, monkeypat
     assert shelf().embedder() is None
     with pytest.raises(ModelError, match="ONNX Runtime"):
         shelf().fetch_embedder()
+
+
+def test_a_started_embedding_is_the_same_and_works_while_the_program_ends(embedding_model):
+    texts = ["We use pnpm", "Which database?"]
+    assert np.array_equal(embedding_model.start(texts).result(), embedding_model.embed(texts))
+    script = """
+import atexit
+from keptwell.models.threads import in_background
+in_background(int).result()
+atexit.register(lambda: print(in_background(lambda: "late").result()))
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "late\n"
+
+
+def test_an_estimate_is_exact_for_a_text_that_fits_its_opening(embedding_model):
+    texts = ["We use pnpm", "The worker retries a failed call three times, and then gives up", ""]
+    estimates, exact = embedding_model.estimate(texts, [32, 4, 0]), embedding_model.embed(texts)
+    assert estimates[0] == pytest.approx(exact[0], abs=1e-6)
+    assert 0.5 < estimates[1] @ exact[1] < 0.99
+    assert np.isfinite(estimates).all()
+
+
+@pytest.mark.parametrize("opening", [0, 8])
+def test_an_estimate_knows_what_comes_after_the_opening(embedding_model, opening):
+    lead = "Some notes that were taken during the meeting on Tuesday afternoon:"
+    subjects = {
+        "postgres tables and their indexes": "database",
+        "invoices, refunds and credit cards": "payment",
+        "passwords and login tokens": "authentication",
+        "fonts, colours and buttons": "visual design",
+    }
+    estimates = embedding_model.estimate([f"{lead} {each}" for each in subjects], [opening] * 4)
+    queries = embedding_model.embed(list(subjects.values()), query=True)
+    assert (queries @ estimates.T).argmax(axis=1).tolist() == [0, 1, 2, 3]

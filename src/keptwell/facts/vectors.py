@@ -13,6 +13,9 @@ from keptwell.store.engine import Vectors
 
 JOB = "facts.embed"
 _BATCH = 256
+BULK = 100
+"""From this many waiting memories on, the vectors of those that come in floods are estimated."""
+_WHOLE = 512
 
 
 def passage(memory: Draft | Record) -> str:
@@ -55,14 +58,26 @@ def embed_missing(context: Context, payload: Mapping[str, Any]) -> None:
         return
     embedder = context.models.fetch_embedder()
     while ids := context.index.unembedded(embedder.name, _BATCH):
-        embed(context, embedder, memories.load(context.db, ids))
+        embed(context, embedder, memories.load(context.db, ids), estimate=len(ids) >= BULK)
 
 
-def embed(context: Context, embedder: Embedder, records: Sequence[Record]) -> None:
+def embed(context: Context, embedder: Embedder, records: Sequence[Record], *, estimate: bool = False) -> None:
     texts = {record.id: passage(record) for record in records}
-    vectors = embedder.embed(list(texts.values()))
+    passages = list(texts.values())
+    vectors = embedder.estimate(passages, list(map(_opening, records))) if estimate else embedder.embed(passages)
     with context.db.transaction():
         # A purge may have changed a text while the model was running.
         same = {each.id for each in memories.load(context.db, texts) if passage(each) == texts[each.id]}
         kept = [each in same for each in texts]
         context.index.put_vectors(embedder.name, [each for each in texts if each in same], vectors[kept])
+
+
+def _opening(record: Record) -> int:
+    """How many tokens the transformer reads in bulk. A chunk opens with its path and name, a card with its request."""
+    if record.form == "chunk":
+        return 0 if record.kind == "test" else 32
+    if record.form == "episode":
+        return 96
+    if record.form == "turn" and record.agent:  # of a coding session, where episodes hold what matters most
+        return 0 if record.kind == "narration" else 24 if record.origin == "assistant" else 32
+    return _WHOLE

@@ -1,6 +1,6 @@
 """Build an ONNX graph from a BERT checkpoint, for models published only as safetensors.
 
-The graph takes one unpadded text, so it needs no attention mask. Its matrices are quantised to integers.
+The graph takes unpadded texts, so it needs no attention mask. Its matrices are quantised to integers.
 It is written straight in ONNX's wire format, since the `onnx` package would add 24 MB to every installation.
 """
 
@@ -70,7 +70,7 @@ class _Graph:
         return self._node("Gemm", pooled, *self._weight_and_bias("classifier"), transB=1)
 
     def finish(self, output: str) -> bytes:
-        shape = _message((1, _message((1, 1))), (1, _message((2, "tokens"))))
+        shape = _message((1, _message((2, "texts"))), (1, _message((2, "tokens"))))
         inputs = [(11, _value_info(name, (1, ELEMENT_TYPES["int64"]), (2, shape))) for name in INPUTS]
         nodes, constants = [(1, node) for node in self._nodes], [(5, constant) for constant in self._constants]
         graph = _message(

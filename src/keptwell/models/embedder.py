@@ -5,21 +5,28 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keptwell.models.encoder import Encoder
+from keptwell.models.encoder import Encoder, Feed
 from keptwell.models.hub import ModelFiles
 from keptwell.models.kinds import Embedder
-from keptwell.models.threads import in_parallel
+from keptwell.models.threads import in_background, in_parallel
 from keptwell.models.vectors import prefixes, unit_rows
 
 DEFAULT_MAX_TOKENS = 256
 # Families that pool by the first token, for ONNX conversions that lack the pooling file.
 FIRST_TOKEN_FAMILIES = r"\b(bge|arctic)\b"
+ESTIMATED_MODEL = "all-MiniLM-L6-v2"
+"""The model for which estimates were measured. Any other reads every text in full."""
+STATIC_SHARE = 0.5
+HALF_WEIGHT_AT = 50
+TOKENS_A_RUN = 32
 
 
 @dataclass(frozen=True)
@@ -48,26 +55,87 @@ class Recipe:
 
 
 class LocalEmbedder(Embedder):
-    """A sentence-transformers model. A text's vector never depends on the texts beside it."""
+    """A sentence-transformers model. What `embed` gives never depends on the texts beside it."""
 
     def __init__(self, model: str, files: ModelFiles) -> None:
         self._recipe = Recipe.of(model, files)
         self._encoder = Encoder(files, self._recipe.max_tokens)
-        self._dimensions = len(self._vector(""))
+        blank = self._encoder.tokenise("")
+        self._dimensions = self._encoder.run(blank).shape[-1]
         identity = json.dumps([files.digest(), *astuple(self._recipe)])
         self.name = f"{_short_name(model)}@{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+        measured = _short_name(model) == ESTIMATED_MODEL and self._encoder.run(blank).ndim == 3
+        self._static = StaticEmbedding(self._encoder, self._dimensions) if measured else None
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
-        prefix = self._recipe.query_prefix if query else self._recipe.document_prefix
-        rows = in_parallel(self._vector, [prefix + text for text in texts])
-        return unit_rows(np.array(rows, dtype=np.float32).reshape(len(texts), self._dimensions))
+        return self._stack(in_parallel(self._vector, self._tokenise(texts, query)))
 
-    def _vector(self, text: str) -> NDArray[np.float32]:
-        states = self._encoder.run(text)
+    def start(self, texts: Sequence[str], *, query: bool = False) -> Future[NDArray[np.float32]]:
+        """Returns once the model runs, since a busy caller would keep the interpreter's lock from its thread."""
+        feeds, running = self._tokenise(texts, query), threading.Event()
+
+        def embed() -> NDArray[np.float32]:
+            running.set()
+            return self._stack([self._vector(feed) for feed in feeds])
+
+        vectors = in_background(embed)
+        running.wait()
+        return vectors
+
+    def estimate(self, texts: Sequence[str], openings: Sequence[int]) -> NDArray[np.float32]:
+        """The transformer's vector of the opening, which sets the scale of cosines, plus a static one of the whole."""
+        if self._static is None:
+            return self.embed(texts)
+        rows = [feed["input_ids"][0] for feed in self._tokenise(texts, query=False)]
+        cut = [number for number, ids in enumerate(rows) if len(ids) - 2 > openings[number] or not openings[number]]
+        read = [number for number, tokens in enumerate(openings) if tokens]
+        feeds = [self._encoder.feed(np.delete(rows[each], slice(openings[each] + 1, -1))[None]) for each in read]
+        vectors = np.zeros((len(texts), self._dimensions), np.float32)
+        vectors[read] = self._stack(in_parallel(self._vector, feeds))
+        vectors[cut] += STATIC_SHARE * self._static.embed([rows[each] for each in cut])
+        return unit_rows(vectors)
+
+    def _tokenise(self, texts: Sequence[str], query: bool) -> list[Feed]:
+        prefix = self._recipe.query_prefix if query else self._recipe.document_prefix
+        return [self._encoder.tokenise(prefix + text) for text in texts]
+
+    def _vector(self, feed: Feed) -> NDArray[np.float32]:
+        states: NDArray[np.float32] = self._encoder.run(feed)[0]
         if states.ndim == 1:  # The graph does its own pooling.
             return states
-        pooled: NDArray[np.float32] = states[0].copy() if self._recipe.first_token else states.mean(axis=0)
-        return pooled
+        return np.asarray(states[0].copy() if self._recipe.first_token else states.mean(axis=0))
+
+    def _stack(self, rows: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+        return unit_rows(np.array(rows, dtype=np.float32).reshape(len(rows), self._dimensions))
+
+
+class StaticEmbedding:
+    """A text as a weighted sum of its tokens' vectors, each distilled from the transformer when it is first met."""
+
+    def __init__(self, encoder: Encoder, dimensions: int) -> None:
+        self._encoder, self._dimensions = encoder, dimensions
+        self._table: dict[int, NDArray[np.float16]] = {}
+
+    def embed(self, texts: Sequence[NDArray[np.int64]]) -> NDArray[np.float32]:
+        """Each text is token ids between two markers. A token counts for more if it is early, and rare in the batch."""
+        if not texts:
+            return np.empty((0, self._dimensions), np.float32)
+        tokens = np.unique(np.concatenate(texts))
+        counts = np.zeros((len(texts), len(tokens)), np.float32)
+        for row, ids in zip(counts, texts, strict=True):
+            np.add.at(row, np.searchsorted(tokens, ids[1:-1]), 1 / (1 + np.arange(len(ids) - 2) / HALF_WEIGHT_AT))
+        rarity = np.log1p(len(texts) / (1 + np.count_nonzero(counts, axis=0)), dtype=np.float32)
+        table = self._look_up(tokens.tolist(), texts[0][0], texts[0][-1])
+        table -= table.mean(axis=0)  # what all tokens share says nothing of a text
+        return unit_rows(np.array([row[row > 0] @ table[row > 0] for row in counts**0.75 * rarity]))
+
+    def _look_up(self, tokens: list[int], first: int, last: int) -> NDArray[np.float32]:
+        new = [token for token in tokens if token not in self._table]
+        parts = [new[start : start + TOKENS_A_RUN] for start in range(0, len(new), TOKENS_A_RUN)]
+        feeds = [self._encoder.feed(np.array([[first, token, last] for token in part])) for part in parts]
+        for part, states in zip(parts, in_parallel(self._encoder.run, feeds), strict=True):
+            self._table.update(zip(part, unit_rows(states[:, 1]).astype(np.float16), strict=True))
+        return np.array([self._table[token] for token in tokens], np.float32)
 
 
 def _short_name(model: str) -> str:

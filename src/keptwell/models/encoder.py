@@ -9,6 +9,8 @@ from tokenizers import Tokenizer, Truncation
 
 from keptwell.models.hub import ModelFiles
 
+Feed = dict[str, NDArray[np.int64]]
+
 # Longer than any run of characters that can fill the window, so cutting there changes nothing.
 CHARACTERS_PER_TOKEN = 32
 
@@ -30,17 +32,24 @@ class Encoder:
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
 
-    def run(self, *texts: str) -> NDArray[np.float32]:
-        """Return the model's first output for a text, or for a pair of texts."""
+    def tokenise(self, *texts: str) -> Feed:
+        """Return the model's inputs for a text, or for a pair of texts."""
         parts = [_encodable(text[: self._max_characters]) for text in texts]
         tokens = self._tokenizer.encode(parts[0] if len(parts) == 1 else parts, encode_special_tokens=True)
+        return self.feed(np.array([tokens.ids]), np.array([tokens.type_ids]))
+
+    def feed(self, ids: NDArray[np.int64], segments: NDArray[np.int64] | None = None) -> Feed:
+        """Return the model's inputs for rows of token ids, none of them padded."""
         columns = {
-            "input_ids": tokens.ids,
-            "attention_mask": tokens.attention_mask,
-            "token_type_ids": tokens.type_ids,
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids) if segments is None else segments,
         }
-        feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._inputs}
-        output: NDArray[np.float32] = self._session.run(self._outputs, feed)[0][0]
+        return {name: columns[name].astype(np.int64, copy=False) for name in self._inputs}
+
+    def run(self, feed: Feed) -> NDArray[np.float32]:
+        """Return the model's first output for each row."""
+        output: NDArray[np.float32] = self._session.run(self._outputs, feed)[0]
         return output
 
 

@@ -28,6 +28,10 @@ class Embedder(Protocol):
         """Begin `embed` on another thread, so that the caller can read the store meanwhile."""
         return in_background(lambda: self.embed(texts, query=query))
 
+    def estimate(self, texts: Sequence[str], openings: Sequence[int]) -> NDArray[np.float32]:
+        """Like `embed`, for a large batch. The transformer may read only each text's first `openings` tokens."""
+        return self.embed(texts)
+
 
 class Reranker(Protocol):
     """Reads a query and a text together. Safe to share between threads."""
