@@ -38,6 +38,11 @@ def checks_arguments(cls: Class) -> Class:
     return cls
 
 
+def choice(typed: str | None) -> Any:
+    """What a person or an agent typed, for a parameter with `Literal` choices. The method names them if it is none."""
+    return typed
+
+
 def _checking(method: Callable[..., Any]) -> Callable[..., Any]:
     signature = cache(lambda: inspect.signature(method))
 

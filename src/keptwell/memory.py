@@ -1,8 +1,8 @@
-"""The Python API: a thin front over the features."""
+"""`Memory`, the Python API. Each method checks its arguments and calls the package that does the work."""
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -10,36 +10,46 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
 from keptwell.arguments import checks_arguments
-from keptwell.errors import NotFound, Refused, StoreError
+from keptwell.errors import Refused, StoreError
 from keptwell.facts import lifecycle, remember, review
 from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
 from keptwell.facts.purge import Forgotten, reach
-from keptwell.facts.purge import purge as purge_records
 from keptwell.facts.sharing import Sharing
 from keptwell.models.shelf import Models
 from keptwell.recall import prime, similar
 from keptwell.recall.prime import Primed
 from keptwell.recall.query import Query
 from keptwell.recall.search import search
-from keptwell.records import Citation, Conflict, Draft, Episode, Hit, Project, Record, Saved, Turn
+from keptwell.records import (
+    Citation,
+    Confidence,
+    Conflict,
+    Draft,
+    Episode,
+    Hit,
+    MemoryType,
+    Project,
+    Record,
+    Saved,
+    Settlement,
+    Turn,
+)
 from keptwell.scope import branches, injections, projects
 from keptwell.scope.context import Context, checked_folder
-from keptwell.scope.narrow import Narrowing, checked_confidence, checked_count, checked_switch, narrow
+from keptwell.scope.narrow import Narrowing, checked_confidence, checked_count, narrow
 from keptwell.scope.places import Scope
 from keptwell.scope.sessions import Shown
 from keptwell.settings import Settings
 from keptwell.status import Status, activity, status
 from keptwell.store import citations, conflicts, jobs, memories, sessions, usage
 from keptwell.store.connect import connect
-from keptwell.store.erase import Erased
 from keptwell.store.projects import holding
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
 
 if TYPE_CHECKING:
     from keptwell.capture.front import Capture
-    from keptwell.capture.withheld import Withheld
     from keptwell.episodes.history import History
     from keptwell.graph.front import Graph
     from keptwell.scope.pods import Pods
@@ -57,7 +67,10 @@ _MOST_OFFSET = 10_000_000
 
 @checks_arguments
 class Memory:
-    """One store, seen from one folder, workspace and session. Safe to share between threads."""
+    """One store, seen from one folder, workspace and session. Get one with `open`. It is safe to share between threads.
+
+    An `id` is a memory's number, the number as a string, or its uid. `filters` are the keys of `Narrowing`.
+    """
 
     def __init__(self, context: Context, *, owns_store: bool = False) -> None:
         self.context = context
@@ -74,7 +87,16 @@ class Memory:
         session: str | None = None,
         settings: Settings | None = None,
     ) -> Self:
-        """Open the store in `home`, creating it if need be. `cwd` decides the project."""
+        """Open the store, creating it if need be.
+
+        Args:
+            home: The folder of the store and its settings. By default `KEPTWELL_HOME`, or else `~/.keptwell`.
+            cwd: The folder that decides the project. By default the current one.
+            workspace: Another workspace than the active one.
+            agent: The client on whose behalf memories are saved. Without one they are the user's own word.
+            session: The conversation that saved memories belong to.
+            settings: Used in place of those in `home`.
+        """
         settings = settings or Settings.load(home)
         place: dict[str, Any] = {"workspace": settings.workspace} | _names(workspace, agent, session)
         folder, models = checked_folder(cwd), Models(settings)
@@ -91,7 +113,16 @@ class Memory:
         session: str | None = None,
         session_in_scope: bool | None = None,
     ) -> "Memory":
-        """The same store from another place. It is cheap, and needs no closing. A new `project` is made on writing."""
+        """The same store from another place. It is cheap, and needs no closing. What is left out stays as it is.
+
+        Args:
+            cwd: The folder that decides the project.
+            project: A project by name, uid or folder. A new one is made on writing.
+            workspace: Another workspace.
+            agent: The client on whose behalf memories are saved.
+            session: The conversation that saved memories belong to.
+            session_in_scope: Whether scope `auto` takes in what that session saved in other projects.
+        """
         changes = _names(workspace, agent, session)
         if cwd is not None:
             changes |= {"cwd": checked_folder(cwd), "chosen": None}
@@ -103,6 +134,7 @@ class Memory:
         return Memory(context)
 
     def close(self) -> None:
+        """Close the store. A `Memory` that came from `using` leaves it open."""
         if self._owns_store:
             self.context.db.close()
 
@@ -114,18 +146,22 @@ class Memory:
 
     @property
     def settings(self) -> Settings:
+        """The settings that it was opened with."""
         return self.context.settings
 
     @property
     def workspace(self) -> str:
+        """The name of the workspace that it reads and writes."""
         return self.context.workspace
 
     @property
     def project(self) -> Project:
+        """The project of its folder, or the one that `using` named."""
         return self.context.project
 
     @property
     def session(self) -> str | None:
+        """The conversation that saved memories belong to, if any."""
         return self.context.session
 
     @property
@@ -139,15 +175,26 @@ class Memory:
         self,
         text: str,
         *,
-        type: str | None = None,
+        type: MemoryType | None = None,
         supersedes: Ids | None = None,
         at: Moment | None = None,
         pod: str | None = None,
         tags: Sequence[str] | None = None,
-        confidence: str | float | None = None,
+        confidence: Confidence | None = None,
         vital: bool = False,
     ) -> Saved:
-        """Save a fact. It is redacted, compared with what is known, committed and searchable before this returns."""
+        """Save a fact. It is redacted, compared with what is known, committed and searchable before this returns.
+
+        Args:
+            text: One claim that stands on its own.
+            type: Inferred from the words if left out.
+            supersedes: The memories that it replaces, whatever its words say.
+            at: When it was said, if not now. It never ends a fact that was said later.
+            pod: A pod to save it in. "global" saves it for every project.
+            tags: Words to filter by.
+            confidence: A level or a number from 0 to 1. By default "high".
+            vital: Put it in the hot context of every session, right after standing instructions.
+        """
         [saved] = self.remember_all(
             [text], type=type, supersedes=supersedes, at=at, pod=pod, tags=tags, confidence=confidence, vital=vital
         )
@@ -157,72 +204,83 @@ class Memory:
         self,
         texts: Sequence[str],
         *,
-        type: str | None = None,
+        type: MemoryType | None = None,
         supersedes: Ids | None = None,
         at: Moment | None = None,
         pod: str | None = None,
         tags: Sequence[str] | None = None,
-        confidence: str | float | None = None,
+        confidence: Confidence | None = None,
         vital: bool = False,
     ) -> list[Saved]:
-        """Save several facts in order: all of them, or none if one is refused."""
-        if self.context.agent and self.session and self._withheld().off_the_record:
-            raise Refused(
-                "This conversation is off the record, so nothing is saved. The user can run `keptwell remember`."
-            )
+        """Save several `texts` in order: all of them, or none if one is refused.
+
+        `type`, `supersedes`, `at`, `pod`, `tags`, `confidence` and `vital` are as for `remember`.
+        """
+        if self.context.agent and self.session:
+            from keptwell import opt_out
+
+            opt_out.require_on_the_record(self.context)
         sureness = checked_confidence("high" if confidence is None else confidence)
         template = Draft(text="", type=type, at=moment(at), tags=tags or (), confidence=sureness, vital=vital)
         return remember.remember(self.context, texts, template, supersedes, pod)
 
     def add_turns(self, session: str, turns: Iterable[Turn]) -> list[int]:
-        """Append to a conversation. The turns are found by keyword at once, and by meaning after `wait`."""
+        """Append `turns` to the conversation `session`, and return their ids.
+
+        They are found by keyword at once, and by meaning after `wait`.
+        """
         return remember.add_turns(self.context, session, turns)
 
     def update(self, id: Id, text: str) -> Saved:
+        """Replace the memory `id` by a new version with this `text`. The old one stays in history."""
         return remember.update(self.context, id, text)
 
     def amend(
-        self, id: Id, *, vital: bool | None = None, type: str | None = None, confirm: bool | None = None
+        self, id: Id, *, vital: bool | None = None, type: MemoryType | None = None, confirm: bool | None = None
     ) -> Record:
-        """Mark a memory vital, change its type, or `confirm` it as the user's own. False takes that back."""
+        """Change how a memory is treated, and not its words. What is left out stays as it is.
+
+        Args:
+            id: The memory.
+            vital: Whether it is in the hot context of every session.
+            type: Its new type.
+            confirm: Whether it counts as the user's own word.
+        """
         return remember.amend(self.context, id, vital, type, confirm)
 
     def forget(self, id: Id, purge: bool = False, *, agent: str | None = None) -> Forgotten:
-        """Hide a memory, or with `purge` erase every version for good. With `agent`, only if that agent saved it."""
-        checked_switch(purge, "purge")
+        """Hide a memory, which `restore` undoes.
+
+        Args:
+            id: The memory.
+            purge: Erase every version for good, with what was drawn from it.
+            agent: Refuse unless this agent saved it.
+        """
+        from keptwell.transfer.purging import purge_everywhere
+
         record = lifecycle.forget(self.context, id, agent)
-        if not purge:
-            return Forgotten(record.id, record.uid, False, [])
-        return self._purge([record])
+        return purge_everywhere(self.context, [record]) if purge else Forgotten(record.id, record.uid, False, [])
 
     def forget_session(self, session: str, purge: bool = False) -> Forgotten:
-        """Hide a session's turns, facts and episodes, or with `purge` erase them for good. No more of it is captured.
+        """Hide the turns, facts and episodes of a `session`, or with `purge` erase them for good.
 
-        A fact that was also said elsewhere stays. The result's `erased` holds the ids, whether hidden or erased.
+        No more of it is captured. A fact that was also said elsewhere stays. The result's `erased` holds the ids,
+        whether hidden or erased.
         """
-        from keptwell.capture.open_sessions import OpenSessions
+        from keptwell import opt_out
+        from keptwell.transfer.purging import purge_everywhere
 
-        checked_switch(purge, "purge")
-        view = self.using(session=session)
-        view.capture.drain()
-        try:
-            records = facts_of_sessions.left_by(self.context, view.session or "")
-        except NotFound:
-            if not OpenSessions(self.settings).holds(session):
-                raise
-            records = []  # It is still in its first turn, or crashed in it, and would be captured later.
-        if purge:
-            view._withheld().go_off_the_record()
-        else:
-            view._withheld().set_forgotten(True)
+        there = self.using(session=session).context
+        records = opt_out.close_session(there, session, for_good=purge)
         hidden = facts_of_sessions.forget(self.context, records)
         if not (purge and records):
             return Forgotten(0, "", False, [], [each.id for each in hidden])
-        injections.erase(self.settings.home, (), view.session)
-        return self._purge([lifecycle.stored(self.context, each.id) for each in records], earlier=False)
+        injections.erase(self.settings.home, (), there.session)
+        stored = [lifecycle.stored(self.context, each.id) for each in records]
+        return purge_everywhere(self.context, stored, earlier=False)
 
     def plan_purge(self, id: Id | None = None, *, session: str | None = None) -> list[Record]:
-        """The memories that purging one memory, or one session, would erase. Nothing is changed."""
+        """The memories that purging the memory `id`, or a whole `session`, would erase. Nothing is changed."""
         if session is None:
             records = [lifecycle.stored(self.context, "" if id is None else id)]
         else:
@@ -231,54 +289,42 @@ class Memory:
         return [each for each in reach(db, records, earlier=session is None) if each.owner == db.owner]
 
     def restore_session(self, session: str) -> list[Record]:
-        """Undo `forget_session`, and return what it had hidden. What was forgotten on its own stays so."""
-        view = self.using(session=session)
-        restored = facts_of_sessions.restore(self.context, view.session or "")
-        view._withheld().set_forgotten(False)
+        """Undo `forget_session` for a `session`, and return what it had hidden. What was forgotten alone stays so."""
+        from keptwell import opt_out
+
+        there = self.using(session=session).context
+        restored = facts_of_sessions.restore(self.context, there.session or "")
+        opt_out.reopen_session(there)
         return restored
 
     def pause(self, *, everywhere: bool = False) -> bool:
-        """Stop capturing in this project, or in all. What is said meanwhile is never backfilled. False if it was so."""
-        with suppress(StoreError):
-            self.capture.drain()
-        return self._set_paused(everywhere, True)
+        """Stop capturing in this project, or `everywhere`. False if it already was so.
+
+        What is said meanwhile is never backfilled.
+        """
+        from keptwell import opt_out
+
+        return opt_out.set_paused(self.context, True, everywhere)
 
     def unpause(self, *, everywhere: bool = False) -> bool:
         """End this project's pause, or with `everywhere` all pauses. False if there was none."""
-        return self._set_paused(everywhere, False)
+        from keptwell import opt_out
 
-    def _set_paused(self, everywhere: bool, paused: bool) -> bool:
-        from keptwell.capture import withheld
-
-        self.settings.make_home()
-        project = self.project
-        if checked_switch(everywhere, "everywhere") or project.kind in ("unfiled", "global"):
-            return withheld.set_paused(self.settings.home, "", "", paused)
-        place = withheld.place_of(project.folder) if project.folder else ""
-        return withheld.set_paused(self.settings.home, project.uid, place, paused)
-
-    def _withheld(self) -> "Withheld":
-        from keptwell.capture.withheld import Withheld
-
-        return Withheld(self.settings.home, self.session, self.context.cwd)
-
-    def _purge(self, records: Sequence[Record], *, earlier: bool = True) -> Forgotten:
-        forgotten = purge_records(self.context, records, self._erase_files, earlier=earlier)
-        return replace(forgotten, beyond_reach=[*self.sync.after_purge(), *forgotten.beyond_reach])
-
-    def _erase_files(self, doomed: Sequence[Record], erased: Erased) -> list[str]:
-        from keptwell.transfer import backups
-
-        self.capture.erase(erased.blank)
-        injections.erase(self.settings.home, {each.uid for each in doomed})
-        return backups.erase(self.settings.home, doomed, erased)
+        return opt_out.set_paused(self.context, False, everywhere)
 
     def restore(self, id: Id) -> Record:
-        """Bring a memory back, in place of an edit of it. With any other that replaced it, a conflict is opened."""
+        """Bring the memory `id` back, in place of an edit of it. With any other that replaced it, a conflict opens."""
         return lifecycle.restore(self.context, id)
 
-    def settle(self, keep: Id, other: Id, how: str = "supersede") -> None:
-        """Settle a possible conflict: `supersede`, `merge`, keep `both`, or `reopen` it."""
+    def settle(self, keep: Id, other: Id, how: Settlement = "supersede") -> None:
+        """Settle a possible conflict.
+
+        Args:
+            keep: The fact that holds.
+            other: The fact that it conflicts with.
+            how: "supersede" ends `other`; "merge" does too, and moves its sources to `keep`; "both" keeps both for
+                good; "reopen" undoes any of those.
+        """
         review.settle(self.context, keep, other, how)
 
     # Finding
@@ -294,7 +340,17 @@ class Memory:
         asked_at: Moment | None = None,
         **filters: Unpack[Narrowing],
     ) -> list[Hit]:
-        """The memories that bear on a query, best first; often fewer than `limit`. The query is literal text."""
+        """The memories that bear on a query, best first.
+
+        Args:
+            query: Literal text: no character or word is an operator.
+            limit: The most to return. There are often fewer.
+            offset: How many to leave out first.
+            deep: Rerank with a cross-encoder, which is downloaded on first use.
+            use_graph: Also find facts within two relations of what the query names.
+            asked_at: The time from which words such as "last week" count back, if not now.
+            **filters: Which memories to search.
+        """
         text = checked(query, "query", limits.QUERY_CHARS)
         limit, offset = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
         self._read_checkout()
@@ -302,7 +358,7 @@ class Memory:
         return search(self.context, Query(text, where, limit, offset, deep, use_graph, moment(asked_at)))
 
     def context_for(self, prompt: str) -> list[Hit]:
-        """What the prompt hook would inject: current facts, notes and episodes, and often none."""
+        """What the prompt hook would inject for a `prompt`: current facts, notes and episodes, and often none."""
         from keptwell.recall.inject import context_for
 
         self._read_checkout()
@@ -312,7 +368,14 @@ class Memory:
     def prime(
         self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = (), hand_off: bool = True
     ) -> str:
-        """The hot context, with where work stopped unless `hand_off` is False. The session counts it as shown."""
+        """The hot context, as text. The session counts it as shown.
+
+        Args:
+            limit: The most memories after the standing instructions and the vital facts.
+            tokens: Its budget. By default the setting `prime_tokens`.
+            without: The ids of memories that the agent has already.
+            hand_off: Whether to say where work stopped.
+        """
         primed = self.hot_context(limit, tokens=tokens, without=without, hand_off=hand_off)
         self.shown.add((each.record.uid for each in primed.items), primed=True)
         injections.log(self.context, primed.items)
@@ -321,7 +384,7 @@ class Memory:
     def hot_context(
         self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = (), hand_off: bool = True
     ) -> Primed:
-        """What `prime` would give, with the memories in it. Nothing counts as shown."""
+        """What `prime` gives for `limit`, `tokens`, `without` and `hand_off`, with its memories. Nothing is counted."""
         budget = self.settings.prime_tokens if tokens is None else checked_count(tokens, "token budget", 0, 1_000_000)
         self._read_checkout()
         return prime.prime(self.context, checked_count(limit, "limit", 0), budget, tuple(without), hand_off=hand_off)
@@ -333,10 +396,11 @@ class Memory:
 
         Args:
             session: Only this session, in whichever project it was.
-            limit: The most to return, after leaving out `offset`.
+            limit: The most to return.
+            offset: How many to leave out first.
             everywhere: Every project, and not only this one.
         """
-        page = checked_count(limit, "limit", 1, _MOST_OFFSET), checked_count(offset, "offset", 0, _MOST_OFFSET)
+        page = _page(limit, offset)
         name = None if session is None else _names(None, None, session)["session"]
         return injections.listed(self.context, name, everywhere, *page)
 
@@ -359,16 +423,16 @@ class Memory:
             file: Only work on this file, under any of its names, or on the files in this folder.
             after: Only work that went on until this time or later.
             before: Only work that began before this time.
-            limit: The most to return, after leaving out `offset`.
+            limit: The most to return.
+            offset: How many to leave out first.
             branch: Only work on this branch.
             agent: Only work in this client.
             scope: As for `search`: "global" is every project.
             project: Another project than this folder's.
         """
-        page = checked_count(limit, "limit", 1, _MOST_OFFSET), checked_count(offset, "offset", 0, _MOST_OFFSET)
-        return self.episodes(file, after, before, branch=branch, agent=agent, scope=scope, project=project).newest(
-            *page
-        )
+        page = _page(limit, offset)
+        found = self.episodes(file, after, before, branch=branch, agent=agent, scope=scope, project=project)
+        return found.newest(*page)
 
     def episodes(
         self,
@@ -383,7 +447,9 @@ class Memory:
         scope: Scope | None = None,
         project: str | None = None,
     ) -> "History":
-        """What `history` lists, to be counted, tallied and paged. It takes the same conditions, and two more.
+        """What `history` lists, to be counted, tallied and paged.
+
+        `file`, `after`, `before`, `branch`, `agent`, `scope` and `project` are as for `history`.
 
         Args:
             words: Only work whose request, replies or code hold all of these words.
@@ -403,73 +469,76 @@ class Memory:
         return facts_of_sessions.Sessions(self.context, everywhere, told)
 
     def get(self, id: Id) -> Record:
-        """One memory, current or not."""
+        """The memory `id`, current or not."""
         return lifecycle.get(self.context, id)
 
     def mark_used(self, records: Sequence[Record]) -> None:
-        """Count memories as fetched together, which breaks later ties in their favour. It never delays a read."""
+        """Count `records` as fetched together, which breaks later ties in their favour. It never delays a read."""
         with suppress(StoreError, Refused), self.context.db.transaction(wait=0.05):
             usage.record(self.context.db, [record.id for record in records])
 
     def set_last_used(self, id: Id, at: Moment | None) -> None:
-        """Restart the time after which a memory is listed as stale. It does not count as a use in ranking."""
+        """Have the time until the memory `id` is stale run from `at`. It does not count as a use in ranking."""
         review.set_last_used(self.context, id, moment(at))
 
     def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Record]:
-        """Current memories in scope, newest first."""
-        page = checked_count(limit, "limit", 1, _MOST_OFFSET), checked_count(offset, "offset", 0, _MOST_OFFSET)
+        """The current memories that pass the `filters`, newest first: `limit` of them, after the first `offset`."""
+        page = _page(limit, offset)
         self.shared.refresh()
         records = memories.newest(self.context.db, narrow(self.context, filters), *page)
         return list(map(branches.view(self.context, None).show, records))
 
     def count(self, **filters: Unpack[Narrowing]) -> int:
+        """How many memories pass the `filters`."""
         return memories.count(self.context.db, narrow(self.context, filters))
 
     def activity(self, **filters: Unpack[Narrowing]) -> dict[date, dict[str, int]]:
-        """For each local day on which something was said, oldest first, the number of memories of each form."""
+        """For each local day, oldest first, how many memories of each form were said then and pass the `filters`."""
         return activity(self.context, narrow(self.context, filters))
 
     def around(self, id: Id, reach: int = 2) -> list[Record]:
-        """A turn or a chunk with up to `reach` of those before and after it, in order. Forgotten ones are left out."""
+        """The turn or chunk `id` with up to `reach` of those before and after it, in order, less the forgotten."""
         return memories.around(self.context.db, self.get(id), checked_count(reach, "reach", 0))
 
     def lineage(self, id: Id) -> list[Record]:
-        """Every version of a memory, oldest first."""
+        """Every version of the memory `id`, oldest first."""
         return lifecycle.lineage(self.context, id)
 
     def citations(self, id: Id) -> list[Citation]:
-        """Each place where a fact was said."""
+        """Each place where the fact `id` was said."""
         return citations.of(self.context.db, self.get(id).id)
 
     def citing(self, ids: Sequence[int]) -> list[Record]:
-        """The facts and episodes that were drawn from these turns or chunks, ended ones too, in the order of saving."""
+        """The facts and episodes drawn from the turns or chunks with these `ids`, ended ones too, oldest first."""
         wanted = [checked_count(each, "id", 1, 2**63 - 1) for each in ids]
         found = memories.load(self.context.db, sorted(citations.citing(self.context.db, wanted)))
         return [each for each in found if each.workspace == self.workspace]
 
     def neighbors(self, id: Id, limit: int = 10) -> list[Hit]:
-        """The memories nearest in meaning, in any project of the workspace."""
+        """The `limit` memories nearest in meaning to the memory `id`, in any project of the workspace."""
         return similar.neighbors(self.context, self.get(id), checked_count(limit, "limit"))
 
     def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[review.Stale]:
-        """Facts and notes that may be out of date: `limit` of them, after the first `offset`."""
+        """Facts and notes that pass the `filters` and may be out of date: `limit` of them, after the first `offset`."""
         end = checked_count(offset, "offset", 0, _MOST_OFFSET) + checked_count(limit, "limit")
         return review.stale(self.context, narrow(self.context, filters), end)[offset:]
 
     def count_stale(self, **filters: Unpack[Narrowing]) -> int:
-        """How many memories `stale` has in all."""
+        """How many memories `stale` has in all for these `filters`."""
         return review.count_stale(self.context, narrow(self.context, filters))
 
     def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Conflict]:
+        """The open conflicts among facts that pass the `filters`: `limit` of them, after the first `offset`."""
         page = checked_count(limit, "limit"), checked_count(offset, "offset", 0, _MOST_OFFSET)
         return review.open_conflicts(self.context, narrow(self.context, filters), *page)
 
     def rivals(self, id: Id) -> list[int]:
-        """The ids of the facts with which this one has an open conflict."""
+        """The ids of the facts with which the fact `id` has an open conflict."""
         record = self.get(id)
         return branches.rivals(self.context, [record.id]).get(record.id, [])
 
     def count_conflicts(self, **filters: Unpack[Narrowing]) -> int:
+        """How many pairs `conflicts` has in all for these `filters`."""
         return conflicts.count_open(self.context.db, narrow(self.context, filters))
 
     def _read_checkout(self) -> None:
@@ -520,28 +589,65 @@ class Memory:
 
     # The other features, each loaded on first use
 
-    def ingest(self, path: Folder | None = None, **options: Any) -> "Ingested":
-        """Store a file or a folder, `content=` or `url=`. See `Sources.ingest`."""
-        return self.sources.ingest(path, **options)
+    def ingest(
+        self,
+        path: Folder | None = None,
+        *,
+        content: str | None = None,
+        url: str | None = None,
+        name: str | None = None,
+        format: str | None = None,
+        title: str | None = None,
+        source_type: str | None = None,
+        skip_facts: bool = False,
+        skip_entities: bool = False,
+        wait: bool = False,
+        background: bool = False,
+        confined: bool = False,
+        progress: Callable[[str], None] | None = None,
+    ) -> "Ingested":
+        """Store the file or folder at `path`, a `url`, or `content` with its `name` and `format`.
+
+        `title`, `source_type`, `skip_facts`, `skip_entities`, `wait`, `background`, `confined` and `progress` are as
+        for `Sources.ingest`.
+        """
+        return self.sources.ingest(
+            path,
+            content=content,
+            url=url,
+            name=name,
+            format=format,
+            title=title,
+            source_type=source_type,
+            skip_facts=skip_facts,
+            skip_entities=skip_entities,
+            wait=wait,
+            background=background,
+            confined=confined,
+            progress=progress,
+        )
 
     def ask(self, query: str, limit: int = 5) -> "list[RankedFile]":
-        """The repository's files that best answer a question."""
+        """The `limit` files of the repository that best answer a `query`."""
         return self.sources.ask(query, limit=limit)
 
     @property
     def sources(self) -> "Sources":
+        """Documents, code and notes."""
         from keptwell.sources.front import Sources
 
         return Sources(self.context)
 
     @property
     def graph(self) -> "Graph":
+        """Entities and their relations over time."""
         from keptwell.graph.front import Graph
 
         return Graph(self.context)
 
     @property
     def pods(self) -> "Pods":
+        """Groups of memories and documents."""
         from keptwell.scope.pods import Pods
 
         return Pods(self.context)
@@ -553,18 +659,21 @@ class Memory:
 
     @property
     def skills(self) -> "Skills":
+        """Procedures that are compiled into tools."""
         from keptwell.skills.front import Skills
 
         return Skills(self.context)
 
     @property
     def capture(self) -> "Capture":
+        """Memories from conversations and git history."""
         from keptwell.capture.front import Capture
 
         return Capture(self.context)
 
     @property
     def data(self) -> "Data":
+        """Export, import, backup and reindex."""
         from keptwell.transfer.front import Data
 
         return Data(self.context)
@@ -572,9 +681,9 @@ class Memory:
     @property
     def sync(self) -> "Sync":
         """One memory on several machines, through a folder."""
-        from keptwell.transfer.sync import Sync
+        from keptwell.transfer.purging import sync_of
 
-        return Sync(self.context, lambda doomed: purge_records(self.context, doomed, self._erase_files, exactly=True))
+        return sync_of(self.context)
 
     @property
     def shared(self) -> "SharedFacts":
@@ -584,13 +693,13 @@ class Memory:
         return SharedFacts(self.context)
 
     def relate(self, subject: str, predicate: str, object: str, at: Moment | None = None) -> Saved:
-        """Save a relation as a fact."""
+        """Save the fact that `subject` has the relation `predicate` to `object`, since `at` or else now."""
         from keptwell.facts.relations import add_relation
 
         return add_relation(self.context, subject, predicate, object, at)
 
     def end(self, id: Id) -> Record:
-        """Record that a fact no longer holds. Unlike a forgotten one, it stays in history."""
+        """Record that the fact `id` no longer holds. Unlike a forgotten one, it stays in history."""
         from keptwell.facts.relations import end_fact
 
         return end_fact(self.context, id)
@@ -599,3 +708,7 @@ class Memory:
 def _names(workspace: str | None, agent: str | None, session: str | None) -> dict[str, Any]:
     given = {"workspace": workspace, "agent": agent, "session": session}
     return {what: checked_name(name, what) for what, name in given.items() if name is not None}
+
+
+def _page(limit: int, offset: int) -> tuple[int, int]:
+    return checked_count(limit, "limit", 1, _MOST_OFFSET), checked_count(offset, "offset", 0, _MOST_OFFSET)

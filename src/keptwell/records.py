@@ -15,11 +15,7 @@ Ending = Literal["superseded", "retracted", "forgotten", "outdated"]
 EpisodeOutcome = Literal["done", "failed", "interrupted", "unknown"]
 """By the evidence of commits, test runs and interruptions, and never by what the agent claims."""
 Visibility = Literal["shared", "private"]
-
-FORMS: tuple[str, ...] = get_args(Form)
-STATEMENTS = ("fact", "note")
-"""The forms that state something on their own. The others are raw text."""
-TYPES = (
+MemoryType = Literal[
     "decision",
     "preference",
     "instruction",
@@ -32,7 +28,17 @@ TYPES = (
     "dependency",
     "context",
     "fact",
-)
+]
+Confidence = Literal["low", "medium", "high"] | float
+Settlement = Literal["supersede", "merge", "both", "reopen"]
+EntityType = Literal["person", "team", "project", "service", "technology", "file", "symbol", "concept"]
+WalkAction = Literal["neighbors", "path", "related"]
+PodType = Literal["project", "custom", "connector_workspace", "person", "session"]
+
+FORMS: tuple[str, ...] = get_args(Form)
+STATEMENTS: tuple[Form, ...] = ("fact", "note")
+"""The forms that state something on their own. The others are raw text."""
+TYPES: tuple[str, ...] = get_args(MemoryType)
 STANDING = ("instruction", "preference")
 """The types that make a standing instruction, when their origin is trusted."""
 CONFIDENCE = {"low": 0.3, "medium": 0.6, "high": 0.9}
@@ -53,6 +59,8 @@ def new_uid(prefix: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Project:
+    """A repository or a folder, or the place of what is global or unfiled."""
+
     uid: str
     name: str
     kind: Literal["git", "folder", "named", "global", "unfiled"]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, get_args
 
 from keptwell.errors import InvalidInput, NotFound
-from keptwell.records import Project
+from keptwell.records import PodType, Project
 from keptwell.scope import people, projects
 from keptwell.scope.context import Context
 from keptwell.store import aliases, pods
@@ -16,7 +16,7 @@ from keptwell.text.clean import checked
 from keptwell.text.names import key_of
 from keptwell.text.times import day, from_micros, now
 
-POD_TYPES = ("project", "custom", "connector_workspace", "person", "session")
+POD_TYPES = get_args(PodType)
 SESSION_PREFIX = "session-"
 IDLE_SESSION = timedelta(days=1)
 """A client that crashes never says that its conversation ended."""

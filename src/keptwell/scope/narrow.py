@@ -6,7 +6,7 @@ from typing import Any, TypedDict, get_args
 
 from keptwell import limits
 from keptwell.errors import InvalidInput
-from keptwell.records import CONFIDENCE, FORMS, TYPES, Origin
+from keptwell.records import CONFIDENCE, FORMS, TYPES, Confidence, Form, MemoryType, Origin
 from keptwell.scope import places
 from keptwell.scope.context import Context
 from keptwell.store.checkouts import hidden_chunks
@@ -17,14 +17,28 @@ from keptwell.text.times import Moment, moment
 
 
 class Narrowing(TypedDict, total=False):
-    """None, like leaving a key out, does not narrow."""
+    """Which memories a search or a listing reads. None, like leaving a key out, does not narrow.
+
+    Attributes:
+        scope: "auto" for this project, this session and what is global; "global" for the whole workspace; or pods.
+        project: One project, in place of a scope.
+        workspaces: These workspaces, in place of the active one.
+        include_chunks: With False, every form but chunks.
+        source: The uid of a document, or another reference such as a commit.
+        after: What was first said since then.
+        before: What was first said until then.
+        at: What held at that moment, in place of what is current.
+        history: Superseded and retracted memories too.
+        forgotten: Only forgotten ones.
+        unconfirmed: Only facts that you neither saved nor confirmed.
+    """
 
     scope: places.Scope | None
     project: str | None
     workspaces: Sequence[str] | None
-    form: str | Sequence[str] | None
+    form: Form | Sequence[Form] | None
     include_chunks: bool | None
-    type: str | Sequence[str] | None
+    type: MemoryType | Sequence[MemoryType] | None
     tag: str | None
     agent: str | None
     lang: str | None
@@ -32,13 +46,13 @@ class Narrowing(TypedDict, total=False):
     kind: str | None
     domain: str | None
     source: str | None
-    min_confidence: str | float | None
+    min_confidence: Confidence | None
     vital: bool | None
     after: Moment | None
     before: Moment | None
     at: Moment | None
     history: bool | None
-    origin: str | Sequence[str] | None
+    origin: Origin | Sequence[Origin] | None
     forgotten: bool | None
     unconfirmed: bool | None
 

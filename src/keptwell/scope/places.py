@@ -6,7 +6,7 @@ from dataclasses import replace
 from keptwell.errors import InvalidInput
 from keptwell.scope import projects
 from keptwell.scope.context import Context
-from keptwell.scope.pods import Pods
+from keptwell.scope.pods import destination, members_of
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked_name
 
@@ -27,7 +27,7 @@ def to_read(context: Context, scope: Scope, project: str | None = None, workspac
     elif list(names) in (["global"], ["all"]):
         where = context.on_branch(context.everywhere())
     else:
-        where = context.on_branch(Pods(context).scoped(names))
+        where = context.on_branch(members_of(context, names))
     across = workspaces if isinstance(workspaces, list | tuple | set) else [workspaces]
     return (
         replace(where, workspaces=tuple(context.workspace_named(checked_name(name, "workspace")) for name in across))
@@ -38,6 +38,4 @@ def to_read(context: Context, scope: Scope, project: str | None = None, workspac
 
 def to_write(context: Context, pod: str | None) -> tuple[Context, int | None]:
     """The context to save in, and the id of a pod to attach to as well."""
-    if pod is None:
-        return context, None
-    return Pods(context).to_write(pod)
+    return (context, None) if pod is None else destination(context, pod)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from keptwell import limits
 from keptwell.arguments import checks_arguments
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Project, Record
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Project, Record
 from keptwell.scope import membership, people, projects
 from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod
 from keptwell.scope.context import Context
@@ -31,7 +32,7 @@ class PodContents:
 
 @checks_arguments
 class Pods:
-    """`memory.pods`. A pod is named by its uid or its name."""
+    """Groups of memories and documents. A `pod` is named by its uid or its name."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -41,6 +42,7 @@ class Pods:
         return Catalogue(self._context).find(pod)
 
     def get(self, pod: str, *, limit: int = 50, offset: int = 0) -> PodContents:
+        """A pod with its facts, notes and documents: `limit` of each, after the first `offset`."""
         catalogue = Catalogue(self._context)
         found = catalogue.find(pod)
         db, where = self._context.db, catalogue.members(found)
@@ -56,13 +58,21 @@ class Pods:
     def create(
         self,
         name: str,
-        type: str = "custom",
+        type: PodType = "custom",
         *,
         email: str | None = None,
         handles: Mapping[str, str] | None = None,
         metadata: Mapping[str, str] | None = None,
     ) -> Pod:
-        """`email` and `handles`, by platform, are for a person. Creating a person's pod again adds to its details."""
+        """Make a pod. Creating a person's pod again adds to its details.
+
+        Args:
+            name: Unique in the workspace.
+            type: Any but "session", which only a conversation makes.
+            email: A person's address.
+            handles: A person's names, by platform.
+            metadata: Short texts, by name.
+        """
         name, context = redact(checked_name(name, "pod name")), self._context
         if _checked_type(type) == "session":
             raise InvalidInput("A session pod is made by its conversation. Create a custom pod instead.")
@@ -95,6 +105,7 @@ class Pods:
         return self._set_status(pod, "archived")
 
     def restore(self, pod: str) -> Pod:
+        """Undo `archive`."""
         return self._set_status(pod, "active")
 
     def delete(self, pod: str) -> Pod:
@@ -107,7 +118,7 @@ class Pods:
         return found
 
     def attach(self, pod: str, members: Sequence[int | str]) -> int:
-        """Add memories, or documents by uid, and return how many memories that is. A project pod takes them over."""
+        """Add `members`, memories or documents by uid, and return how many memories that is. A project takes them."""
         with self._context.db.transaction():
             found = self._open(pod)
             records = membership.records_of(self._context, members)
@@ -118,6 +129,7 @@ class Pods:
             return len(records)
 
     def detach(self, pod: str, members: Sequence[int | str]) -> int:
+        """Take `members`, memories or documents by uid, out of a pod, and return how many memories that is."""
         with self._context.db.transaction():
             catalogue = Catalogue(self._context)
             found = catalogue.find(pod)
@@ -132,7 +144,7 @@ class Pods:
         raise NotFound(f"None of those is attached to the pod {found.name!r}.{reason}")
 
     def merge(self, source: str, target: str) -> int:
-        """Make two projects one, for good and in every workspace. Returns how many memories moved."""
+        """Make the project `source` part of `target`, for good and in every workspace. Returns how many moved."""
         with self._context.db.transaction():
             return membership.merge(self._context, self._project(self.find(source)), self._project(self.find(target)))
 
@@ -151,30 +163,15 @@ class Pods:
         """If this folder has no memories and another project's folder has gone, a sentence that points to `move`."""
         return membership.rename_hint(self._context)
 
-    def scoped(self, names: Sequence[str]) -> Filter:
-        """A filter for the memories that are in any of these pods."""
-        catalogue = Catalogue(self._context)
-        each = [catalogue.members(catalogue.find(name)) for name in names]
-        return self._context.everywhere(
-            projects=tuple(uid for where in each for uid in where.projects or ()),
-            sessions=tuple(session for where in each for session in where.sessions),
-            pods=tuple(pod for where in each for pod in where.pods),
-            ids=tuple(memory_id for where in each for memory_id in where.ids),
-        )
-
-    def to_write(self, pod: str) -> tuple[Context, int | None]:
-        """The context in which to save for a pod, and the id of a pod to attach to as well."""
-        found = self._open(pod, sessions_too=True)
-        if found.type == "project":
-            return self._context.within(self._project(found)), None
-        if found.type == "session":
-            return replace(self._context, session=found.name), None
-        return self._context, self._row_id(found)
-
     def list(
-        self, type: str | None = None, *, status: str = "active", limit: int = 20, offset: int = 0
+        self,
+        type: PodType | Literal["all"] | None = None,
+        *,
+        status: Literal["active", "archived", "all"] = "active",
+        limit: int = 20,
+        offset: int = 0,
     ) -> Sequence[Pod]:
-        """`status` is `active`, `archived` or `all`."""
+        """The pods of a `type` and a `status`: `limit` of them, after the first `offset`."""
         if status not in ("active", "archived", "all"):
             raise InvalidInput(f"A pod's status is active or archived, not {str(status)[:60]!r}.")
         _check_range(limit, 1, limits.RESULTS, "limit")
@@ -232,6 +229,29 @@ class Pods:
             else:
                 raise InvalidInput("A session pod opens again when its conversation is resumed.")
             return replace(pod, status=status)
+
+
+def members_of(context: Context, names: Sequence[str]) -> Filter:
+    """A filter for the memories that are in any of these pods."""
+    catalogue = Catalogue(context)
+    each = [catalogue.members(catalogue.find(name)) for name in names]
+    return context.everywhere(
+        projects=tuple(uid for where in each for uid in where.projects or ()),
+        sessions=tuple(session for where in each for session in where.sessions),
+        pods=tuple(pod for where in each for pod in where.pods),
+        ids=tuple(memory_id for where in each for memory_id in where.ids),
+    )
+
+
+def destination(context: Context, pod: str) -> tuple[Context, int | None]:
+    """The context in which to save for a pod, and the id of a pod to attach to as well."""
+    known = Pods(context)
+    found = known._open(pod, sessions_too=True)
+    if found.type == "project":
+        return context.within(known._project(found)), None
+    if found.type == "session":
+        return replace(context, session=found.name), None
+    return context, known._row_id(found)
 
 
 def _checked_type(kind: object) -> str:

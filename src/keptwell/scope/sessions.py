@@ -15,13 +15,14 @@ _PRIMED = "primed"
 
 
 class Shown:
-    """One per session. Memories are named by uid."""
+    """What one session's conversation has been given so far. Memories are named by uid."""
 
     def __init__(self, home: Path, session: str | None) -> None:
         name = hashlib.blake2b((session or "").encode("utf-8", "replace"), digest_size=12).hexdigest()
         self._path = home / "sessions" / f"{name}.shown" if session else None
 
     def uids(self) -> set[str]:
+        """The memories that it has been given."""
         with suppress(OSError, ValueError):
             if self._path:
                 return set(self._path.read_text(encoding="ascii").split())
@@ -29,9 +30,11 @@ class Shown:
 
     @property
     def primed(self) -> bool:
+        """Whether it has been given the hot context."""
         return _PRIMED in self.uids()
 
     def add(self, uids: Iterable[str], *, primed: bool = False) -> None:
+        """Record that it was given these `uids`, and with `primed` the hot context."""
         names = [*uids, _PRIMED] if primed else uids
         lines = "".join(f"{name}\n" for name in names)
         with suppress(OSError):
@@ -43,6 +46,7 @@ class Shown:
                     file.write(lines)
 
     def reset(self) -> None:
+        """Start again, as after compaction."""
         with suppress(OSError):
             if self._path:
                 self._path.unlink(missing_ok=True)

@@ -43,7 +43,10 @@ class Person:
 
 @checks_arguments
 class Team:
-    """Only the role that created the store, or a superuser, can change the team. Others can list their own grants."""
+    """The people of a PostgreSQL store. A person's `name` is that of their role.
+
+    Only the role that created the store, or a superuser, can change the team. Others can list their own grants.
+    """
 
     def __init__(self, settings: Settings | None = None, cwd: str | Path | None = None) -> None:
         settings = settings or Settings.load()
@@ -60,6 +63,7 @@ class Team:
         self.close()
 
     def close(self) -> None:
+        """Close the connection."""
         self._db.close()
 
     def set_up(self) -> None:
@@ -68,7 +72,10 @@ class Team:
         people.set_up(self._db)
 
     def add(self, name: str, projects: Sequence[str] = (), *, new_password: bool = False) -> Person:
-        """Admit a person, with a new role unless one has that name. The first one sets the team up."""
+        """Admit a person to these `projects`, with a new role unless one has that name. The first sets the team up.
+
+        `new_password` replaces a member's password.
+        """
         self._require_administrator()
         if not _NAME.fullmatch(name) or len(name.encode()) > _LONGEST_NAME:
             raise InvalidInput(
@@ -104,7 +111,7 @@ class Team:
         people.dismiss(self._db, people.team_role(self._db) or "", name, erase=erase)
 
     def grant(self, name: str, project: str | None = None) -> Granted:
-        """Let a person read and write a project: one by name, uid or folder, or else this folder's."""
+        """Let a person read and write a `project`: one by name, uid or folder, or else this folder's."""
         self._require_administrator()
         self._person(name)
         found = self._project(project)
@@ -112,6 +119,7 @@ class Team:
         return Granted(found.uid, found.name)
 
     def revoke(self, name: str, project: str | None = None) -> Granted:
+        """Undo `grant` for a `project`, which hides its shared rows from them, their own included."""
         self._require_administrator()
         self._person(name)
         found = self._project(project)
@@ -120,6 +128,7 @@ class Team:
         return Granted(found.uid, found.name)
 
     def people(self) -> list[Person]:
+        """Everyone with their projects. A member sees only their own."""
         db = self._db
         members, grants = people.members(db) or {db.owner: True}, people.grants(db)
         return [

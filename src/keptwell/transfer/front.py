@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from keptwell.arguments import checks_arguments
 from keptwell.errors import InvalidInput
@@ -25,8 +26,11 @@ class Data:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def export(self, path: Location, format: str | None = None) -> Counter[str]:
-        """Write `jsonl`, which can be imported, or `markdown`; by default, what the file's name says."""
+    def export(self, path: Location, format: Literal["jsonl", "markdown"] | None = None) -> Counter[str]:
+        """Write the store to `path`, and count the records of each kind.
+
+        The `format` is by default what the file's name says. Only jsonl can be imported again.
+        """
         target = self._path(path)
         format = format or ("markdown" if target.suffix.lower() in MARKDOWN else "jsonl")
         if format not in ("jsonl", "markdown"):
@@ -41,7 +45,7 @@ class Data:
         return counts
 
     def load(self, path: Location, *, trust: bool = False) -> Imported:
-        """Import an export, or another tool's memory into this project. A fault in a file stops it before it begins.
+        """Import the export at `path`, or another tool's memory into this project. A faulty file changes nothing.
 
         What comes from another tool sets no standing instruction, unless you `trust` it as your own words.
         """
@@ -76,7 +80,12 @@ class Data:
         return backups.make(self._context)
 
     def reindex(self, model: str | None = None, *, progress: Progress | None = None) -> Reindexed:
-        """Rebuild the keyword index, the graph and the vectors. A `model` becomes the setting once all have its."""
+        """Rebuild the keyword index, the graph and the vectors.
+
+        Args:
+            model: Another embedding model, which becomes the setting once every memory has a vector from it.
+            progress: Called with the stage, how much of it is done and its total.
+        """
         return reindexing.reindex(self._context, model, progress or (lambda stage, done, total: None))
 
     def _path(self, path: Location) -> Path:

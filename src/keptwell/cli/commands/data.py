@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from keptwell.arguments import choice
 from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
 
 app = typer.Typer()
@@ -21,7 +22,7 @@ def export(
 ) -> None:
     """Write everything, in every workspace, to a file."""
     with opened() as memory:
-        counts = memory.data.export(file, format)
+        counts = memory.data.export(file, choice(format))
         show({"file": file, "records": dict(counts)}, json, f"Wrote {_counted(counts)} to {file}.")
 
 

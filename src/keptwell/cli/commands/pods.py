@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from keptwell.arguments import choice
 from keptwell.cli import lines as memory_lines
 from keptwell.cli.frame import Json, Limit, Workspace, note, opened, show
 from keptwell.cli.paging import Offset
@@ -31,9 +32,9 @@ def list_pods(
     from keptwell.scope import lines
 
     with opened(workspace) as memory:
-        found = memory.pods.list(type, status=status, limit=limit, offset=offset)
+        found = memory.pods.list(choice(type), status=choice(status), limit=limit, offset=offset)
         show(found, json, [lines.pod(each) for each in found] or "No pods.")
-        if memory.pods.list(type, status=status, limit=1, offset=offset + limit):
+        if memory.pods.list(choice(type), status=choice(status), limit=1, offset=offset + limit):
             note(f"More with --offset {offset + limit}.")
 
 
@@ -64,7 +65,7 @@ def create(
 ) -> None:
     """Create a pod, or add to the details of a person's."""
     with opened(workspace) as memory:
-        made = memory.pods.create(name, type, email=email, handles=_pairs(handle), metadata=_pairs(meta))
+        made = memory.pods.create(name, choice(type), email=email, handles=_pairs(handle), metadata=_pairs(meta))
         show(made, json, f"The {made.type} pod {made.name} is {made.uid}.")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from keptwell.arguments import choice
 from keptwell.cli import lines
 from keptwell.cli.frame import Json, Project, Workspace, agreed, note, opened, show
 from keptwell.errors import InvalidInput, NotFound, Refused
@@ -42,7 +43,14 @@ def remember(
         raise InvalidInput("Standard input is binary, not text. Nothing was saved.") from None
     with opened(workspace) as memory:
         saved = memory.using(project=project).remember(
-            fact, type=type, supersedes=supersedes, at=at, pod=pod, tags=tag, confidence=confidence, vital=vital
+            fact,
+            type=choice(type),
+            supersedes=supersedes,
+            at=at,
+            pod=pod,
+            tags=tag,
+            confidence=choice(confidence),
+            vital=vital,
         )
         show(saved, json, lines.outcome(memory, saved))
         if memory.model_problem:
@@ -65,7 +73,7 @@ def update(
     with opened(workspace) as memory:
         with memory.context.db.transaction():
             saved = None if text is None else memory.update(id, text)
-            record = memory.amend(saved.id if saved else id, vital=vital, type=type, confirm=confirm or None)
+            record = memory.amend(saved.id if saved else id, vital=vital, type=choice(type), confirm=confirm or None)
         show(saved or record, json, lines.outcome(memory, saved) if saved else lines.entry(record))
 
 

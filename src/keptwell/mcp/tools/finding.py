@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from keptwell import limits
+from keptwell.arguments import choice
 from keptwell.mcp import replies
 from keptwell.mcp.parameters import Range
 from keptwell.mcp.scopes import AUTO, PodScope, scope_of
@@ -49,7 +50,7 @@ def search(
         scope=scope_of(podScope),
         project=project,
         workspaces=namespaces,
-        type=type,
+        type=choice(type),
         lang=lang,
         layer=layer,
         kind=kind,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from keptwell import limits
+from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts.review import Stale
 from keptwell.mcp import replies
@@ -93,7 +94,14 @@ def list_recent(
 ) -> str:
     """The newest facts and notes, as a compact index."""
     records = memory.recent(
-        limit + 1, offset=offset or 0, scope="global", form=STATEMENTS, project=repo, tag=tag, type=type, agent=agent_id
+        limit + 1,
+        offset=offset or 0,
+        scope="global",
+        form=STATEMENTS,
+        project=repo,
+        tag=tag,
+        type=choice(type),
+        agent=agent_id,
     )
     return _page([_index(record) for record in records], limit, offset)
 

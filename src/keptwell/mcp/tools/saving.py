@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from keptwell.arguments import choice
 from keptwell.mcp import replies
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
@@ -21,7 +22,7 @@ def remember(
 ) -> str:
     """Save lasting facts, decisions or preferences. Repeats are merged, a clear correction retires the old fact,
     and secrets are redacted."""
-    return replies.saved(memory, memory.remember_all(facts, supersedes=supersedes, type=type, pod=pod))
+    return replies.saved(memory, memory.remember_all(facts, supersedes=supersedes, type=choice(type), pod=pod))
 
 
 @tool(cwd=True)
@@ -31,7 +32,7 @@ def store(
     """Save a decision, pattern, finding, bug, architecture note or milestone, here or in a named project."""
     names = [name for tag in tags or () for name in tag.split(",") if name.strip()]
     memory = memory.using(project=project)
-    return replies.saved(memory, [memory.remember(content, type=type, tags=names)], settle="delete")
+    return replies.saved(memory, [memory.remember(content, type=choice(type), tags=names)], settle="delete")
 
 
 @tool(cwd=True)

@@ -71,11 +71,14 @@ class SyncState:
 
 @checks_arguments
 class Sync:
+    """One memory on several machines, through a folder that something else carries between them."""
+
     def __init__(self, context: Context, erase: Erase) -> None:
         self._context, self._erase, self._home = context, erase, context.settings.home
 
     @property
     def is_on(self) -> bool:
+        """Whether sync is set up."""
         return self._context.db.engine == "sqlite" and (self._home / SETUP).exists()
 
     def state(self) -> SyncState | None:

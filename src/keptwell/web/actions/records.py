@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.memory import Memory
 from keptwell.records import Record
@@ -71,9 +72,9 @@ def _confirm(memory: Memory, record: Record) -> Undo | None:
 def _set_type(kind: str, memory: Memory, record: Record) -> Undo | None:
     if record.form != "fact" or record.type == kind:
         return None
-    memory.amend(record.id, type=kind)
+    memory.amend(record.id, type=choice(kind))
     # Setting the type to instruction or preference also confirms a memory. Undoing must not leave it confirmed.
-    return partial(memory.amend, record.id, type=record.type, confirm="confirmed_from" in record.meta)
+    return partial(memory.amend, record.id, type=choice(record.type), confirm="confirmed_from" in record.meta)
 
 
 def _still_true(memory: Memory, record: Record) -> Undo | None:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
+from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.memory import Memory
-from keptwell.records import Hit, Record, Saved
+from keptwell.records import Hit, Record, Saved, Settlement
 from keptwell.text.clean import clean
 from keptwell.text.plurals import counted
 from keptwell.text.times import now
@@ -26,7 +27,7 @@ def add(visit: Visit) -> Outcome:
     with suppress(KeptwellError):  # saving says what is wrong with the text
         known = memory.search(text, _LIKE, scope=visit.scope, form="fact")
     pod = "global" if visit.everywhere or "everywhere" in form else None
-    saved = memory.remember(text, type=kind, vital="vital" in form, pod=pod)
+    saved = memory.remember(text, type=choice(kind), vital="vital" in form, pod=pod)
     message, undo = f"Saved in {saved.project}.", _unsave(memory, saved, started)
     if saved.action == "merged":
         message = "That was already known."
@@ -40,9 +41,9 @@ def _changes(memory: Memory, before: Record, kind: str | None, undo: list[Undo])
     """Say what repeating a fact did to it, and add to `undo` the steps that take it back."""
     if before.origin == "teammate":
         return ""
-    after = memory.amend(before.id, type=kind)
+    after = memory.amend(before.id, type=choice(kind))
     if (after.vital, after.type) != (before.vital, before.type):
-        undo.append(partial(memory.amend, before.id, vital=before.vital, type=before.type))
+        undo.append(partial(memory.amend, before.id, vital=before.vital, type=choice(before.type)))
     if shared := after.visibility != before.visibility and memory.sharing.has_team:
         undo.append(partial(memory.sharing.unshare, before.id))
     news = [
@@ -68,7 +69,7 @@ def edit(visit: Visit) -> Outcome:
     )
 
 
-def settle(how: str, report: str, visit: Visit) -> Outcome:
+def settle(how: Settlement, report: str, visit: Visit) -> Outcome:
     """Each `pair` is the id to keep and the other. One that an earlier pair has ended is passed over."""
     memory, undo = visit.memory, list[Undo]()
     if not (pairs := [_pair(memory, each) for each in visit.form.getlist("pair")]):
