@@ -9,9 +9,10 @@ import pytest
 from conversations import ClaudeLog, CodexLog, hook, on_disk
 
 from keptwell import InvalidInput, Memory
-from keptwell.capture import follow
 from keptwell.capture.events import digest
-from keptwell.capture.recorder import Recorder
+from keptwell.capture.pipeline import Pipeline
+from keptwell.capture.transcripts import reader
+from keptwell.episodes import work
 from keptwell.hooks import payloads, respond
 
 LONG_AGO = datetime(2025, 3, 3, 9, tzinfo=UTC)
@@ -91,6 +92,13 @@ def test_the_outcome_comes_from_evidence(memory, any_log, ending, outcome):
     assert [each.outcome for each in recorded(memory, any_log)] == [outcome]
 
 
+@pytest.mark.parametrize(("asked", "outcome"), [("commit and push", "done"), ("test it", "failed")])
+def test_a_check_that_fails_while_finished_work_is_committed_does_not_undo_it(memory, any_log, asked, outcome):
+    upload_fix(any_log).user(asked).command("git commit -am Retry", output="[main 1a2b3c4] Retry")
+    [episode] = recorded(memory, any_log.command("pytest", error="1 failed").assistant("The sandbox has no network."))
+    assert (episode.outcome, episode.tests) == (outcome, "failed (pytest)")
+
+
 def test_open_steps_come_from_either_kind_of_list_or_from_the_reply(memory, tmp_path, repo):
     logs = [ClaudeLog(tmp_path, repo, LONG_AGO + timedelta(days=n)).user("Move the jobs to SQS") for n in range(3)]
     logs[0].steps(Add_queue="completed", Port_workers="in_progress")
@@ -164,6 +172,17 @@ def test_reading_a_session_in_any_steps_gives_the_same_episodes(memory, tmp_path
             hook(place, log.payload("PreCompact"))
         cards.append([(each.text, each.files, each.open_steps) for each in place.history()])
     assert cards[0] == cards[1] and len(cards[0]) == 3
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("events", [1, 4, 1000])
+def test_a_transcript_is_read_once_and_the_size_of_a_batch_changes_nothing(memory, any_log, monkeypatch, events):
+    upload_fix(any_log).user("Add a dark mode toggle").edit("theme.css").assistant("The toggle is there.")
+    readings, read = [], reader.Transcript.read
+    monkeypatch.setattr(reader, "BATCH_EVENTS", events)
+    monkeypatch.setattr(reader.Transcript, "read", lambda *given: readings.append(given) or read(*given))
+    found = [(each.files, each.outcome, len(memory.citations(each.id))) for each in recorded(memory, any_log)]
+    assert (found, len(readings)) == ([(["src/upload.py"], "done", 2), (["theme.css"], "unknown", 2)], 1)
 
 
 def test_a_repeat_a_copy_or_a_fork_doubles_nothing_and_brings_back_nothing(memory, log, tmp_path):
@@ -283,13 +302,13 @@ def test_episodes_survive_export_and_import(memory, log, tmp_path):
 
 
 def test_rows_that_the_client_adds_during_a_capture_do_not_hold_up_the_episode(memory, log, monkeypatch):
-    record = follow.record
+    record = Pipeline.record
 
     def late(*arguments):
         log.add(log.row("system", subtype="stop_hook_summary"))
         record(*arguments)
 
-    monkeypatch.setattr(follow, "record", late)
+    monkeypatch.setattr(Pipeline, "record", late)
     hook(memory, upload_fix(log).payload("Stop"))
     assert [each.files for each in memory.history()] == [["src/upload.py"]]
 
@@ -306,15 +325,15 @@ def test_a_stop_that_waited_does_not_end_the_work_that_came_after_it(memory, log
 def test_a_reader_that_is_killed_gives_no_work_to_the_wrong_episode(memory, log, monkeypatch):
     recorded(memory, log.user("Round the totals").edit("a.py"))
     log.edit("b.py").assistant("Rounded.").user("Add a dark theme toggle").edit("c.py").assistant("Added.")
-    flush = Recorder.flush
+    meta = work.Work.meta
 
-    def killed(recorder):
-        flush(recorder)
-        if len(memory.history()) == 2:
+    def killed(episode):
+        if "c.py" in episode.edits:
             raise KeyboardInterrupt
+        return meta(episode)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Recorder, "flush", killed)
+        patch.setattr(work.Work, "meta", killed)
         recorded(memory, log)
     assert [each.files for each in recorded(memory, log)] == [["a.py", "b.py"], ["c.py"]]
 
@@ -379,6 +398,20 @@ def test_names_of_files_branches_and_commands_keep_no_secret(memory, log, home, 
     hook(memory, log.payload("Stop")) if live else recorded(memory, log)
     assert memory.history()[0].files[0] == "[redacted].py"
     assert [word for word in (b"Zq7Xw2", b"uokka") if word in on_disk(home)] == []
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_private_word_is_not_kept_as_a_branch_or_a_folder(memory, any_log, home, repo, git, live):
+    asked = "Write to <private>Quokka</private> about the totals"
+    if live:
+        hook(memory, any_log.payload("UserPromptSubmit", prompt=asked))
+    any_log.user(asked).command("git switch -c quokka-letter", output="Switched to a new branch 'quokka-letter'")
+    git(repo, "switch", "-c", "quokka-letter")
+    any_log.always = {"gitBranch": "quokka-letter"}
+    any_log.edit("a.py").edit("quokka/letter.md").assistant("It is written.").user("From now on always use tabs.")
+    any_log.command("npm ci", error="error: no lock file").edit("quokka.toml").command("npm ci")
+    hook(memory, any_log.payload("Stop")) if live else recorded(memory, any_log)
+    assert memory.history("a.py") and memory.count(form="fact") and b"uokka" not in on_disk(home)
 
 
 @pytest.mark.parametrize(

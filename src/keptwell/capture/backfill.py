@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from keptwell import client_table
-from keptwell.capture import commits, follow
+from keptwell.capture import commits, pipeline
 from keptwell.capture.events import digest
-from keptwell.capture.intake import Intake
-from keptwell.capture.recorder import Recorder, commit_uid
+from keptwell.capture.pipeline import Pipeline, commit_uid
+from keptwell.capture.selection import TRAIL_SECONDS, Trail
 from keptwell.capture.spool import Spool
-from keptwell.capture.trail import KEEP_SECONDS, Trail
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes import prose, work
 from keptwell.episodes.work import Commit, Work
@@ -80,7 +79,7 @@ def from_transcripts(context: Context, path: Path | None, progress: Progress) ->
 def from_git(context: Context, progress: Progress) -> Backfilled:
     history, report = commits.history(context.project.folder or str(context.cwd)), Backfilled()
     place, made = (context.workspace, context.project.uid), _made_in_sessions(context)
-    records = follow.mode_in(context) == "all"
+    records = pipeline.mode_in(context) == "all"
     for start in range(0, len(history), COMMITS_AT_ONCE):
         batch = history[start : start + COMMITS_AT_ONCE]
         for_facts = {digest(*place, commit.hash): commit for commit in batch}
@@ -119,28 +118,29 @@ def _reporting(report: Backfilled, file: Path) -> Iterator[None]:
 
 def _take(context: Context, transcript: Transcript, report: Backfilled, *, idle: float) -> Iterator[int]:
     """Take in one file, giving the offset reached after each batch. `idle` is the seconds since it was written."""
-    context, name = follow.situate(context, transcript.client, transcript.header), clean(str(transcript.path))
-    if (mode := follow.mode_in(context)) == "off":
+    context, name = pipeline.situate(context, transcript.client, transcript.header), clean(str(transcript.path))
+    if (mode := pipeline.mode_in(context)) == "off":
         report.skipped.append(f"{name}: capture is off for {context.project.name}")
         return
     trail = Trail(Spool(context.settings).folder, str(transcript.path))
-    intake, damaged, unknown = Intake(context, mode, trail), 0, 0
-    for batch in follow.follow(context, transcript, intake):
+    reader = Pipeline(
+        context, trail, keeps_turns=mode == "all", delegated=transcript.header.parent is not None, live=False
+    )
+    damaged = unknown = 0
+    for batch in reader.read(transcript):
         damaged, unknown = damaged + batch.damaged, unknown + batch.unknown
         yield batch.place.offset
-    recorder = Recorder(context, delegated=transcript.header.parent is not None, live=False)
-    follow.record(context, transcript, recorder if mode == "all" else None)
-    if idle > KEEP_SECONDS:
+    if idle > TRAIL_SECONDS:
         trail.end()
-    damaged += follow.is_cut(context, transcript)
+    damaged += pipeline.is_cut(context, transcript)
     report.damaged, report.unknown = report.damaged + damaged, report.unknown + unknown
     losses = [counted(n, what) for n, what in ((damaged, "damaged line"), (unknown, "unknown row")) if n]
     report.skipped += [f"{name}: {' and '.join(losses)}"] if losses else []
-    if intake.added.total() or recorder.added:
+    if reader.added.total():
         report.transcripts += 1
-        report.turns += intake.added["turns"]
-        report.facts += intake.added["facts"]
-        report.episodes += recorder.added
+        report.turns += reader.added["turns"]
+        report.facts += reader.added["facts"]
+        report.episodes += reader.added["episodes"]
         report.projects = list(dict.fromkeys([*report.projects, context.project.name]))
 
 

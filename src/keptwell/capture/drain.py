@@ -9,13 +9,11 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from keptwell.capture import follow, polling, spool
-from keptwell.capture.events import Event, Message
+from keptwell.capture import pipeline, polling, spool
 from keptwell.capture.fields import Header
-from keptwell.capture.intake import Intake
-from keptwell.capture.recorder import Recorder
+from keptwell.capture.pipeline import Pipeline
+from keptwell.capture.selection import Trail
 from keptwell.capture.spool import Entry, Spool
-from keptwell.capture.trail import Trail
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes.history import follow_renames
 from keptwell.errors import KeptwellError, StoreBusy, StoreError
@@ -76,23 +74,15 @@ def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
     """False if there is more of its transcript to read."""
     settings = replace(context.settings, capture=entry.capture, capture_projects=entry.capture_projects)
     context = replace(context, settings=settings, workspace=entry.workspace)
-    context = follow.situate(context, entry.client, Header(entry.session, entry.cwd, entry.branch))
-    mode = "off" if entry.off else follow.mode_in(context)
+    context = pipeline.situate(context, entry.client, Header(entry.session, entry.cwd, entry.branch))
+    mode = "off" if entry.off else pipeline.mode_in(context)
     transcript = Transcript.open(Path(entry.transcript)) if entry.transcript else None
     trails = Trail(waiting.folder, entry.session), Trail(waiting.folder, entry.transcript)
-    lost = not (transcript and transcript.reaches(entry.excerpt_end))
-    events = entry.events + (entry.excerpt if lost else [])
-    if mode != "off":
-        Intake(context, mode, trails[0]).take(events)
-    if transcript and mode == "off":
-        follow.pass_over(context, transcript)
-    elif transcript:
-        intake, deadline = Intake(context, mode, trails[1]), time.monotonic() + TURN_SECONDS
-        if any(time.monotonic() > deadline for _ in follow.follow(context, transcript, intake)):
-            return False
-        intake.take_early(entry.last_message, moment(entry.at))
-    if mode != "off":
-        _record(context, entry, transcript, events, Recorder(context) if mode == "all" else None)
+    if mode == "off":
+        if transcript:
+            pipeline.pass_over(context, transcript)
+    elif not _capture(context, entry, transcript, trails, keeps_turns=mode == "all"):
+        return False
     if entry.final:
         for trail in trails:
             trail.end()
@@ -101,23 +91,27 @@ def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
     return True
 
 
-def _record(
-    context: Context, entry: Entry, transcript: Transcript | None, events: list[Event], recorder: Recorder | None
-) -> None:
-    """Bring the session's episode up to date, from the transcript where the client keeps one."""
+def _capture(
+    context: Context, entry: Entry, transcript: Transcript | None, trails: tuple[Trail, Trail], *, keeps_turns: bool
+) -> bool:
+    """What the hook saw, and then the transcript where the client keeps one. Each has a trail of its own."""
+    lost = not (transcript and transcript.reaches(entry.excerpt_end))
+    events, at = entry.events + (entry.excerpt if lost else []), moment(entry.at)
+    if events:
+        Pipeline(context, trails[0], keeps_turns=keeps_turns).store(events)
+    reader, deadline = Pipeline(context, trails[1], keeps_turns=keeps_turns), time.monotonic() + TURN_SECONDS
     if transcript:
-        follow.record(context, transcript, recorder)
-    if not recorder:
-        return
+        if any(time.monotonic() > deadline for _ in reader.read(transcript)):
+            return False
+        reader.store_early(entry.last_message, at)
+    if not keeps_turns:
+        return True
     if entry.starts:
         follow_renames(context)
     if not entry.logged or (entry.transcript and not transcript):
-        recorder.take(events)
-    # An entry that waited may find the transcript further on, in work that its last message does not end.
-    if entry.last_message and (at := moment(entry.at)) and not recorder.was_asked_after(at):
-        recorder.take([Message("", "assistant", entry.last_message, at)])
-    if entry.worked:
-        recorder.take_work_tree(*entry.worked)
-    recorder.flush()
-    if transcript and recorder.started:
-        follow.record_subagents(context, transcript, since=recorder.started)
+        reader.record(events)
+    reader.record_end(entry.last_message, at, entry.worked)
+    reader.save_episodes()
+    if transcript:
+        reader.record_subagents(transcript)
+    return True

@@ -36,14 +36,17 @@ def is_acknowledgement(text: str) -> bool:
 class Echoes:
     """The memories that an agent was shown, to tell when it is only repeating them."""
 
-    def __init__(self) -> None:
-        self._shown: set[frozenset[str]] = set()
+    def __init__(self, shown: frozenset[frozenset[str]] = frozenset()) -> None:
+        self._shown = shown
 
     def add(self, texts: Iterable[str]) -> None:
         self._shown |= {terms for text in texts if (terms := frozenset(index_terms(text)))}
 
-    def add_injected(self, injected: str) -> None:
-        self.add(line["text"] for line in RECALLED_LINE.finditer(injected))
+    def with_injected(self, injected: str) -> "Echoes":
+        """A copy that also has the memories in this text, which bear only on what is said after it."""
+        later = Echoes(self._shown)
+        later.add(line["text"] for line in RECALLED_LINE.finditer(injected))
+        return later
 
     def adds_nothing(self, message: str) -> bool:
         said = (part for sentence in sentences(message) for part in sentence.text.split(": "))

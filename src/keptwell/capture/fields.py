@@ -3,16 +3,22 @@
 import json
 import os
 import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+from keptwell.capture.events import Event
 from keptwell.errors import InvalidInput
 from keptwell.text.clean import clean
 from keptwell.text.times import moment
 
 Row = dict[str, Any]
 TEXT_BLOCKS = ("text", "input_text", "output_text")
+_JSON = json.JSONDecoder(strict=False)
 UNUSABLE_IN_PATH = re.compile(r"\0|[^/\\]{256}")
 
 
@@ -36,10 +42,45 @@ class UnknownRow(Exception):
     """A row of a type, or a shape, that the client is not known to write."""
 
 
+class Parser(ABC):
+    """Reads one client's rows in order, from any row on."""
+
+    is_timed = True
+    """If its rows have no times, the file's own stands in."""
+    once_told_by_hooks = False
+    """Whether a store of format 5 may hold its conversations from hooks, and not from transcripts."""
+
+    def __init__(self, header: Header) -> None:
+        self._header = header
+
+    @staticmethod
+    @abstractmethod
+    def identify(row: Row) -> Header | None:
+        """What the row says of the conversation, or None if it is not this client's."""
+
+    @abstractmethod
+    def events(self, row: Row) -> Iterable[Event]:
+        """Raises `UnknownRow`."""
+
+    @staticmethod
+    def locate(file: Path, header: Header) -> Header:
+        """The header, with what only the file's place tells."""
+        return header
+
+    @staticmethod
+    def subagents_folder(file: Path, session: str) -> Path:
+        return file.with_suffix("") / "subagents"
+
+    @staticmethod
+    def rows(document: Row) -> list[Row]:
+        """The rows of a conversation that is kept as one JSON document. None if it is not this client's."""
+        return []
+
+
 def parse(source: str) -> Row | None:
     """The JSON object in `source`, or None if it holds anything else."""
     try:
-        value = json.loads(source.lstrip("\ufeff"), strict=False)
+        value = _JSON.decode(source.lstrip("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -64,6 +105,13 @@ def path(value: object) -> str:
     except UnicodeError:
         return ""
     return "" if len(encoded) > 4000 or UNUSABLE_IN_PATH.search(string(value)) else string(value)
+
+
+def folder(value: object) -> str:
+    """From a path or a `file:` URL. Editors write /c:/shop on Windows."""
+    given = string(value)
+    given = unquote(given.removeprefix("file://")) if given.startswith("file://") else given
+    return path(re.sub(r"^/(?=[A-Za-z]:)", "", given))
 
 
 def prose(content: object) -> str:

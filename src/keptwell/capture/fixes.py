@@ -70,7 +70,7 @@ STEP = re.compile(r"running `(.+?)`(?= and |$)|editing (\S+)")
 
 
 @dataclass(slots=True)
-class Failure:
+class FailedCommand:
     command: str
     error: str
     commands: list[str] = field(default_factory=list)
@@ -85,7 +85,7 @@ class Fix:
     text: str
 
 
-def note_failure(failures: list[Failure], command: str, output: str) -> None:
+def note_failure(failures: list[FailedCommand], command: str, output: str) -> None:
     command, error = _plain(command), error_line(output)
     if not command or not error:
         return
@@ -97,10 +97,10 @@ def note_failure(failures: list[Failure], command: str, output: str) -> None:
                 failure.edits.clear()
     else:
         failures[:] = [failure for failure in failures if failure.command != command]
-        failures.append(Failure(command, error))
+        failures.append(FailedCommand(command, error))
 
 
-def note_edit(failures: list[Failure], path: str) -> None:
+def note_edit(failures: list[FailedCommand], path: str) -> None:
     name = PurePath(path.replace("\\", "/")).name
     if not SET_UP_FILE.search(name):
         failures.clear()
@@ -109,7 +109,7 @@ def note_edit(failures: list[Failure], path: str) -> None:
             failure.edits.append(name)
 
 
-def note_success(failures: list[Failure], command: str, output: str = "") -> list[Fix]:
+def note_success(failures: list[FailedCommand], command: str, output: str = "") -> list[Fix]:
     """Close the failures that this command settles, and return those worth keeping."""
     # Behind a pipe, a command ends well whatever became of it.
     hides_failure = "|" in command and bool(ERROR_WORDS.search(error_line(output)))
@@ -131,7 +131,7 @@ def lesson_of(text: str) -> str | None:
     """What a stored fix teaches, found by playing it again: nothing if it would not be kept, None if it is no fix."""
     if not (told := TOLD.fullmatch(text)):
         return None
-    failures: list[Failure] = []
+    failures: list[FailedCommand] = []
     note_failure(failures, told["failed"], told["error"])
     for command, edited in STEP.findall(told["steps"] or ""):
         if edited:
@@ -146,8 +146,8 @@ def error_line(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     if "Traceback (most recent call last):" in lines:
         lines.reverse()  # Python names the error last.
-    telling = [line for line in lines if ERROR_WORDS.search(line) and not ERROR_FRAMES.match(line)]
-    return shorten((telling or lines[-1:] or [""])[0].removeprefix("E "), 160)
+    telling = (line for line in lines if ERROR_WORDS.search(line) and not ERROR_FRAMES.match(line))
+    return shorten(next(telling, lines[-1] if lines else "").removeprefix("E "), 160)
 
 
 def _plain(command: str) -> str:
@@ -158,7 +158,7 @@ def _plain(command: str) -> str:
     return "" if all(LOOKS.match(part.strip()) for part in re.split("&&|;", command)) else command
 
 
-def _age(failures: list[Failure]) -> None:
+def _age(failures: list[FailedCommand]) -> None:
     for failure in failures:
         failure.age += 1
     failures[:] = [failure for failure in failures if failure.age <= PATIENCE]
@@ -199,7 +199,7 @@ def _is_same_word(old: str, new: str) -> bool:
     return old == new or ((old + new).isalpha() and SequenceMatcher(None, old, new).ratio() >= 0.8)
 
 
-def _fix(failure: Failure, worked: str) -> Fix | None:
+def _fix(failure: FailedCommand, worked: str) -> Fix | None:
     if WORK_IN_PROGRESS.search(failure.error):
         return None
     steps = [f"running `{command}`" for command in failure.commands if SET_UP.search(command)]

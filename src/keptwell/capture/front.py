@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from keptwell.arguments import checks_arguments
-from keptwell.capture import backfill, drain, follow, tidy
+from keptwell.capture import backfill, drain, pipeline, tidy
 from keptwell.capture.backfill import Backfilled, Progress
 from keptwell.capture.spool import Spool
 from keptwell.capture.tidy import Tidying, Untidied
@@ -72,7 +72,7 @@ class Capture:
 
     def why_no_history(self, *, narrowed: bool) -> str:
         """What to tell someone whose `history`, with or without conditions, came back empty."""
-        name, mode = self._context.project.name, follow.mode_in(self._context)
+        name, mode = self._context.project.name, pipeline.mode_in(self._context)
         if mode != "all":
             return f"No work is being recorded in {name}, since capture is `{mode}` there. It needs `all`."
         if narrowed:
@@ -86,7 +86,7 @@ class Capture:
         if failures and not problem:
             problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them."
         last_at = capture.last_marked(self._context.db)
-        return CaptureStatus(follow.mode_in(self._context), last_at, len(spool.waiting()), problem)
+        return CaptureStatus(pipeline.mode_in(self._context), last_at, len(spool.waiting()), problem)
 
 
 def _quietly(done: int, total: int) -> None:

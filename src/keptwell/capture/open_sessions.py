@@ -15,7 +15,7 @@ from keptwell.capture.excerpts import has_grown
 from keptwell.capture.modes import capture_mode
 from keptwell.capture.private import prune, write_private
 from keptwell.capture.spool import Entry, Spool
-from keptwell.capture.withheld import place_of
+from keptwell.capture.withheld import Withheld, place_of
 from keptwell.settings import Settings
 
 KEEP_SECONDS = 30 * 86_400
@@ -68,8 +68,9 @@ class OpenSessions:
         return None
 
     def _write(self, entry: Entry, working: bool) -> None:
-        known = {name: getattr(entry, name) for name in ("client", "session", "cwd", "transcript", "branch", "final")}
+        known = {name: getattr(entry, name) for name in ("client", "session", "cwd", "transcript", "final")}
         known |= {"workspace": self._settings.workspace, "off": capture_mode(self._settings, entry.cwd) == "off"}
+        known["branch"] = Withheld(self._settings.home, entry.session, entry.cwd).branch(entry.branch)
         with suppress(OSError):
             self._settings.make_home()
             note = {"entry": known, "place": place_of(entry.cwd), "working": working}

@@ -2,9 +2,7 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -18,8 +16,8 @@ _NO_PATH = re.compile(r"[*?$`{}\n\0]|~(?!/)|^-|^/dev/|^\d*$")
 _UNKNOWN_FOLDER = "/\0"
 """Where a `cd` leads if only the shell can tell, as with a variable."""
 _LONGEST_PATH = 1_000
-_LONGEST_QUOTED = 20_000
-"""`shlex` takes quadratic time, and no longer word is a path or a subject."""
+_QUOTING = re.compile(r"""'([^']*+)'|"((?:\\.|[^"\\])*+)"|\\(.)""")
+_ESCAPE_IN_QUOTES = re.compile(r'\\(["\\])')
 _LOOKS = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|find|fd|which|wc|echo|printf|pwd|cd|tree|nl|sed|awk|jq|sort|uniq|cut|true|sleep|diff"
     r"|git (?:status|diff|log|show|blame|grep|branch|rev-parse|ls-files|remote))(?: |$)"
@@ -185,9 +183,8 @@ def _commands(text: str) -> Iterator[tuple[list[str], list[str], str]]:
 
 
 def _unquoted(word: str) -> str:
-    with suppress(ValueError):
-        return "".join(shlex.split(word)) if len(word) < _LONGEST_QUOTED and re.search(r"""['"\\]""", word) else word
-    return word
+    """As `shlex.split` gives it, which takes quadratic time."""
+    return _QUOTING.sub(lambda part: part[1] or part[3] or _ESCAPE_IN_QUOTES.sub(r"\1", part[2] or ""), word)
 
 
 def _subject(words: list[str], documents: list[str]) -> str:

@@ -76,7 +76,7 @@ class Spool:
         withheld = Withheld(settings.home, entry.session, entry.cwd)
         # The lines of an edit are for its episode, which reads them from the transcript if there is one.
         events = (replace(each, text="") if entry.logged and isinstance(each, Call) else each for each in entry.events)
-        entry = replace(entry, events=withheld.without(events))
+        entry = replace(entry, events=withheld.without(events), branch=withheld.branch(entry.branch))
         if withheld.off_the_record or capture_mode(settings, entry.cwd) == "off":
             entry = replace(entry, events=[], last_message="", off=True)
         if not (entry.events or entry.transcript or entry.final or entry.worked or entry.starts):

@@ -4,6 +4,7 @@ Hooks must know it before they write anything, with no store at hand, so it is k
 """
 
 import json
+import os
 import re
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -17,6 +18,7 @@ from keptwell.capture.events import Call, Event, Message, Outcome, Steps, Summar
 from keptwell.capture.private import write_private
 from keptwell.errors import StoreError
 from keptwell.scope.checkout import find_checkout
+from keptwell.scope.merges import TRUNKS
 from keptwell.text.redact import PRIVATE, private_spans, redact, redact_name
 from keptwell.text.sentences import sentences
 from keptwell.text.terms import index_terms
@@ -146,10 +148,7 @@ class Withheld:
         self._off = self._forgotten = False
         self._private: list[str] = []
         """Hashes of the words that only private spans held."""
-        with suppress(FileNotFoundError):
-            saved = json.loads(self._file.read_bytes()) if self._file else {}
-            self._off, self._forgotten = saved.get("off", False), saved.get("forgotten", False)
-            self._private = saved.get("private", [])
+        self._load()
 
     @classmethod
     def of(cls, context: "Context") -> "Withheld":
@@ -185,6 +184,7 @@ class Withheld:
 
     def without(self, events: Iterable[Event]) -> list[Event]:
         """The events that may be captured. A request made in a pause takes the agent's whole answer with it."""
+        self._load()  # Another reader, or a hook, may have heard more since.
         kept = []
         for event in events:
             at = getattr(event, "at", None)
@@ -198,11 +198,18 @@ class Withheld:
 
     def blank(self, text: str) -> str:
         """The text without the sentences that repeat a word of a private span."""
-        return "".join(self._pieces(text)) if self._private and not _words(text).isdisjoint(self._private) else text
+        return "".join(self._pieces(text)) if self._repeats_private(text) else text
 
     def names_private(self, path: str) -> bool:
-        """Whether a file is named by a word of a private span."""
-        return bool(self._private) and not _words(Path(path).stem).isdisjoint(self._private)
+        """Whether a file, or a folder on this path to it, is named by a word of a private span."""
+        return self._repeats_private(os.path.splitext(path)[0])  # noqa: PTH122
+
+    def branch(self, name: str) -> str:
+        """A branch's name as it may be stored. A trunk's tells nothing."""
+        return PRIVATE if name not in TRUNKS and self._repeats_private(name) else name
+
+    def _repeats_private(self, text: str) -> bool:
+        return bool(self._private) and not _words(text).isdisjoint(self._private)
 
     def _pieces(self, text: str) -> Iterator[str]:
         done, private = 0, set(self._private)
@@ -213,15 +220,25 @@ class Withheld:
         yield text[done:]
 
     def _without_private(self, event: Event) -> Event:
+        if isinstance(event, Message):
+            event = replace(event, branch=self.branch(event.branch))
         if isinstance(event, Summary) or (isinstance(event, Message) and event.role == "assistant"):
             return replace(event, text=self.blank(event.text))
         if isinstance(event, Call):
-            return replace(event, text=self.blank(event.text), command=self.blank(event.command))
+            path, old = ("" if self.names_private(Path(each).name) else each for each in (event.path, event.moved_from))
+            text, command = self.blank(event.text), self.blank(event.command)
+            return replace(event, text=text, command=command, path=path, moved_from=old)
         if isinstance(event, Outcome):
             return replace(event, output=self.blank(event.output))
         if isinstance(event, Steps):
             return replace(event, texts={step: self.blank(text) for step, text in event.texts.items()})
         return event
+
+    def _load(self) -> None:
+        with suppress(FileNotFoundError):
+            if saved := self._file and json.loads(self._file.read_bytes()):
+                self._off, self._forgotten = saved.get("off", False), saved.get("forgotten", False)
+                self._private = saved.get("private", [])
 
     def _save(self) -> None:
         if self._file:

@@ -40,6 +40,7 @@ _LEFT = (
 )
 _LEFT_HEADING = re.compile(rf"[\s#*]*{_LEFT}[*:\s]*$", re.IGNORECASE)
 _LEFT_SENTENCE = re.compile(rf"(?:{_LEFT}:|(?:I|we) still (?:need|have) to) +(.+)", re.IGNORECASE)
+_MAY_BE_LEFT = re.compile(r"next|remaining|still|not done|to[ -]?do")
 MOST_STEPS = 8
 STEP_CHARS = 140
 
@@ -84,7 +85,8 @@ def steps_left(reply: str) -> list[str]:
             steps += [] if line[0].isspace() else [_plain(line[item.end() :])]
         elif line.strip():
             listing = bool(_LEFT_HEADING.match(line))
-            steps += [left[1] for each in _sentences(line) if (left := _LEFT_SENTENCE.match(each))]
+            said = _sentences(line) if _MAY_BE_LEFT.search(line.lower()) else ()
+            steps += [left[1] for each in said if (left := _LEFT_SENTENCE.match(each))]
     return [shorten(step, STEP_CHARS) for step in steps[:MOST_STEPS]]
 
 

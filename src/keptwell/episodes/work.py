@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple, TypedDict, get_args, get_origin, get_type_hints
 
 from keptwell.episodes import prose
@@ -25,6 +28,7 @@ ASKED_CHARS, SUMMARY_CHARS, REMARK_CHARS = 400, 600, 220
 _REPEATS = 3
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
 _NO_WORDS = re.compile(r"<!--.*?-->|https?://\S+|\[REDACTED\]", re.DOTALL)
+_COMMITS = re.compile(r"(?:\S+ ){0,5}commit\b.{0,60}$", re.IGNORECASE)
 _ROW_FIELDS = ("uid", "started", "ended", "origin", "turns", "outcome_known")
 
 
@@ -127,10 +131,18 @@ class Work:
         others = [each for each in earlier if each.subject != commit.subject or each.hash not in ("", commit.hash)]
         self.commits, self.evidence = [*others, commit][-MOST_COMMITS:], "done"
 
+    def add_test_run(self, command: str, *, passed: bool) -> None:
+        """Finished work stays so if a check fails when it is only being committed: the card shows that run."""
+        self.tests = f"{'passed' if passed else 'failed'} ({command})"
+        if passed:
+            self.evidence = "done" if self.edits else "unknown"
+        elif not (self.evidence == "done" and self.follow_ups and asks_to_commit(self.follow_ups[-1].asked)):
+            self.evidence = "failed"
+
     def add_keywords(self, text: str, most: int) -> None:
         words = self.keywords.split()
         counts, limit = Counter(words), min(len(words) + most, MOST_KEYWORDS)
-        for word in _WORD.findall(_NO_WORDS.sub(" ", text[: most * 40])):
+        for word in _WORD.findall(_NO_WORDS.sub(" ", text[: most * 40])) if len(words) < limit else ():
             if len(words) >= limit:
                 break
             if counts[word] < _REPEATS and 1 < len(word) <= 60 and word.lower() not in STOP_WORDS:
@@ -183,10 +195,10 @@ class Work:
         return [path for path, _ in unchanged.most_common(max(room, 0))]
 
     def meta(self) -> dict[str, Any]:
-        stored = {name: value for name, value in asdict(self).items() if name not in _ROW_FIELDS}
+        stored = {name: value for name, value in vars(self).items() if name not in _ROW_FIELDS}
         files = self.files  # as values and not as keys, so that redacting and erasing reach them
         shown = {"summary": self.summary, "outcome": self.outcome, "open_steps": self.open_steps, "files": files}
-        return stored | shown | {"edits": [self.edits[path] for path in files]}
+        return stored | shown | {"edits": [self.edits[path] for path in files], "reader": vars(self.reader)}
 
 
 def check_meta(meta: dict[str, Any]) -> None:
@@ -215,6 +227,10 @@ def _has_shape(value: Any, shape: Any) -> bool:
     return isinstance(value, {float: int | float, int: int, bool: bool}.get(kind, str))
 
 
+def asks_to_commit(request: str) -> bool:
+    return bool(_COMMITS.match(request))
+
+
 def is_code(path: str) -> bool:
     return kind_of(path) != "test" and lang_of(path) not in PROSE_LANGS
 
@@ -225,6 +241,21 @@ def listed(items: list[str], most: int, separator: str = ", ") -> str:
 
 def save(context: Context, work: Work, source: str | None = None) -> bool:
     """Store the episode, or bring its row up to date. True if it is new. It is always private to its owner."""
+    with saving(context, source) as store:
+        return store(work)
+
+
+@contextmanager
+def saving(context: Context, source: str | None = None) -> Iterator[Callable[[Work], bool]]:
+    """One transaction, and a `save` for use in it. Cards that changed get their vectors once the store is unlocked."""
+    rewritten: list[Record] = []
+    with context.db.transaction(lock=context.session):
+        yield partial(_store, context, source, rewritten)
+    for record in rewritten:
+        vectors.renew(context, record)
+
+
+def _store(context: Context, source: str | None, rewritten: list[Record], work: Work) -> bool:
     db = context.db
     draft = Draft(
         form="episode",
@@ -236,18 +267,16 @@ def save(context: Context, work: Work, source: str | None = None) -> bool:
         source=source,
         visibility="private",
     )
-    with db.transaction(lock=context.session):
-        if (old := memories.find(db, work.uid)) is None:
-            [memory_id] = write.append(context, [draft])
-        else:
-            memory_id, draft = old.id, prepare(context, draft)
-            derived = memories.derived(draft.text, old.tags, draft.meta)
-            memories.change(db, old.id, text=draft.text, meta=dict(draft.meta), **derived)
-        memories.change(db, memory_id, said_at=to_micros(max(work.started, work.ended)))
-        [record] = memories.load(db, [memory_id])
-        episodes.index(db, record.id, record.meta["branch"], record.meta["files"])
-        episodes.cite(db, record, work.turns)
+    if (old := memories.find(db, work.uid)) is None:
+        [memory_id] = write.append(context, [draft])
+    else:
+        memory_id, draft = old.id, prepare(context, draft)
+        derived = memories.derived(draft.text, old.tags, draft.meta)
+        memories.change(db, old.id, text=draft.text, meta=dict(draft.meta), **derived)
+    memories.change(db, memory_id, said_at=to_micros(max(work.started, work.ended)))
+    [record] = memories.load(db, [memory_id])
+    episodes.index(db, record.id, record.meta["branch"], record.meta["files"])
+    episodes.cite(db, record, work.turns)
     work.turns = []
-    if old and old.text != record.text:
-        vectors.renew(context, record)
+    rewritten += [record] if old and old.text != record.text else []
     return old is None

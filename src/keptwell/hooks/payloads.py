@@ -130,9 +130,7 @@ def _transcript(row: Row, client: str, session: str) -> str:
 
 def _folder(row: Row) -> str:
     roots = row.get("workspace_roots")
-    if isinstance(roots, list) and roots:
-        return re.sub(r"^/(?=[A-Za-z]:)", "", fields.path(roots[0]))  # Cursor writes /c:/shop on Windows.
-    return fields.path(row.get("cwd"))
+    return fields.folder(roots[0]) if isinstance(roots, list) and roots else fields.path(row.get("cwd"))
 
 
 def _prompt(row: Row, client: str, session: str) -> Message | None:

@@ -20,7 +20,7 @@ from keptwell.capture.events import (
     Via,
     digest,
 )
-from keptwell.capture.fields import Header, Row, UnknownRow, string, table
+from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
 
 TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 BOOKKEEPING = re.compile(
@@ -50,8 +50,9 @@ EXIT_STATUS = re.compile(r"(?:Error: )?(?:Exit code|Command exited with non-zero
 TASK_CREATED = re.compile(r"Task #(\S+) created successfully: (.+)")
 
 
-class ClaudeParser:
+class ClaudeParser(Parser):
     def __init__(self, header: Header) -> None:
+        super().__init__(header)
         self._tools: dict[str, str] = {}
 
     @staticmethod

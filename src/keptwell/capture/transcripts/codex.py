@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from urllib.parse import unquote
+from pathlib import Path
 
 from keptwell.capture import fields, shell
 from keptwell.capture.events import (
@@ -20,7 +20,7 @@ from keptwell.capture.events import (
     Summary,
     digest,
 )
-from keptwell.capture.fields import Header, Row, UnknownRow, string, table
+from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
 
 ROW_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 BOOKKEEPING = ("compacted", "world_state", "token_usage_record")
@@ -36,9 +36,9 @@ STATUS = re.compile(r"^(?:(?:Process exited with code|Exit code:) (-?\d+)|Proces
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.MULTILINE)
 
 
-class CodexParser:
+class CodexParser(Parser):
     def __init__(self, header: Header) -> None:
-        self._header = header
+        super().__init__(header)
         self._copying = False
         self._last_said: tuple[object, ...] = ()
         self._running: dict[str, tuple[str, str]] = {}
@@ -58,6 +58,11 @@ class CodexParser:
         branch, remote, commit = (string(git.get(name)) for name in ("branch", "repository_url", "commit_hash"))
         session, folder = string(payload.get("id")), fields.path(payload.get("cwd"))
         return Header(session, folder, branch, source == "exec", parent, remote, commit)
+
+    @staticmethod
+    def subagents_folder(file: Path, session: str) -> Path:
+        """They lie among the other rollouts of the day."""
+        return file.parent
 
     def events(self, row: Row) -> Iterator[Event]:
         kind, payload, at = row.get("type"), table(row.get("payload")), fields.time(row.get("timestamp"))
@@ -83,7 +88,7 @@ class CodexParser:
             yield from self._message(row, item, ROLES[kind], at)
         elif kind in ("CommandExecution", "exec_command_end") and isinstance(status := item.get("exit_code"), int):
             if kind == "CommandExecution":
-                yield Call(key, command=_command(item.get("command")), cwd=_folder(item.get("cwd")), at=at)
+                yield Call(key, command=_command(item.get("command")), cwd=fields.folder(item.get("cwd")), at=at)
             yield Outcome(key, status != 0, fields.prose(item.get("aggregated_output")), at)
         elif kind in ("FileChange", "patch_apply_end"):
             if item.get("status") in (None, "completed") and item.get("success") is not False:
@@ -166,13 +171,6 @@ def patch(key: str, text: str, at: datetime | None = None) -> list[Call]:
 def _edit(key: str, path: str, moved_to: str, text: str, at: datetime | None) -> Call:
     moved_from = fields.path(path) if moved_to else ""
     return Call(key, path=fields.path(moved_to or path), text=text, moved_from=moved_from, at=at)
-
-
-def _folder(value: object) -> str:
-    """From a path or a `file:` URL."""
-    if not (folder := string(value)).startswith("file://"):
-        return fields.path(folder)
-    return fields.path(re.sub(r"^/(?=[A-Za-z]:)", "", unquote(folder.removeprefix("file://"))))
 
 
 def _command(command: object) -> str:

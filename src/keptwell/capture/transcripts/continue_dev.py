@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
-from keptwell.capture.fields import Header, Row, UnknownRow, string, table
+from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
 from keptwell.capture.transcripts import tools
 
 OPEN_ITEM = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
@@ -16,18 +15,33 @@ KEPT = ("toolCallStates", "conversationSummary")
 EXIT_CODE = re.compile(r"Error \(exit code -?\d+\): ")
 
 
-class ContinueParser:
-    def __init__(self, header: Header) -> None:
-        pass
+class ContinueParser(Parser):
+    is_timed = False
 
     @staticmethod
     def identify(row: Row) -> Header | None:
         if "workspaceDirectory" not in row or "sessionId" not in row:
             return None
-        folder = string(row["workspaceDirectory"])
-        if folder.startswith("file://"):  # from the editor
-            folder = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(folder.removeprefix("file://")))
-        return Header(string(row["sessionId"]), fields.path(folder))
+        return Header(string(row["sessionId"]), fields.folder(row["workspaceDirectory"]))
+
+    @staticmethod
+    def rows(document: Row) -> list[Row]:
+        """The header, and each item of the history with a key that compaction does not change."""
+        if not {"history", "sessionId"} <= document.keys():
+            return []
+        found = [{name: document.get(name) for name in ("sessionId", "workspaceDirectory")}]
+        said: Counter[str] = Counter()
+        history = fields.tables(document.get("history"))
+        # A row must not change once it is read, so a step that is still under way is left for the next reading.
+        if history and any(
+            each.get("status") not in ENDED for each in fields.tables(history[-1].get("toolCallStates"))
+        ):
+            history.pop()
+        for item in history:
+            message = {name: table(item.get("message")).get(name) for name in ("role", "content")}
+            said[words := digest(document.get("sessionId"), message)] += 1
+            found.append({"key": digest(words, said[words]), **message} | {name: item.get(name) for name in KEPT})
+        return found
 
     def events(self, row: Row) -> Iterator[Event]:
         if "workspaceDirectory" in row:
@@ -41,21 +55,6 @@ class ContinueParser:
             )
         for state in fields.tables(states):
             yield from _tool_call(state)
-
-
-def rows(document: Row) -> list[Row]:
-    """The header, and each item of the history with a key that compaction does not change."""
-    found = [{name: document.get(name) for name in ("sessionId", "workspaceDirectory")}]
-    said: Counter[str] = Counter()
-    history = fields.tables(document.get("history"))
-    # A row must not change once it is read, so a step that is still under way is left for the next reading.
-    if history and any(each.get("status") not in ENDED for each in fields.tables(history[-1].get("toolCallStates"))):
-        history.pop()
-    for item in history:
-        message = {name: table(item.get("message")).get(name) for name in ("role", "content")}
-        said[words := digest(document.get("sessionId"), message)] += 1
-        found.append({"key": digest(words, said[words]), **message} | {name: item.get(name) for name in KEPT})
-    return found
 
 
 def _tool_call(state: Row) -> Iterator[Event]:

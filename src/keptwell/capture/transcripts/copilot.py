@@ -6,7 +6,7 @@ from datetime import datetime
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Steps, Summary, digest
-from keptwell.capture.fields import Header, Row, UnknownRow, string, table
+from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
 from keptwell.capture.transcripts import tools
 
 EXIT_CODE = re.compile(r"<[^<>\n]{0,80}with exit code (-?\d+)>")
@@ -16,8 +16,9 @@ SQL_TOKEN = re.compile(r"'(?:[^']|'')*'|\w+|[(),;]")
 CLOSING = re.compile(r"update todos set (?:(?!where ).)*status 'done'|delete from todos", re.IGNORECASE | re.DOTALL)
 
 
-class CopilotParser:
+class CopilotParser(Parser):
     def __init__(self, header: Header) -> None:
+        super().__init__(header)
         self._questions: dict[str, object] = {}
 
     @staticmethod

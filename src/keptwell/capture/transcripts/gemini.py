@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Summary, Via, digest
-from keptwell.capture.fields import Header, Row, UnknownRow, string, table
+from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
 from keptwell.capture.transcripts import tools
 
 ATTACHMENTS = "--- Content from referenced files ---"
@@ -34,10 +34,13 @@ RECENT_BYTES = 4 << 20
 PLAN_FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.+?)\n\nThe plan is stored at", re.DOTALL)
 
 
-class GeminiParser:
+class GeminiParser(Parser):
     """A message is written again, under the same id, each time that one of its tool calls changes."""
 
+    once_told_by_hooks = True
+
     def __init__(self, header: Header) -> None:
+        super().__init__(header)
         self._seen: set[str] = set()
         self._copying = False
 
@@ -49,6 +52,37 @@ class GeminiParser:
             folder = WORKSPACE.search(text) if (text := _text(row["content"])).startswith("<session_context>") else None
             return Header(cwd=fields.path(folder[1]) if folder else "")
         return None
+
+    @staticmethod
+    def locate(file: Path, header: Header) -> Header:
+        """Complete a chat's header from where its file is: PROJECT/chats/FILE, or PROJECT/chats/SESSION/FILE."""
+        if header.parent is not None:
+            file, header = file.parent, replace(header, parent=file.parent.name)
+        with suppress(OSError):
+            root = os.fsdecode((file.parent.parent / ".project_root").read_bytes()).strip()
+            return replace(header, cwd=header.cwd or fields.path(root))
+        return header
+
+    @staticmethod
+    def subagents_folder(file: Path, session: str) -> Path:
+        return file.parent / session
+
+    @staticmethod
+    def rows(document: Row) -> list[Row]:
+        """A chat that an older release kept as one document, as the rows that a newer one writes."""
+        if "projectHash" not in document:
+            return []
+        messages, hashed = fields.tables(document.get("messages")), document.get("projectHash")
+        head = {name: document.get(name) for name in ("sessionId", "projectHash", "kind")}
+        # It names its project only by a hash, which one of the folders of the files that it touched will match.
+        calls = (call for message in messages for call in fields.tables(message.get("toolCalls")))
+        paths = {fields.path(table(call.get("args")).get(name)) for call in calls for name in tools.PATHS}
+        folders = {
+            str(up) for path in paths for up in (PureWindowsPath if "\\" in path else PurePosixPath)(path).parents
+        }
+        found = [folder for folder in folders if hashlib.sha256(os.fsencode(folder)).hexdigest() == hashed]
+        contexts = [f"<session_context>**Workspace Directories:**\n  - {folder}" for folder in found]
+        return [head, *({"id": "", "type": "user", "content": text} for text in contexts), *messages]
 
     def events(self, row: Row) -> Iterator[Event]:
         kind, at = row.get("type"), fields.time(row.get("timestamp"))
@@ -91,10 +125,7 @@ class GeminiParser:
         return new
 
 
-class QwenParser:
-    def __init__(self, header: Header) -> None:
-        pass
-
+class QwenParser(Parser):
     @staticmethod
     def identify(row: Row) -> Header | None:
         if "uuid" not in row or not ("parts" in table(row.get("message")) or "systemPayload" in row):
@@ -102,6 +133,10 @@ class QwenParser:
         session = string(row.get("sessionId"))
         parent = session if row.get("isSidechain") else None
         return Header(session, fields.path(row.get("cwd")), string(row.get("gitBranch")), parent=parent)
+
+    @staticmethod
+    def subagents_folder(file: Path, session: str) -> Path:
+        return file.parent.parent / "subagents" / session
 
     def events(self, row: Row) -> Iterator[Event]:
         kind, key, at = row.get("type"), string(row.get("uuid")), fields.time(row.get("timestamp"))
@@ -157,16 +192,6 @@ def outcome(key: str, response: Row, succeeded: bool, at: datetime | None = None
         yield Outcome(key, codes[-1:] not in ([], ["0"]), LABELS.sub("", text).strip(), at)
 
 
-def locate(path: Path, header: Header) -> Header:
-    """Complete a chat's header from where its file is: PROJECT/chats/FILE, or PROJECT/chats/SESSION/FILE."""
-    if header.parent is not None:
-        path, header = path.parent, replace(header, parent=path.parent.name)
-    with suppress(OSError):
-        root = os.fsdecode((path.parent.parent / ".project_root").read_bytes()).strip()
-        return replace(header, cwd=header.cwd or fields.path(root))
-    return header
-
-
 def last_compression(path: str) -> str:
     """A name for the latest compression near a chat's end. No hook tells that one has really taken place."""
     with suppress(OSError), Path(path).open("rb") as file:
@@ -174,19 +199,6 @@ def last_compression(path: str) -> str:
         before, mark, _ = file.read().rpartition(b'"type":"user","content":[{"text":"<state_snapshot>')
         return digest(before.rpartition(b"\n")[2]) if mark else ""
     return ""
-
-
-def rows(document: Row) -> list[Row]:
-    """A chat that an older release kept as one document, as the rows that a newer one writes."""
-    messages, hashed = fields.tables(document.get("messages")), document.get("projectHash")
-    head = {name: document.get(name) for name in ("sessionId", "projectHash", "kind")}
-    # Such a chat names its project only by a hash, which one of the folders of the files that it touched will match.
-    calls = (call for message in messages for call in fields.tables(message.get("toolCalls")))
-    paths = {fields.path(table(call.get("args")).get(name)) for call in calls for name in tools.PATHS}
-    folders = {str(up) for path in paths for up in (PureWindowsPath if "\\" in path else PurePosixPath)(path).parents}
-    found = [folder for folder in folders if hashlib.sha256(os.fsencode(folder)).hexdigest() == hashed]
-    contexts = [f"<session_context>**Workspace Directories:**\n  - {folder}" for folder in found]
-    return [head, *({"id": "", "type": "user", "content": text} for text in contexts), *messages]
 
 
 def _text(content: object) -> str:

@@ -5,17 +5,17 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, Protocol, TypeGuard, cast
+from typing import BinaryIO, TypeGuard, cast
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Message, Opened, Outcome, Steps, digest
-from keptwell.capture.fields import Header, UnknownRow
+from keptwell.capture.fields import Header, Parser, UnknownRow
 from keptwell.capture.transcripts import continue_dev, gemini
 from keptwell.capture.transcripts.claude import ClaudeParser
 from keptwell.capture.transcripts.codex import CodexParser
@@ -24,7 +24,7 @@ from keptwell.capture.transcripts.copilot import CopilotParser
 LONGEST_LINE = 64 << 20
 LONGEST_DOCUMENT = 256 << 20
 OPENING_ROWS = 200
-BATCH_EVENTS = 50
+BATCH_EVENTS = 1_000
 BATCH_BYTES = 4 << 20
 SEAL_BYTES = 512
 
@@ -40,24 +40,13 @@ class Place:
 @dataclass(frozen=True, slots=True)
 class Batch:
     events: list[Event]
+    start: Place
     place: Place
+    """Where it ends."""
     damaged: int
     """Lines that were not JSON objects."""
     unknown: int
     """Rows of a type or a shape that the client is not known to write."""
-
-
-class Parser(Protocol):
-    """Reads one client's rows in order, from any row on."""
-
-    def __init__(self, header: Header) -> None: ...
-
-    @staticmethod
-    def identify(row: fields.Row) -> Header | None:
-        """What the row says of the conversation, or None if it is not this client's."""
-
-    def events(self, row: fields.Row) -> Iterable[Event]:
-        """Raises `UnknownRow`."""
 
 
 FORMATS: dict[str, type[Parser]] = {
@@ -84,7 +73,7 @@ class Transcript:
             return None
         path, client, header = path.with_name(path.name.removesuffix(".zst")), "", Header()
         with _open(path) as file:
-            for row in filter(None, (row for row, _ in islice(_rows(file), OPENING_ROWS))):
+            for row in filter(None, (row for row, *_ in islice(_rows(file), OPENING_ROWS))):
                 for name, parser in FORMATS.items():
                     if client in ("", name) and (found := parser.identify(row)):
                         known = {field: value for field, value in asdict(header).items() if value}
@@ -92,23 +81,28 @@ class Transcript:
                         client, header = name, replace(found, **known)
                 if header.cwd:
                     break
-        header = gemini.locate(path, header) if client == "gemini" else header
-        return cls(path, client, replace(header, session=header.session or path.stem)) if client else None
+        if not client:
+            return None
+        header = FORMATS[client].locate(path, header)
+        return cls(path, client, replace(header, session=header.session or path.stem))
+
+    @property
+    def parser(self) -> type[Parser]:
+        return FORMATS[self.client]
 
     def read(self, start: Place, until: Place | None = None) -> Iterator[Batch]:
-        """The events of the complete lines after `start`, and not after `until`, a few at a time."""
-        parser = FORMATS[self.client](self.header)
+        """The events of the complete lines after `start`, and not after `until`, in batches."""
+        parser = self.parser(self.header)
         with _open(self.path) as file:
             tail = _before(file, start.offset)
             if _place(start.offset, tail) != start:
-                tail = _before(file, 0)
-            begun = end = file.tell()
+                start, tail = Place(), _before(file, 0)
             events: list[Event] = []
-            damaged = unknown = 0
-            for row, last_bytes in _rows(file):
-                if until and file.tell() > until.offset:
+            end, damaged, unknown = start.offset, 0, 0
+            for row, size, last_bytes in _rows(file):
+                if until and end + size > until.offset:
                     break
-                end, damaged, tail = file.tell(), damaged + (row is None), (tail + last_bytes)[-SEAL_BYTES:]
+                end, damaged, tail = end + size, damaged + (row is None), (tail + last_bytes)[-SEAL_BYTES:]
                 try:
                     for event in parser.events(row) if row else ():
                         self._add(events, event)
@@ -116,20 +110,19 @@ class Transcript:
                     unknown += 1
                 # Only what follows an agent's message shows whether it was its reply.
                 full = len(events) >= BATCH_EVENTS and not _may_be_reply(events[-1])
-                if full or end - begun >= BATCH_BYTES:
-                    yield Batch(events, _place(end, tail), damaged, unknown)
-                    begun, events, damaged, unknown = end, [], 0, 0
-            if end > begun or damaged:
-                yield Batch(events, _place(end, tail), damaged, unknown)
+                if full or end - start.offset >= BATCH_BYTES:
+                    yield Batch(events, start, start := _place(end, tail), damaged, unknown)
+                    events, damaged, unknown = [], 0, 0
+            if end > start.offset or damaged:
+                yield Batch(events, start, _place(end, tail), damaged, unknown)
 
     def subagents(self) -> list[Path]:
-        """The logs of the subagents that worked for this session, and in Codex the others of its day."""
-        folder, session = self.path.parent, re.sub(r"[^\w-]", "_", self.header.session)
-        folders = {"gemini": folder / session, "qwen": folder.parent / "subagents" / session, "codex": folder}
-        return sorted(folders.get(self.client, self.path.with_suffix("") / "subagents").rglob("*.jsonl"))
+        """The logs that may be those of the subagents that worked for this session."""
+        session = re.sub(r"[^\w-]", "_", self.header.session)
+        return sorted(self.parser.subagents_folder(self.path, session).rglob("*.jsonl"))
 
     def _add(self, events: list[Event], event: Event) -> None:
-        if self.client == "continue" and not isinstance(event, Injected):  # It records no times.
+        if not (self.parser.is_timed or isinstance(event, Injected)):
             event = replace(event, at=datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
         if self.header.parent is not None and not isinstance(event, Call | Outcome):
             return
@@ -158,9 +151,7 @@ def _open(path: Path) -> Iterator[BinaryIO]:
     if path.suffix == ".json":
         with path.open("rb") as file:
             document = fields.parse(file.read(LONGEST_DOCUMENT).decode(errors="replace")) or {}
-        rows = gemini.rows(document) if "projectHash" in document else []
-        rows = continue_dev.rows(document) if "history" in document and "sessionId" in document else rows
-        if rows:
+        if rows := next(filter(None, (parser.rows(document) for parser in FORMATS.values())), None):
             yield io.BytesIO("".join(f"{json.dumps(row)}\n" for row in rows).encode())
             return
     compressed = path.with_name(f"{path.name}.zst")
@@ -190,16 +181,17 @@ def _place(offset: int, tail: bytes) -> Place:
     return Place(offset, digest(tail.hex()) if offset else "")
 
 
-def _rows(file: BinaryIO) -> Iterator[tuple[fields.Row | None, bytes]]:
-    """For each complete line its row, empty if it is blank and None if it is damaged, and its last bytes."""
+def _rows(file: BinaryIO) -> Iterator[tuple[fields.Row | None, int, bytes]]:
+    """For each complete line its row, empty if it is blank and None if it is damaged, its size and its last bytes."""
     try:
         while line := file.readline(LONGEST_LINE):
-            row, tail = fields.parse(line.decode(errors="replace")) if line.strip() else {}, line[-SEAL_BYTES:]
+            row = {} if line.isspace() else fields.parse(line.decode(errors="replace"))
+            size, tail = len(line), line[-SEAL_BYTES:]
             while len(line) == LONGEST_LINE and not line.endswith(b"\n"):
                 line = file.readline(LONGEST_LINE)
-                tail = (tail + line[-SEAL_BYTES:])[-SEAL_BYTES:]
+                size, tail = size + len(line), (tail + line[-SEAL_BYTES:])[-SEAL_BYTES:]
             if row is None and not line.endswith(b"\n"):
                 return  # Still being written.
-            yield row, tail
+            yield row, size, tail
     except EOFError:  # A compressed file that was cut short.
-        yield None, b""
+        yield None, 0, b""
