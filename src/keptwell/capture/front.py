@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -34,14 +33,17 @@ class Capture:
         self._context = context
 
     def backfill(self, path: str | os.PathLike[str] | None = None, *, progress: Progress | None = None) -> Backfilled:
-        """Take in the clients' transcripts, each into its own project: a file, a folder, or all there are."""
+        """Take in the clients' transcripts, each into its own project: those at `path`, or all there are.
+
+        `progress` is called with how much is done and the total.
+        """
         Spool(self._context.settings).retry()
         self.drain()
         root = None if path is None else self._context.cwd / checked_path(path, "path")
         return backfill.from_transcripts(self._context, root, progress or _quietly)
 
     def backfill_git(self, *, progress: Progress | None = None) -> Backfilled:
-        """Take in this project's commits as episodes, and the decisions in their messages as facts."""
+        """Take in this project's commits as episodes, and their decisions as facts. `progress` is as for `backfill`."""
         return backfill.from_git(self._context, progress or _quietly)
 
     def plan_tidy(self) -> Tidying:
@@ -59,19 +61,15 @@ class Capture:
         return tidy.undo(self._context)
 
     def drain(self, stop: threading.Event | None = None) -> int:
-        """Store what hooks have left in the spool, and return the number of entries."""
+        """Store what hooks have left in the spool, until done or `stop` is set, and return the number of entries."""
         return drain.drain(self._context, stop or threading.Event())
 
     def end_session(self) -> None:
         """Record that this session's conversation is over."""
         drain.set_ended(self._context, True)
 
-    def erase(self, blank: Callable[[str], str]) -> None:
-        """Rewrite every text that is waiting on this machine, so that a purge reaches it."""
-        Spool(self._context.settings).rewrite(blank)
-
     def why_no_history(self, *, narrowed: bool) -> str:
-        """What to tell someone whose `history`, with or without conditions, came back empty."""
+        """What to tell someone whose `history`, `narrowed` by conditions or not, came back empty."""
         name, mode = self._context.project.name, pipeline.mode_in(self._context)
         if mode != "all":
             return f"No work is being recorded in {name}, since capture is `{mode}` there. It needs `all`."
@@ -80,6 +78,7 @@ class Capture:
         return f"No work is recorded in {name} yet. `keptwell backfill` reads past sessions, and with --git commits."
 
     def status(self) -> CaptureStatus:
+        """The mode of capture in this project, when it last ran, and what waits or has failed."""
         spool = Spool(self._context.settings)
         failures = spool.failures()
         problem = spool.blockage()

@@ -49,7 +49,7 @@ class History:
         return len(self._ids)
 
     def tally(self, what: Literal["file", "branch", "agent"]) -> dict[str, int]:
-        """How many of them each file, branch or client has, the most first."""
+        """How many of them there are for each of `what`: file, branch or client. The most come first."""
         return episodes.tally(self._db, what, self._ids)
 
     @cached_property
