@@ -120,7 +120,7 @@ def test_an_entry_goes_only_to_its_own_store_and_workspace(memory, repo):
 
 def test_erasing_reaches_what_is_still_waiting(memory, home, repo):
     spool(memory.settings, typed(repo, "Open the walrus page"))
-    memory.capture.erase(lambda text: text.replace("walrus", "…"))
+    Spool(memory.settings).rewrite(lambda text: text.replace("walrus", "…"))
     assert b"walrus" not in on_disk(home)
     memory.capture.drain()
     assert texts(memory, "turn") == ["Open the … page"]
