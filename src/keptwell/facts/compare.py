@@ -1,6 +1,11 @@
-"""How a new fact stands to the stored ones: the judge's verdicts, with order, trust and scope applied."""
+"""How a new fact stands to the stored ones: find its neighbours, have the judge read them, and decide.
 
+The judge goes by the words alone. Deciding adds order, trust and scope, and needs no store.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from keptwell.facts.judge import Candidate, Verdict, judge
 from keptwell.recall.query import floor, understands
@@ -11,17 +16,39 @@ from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.memories import Wording
 from keptwell.text.personal import is_personal
 from keptwell.text.terms import query_terms
-from keptwell.text.times import now
+from keptwell.text.times import now, now_micros, to_micros
 
+if TYPE_CHECKING:
+    from keptwell.facts.batch_index import BatchIndex
+
+Embedded: TypeAlias = "tuple[str, Vectors] | None"
+"""The model's name and a fact's vector, if a model is at hand."""
 BY_MEANING, BY_KEYWORD = 8, 5
 _MOST_TERMS = 32
+_BACKDATED_MICROS = 60_000_000
 _ENDINGS: dict[str, Ending] = {"replaces": "superseded", "retracts": "retracted"}
 
 
+class RelatedFact(NamedTuple):
+    """A stored fact on which the judge has a verdict."""
+
+    record: Record
+    verdict: Verdict
+    later: bool
+    """Whether it was said after the new fact. The verdict is then what it does to that one."""
+    same_message: bool
+    """Whether both were drawn from one turn or chunk."""
+    differs_by_package: bool
+    """Whether another package has a fact that contradicts it."""
+
+
 @dataclass
-class Standing:
+class Effects:
+    """What a new fact does to the stored ones, and they to it."""
+
     twin: Record | None = None
     """A current fact that already says it."""
     ends: list[tuple[Record, Ending]] = field(default_factory=list)
@@ -32,119 +59,113 @@ class Standing:
     """Facts that it contradicts, which go on holding in other packages."""
 
 
-def compare(
-    context: Context, draft: Draft, embedded: tuple[str, Vectors] | None, twin: Record | None, view: View
-) -> Standing:
-    said_at = draft.at or now()
-    records, similarity = _candidates(context, draft, embedded, view)
-    settled = set(draft.supersedes)
-    if twin:  # a repeat does not undo what someone has kept or restored
-        settled |= {
-            twin.id,
-            *conflicts.kept_with(context.db, twin.id),
-            *conflicts.versions_joined(context.db, [twin.id]),
-        }
-    earlier = {each.id: each for each in records if each.id not in settled and each.said_at <= said_at and each.current}
-    later = [each for each in records if each.id not in settled and each.said_at > said_at]
-    standing = Standing(twin)
-
-    for verdict in judge(draft.text, [Candidate(i, each.text, similarity.get(i)) for i, each in earlier.items()]):
-        old = earlier[verdict.id]
-        if verdict.relation == "same":
-            _repeat(standing, draft, old)
-        elif verdict.relation in _ENDINGS and may_retire(draft.origin, old.origin):
-            standing.ends.append((old, _ENDINGS[verdict.relation]))
-        elif _worth_flagging(context, verdict, draft, old):
-            standing.conflicts.append((old, verdict.reason))
-
-    for newer in sorted(later, key=lambda each: each.at):
-        for verdict in judge(newer.text, [Candidate(0, draft.text, similarity.get(newer.id))]):
-            if verdict.relation in _ENDINGS and may_retire(newer.origin, draft.origin):
-                standing.ended_by = standing.ended_by or (newer, _ENDINGS[verdict.relation])
-            elif newer.current and verdict.relation == "same":
-                _repeat(standing, draft, newer)
-            elif newer.current and _worth_flagging(context, verdict, draft, newer):
-                standing.conflicts.append((newer, verdict.reason))
-    return _by_package(context, draft, standing)
+def compare(context: Context, draft: Draft, embedded: Embedded, twin: Record | None, view: View) -> Effects:
+    """What saving the draft would do."""
+    return decide(draft, twin, Neighbours(context, draft, view).related(embedded, twin))
 
 
-def comparable(context: Context, draft: Draft, record: Record) -> bool:
+class Neighbours:
+    """The stored facts near a draft. Those that share its words are found at once, since that needs no vector."""
+
+    def __init__(self, context: Context, draft: Draft, view: View, batch: "BatchIndex | None" = None) -> None:
+        self._context, self._draft, self._view, self._batch = context, draft, view, batch
+        self._said_at = to_micros(draft.at or now())
+        backdated = now_micros() - self._said_at > _BACKDATED_MICROS
+        self._where = Filter(
+            workspaces=(context.workspace,),
+            projects=(context.project.uid,),
+            forms=("fact",),
+            absent=packages.overruled(context, view.hides) | (frozenset() if backdated else view.absent),
+            ended_at=view.ended_at,
+            history=backdated,  # what replaced an old statement may itself have been replaced since
+        )
+        terms = query_terms(draft.text)[:_MOST_TERMS]
+        self._by_keyword = context.index.match(terms, self._where, BY_KEYWORD).ids
+        self._from_batch: list[int] = []
+        if batch:
+            self._left_out = self._where.left_out().union(() if backdated else batch.ended)
+            self._from_batch = batch.match(terms, self._left_out, BY_KEYWORD)
+
+    def related(self, embedded: Embedded, twin: Record | None) -> list[RelatedFact]:
+        """Those that the draft repeats, ends or contradicts, and the later ones that do so to it."""
+        context, draft, db = self._context, self._draft, self._context.db
+        nearest, similarity = self._by_meaning(*embedded) if embedded else ([], {})
+        settled = set(draft.supersedes)
+        if twin:  # a repeat does not undo what someone has kept or restored
+            settled |= {twin.id, *conflicts.kept_with(db, twin.id), *conflicts.versions_joined(db, [twin.id])}
+        ids = [each for each in dict.fromkeys([*nearest, *self._by_keyword, *self._from_batch]) if each not in settled]
+        found = [each for each in memories.wordings(db, ids) if comparable(context, draft, each)]
+        earlier = [each for each in found if each.said_at <= self._said_at and not each.ended]
+        # What was said later on another branch may still end this fact there, so those are not hidden.
+        later = sorted((each for each in found if each.said_at > self._said_at), key=lambda each: each.valid_from)
+
+        shown = (each for each in earlier if not self._view.hides(each.id))
+        verdicts = judge(draft.text, [Candidate(each.id, each.text, similarity.get(each.id)) for each in shown])
+        for each in later:
+            verdicts += judge(each.text, [Candidate(each.id, draft.text, similarity.get(each.id))])
+        return self._with_records(verdicts, {each.id for each in later}) if verdicts else []
+
+    def _by_meaning(self, model: str, vector: Vectors) -> tuple[list[int], dict[int, float]]:
+        """The nearest, and the similarity of every neighbour on the default model's scale."""
+        index = self._context.index
+        nearest = index.nearest(model, vector, self._where, BY_MEANING)
+        stored = list(dict.fromkeys([*nearest, *self._by_keyword]))
+        cosines = index.similarities(model, vector, stored) if stored else {}
+        if self._batch:
+            cosines |= self._batch.cosines(vector, self._left_out, BY_MEANING, self._from_batch)
+            nearest = sorted(cosines, key=lambda each: (cosines[each], each), reverse=True)[:BY_MEANING]
+        if not understands(model, self._draft.text):
+            return nearest, {}
+        zero = floor(self._context)
+        return nearest, {each: (cosine - zero) / (1 - zero) for each, cosine in cosines.items()}
+
+    def _with_records(self, verdicts: Sequence[Verdict], later: Collection[int]) -> list[RelatedFact]:
+        db, cited = self._context.db, self._draft.cites and self._draft.cites.cited
+        records = {each.id: each for each in memories.load(db, [verdict.id for verdict in verdicts])}
+        citing = citations.citing(db, [cited]) if cited else []
+        return [
+            RelatedFact(
+                record,
+                verdict,
+                later=record.id in later,
+                same_message=record.id in citing,
+                differs_by_package=bool(packages.of(record) and conflicts.in_other_packages(db, record.id)),
+            )
+            for verdict in verdicts
+            if (record := records.get(verdict.id))
+        ]
+
+
+def decide(draft: Draft, twin: Record | None, related: Sequence[RelatedFact]) -> Effects:
+    """`twin` is the current fact with the very same words, if there is one."""
+    effects = Effects(twin)
+    for each in related:
+        other, relation = each.record, each.verdict.relation
+        newer, older = (other, draft) if each.later else (draft, other)
+        if relation in _ENDINGS and may_retire(newer.origin, older.origin):
+            if each.later:
+                effects.ended_by = effects.ended_by or (other, _ENDINGS[relation])
+            else:
+                _end(effects, draft, each, _ENDINGS[relation])
+        elif other.current and relation == "same":
+            _repeat(effects, draft, each)
+        elif other.current and _worth_flagging(draft, each):
+            if packages.of(other) and packages.are_apart(draft, other):
+                effects.apart.append(other)
+            else:
+                effects.conflicts.append((other, each.verdict.reason))
+    if effects.ended_by and packages.are_apart(effects.ended_by[0], draft):
+        effects.apart.append(effects.ended_by[0])
+        effects.ended_by = None
+    return effects
+
+
+def comparable(context: Context, draft: Draft, stored: Record | Wording) -> bool:
     """On a team store, what is personal is kept apart from what is shared. One person's store has no such line."""
-    if not context.db.owner or record.visibility == draft.visibility:
+    if not context.db.owner or stored.visibility == draft.visibility:
         return True
-    private = draft if draft.visibility == "private" else record
+    private = draft if draft.visibility == "private" else stored
     return not is_personal(private.text, private.type or "fact")
-
-
-def _by_package(context: Context, draft: Draft, standing: Standing) -> Standing:
-    """One package does not end the facts of another. Where packages differ, no one statement settles it."""
-    ends, rivals = standing.ends, standing.conflicts
-    standing.ends, standing.conflicts = [], []
-    for old, ending in ends:
-        if packages.are_apart(draft, old):
-            standing.apart.append(old)
-        elif packages.of(old) and not packages.of(draft) and conflicts.in_other_packages(context.db, old.id):
-            standing.conflicts.append((old, "the packages differ in this"))
-        else:
-            standing.ends.append((old, ending))
-    for rival, reason in rivals:
-        if packages.of(rival) and packages.are_apart(draft, rival):
-            standing.apart.append(rival)
-        else:
-            standing.conflicts.append((rival, reason))
-    if standing.ended_by and packages.are_apart(standing.ended_by[0], draft):
-        standing.apart.append(standing.ended_by[0])
-        standing.ended_by = None
-    return standing
-
-
-def _candidates(
-    context: Context, draft: Draft, embedded: tuple[str, Vectors] | None, view: View
-) -> tuple[list[Record], dict[int, float]]:
-    backdated = draft.at is not None and (now() - draft.at).total_seconds() > 60
-    where = Filter(
-        workspaces=(context.workspace,),
-        projects=(context.project.uid,),
-        forms=("fact",),
-        absent=packages.overruled(context, view.hides) | (frozenset() if backdated else view.absent),
-        ended_at=view.ended_at,
-        history=backdated,  # what replaced an old statement may itself have been replaced since
-    )
-    ids = context.index.match(query_terms(draft.text)[:_MOST_TERMS], where, BY_KEYWORD).ids
-    similarity: dict[int, float] = {}
-    if embedded:
-        ids = list(dict.fromkeys([*context.index.nearest(*embedded, where, BY_MEANING), *ids]))
-        if understands(embedded[0], draft.text):
-            zero, cosines = floor(context), context.index.similarities(*embedded, ids)
-            similarity = {each: (cosine - zero) / (1 - zero) for each, cosine in cosines.items()}
-    found = (each for each in memories.load(context.db, ids) if comparable(context, draft, each))
-    # What was said later on another branch may still end this fact there.
-    return [each for each in found if not view.hides(each.id) or each.said_at > (draft.at or now())], similarity
-
-
-def _repeat(standing: Standing, draft: Draft, old: Record) -> None:
-    if draft.origin in TRUSTED and old.origin not in (*TRUSTED, "teammate"):
-        standing.ends.append((old, "superseded"))  # merging would put a document's wording in the user's mouth
-    elif old.owner and (old.visibility, draft.visibility) == ("private", "shared"):
-        standing.ends.append((old, "superseded"))  # only the words that were saved on purpose are shared
-    elif standing.twin is None and not draft.supersedes:
-        standing.twin = old
-
-
-def _worth_flagging(context: Context, verdict: Verdict, draft: Draft, other: Record) -> bool:
-    """A manual or a message says many things about one subject, so there only a clear contradiction counts.
-
-    The same goes for the story of a failure, which tells what once happened and not how things are.
-    """
-    if verdict.relation in _ENDINGS:
-        return True
-    one_file = draft.source is not None and draft.source == other.source and draft.cites is None
-    if one_file or draft.origin == other.origin == "document":
-        return False
-    if any(each.type == "failure" and each.origin == "assistant" for each in (draft, other)):
-        return False
-    cited = draft.cites and draft.cites.cited
-    return not cited or (other.id, cited) not in citations.cited_by(context.db, [other.id])
 
 
 def may_retire(new: str, old: str) -> bool:
@@ -152,3 +173,37 @@ def may_retire(new: str, old: str) -> bool:
     if "teammate" in (new, old) or new == old == "document":
         return False
     return new in TRUSTED or old not in TRUSTED
+
+
+def _end(effects: Effects, draft: Draft, old: RelatedFact, ending: Ending) -> None:
+    """One package does not end the facts of another. Where packages differ, no one statement settles it."""
+    if packages.are_apart(draft, old.record):
+        effects.apart.append(old.record)
+    elif old.differs_by_package and not packages.of(draft):
+        effects.conflicts.append((old.record, "the packages differ in this"))
+    else:
+        effects.ends.append((old.record, ending))
+
+
+def _repeat(effects: Effects, draft: Draft, same: RelatedFact) -> None:
+    old = same.record
+    if draft.origin in TRUSTED and old.origin not in (*TRUSTED, "teammate"):
+        _end(effects, draft, same, "superseded")  # merging would put a document's wording in the user's mouth
+    elif old.owner and (old.visibility, draft.visibility) == ("private", "shared"):
+        _end(effects, draft, same, "superseded")  # only the words that were saved on purpose are shared
+    elif effects.twin is None and not draft.supersedes:
+        effects.twin = old
+
+
+def _worth_flagging(draft: Draft, related: RelatedFact) -> bool:
+    """A manual or a message says many things about one subject, so there only a clear contradiction counts.
+
+    The same goes for the story of a failure, which tells what once happened and not how things are.
+    """
+    other = related.record
+    if related.verdict.relation in _ENDINGS:
+        return True
+    one_file = draft.source is not None and draft.source == other.source and draft.cites is None
+    if one_file or related.same_message or draft.origin == other.origin == "document":
+        return False
+    return not any(each.type == "failure" and each.origin == "assistant" for each in (draft, other))

@@ -18,7 +18,7 @@ from keptwell.text.times import moment, now, to_micros
 from keptwell.text.types import infer_type
 
 
-def prepare(context: Context, draft: Draft) -> Draft:
+def prepare(context: Context, draft: Draft, *, redacted: bool = False) -> Draft:
     """The draft as it will be stored, with its type, time and visibility filled in."""
     statement = draft.form in STATEMENTS
     if statement:
@@ -26,7 +26,7 @@ def prepare(context: Context, draft: Draft) -> Draft:
         if only_redactions(text):
             raise InvalidInput(f"The {draft.form} is all secret or <private>, so nothing was saved.")
     elif isinstance(draft.text, str):
-        text = redact(clean(draft.text))
+        text = draft.text if redacted else redact(clean(draft.text))
     else:
         raise InvalidInput(f"The text of a {draft.form} must be text, not {type(draft.text).__name__}.")
     kind = checked_type(draft.type) or (infer_type(text) if statement else "context")

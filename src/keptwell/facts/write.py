@@ -1,24 +1,33 @@
-"""The one write path. `save` takes facts, which are compared with what is known; `append` takes the other forms."""
+"""The one write path. `save` takes facts, which are compared with what is known; `append` takes the other forms.
+
+A fact is checked and redacted, and its embedding begins. While the model runs, `_Saving.save` reads all that needs no
+vector. Then it finds the nearest facts, decides in pure code, and writes. A call is one transaction, with one sync.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
+from keptwell import english
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, settle, sharing, vectors
-from keptwell.facts.compare import Standing, comparable, compare
+from keptwell.facts.compare import Effects, Neighbours, comparable, decide
 from keptwell.facts.drafts import as_row, prepare
+from keptwell.facts.embeddings import Embeddings
 from keptwell.graph.linking import link
 from keptwell.records import TRUSTED, Action, Citation, Draft, Record, Saved
 from keptwell.scope import branches, packages
 from keptwell.scope.branches import View
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, pods, versions
-from keptwell.store.engine import Vectors
 from keptwell.store.pending import Where
 from keptwell.text.clean import clean
 from keptwell.text.personal import is_personal
 from keptwell.text.times import from_micros, now, to_micros
+
+if TYPE_CHECKING:
+    from keptwell.store.engine import Vectors
 
 _UNKNOWN_BRANCH = "said on a branch that may not have been merged"
 
@@ -33,24 +42,22 @@ def save_all(context: Context, drafts: Sequence[Draft]) -> list[Saved | None]:
     prepared = [prepare(context, draft) for draft in drafts]
     if not prepared:
         return []
-    embedded = vectors.embed_now(context, prepared)
-    results: list[Saved | None] = []
+    saving = _Saving(context, prepared)
     branches.view(context, [context.project.uid])  # git is asked before the store is locked
-    with context.db.transaction(lock=f"{context.workspace}/{context.project.uid}"):
+    with context.db.transaction(lock=f"{context.workspace}/{context.project.uid}"), context.index.searching():
         context.register(to_micros(prepared[0].at))
-        for number, (given, draft) in enumerate(zip(drafts, prepared, strict=True)):
-            vector = embedded and (embedded[0], embedded[1][number])
-            saved = _save(context, draft, vector, typed=bool(given.type and not given.cites))
-            results.append(saved and replace(saved, redacted=draft.text != clean(given.text).strip()))
-        if embedded is None:
-            vectors.embed_later(context)
+        results = [saving.save(number, *pair) for number, pair in enumerate(zip(drafts, prepared, strict=True))]
+        saving.store_vectors()
     branches.view(context, [context.project.uid])  # a fact that is backfilled may be of a branch that is merged
     return results
 
 
-def append(context: Context, drafts: Sequence[Draft]) -> list[int]:
-    """Store turns, chunks, notes or attempts as they are, all or none, and return an id for each."""
-    rows = [as_row(context, prepare(context, draft)) for draft in drafts]
+def append(context: Context, drafts: Sequence[Draft], *, redacted: bool = False) -> list[int]:
+    """Store turns, chunks, notes or attempts as they are, all or none, and return an id for each.
+
+    `redacted` promises that the texts are pieces of one that was cleaned and redacted whole.
+    """
+    rows = [as_row(context, prepare(context, draft, redacted=redacted)) for draft in drafts]
     if not rows:
         return []
     with context.db.transaction(lock=context.session):
@@ -70,41 +77,111 @@ def append(context: Context, drafts: Sequence[Draft]) -> list[int]:
     return [ids[row["uid"]] for row in rows]
 
 
-def _save(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None, *, typed: bool) -> Saved | None:
-    """`typed` if the caller chose the draft's type."""
-    if _stays_ended(context, draft):
-        return None
-    db, is_fact = context.db, draft.form == "fact"
-    same = memories.same_words(db, draft.text, context.workspace, context.project.uid) if is_fact else []
-    twin = _twin(context, draft, same)
-    named = [_replaceable(context, each, draft) for each in draft.supersedes if not twin or each != twin.id]
-    draft = _placed(context, draft, named)
-    view = branches.view(context, [context.project.uid], ask_git=False)
-    standing = compare(context, draft, embedded, twin, view) if is_fact else Standing()
-    standing.ends[:0] = [(old, "superseded") for old in named]
-    draft = replace(draft, **lifecycle.carried_over(draft, [old for old, _ in standing.ends], typed=typed))
+class _Saving:
+    """The facts of one call, on their way in."""
 
-    record = _merge(context, draft, standing.twin) if standing.twin else _add(context, draft, embedded)
-    _cite(context, draft, record)
-    if named and not standing.twin:
-        versions.mark_edit(db, record.id, named[0].id)
-    rivals = _carry_out(context, draft, record, standing, view)
-    # Saying an earlier version again is a way to restore it.
-    earlier = [each for each in same if each.superseded_by and each.ended != "forgotten"]
-    if earlier and not standing.twin and draft.origin in TRUSTED and not named:
-        conflicts.join_versions(db, record.id, earlier[-1].id)
-        rivals += versions.flag_rivals(db, record.id)
-    view = branches.view(context, [context.project.uid], ask_git=False)
-    return Saved(
-        record.id,
-        record.uid,
-        _action(standing),
-        record.text,
-        context.project.name,
-        replaced=[old.id for old, _ in standing.ends],
-        conflicts=[each for each in dict.fromkeys(rivals) if not view.hides(each)],
-        current=view.show(lifecycle.stored(context, record.id)).current,
-    )
+    def __init__(self, context: Context, drafts: Sequence[Draft]) -> None:
+        self._context = context
+        self._embeddings = Embeddings(context, drafts)
+        self._vectors: dict[int, Vectors | None] = {}
+        self._batch = None
+        if len(drafts) > 1:
+            from keptwell.facts.batch_index import BatchIndex  # brings NumPy, which listing and priming do not need
+
+            self._batch = BatchIndex(len(drafts))
+
+    def save(self, number: int, given: Draft, draft: Draft) -> Saved | None:
+        """`draft` is what `prepare` made of `given`."""
+        context, db, is_fact = self._context, self._context.db, draft.form == "fact"
+
+        # Read, while the model runs.
+        if _stays_ended(context, draft):
+            return None
+        same = memories.same_words(db, draft.text, context.workspace, context.project.uid) if is_fact else []
+        twin = _twin(context, draft, same)
+        named = [_replaceable(context, each, draft) for each in draft.supersedes if not twin or each != twin.id]
+        draft = _placed(context, draft, named)
+        view = branches.view(context, [context.project.uid], ask_git=False)
+        neighbours = Neighbours(context, draft, view, self._batch) if is_fact else None
+        row = as_row(context, draft)
+        if neighbours and not self._embeddings.is_ready(number):
+            english.read(draft.text)  # the judge will find it read
+        embedded = self._embeddings.get(number)
+        related = neighbours.related(embedded, twin) if neighbours else []
+
+        # Decide.
+        effects = decide(draft, twin, related)
+        effects.ends[:0] = [(old, "superseded") for old in named]
+        olds = [old for old, _ in effects.ends]
+        if olds and (marks := lifecycle.carried_over(draft, olds, typed=bool(given.type and not given.cites))):
+            draft = replace(draft, **marks)
+            row = as_row(context, draft)
+
+        # Write.
+        if effects.twin:
+            record = _merge(context, draft, effects.twin)
+            citations.add(db, record.id, _citation(context, draft))
+        else:
+            record = self._add(row, embedded and embedded[1])
+            citations.insert(db, record.id, _citation(context, draft))
+            link(context, record)
+            if named:
+                versions.mark_edit(db, record.id, named[0].id)
+        rivals = _carry_out(context, draft, record, effects, view)
+        # Saying an earlier version again is a way to restore it.
+        earlier = [each for each in same if each.superseded_by and each.ended != "forgotten"]
+        if earlier and not effects.twin and draft.origin in TRUSTED and not named:
+            conflicts.join_versions(db, record.id, earlier[-1].id)
+            rivals += versions.flag_rivals(db, record.id)
+
+        # Reply.
+        if twin or related or olds:
+            view = branches.view(context, [context.project.uid], ask_git=False)
+            record = lifecycle.stored(context, record.id)
+            if self._batch:
+                touched = memories.wordings(db, [record.id, *(old.id for old in olds)])
+                self._batch.ended |= {each.id for each in touched if each.ended}
+        return Saved(
+            record.id,
+            record.uid,
+            _action(effects),
+            record.text,
+            context.project.name,
+            replaced=[old.id for old, _ in effects.ends],
+            conflicts=[each for each in dict.fromkeys(rivals) if not view.hides(each)],
+            redacted=draft.text != clean(given.text).strip(),
+            current=view.show(record).current,
+        )
+
+    def store_vectors(self) -> None:
+        made = {each: vector for each, vector in self._vectors.items() if vector is not None}
+        if made:
+            import numpy as np
+
+            self._context.index.put_vectors(self._embeddings.model, list(made), np.array(list(made.values())))
+        if len(made) < len(self._vectors):
+            vectors.embed_later(self._context)
+
+    def _add(self, row: dict[str, Any], vector: "Vectors | None") -> Record:
+        record = memories.insert_one(self._context.store, row)
+        self._vectors[record.id] = vector
+        if self._batch and record.form == "fact":
+            self._batch.add(record.id, row["terms"].split(), vector)
+        return record
+
+
+# Reading
+
+
+def _stays_ended(context: Context, draft: Draft) -> bool:
+    """Only saying it on purpose, or saying it again after it ended, brings a fact back."""
+    buried_at = citations.buried_at(context.db, context.workspace, context.project.uid, draft.text)
+    if buried_at is None:
+        return False
+    if draft.origin not in TRUSTED or (draft.cites and (draft.at or now()) <= buried_at):
+        return True
+    citations.unbury(context.db, context.workspace, context.project.uid, draft.text)
+    return False
 
 
 def _twin(context: Context, draft: Draft, same: Sequence[Record]) -> Record | None:
@@ -129,79 +206,6 @@ def _twin(context: Context, draft: Draft, same: Sequence[Record]) -> Record | No
     return twin
 
 
-def _placed(context: Context, draft: Draft, named: Sequence[Record]) -> Draft:
-    """The draft with its branch and packages. A correction holds in the packages of what it corrects."""
-    if draft.form != "fact":
-        return draft
-    if named:
-        places = list(dict.fromkeys(place for old in named for place in packages.of(old)))
-        places = places if all(map(packages.of, named)) else []
-    else:
-        package = packages.current(context) if draft.origin in (*TRUSTED, "assistant") and not draft.source else None
-        places = [package] if package else []
-    scope = {"branch": branches.current(context), "packages": places}
-    return replace(draft, meta={**draft.meta, **{name: value for name, value in scope.items() if value}})
-
-
-def _carry_out(context: Context, draft: Draft, record: Record, standing: Standing, view: View) -> list[int]:
-    """End and flag what the comparison found, each as widely as the newer fact holds. Returns the fact's rivals."""
-    db, said_at, rivals = context.db, draft.at or now(), []
-    confined = standing.twin is None or record.id in view.confined
-    for other in standing.apart:
-        conflicts.keep_in_packages(db, record.id, other.id)
-
-    def where(newer: Draft | Record, at: datetime, older: Record, *, confined: bool = True) -> Where | None:
-        branch = newer.meta.get("branch")
-        if _is_about_its_author(newer) or not (branch or newer is draft):
-            return Where(to_micros(at))
-        found = branches.where_said(context, branch, at, confined=confined)
-        return Where(to_micros(at)) if found is None and older.meta.get("branch") == branch else found
-
-    for old, ending in list(standing.ends):
-        if not (place := where(draft, said_at, old, confined=confined)):
-            standing.ends.remove((old, ending))
-            standing.conflicts.append((old, _UNKNOWN_BRANCH))
-            continue
-        on_purpose = old.id in draft.supersedes and not draft.cites
-        if on_purpose and not place.branch and old.visibility != record.visibility == "private":
-            lifecycle.end(context, old, ending, record, said_at)  # for the team too, who cannot read its successor
-            rivals += versions.flag_rivals(db, record.id)
-        else:
-            rivals += versions.replace(db, lifecycle.stored(context, old.id), record, ending, place)
-        pods.inherit(db, old.id, record.id)
-        for sibling in conflicts.in_other_packages(db, old.id) - {record.id} if packages.of(old) else ():
-            conflicts.keep_in_packages(db, record.id, sibling)
-    if standing.ended_by and not standing.twin:
-        newer, ending = standing.ended_by
-        if place := where(newer, newer.at if newer.at > record.at else newer.said_at, record):
-            versions.replace(db, record, newer, ending, place)
-        standing.conflicts[:] = [] if place else [(newer, _UNKNOWN_BRANCH)]
-    for rival, reason in standing.conflicts:
-        if conflicts.flag(db, record.id, rival.id, reason):
-            settle.settle_later(context, record, rival)
-            if rival.said_at > said_at and (place := where(rival, rival.said_at, record)):
-                versions.replace(db, record, rival, None, place)
-            elif confined and rival.said_at <= said_at and (place := where(draft, said_at, rival)):
-                versions.replace(db, rival, record, None, place)
-    return [*(rival.id for rival, _ in standing.conflicts), *rivals]
-
-
-def _is_about_its_author(fact: Draft | Record) -> bool:
-    """What a person is or likes holds on every branch. A preference with no "I" in it may be the code's."""
-    return is_personal(fact.text, "instruction" if fact.type == "preference" else "fact")
-
-
-def _stays_ended(context: Context, draft: Draft) -> bool:
-    """Only saying it on purpose, or saying it again after it ended, brings a fact back."""
-    buried_at = citations.buried_at(context.db, context.workspace, context.project.uid, draft.text)
-    if buried_at is None:
-        return False
-    if draft.origin not in TRUSTED or (draft.cites and (draft.at or now()) <= buried_at):
-        return True
-    citations.unbury(context.db, context.workspace, context.project.uid, draft.text)
-    return False
-
-
 def _replaceable(context: Context, memory_id: int, draft: Draft) -> Record:
     old = lifecycle.get(context, memory_id)
     if old.owner != context.db.owner and draft.visibility == "private":
@@ -215,13 +219,21 @@ def _replaceable(context: Context, memory_id: int, draft: Draft) -> Record:
     return old
 
 
-def _add(context: Context, draft: Draft, embedded: tuple[str, Vectors] | None) -> Record:
-    ids = memories.insert(context.store, [as_row(context, draft)])
-    if embedded:
-        context.index.put_vectors(embedded[0], ids, embedded[1][None])
-    [record] = memories.load(context.db, ids)
-    link(context, record)
-    return record
+def _placed(context: Context, draft: Draft, named: Sequence[Record]) -> Draft:
+    """The draft with its branch and packages. A correction holds in the packages of what it corrects."""
+    if draft.form != "fact":
+        return draft
+    if named:
+        places = list(dict.fromkeys(place for old in named for place in packages.of(old)))
+        places = places if all(map(packages.of, named)) else []
+    else:
+        package = packages.current(context) if draft.origin in (*TRUSTED, "assistant") and not draft.source else None
+        places = [package] if package else []
+    scope = {name: value for name, value in (("branch", branches.current(context)), ("packages", places)) if value}
+    return replace(draft, meta={**draft.meta, **scope}) if scope else draft
+
+
+# Writing
 
 
 def _merge(context: Context, draft: Draft, twin: Record) -> Record:
@@ -255,21 +267,62 @@ def _merge(context: Context, draft: Draft, twin: Record) -> Record:
     return lifecycle.stored(context, twin.id)
 
 
-def _cite(context: Context, draft: Draft, record: Record) -> None:
+def _citation(context: Context, draft: Draft) -> Citation:
     cite = draft.cites or Citation()
-    cite = replace(
-        cite,
-        source=cite.source or draft.source,
-        session=cite.session or context.session,
-        agent=cite.agent or context.agent,
-        origin=draft.origin,
-        at=draft.at,
-    )
-    citations.add(context.db, record.id, cite)
+    source, session, agent = cite.source or draft.source, cite.session or context.session, cite.agent or context.agent
+    return Citation(cite.cited, cite.start, cite.end, source, session, agent, draft.origin, draft.at)
 
 
-def _action(standing: Standing) -> Action:
-    endings = {ending for _, ending in standing.ends}
+def _carry_out(context: Context, draft: Draft, record: Record, effects: Effects, view: View) -> list[int]:
+    """End and flag what the comparison found, each as widely as the newer fact holds. Returns the fact's rivals."""
+    db, said_at, rivals = context.db, draft.at or now(), []
+    confined = effects.twin is None or record.id in view.confined
+    for other in effects.apart:
+        conflicts.keep_in_packages(db, record.id, other.id)
+
+    def where(newer: Draft | Record, at: datetime, older: Record, *, confined: bool = True) -> Where | None:
+        branch = newer.meta.get("branch")
+        if _is_about_its_author(newer) or not (branch or newer is draft):
+            return Where(to_micros(at))
+        found = branches.where_said(context, branch, at, confined=confined)
+        return Where(to_micros(at)) if found is None and older.meta.get("branch") == branch else found
+
+    for old, ending in list(effects.ends):
+        if not (place := where(draft, said_at, old, confined=confined)):
+            effects.ends.remove((old, ending))
+            effects.conflicts.append((old, _UNKNOWN_BRANCH))
+            continue
+        on_purpose = old.id in draft.supersedes and not draft.cites
+        if on_purpose and not place.branch and old.visibility != record.visibility == "private":
+            lifecycle.end(context, old, ending, record, said_at)  # for the team too, who cannot read its successor
+            rivals += versions.flag_rivals(db, record.id)
+        else:
+            rivals += versions.replace(db, lifecycle.stored(context, old.id), record, ending, place)
+        pods.inherit(db, old.id, record.id)
+        for sibling in conflicts.in_other_packages(db, old.id) - {record.id} if packages.of(old) else ():
+            conflicts.keep_in_packages(db, record.id, sibling)
+    if effects.ended_by and not effects.twin:
+        newer, ending = effects.ended_by
+        if place := where(newer, newer.at if newer.at > record.at else newer.said_at, record):
+            versions.replace(db, record, newer, ending, place)
+        effects.conflicts[:] = [] if place else [(newer, _UNKNOWN_BRANCH)]
+    for rival, reason in effects.conflicts:
+        if conflicts.flag(db, record.id, rival.id, reason):
+            settle.settle_later(context, record, rival)
+            if rival.said_at > said_at and (place := where(rival, rival.said_at, record)):
+                versions.replace(db, record, rival, None, place)
+            elif confined and rival.said_at <= said_at and (place := where(draft, said_at, rival)):
+                versions.replace(db, rival, record, None, place)
+    return [*(rival.id for rival, _ in effects.conflicts), *rivals]
+
+
+def _is_about_its_author(fact: Draft | Record) -> bool:
+    """What a person is or likes holds on every branch. A preference with no "I" in it may be the code's."""
+    return is_personal(fact.text, "instruction" if fact.type == "preference" else "fact")
+
+
+def _action(effects: Effects) -> Action:
+    endings = {ending for _, ending in effects.ends}
     if endings:
         return "updated" if "superseded" in endings else "retracted"
-    return "merged" if standing.twin else "added"
+    return "merged" if effects.twin else "added"

@@ -16,12 +16,17 @@ def add(db: Database, memory_id: int, cite: Citation) -> bool:
     place = (cite.cited, cite.start, cite.source, cite.session, cite.agent, cite.origin)
     if any(place == (c.cited, c.start, c.source, c.session, c.agent, c.origin) for c in of(db, memory_id)):
         return False
+    insert(db, memory_id, cite)
+    return True
+
+
+def insert(db: Database, memory_id: int, cite: Citation) -> None:
+    """Give a new fact its first source."""
     values = [cite.cited, cite.start, cite.end, cite.source, cite.session, cite.agent, cite.origin]
     db.execute(
         f"INSERT INTO citations (memory_id, owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [memory_id, db.owner, *values, to_micros(cite.at)],
     )
-    return True
 
 
 def drop_copies(db: Database, memory_id: int, of_id: int) -> None:

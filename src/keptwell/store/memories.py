@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from keptwell.records import GLOBAL, Episode, Record
 from keptwell.store.engine import Database, Store
@@ -21,6 +21,19 @@ _SELECT = f"""SELECT {", ".join(f"m.{column}" for column in _PLAIN + _CODED)},
 # A fact that had been superseded keeps its `valid_to` when it is forgotten, but its tombstone is dated afresh.
 _FORGOTTEN_AT = """coalesce((SELECT max(t.ended_at) FROM tombstones AS t WHERE t.workspace = m.workspace
     AND t.project = m.project AND t.fingerprint = m.fingerprint AND t.ended_at > m.valid_to), m.valid_to)"""
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class Wording(NamedTuple):
+    """As much of a fact as it takes to compare another with it. Times are in microseconds."""
+
+    id: int
+    text: str
+    type: str
+    visibility: str
+    valid_from: int
+    said_at: int
+    ended: str | None
 
 
 def select(db: Database, condition: str, params: Sequence[Any] = ()) -> list[Record]:
@@ -33,6 +46,13 @@ def load(db: Database, ids: Iterable[int]) -> list[Record]:
     wanted = list(ids)
     found = {record.id: record for record in select(db, "m.id IN ?", [wanted])} if wanted else {}
     return [found[each] for each in wanted if each in found]
+
+
+def wordings(db: Database, ids: Sequence[int]) -> list[Wording]:
+    """As `load`, at a fraction of its cost."""
+    rows = db.rows(f"SELECT {', '.join(Wording._fields)} FROM memories WHERE id IN ?", [ids]) if ids else []
+    found = {row[0]: row for row in rows}
+    return [Wording._make(found[each]) for each in ids if each in found]
 
 
 def find(db: Database, key: int | str) -> Record | None:
@@ -109,13 +129,20 @@ def insert(store: Store, rows: Sequence[Mapping[str, Any]]) -> list[int]:
     if not rows:
         return []
     columns = list(rows[0])
-    sql = f"INSERT INTO memories ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
     with store.db.transaction():
-        store.db.execute_many(sql, [[_encoded(row[column]) for column in columns] for row in rows])
+        store.db.execute_many(_inserting(columns), [[_encoded(row[column]) for column in columns] for row in rows])
         known = ids_of(store.db, [row["uid"] for row in rows])
         ids = [known[row["uid"]] for row in rows]
         store.index.add([(each, row["terms"]) for each, row in zip(ids, rows, strict=True)])
     return ids
+
+
+def insert_one(store: Store, row: Mapping[str, Any]) -> Record:
+    """As `insert`, within the caller's transaction."""
+    store.db.execute(_inserting(list(row)), list(map(_encoded, row.values())))
+    [record] = select(store.db, "m.uid = ?", [row["uid"]])
+    store.index.add([(record.id, row["terms"])])
+    return record
 
 
 def change(db: Database, memory_id: int, **columns: Any) -> bool:
@@ -131,9 +158,13 @@ def delete(db: Database, ids: Sequence[int]) -> int:
     return db.execute("DELETE FROM memories WHERE id IN ?", [list(ids)])
 
 
+def _inserting(columns: Sequence[str]) -> str:
+    return f"INSERT INTO memories ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+
+
 def _encoded(value: Any) -> Any:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, (list, dict)):
+        return _as_json(value)
     return int(value) if isinstance(value, bool) else value
 
 
