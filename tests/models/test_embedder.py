@@ -8,6 +8,7 @@ import pytest
 
 from keptwell.errors import ModelError
 from keptwell.models import hub
+from keptwell.models.embedder import LocalEmbedder
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
 
@@ -172,3 +173,16 @@ def test_an_estimate_knows_what_comes_after_the_opening(embedding_model, opening
     estimates = embedding_model.estimate([f"{lead} {each}" for each in subjects], [opening] * 4)
     queries = embedding_model.embed(list(subjects.values()), query=True)
     assert (queries @ estimates.T).argmax(axis=1).tolist() == [0, 1, 2, 3]
+
+
+def test_the_optimised_copy_is_only_a_cache(shelf, empty_cache, embedding_model, tmp_path):
+    empty_cache()
+    files, text, assets = hub.find(DEFAULT), ["We use pnpm"], tmp_path / "assets"
+    expected = embedding_model.embed(text)
+    assert np.array_equal(LocalEmbedder(DEFAULT, files).embed(text), expected)
+    [weights] = assets.glob("keptwell/*/weights")
+    weights.unlink()
+    assert np.array_equal(LocalEmbedder(DEFAULT, files).embed(text), expected)
+    shutil.rmtree(assets)
+    assets.write_text("No folder can be made here.")
+    assert np.array_equal(LocalEmbedder(DEFAULT, files).embed(text), expected)

@@ -1,13 +1,18 @@
 """Run a transformer encoder on ONNX Runtime."""
 
 import os
+import platform
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from keptwell.models.hub import ModelFiles
+from keptwell.models.hub import ModelFiles, cache_folder
 
 Feed = dict[str, NDArray[np.int64]]
 
@@ -58,18 +63,51 @@ def _encodable(text: str) -> str:
 
 
 def _open_session(files: ModelFiles) -> Any:
+    """Optimise the graph once and keep the result, which opens ten times as fast and whose weights are mapped."""
     # ONNX Runtime reads this while it is imported, and sends telemetry without it.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    name = f"{files.digest()[:16]}-{onnxruntime.__version__}-{platform.machine()}"
+    folder = cache_folder().with_name("assets") / "keptwell" / name
+    try:
+        if not folder.exists():
+            _optimise(files, folder)
+        return _session(str(folder / "model.onnx"), onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
+    except Exception:  # The cache is read-only, full or damaged. ONNX Runtime's errors share no narrower base.
+        shutil.rmtree(folder, ignore_errors=True)
+        return _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
+
+
+def _optimise(files: ModelFiles, folder: Path) -> None:
+    import onnxruntime
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        (made := Path(scratch, "made")).mkdir()
+        _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, made / "model.onnx")
+        for path in made.iterdir():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+        with suppress(OSError):  # another process was quicker
+            made.rename(folder)
+
+
+def _session(graph: str | bytes, level: Any, save_as: Path | None = None) -> Any:
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = level
     options.intra_op_num_threads = 1  # No thread pool, so nothing spins while idle.
     options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # The arena never returns what a long text needed.
     options.enable_mem_pattern = False
     options.log_severity_level = 4  # Failures are raised; do not print them as well.
-    return onnxruntime.InferenceSession(_graph(files), options, providers=["CPUExecutionProvider"])
+    if save_as:
+        options.optimized_model_filepath = str(save_as)
+        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _graph(files: ModelFiles) -> str | bytes:

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
 
 from keptwell.errors import ModelError
 from keptwell.models import hub
@@ -54,13 +55,19 @@ class Slot(Generic[Model]):
 
     def _open(self, files: hub.ModelFiles) -> None:
         try:
-            self._model = self._load(self._name, files)
+            self._model = _loaded(self._load, self._name, files, _stamp(files))
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             self._damaged = _stamp(files)
             self._failure = (
                 f"The model in {files.folder} cannot be loaded: {str(error).rstrip('. ')}. "
                 "Run `keptwell init` to fetch it again, or choose another model."
             )
+
+
+@lru_cache(maxsize=2)
+def _loaded(load: Callable[[str, hub.ModelFiles], Any], name: str, files: hub.ModelFiles, stamp: object) -> Any:
+    """A program that opens many stores loads its embedder and its reranker once."""
+    return load(name, files)
 
 
 def _stamp(files: hub.ModelFiles) -> tuple[int, ...]:
