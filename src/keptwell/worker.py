@@ -12,6 +12,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from keptwell import priority
 from keptwell.errors import KeptwellError, StoreError
 from keptwell.facts import vectors
 from keptwell.models.allowance import AllowanceSpent
@@ -48,7 +49,7 @@ def finish(context: Context) -> None:
 
 def work(context: Context, stop: threading.Event) -> None:
     """Run jobs as they fall due, until `stop` is set."""
-    started = False
+    started, active = False, time.monotonic()
     while not stop.is_set():
         context.jobs_queued.clear()
         try:
@@ -57,11 +58,12 @@ def work(context: Context, stop: threading.Event) -> None:
                 vectors.notice_gaps(context)
                 started = True
             while not stop.is_set() and run_one(context):
-                pass
+                active = time.monotonic()
         except KeptwellError as error:
             log.warning("Jobs are waiting for the store. %s", error)
             stop.wait(5 * _POLL_SECONDS)
-        if context.jobs_queued.wait(_POLL_SECONDS):
+        if context.jobs_queued.wait(priority.rest(active, _POLL_SECONDS)):
+            active = time.monotonic()
             stop.wait(0.02)  # it is set just before the job's transaction commits
 
 

@@ -31,6 +31,7 @@ def main(home: Path) -> None:
     _start_log(home)
     from keptwell.daemon.server import Daemon
 
+    sys.setswitchinterval(0.0005)  # until background work gives way, a request waits this long after each system call
     daemon = Daemon(home, listener)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: daemon.leave())

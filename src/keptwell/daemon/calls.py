@@ -4,6 +4,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from keptwell import priority
+
 
 class Calls:
     """Middleware for the MCP servers, each of which has a thread of its own."""
@@ -17,7 +19,8 @@ class Calls:
             return await call_next(ctx)
         self._running.add(call := object())
         try:
-            return await call_next(ctx)
+            with priority.urgent():
+                return await call_next(ctx)
         finally:
             self._last_ended = time.monotonic()
             self._running.remove(call)

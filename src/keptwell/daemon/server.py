@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from keptwell import __version__, link
+from keptwell import __version__, link, priority
 from keptwell.daemon import hooks
 from keptwell.daemon.calls import Calls
 from keptwell.daemon.conversations import Conversations
@@ -59,10 +59,13 @@ class Daemon:
     def serve(self, overrides: Mapping[str, str]) -> None:
         """`overrides` are the variables of the process that started this one, whose work may be waiting."""
         threading.Thread(target=self._prepare, args=(overrides,), daemon=True).start()
-        next_check = time.monotonic() + TICK_SECONDS
+        last_call = time.monotonic()
+        next_check = last_call + TICK_SECONDS
         while not self._leaving:
-            ready, _, _ = select.select([self._listener.socket, self._doorbell], [], [], TICK_SECONDS)
+            rest = priority.rest(last_call, TICK_SECONDS)
+            ready, _, _ = select.select([self._listener.socket, self._doorbell], [], [], rest)
             if self._listener.socket in ready:
+                last_call = time.monotonic()
                 self._accept()
             if time.monotonic() >= next_check:
                 next_check = time.monotonic() + TICK_SECONDS
@@ -99,7 +102,7 @@ class Daemon:
 
     def _attend(self, connection: link.Connection) -> None:
         try:
-            with closing(connection), suppress(OSError):
+            with priority.urgent(), closing(connection), suppress(OSError):
                 connection.socket.settimeout(link.PATIENCE)
                 if self._listener.admit(connection):
                     self._answer(connection)
@@ -144,7 +147,7 @@ class Daemon:
 
     def _wake(self, request: Request, connection: link.Connection) -> None:
         with self._services.lease(self._settings(request)) as service:
-            service.catch_up(0)
+            service.wake()
             if request.get("ready"):
                 service.memory().warm_up()
                 import_module("keptwell.mcp.server")

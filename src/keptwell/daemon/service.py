@@ -1,6 +1,7 @@
 """One open store, and the threads that do its background work."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -8,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from keptwell import priority
 from keptwell.errors import KeptwellError, StoreError
 from keptwell.memory import Memory
 from keptwell.settings import Settings
@@ -89,6 +91,12 @@ class Service:
             if self._memory:
                 self._memory.context.jobs_queued.set()  # which is what an idle worker waits on
 
+    def wake(self) -> None:
+        """Another process has left something in the spool or the queue."""
+        self.catch_up(0)
+        if self._memory:
+            self._memory.context.jobs_queued.set()
+
     def catch_up(self, seconds: float) -> None:
         """Have the spool drained now, and wait at most this long for it."""
         if shift := self._shift:
@@ -112,6 +120,7 @@ class Service:
         return None
 
     def _run_jobs(self, shift: "_Shift") -> None:
+        priority.enter_background()
         while not shift.over.is_set():
             with shift.logging_errors():
                 memory = self.memory()
@@ -128,18 +137,18 @@ class Service:
                 self.memory().capture.drain(shift.over)
             self._draining = False
             done.set()
-            shift.asked.wait(RETRY_SECONDS)
+            shift.asked.wait(priority.rest(self.last_used, RETRY_SECONDS))
 
     def _sync(self, shift: "_Shift") -> None:
         """On a thread of its own, since a network drive may hang."""
         while not shift.over.is_set():
+            self._syncing = is_on = os.path.exists(self.settings.home / "sync.json")  # noqa: PTH110 (never raises)
             with shift.logging_errors():
-                if (self.settings.home / "sync.json").exists():
-                    self._syncing = True
+                if is_on:
                     self.memory().sync.run_if_due()
             self._syncing = False
             self.synced.set()
-            shift.over.wait(RETRY_SECONDS)
+            shift.over.wait(RETRY_SECONDS if is_on else priority.rest(self.last_used, RETRY_SECONDS))
 
 
 class _Shift:

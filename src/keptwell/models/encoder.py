@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
+from keptwell import priority
 from keptwell.models.hub import ModelFiles, cache_folder
 
 Feed = dict[str, NDArray[np.int64]]
@@ -45,6 +46,7 @@ class Encoder:
 
     def feed(self, ids: NDArray[np.int64], segments: NDArray[np.int64] | None = None) -> Feed:
         """Return the model's inputs for rows of token ids, none of them padded."""
+        priority.give_way()
         columns = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
@@ -54,6 +56,7 @@ class Encoder:
 
     def run(self, feed: Feed) -> NDArray[np.float32]:
         """Return the model's first output for each row."""
+        priority.give_way()
         output: NDArray[np.float32] = self._session.run(self._outputs, feed)[0]
         return output
 

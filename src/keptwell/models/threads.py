@@ -6,6 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+from keptwell import priority
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -31,11 +33,12 @@ def _standing(process: int) -> ThreadPoolExecutor:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Map in order, on several threads when there is enough to do."""
-    threads = min(MAX_THREADS, _usable_cores(), len(items) // TEXTS_PER_THREAD)
+    """Map in order, on several threads when there is enough to do. Background work leaves a core free."""
+    threads = min(MAX_THREADS, _usable_cores() - priority.is_background(), len(items) // TEXTS_PER_THREAD)
     if threads < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads, thread_name_prefix="keptwell-model") as pool:
+    inherit = priority.enter_background if priority.is_background() else None
+    with ThreadPoolExecutor(threads, thread_name_prefix="keptwell-model", initializer=inherit) as pool:
         return list(pool.map(work, items))
 
 
