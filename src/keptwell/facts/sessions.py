@@ -57,7 +57,7 @@ class Sessions:
         return [self.get(name) for name in list(self._rows)[offset : offset + limit]]
 
     def get(self, session: str) -> Session:
-        """The one with this id."""
+        """The one whose id is `session`."""
         if session not in self._rows:
             raise NotFound(f"There is no session {session[:80]!r}. It may have been erased.")
         context, (_, project, agent, at) = self._context, self._rows[session]

@@ -18,7 +18,7 @@ CHOSEN = {"shared": True}
 
 
 class Sharing:
-    """`memory.sharing`."""
+    """On a team store, which of your memories the team can read. `ids` is one memory's id, or several."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
