@@ -5,8 +5,9 @@ The judge goes by the words alone. Deciding adds order, trust and scope, and nee
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
+from keptwell.facts.embeddings import Embedded
 from keptwell.facts.judge import Candidate, Verdict, judge
 from keptwell.recall.query import floor, understands
 from keptwell.records import TRUSTED, Draft, Ending, Record
@@ -24,8 +25,6 @@ from keptwell.text.times import now, now_micros, to_micros
 if TYPE_CHECKING:
     from keptwell.facts.batch_index import BatchIndex
 
-Embedded: TypeAlias = "tuple[str, Vectors] | None"
-"""The model's name and a fact's vector, if a model is at hand."""
 BY_MEANING, BY_KEYWORD = 8, 5
 _MOST_TERMS = 32
 _BACKDATED_MICROS = 60_000_000

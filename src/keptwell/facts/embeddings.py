@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
+from typing import TypeAlias
 
 from keptwell.errors import ModelError
 from keptwell.facts import vectors
@@ -13,6 +14,8 @@ from keptwell.records import Draft
 from keptwell.scope.context import Context
 from keptwell.store.engine import Vectors
 
+Embedded: TypeAlias = "tuple[str, Vectors] | None"
+"""The model's name and a fact's vector, if a model is at hand."""
 TEXTS_PER_PART = 32
 LOCKED_SECONDS = 2.0
 """About the longest that a save waits for a local model with the store locked. It never so waits for a server."""
@@ -25,7 +28,7 @@ class Embeddings:
         embedder = context.models.embedder()
         self.model = embedder.name if embedder else ""
         self._parts: list[Future[Vectors]] = []
-        if embedder is None:
+        if embedder is None or not drafts:
             return
         texts = [vectors.passage(draft) for draft in drafts]
         is_remote = names_a_provider(context.settings.embed_model)
@@ -40,8 +43,8 @@ class Embeddings:
     def is_ready(self, number: int) -> bool:
         return not self._parts or self._parts[number // self._size].done()
 
-    def get(self, number: int) -> tuple[str, Vectors] | None:
-        """The model's name and the vector of one draft, or None if no model is at hand."""
+    def get(self, number: int) -> Embedded:
+        """Wait for the vector of one draft."""
         try:
             part = self._parts[number // self._size].result() if self._parts else None
         except ModelError:

@@ -8,13 +8,12 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.facts import vectors
 from keptwell.facts.compare import compare
+from keptwell.facts.embeddings import Embedded, Embeddings
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Draft, Ending, Record
 from keptwell.scope import branches, projects
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, pending, pods, versions
-from keptwell.store.engine import Vectors
 from keptwell.store.pending import Where
 from keptwell.text.clean import clean, quoted
 from keptwell.text.times import now, to_micros
@@ -88,7 +87,7 @@ def restore(context: Context, memory_id: Id) -> Record:
     if record.current:
         return record
     context = in_project_of(context, record)
-    embedded = vectors.embed_now(context, [as_draft(record)]) if record.form == "fact" else None
+    embedded = Embeddings(context, [as_draft(record)]).get(0) if record.form == "fact" else None
     with context.db.transaction(lock=f"{context.workspace}/{record.project}"):
         record = stored(context, record.id)
         if record.ended == "forgotten" and record.superseded_by:
@@ -101,7 +100,7 @@ def restore(context: Context, memory_id: Id) -> Record:
         citations.refresh_cited(context.db, record.id)
         if (record := stored(context, record.id)).current and record.form in STATEMENTS:
             bring_here(context, record)
-            flag_contradictions(context, stored(context, record.id), embedded and (embedded[0], embedded[1][0]))
+            flag_contradictions(context, stored(context, record.id), embedded)
     return get(context, record.id)
 
 
@@ -163,16 +162,15 @@ def is_typed_by_hand(record: Record) -> bool:
     return record.type != infer_type(record.text)
 
 
-def flag_contradictions(context: Context, record: Record, embedded: tuple[str, Vectors] | None) -> None:
+def flag_contradictions(context: Context, record: Record, embedded: Embedded) -> None:
     """Open a conflict with each current fact that contradicts this one, which they were not compared with."""
     if record.form != "fact":
         return
-    standing = compare(
-        context, as_draft(record), embedded, record, branches.view(context, [record.project], ask_git=False)
-    )
-    found = [*standing.conflicts, *((each, "one would replace the other") for each, _ in standing.ends)]
-    if standing.ended_by:
-        later = versions.of(context.db, [standing.ended_by[0].id])
+    view = branches.view(context, [record.project], ask_git=False)
+    effects = compare(context, as_draft(record), embedded, record, view)
+    found = [*effects.conflicts, *((each, "one would replace the other") for each, _ in effects.ends)]
+    if effects.ended_by:
+        later = versions.of(context.db, [effects.ended_by[0].id])
         found += [(each, "one would replace the other") for each in later if each.current and each.id != record.id]
     for rival, reason in found:
         conflicts.flag(context.db, record.id, rival.id, reason)

@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from keptwell.errors import InvalidInput
-from keptwell.facts import lifecycle, vectors
+from keptwell.facts import lifecycle
+from keptwell.facts.embeddings import Embeddings
 from keptwell.graph.anchors.warnings import adrift, warnings_for
 from keptwell.records import STATEMENTS, Conflict, Record
 from keptwell.scope.context import Context
@@ -86,11 +87,11 @@ def open_conflicts(context: Context, where: Filter, limit: int, offset: int = 0)
 def compare_arrivals(context: Context, payload: Mapping[str, Any]) -> None:
     """The job that flags what another machine's facts contradict here, which that machine may not have known."""
     for record in (each for each in memories.load(context.db, payload["ids"]) if each.current):
-        embedded = vectors.embed_now(context, [lifecycle.as_draft(record)])
+        embedded = Embeddings(context, [lifecycle.as_draft(record)]).get(0)
         place = lifecycle.in_project_of(context, record)
         with context.db.transaction():
             if (fresh := memories.find(context.db, record.id)) and fresh.current:
-                lifecycle.flag_contradictions(place, fresh, embedded and (embedded[0], embedded[1][0]))
+                lifecycle.flag_contradictions(place, fresh, embedded)
 
 
 def settle(context: Context, keep: lifecycle.Id, other: lifecycle.Id, how: str) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from keptwell.errors import InvalidInput, Refused
-from keptwell.facts import lifecycle, vectors
+from keptwell.facts import lifecycle
 from keptwell.facts.drafts import is_captured
+from keptwell.facts.embeddings import Embedded, Embeddings
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Citation, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, memories, pending, projects, versions
-from keptwell.store.engine import Vectors
 from keptwell.text.personal import is_personal
 from keptwell.text.times import now
 
@@ -39,11 +39,11 @@ class Sharing:
                 raise InvalidInput(f"Memory {record.id} is in no project, so it has no team. Attach it to one first.")
             if not record.current:
                 raise InvalidInput(f"Memory {record.id} is {record.ended}. Share its current version, or restore it.")
-        embedded = vectors.embed_now(context, list(map(lifecycle.as_draft, records))) if records else None
+        embeddings = Embeddings(context, list(map(lifecycle.as_draft, records)))
         with context.db.transaction():
             for number, record in enumerate(records):
                 set_shared(context, lifecycle.stored(context, record.id), True)
-                _meet_the_teams_facts(context, record.id, embedded and (embedded[0], embedded[1][number]))
+                _meet_the_teams_facts(context, record.id, embeddings.get(number))
         return [lifecycle.get(context, record.id) for record in records]
 
     def unshare(self, ids: lifecycle.Ids) -> list[Record]:
@@ -109,7 +109,7 @@ def _is_a_save(cite: Citation) -> bool:
     return cite.origin == "agent" or (cite.origin == "user" and not (cite.agent or cite.source or cite.cited))
 
 
-def _meet_the_teams_facts(context: Context, memory_id: int, embedded: tuple[str, Vectors] | None) -> None:
+def _meet_the_teams_facts(context: Context, memory_id: int, embedded: Embedded) -> None:
     """Teammates could not compare what they saved with a fact that they could not read."""
     record = lifecycle.stored(context, memory_id)
     same = memories.same_words(context.db, record.text, record.workspace, record.project)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from keptwell import english
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, settle, sharing, vectors
-from keptwell.facts.compare import Effects, Neighbours, comparable, decide
+from keptwell.facts.compare import Effects, Neighbours, comparable, compare, decide
 from keptwell.facts.drafts import as_row, prepare
 from keptwell.facts.embeddings import Embeddings
 from keptwell.graph.linking import link
@@ -50,6 +50,13 @@ def save_all(context: Context, drafts: Sequence[Draft]) -> list[Saved | None]:
         saving.store_vectors()
     branches.view(context, [context.project.uid])  # a fact that is backfilled may be of a branch that is merged
     return results
+
+
+def preview(context: Context, draft: Draft) -> Effects:
+    """What saving a fact would do to the stored ones. Nothing is written."""
+    draft = prepare(context, draft)
+    embedded = Embeddings(context, [draft]).get(0)
+    return compare(context, draft, embedded, None, branches.view(context, [context.project.uid]))
 
 
 def append(context: Context, drafts: Sequence[Draft], *, redacted: bool = False) -> list[int]:

@@ -5,10 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from keptwell.store import copies
 from keptwell.text.times import to_micros
 
 _EXACT = ("agent", "lang", "layer", "kind", "domain", "source", "visibility")
+# Teammates often ingest the same file or URL. A reader is offered one copy: their own, or else the latest.
+# One name is one source only for a URL or a path within the project. Other copies must have the same content.
+OUTRANKED = """copy.owner <> ? AND (
+    SELECT true FROM documents AS rival
+    WHERE (rival.workspace, rival.project, rival.name, rival.channel)
+        = (copy.workspace, copy.project, copy.name, copy.channel)
+    AND (rival.digest = copy.digest
+        OR (copy.channel <> 'content' AND copy.name NOT LIKE '/%' AND copy.name NOT LIKE '_:%'))
+    AND (rival.owner = ? OR (rival.ingested_at, rival.uid) > (copy.ingested_at, copy.uid)) LIMIT 1)"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -104,7 +112,8 @@ class Filter:
         unwanted = {"session": self.not_session, "kind": self.not_kind}
         clauses += [(f"coalesce(m.{column}, '') <> ?", [value]) for column, value in unwanted.items() if value]
         if self.reader and not (self.source or self.pods or self.ids):
-            clauses.append(copies.offered(self.reader))
+            spare = f"SELECT true FROM documents AS copy WHERE copy.uid = m.source AND {OUTRANKED}"
+            clauses.append((f"(m.form <> 'chunk' OR m.owner = ? OR ({spare}) IS NULL)", [self.reader] * 3))
         if self.vital:
             clauses.append(("m.vital = 1", []))
         if self.unconfirmed:
