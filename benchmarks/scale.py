@@ -1,6 +1,6 @@
 """Hybrid search at 100,000 and 1,000,000 memories, beside mem0 at 1,000.
 
-The first 100,000 are real sentences with real vectors. Each later one joins two of those, and its vector is
+The first 30,000 are real sentences with real vectors. Each later one joins two of those, and its vector is
 synthesised as a blend of their two. One memory in ten is in a second project.
 """
 
@@ -20,7 +20,7 @@ from keptwell.models.vectors import unit_rows
 from keptwell.settings import Settings
 from keptwell.store.filters import Filter
 
-REAL = 100_000
+REAL = 30_000
 BATCH = 1_000
 TURNS_A_SESSION = 100
 
@@ -79,7 +79,7 @@ def report(memory: Memory, questions: list[str], peer: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     speed.add_arguments(parser)
-    parser.add_argument("--size", type=int, default=REAL, help="how many memories: a multiple of 1,000")
+    parser.add_argument("--size", type=int, default=100_000, help="how many memories: a multiple of 1,000")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the stores and vectors for the next run")
     options = parser.parse_args()
     texts = corpus.read(options)

@@ -2,9 +2,10 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
-from keptwell.recall.scored import Scored
+from keptwell.recall.scored import RowMatch, Scored
 from keptwell.store.candidates import Candidate
 from keptwell.text.periods import DAYS_IN, MONTHS, WEEKDAYS
 from keptwell.text.terms import query_terms
@@ -23,7 +24,8 @@ ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
 
 _BORROWED = 0.7
 _FULL_TERMS = 30
-_UNSCORED = (0.0, 0.2)
+_UNSCORED_MEANING = 0.2
+"""What a neighbour that was not drawn is taken to have."""
 _ASKS_WHEN = re.compile(r"\W*(?:when|how long|since when|(?:on |in )?(?:what|which) (?:date|day|month|year))\b", re.I)
 _TIME_TERMS = frozenset(
     query_terms(" ".join(["yesterday today tomorrow tonight ago last next recently", *DAYS_IN, *WEEKDAYS, *MONTHS]))
@@ -32,8 +34,8 @@ _TIME_TERMS = frozenset(
 
 def named_speakers(text: str, rows: Iterable[Candidate]) -> set[str]:
     """Those of the speakers whom the query names. Roles are ordinary words too, and name nobody."""
-    speakers = {row.speaker for row in rows if row.speaker and row.speaker.lower() not in ROLES}
-    return {name for name in speakers if _mention(name).search(text)}
+    speakers = {row.speaker for row in rows}
+    return {name for name in speakers if name and name.lower() not in ROLES and _mention(name).search(text)}
 
 
 def in_first_person(text: str, speakers: set[str]) -> str:
@@ -49,42 +51,61 @@ def _mention(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w){first}{surname}(?P<possessive>['’]s)?(?!\w)", re.I)
 
 
-def rescore(turns: list[Scored], text: str, speakers: set[str], shares: dict[str, float]) -> None:
-    """Add to each turn's own match those of its neighbours and its session. `shares` weighs the query's terms."""
-    own = {_place(each): (each.why.get("keyword", 0.0), each.why.get("meaning", 0.0), each.relevance) for each in turns}
-    sessions = _session_scores(turns, shares)
-    unscored = (*(_UNSCORED if any("meaning" in each.why for each in turns) else (0.0, 0.0)), 0.0)
-    tells_when = TELLS_WHEN if _ASKS_WHEN.match(text) else TELLS_OF_AN_EVENT
-    for each in turns:
-        row, (session, position) = each.row, _place(each)
-        each.why = {name: part * OWN[name == "meaning"] for name, part in each.why.items()}
-        beside = borrowed = 0.0
+class Turns:
+    """The turns of a pool. `shares` weighs the query's terms."""
+
+    def __init__(self, turns: list[RowMatch], shares: dict[str, float], have_meanings: bool) -> None:
+        self._shares, self._unscored = shares, _UNSCORED_MEANING if have_meanings else 0.0
+        self._turns = turns
+        self._sessions: dict[str | None, dict[int, RowMatch]] = defaultdict(dict)
+        for each in turns:
+            self._sessions[each.row.session][each.row.position or 0] = each
+
+    def scored(self, query: str, speakers: set[str], least: float) -> list[Scored]:
+        """Those that reach the `least` relevance, each with its own match, its neighbours' and its session's."""
+        borrowed = self._borrowed_relevance(least)
+        kept = [each for each in self._turns if each.relevance >= least or each in borrowed]
+        sessions = {session: self._session_score(session) for session in {each.row.session for each in kept}}
+        tells_when = TELLS_WHEN if _ASKS_WHEN.match(query) else TELLS_OF_AN_EVENT
+        scored = []
+        for each in kept:
+            row = each.row
+            why = {"keyword": OWN[0] * each.keyword} if each.keyword else {}
+            if each.meaning:
+                why["meaning"] = OWN[1] * each.meaning
+            why["neighbours"], why["session"] = self._neighbours_score(row), sessions[row.session]
+            if row.length < _FULL_TERMS:
+                why["brevity"] = SUBSTANCE * math.log((row.length + 1) / (_FULL_TERMS + 1))
+            if row.speaker in speakers:
+                why["speaker"] = SPEAKER
+            if not _TIME_TERMS.isdisjoint(row.terms.split()):
+                why["tells when"] = tells_when
+            scored.append(Scored(row, max(each.relevance, borrowed.get(each, 0.0)), why, each.matched))
+        return scored
+
+    def _borrowed_relevance(self, least: float) -> dict[RowMatch, float]:
+        """A turn is nearly as relevant as the best of its neighbours."""
+        borrowed: dict[RowMatch, float] = {}
+        for each in self._turns:
+            if (lent := each.relevance * _BORROWED) >= least:
+                session, position = self._sessions[each.row.session], each.row.position or 0
+                for step in NEIGHBOURS:
+                    if (near := session.get(position - step)) and lent > borrowed.get(near, 0.0):
+                        borrowed[near] = lent
+        return borrowed
+
+    def _neighbours_score(self, row: Candidate) -> float:
+        session, position, total = self._sessions[row.session], row.position or 0, 0.0
         for step, (by_keyword, by_meaning) in NEIGHBOURS.items():
-            keyword, meaning, relevance = own.get((session, position + step), unscored)
-            beside += by_keyword * keyword + by_meaning * meaning
-            if relevance > borrowed:
-                borrowed = relevance
-        each.relevance = max(each.relevance, borrowed * _BORROWED)
-        each.why["neighbours"], each.why["session"] = beside, sessions[session]
-        if row.length < _FULL_TERMS:
-            each.why["brevity"] = SUBSTANCE * math.log((row.length + 1) / (_FULL_TERMS + 1))
-        if row.speaker in speakers:
-            each.why["speaker"] = SPEAKER
-        if not _TIME_TERMS.isdisjoint(row.terms.split()):
-            each.why["tells when"] = tells_when
+            near = session.get(position + step)
+            total += by_keyword * near.keyword + by_meaning * near.meaning if near else by_meaning * self._unscored
+        return total
 
-
-def _session_scores(turns: list[Scored], shares: dict[str, float]) -> dict[str | None, float]:
-    sessions: dict[str | None, list[Scored]] = {}
-    for each in turns:
-        sessions.setdefault(each.row.session, []).append(each)
-    return {
-        session: BEST_IN_SESSION[0] * max(each.why.get("keyword", 0.0) for each in members)
-        + BEST_IN_SESSION[1] * max(each.why.get("meaning", 0.0) for each in members)
-        + SESSION_COVERAGE * math.fsum(shares[term] for term in {term for each in members for term in each.matched})
-        for session, members in sessions.items()
-    }
-
-
-def _place(scored: Scored) -> tuple[str | None, int]:
-    return scored.row.session, scored.row.position or 0
+    def _session_score(self, session: str | None) -> float:
+        members = self._sessions[session].values()
+        covered = math.fsum(self._shares[term] for term in {term for each in members for term in each.matched})
+        return (
+            BEST_IN_SESSION[0] * max([each.keyword for each in members])
+            + BEST_IN_SESSION[1] * max([each.meaning for each in members])
+            + SESSION_COVERAGE * covered
+        )

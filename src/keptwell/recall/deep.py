@@ -67,7 +67,8 @@ def _own_match(scored: Scored) -> float:
 
 def _leads(context: Context, query: Query, turns: dict[tuple[str | None, int], int]) -> dict[int, str]:
     """For each turn, how the one before it ended. `turns` holds their ids by session and position."""
-    near = memories.load(context.db, candidates.around(context.db, [*turns.values()], 1, query.where)) if turns else []
+    rows = candidates.around(context.db, [*turns.values()], 1, query.where) if turns else []
+    near = memories.load(context.db, [row.id for row in rows])
     following = ((turns.get((each.session, (each.position or 0) + 1)), each) for each in near)
     return {turn: _said(before.speaker, before.text[-_CONTEXT_CHARS:]) for turn, before in following if turn}
 

@@ -62,7 +62,7 @@ def score(context: Context, query: Query, reading: Reading) -> list[Scored]:
     asked = _LATEST_WORK.search(query.text[:200])
     if asked and (reading.period or not set(task_terms(query.text[asked.end() : 200])) - _LATELY):
         return _latest(context, query, reading, where)
-    vector = reading.embed(_lead(query.text))
+    vector = reading.vectors.of(_lead(query.text))
     ids = matches.ids if vector is None else matches.ids + context.index.nearest(reading.model, vector, where, DEPTH)
     cosines = {} if vector is None else context.index.similarities(reading.model, vector, list(set(ids)))
     weights = {term: (1 + math.log(count)) * _rarity(matches, term) for term, count in counts.items()}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from keptwell import limits
 from keptwell.errors import InvalidInput
 from keptwell.recall import episodes, order, prompts
-from keptwell.recall.gather import Pool, gather
+from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query, Reading, read
 from keptwell.recall.scored import Scored
 from keptwell.recall.search import hits
@@ -82,7 +82,7 @@ def _best(
     context: Context, query: Query, reading: Reading, origins: tuple[str, ...], bar: float, implied: set[str]
 ) -> list[Scored]:
     narrowed = replace(query, where=replace(query.where, origins=origins))
-    pool = gather(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied})))
+    pool = Pool(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied}))).fill()
     # The more facts there are, the likelier it is that one looks related by chance.
     bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
     found = [each for each in _score(context, reading, pool, implied) if each.score >= bar]

@@ -1,11 +1,11 @@
 """A search request, and what is read from it before any row is touched."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, partial
 
 from keptwell.errors import ModelError
 from keptwell.models.kinds import Embedder
@@ -38,41 +38,53 @@ class Query:
     """What "last week" is counted from, if not from now."""
 
 
+class QueryVectors:
+    """Embedding is most of a search's time, so it runs on another thread while keywords are searched."""
+
+    def __init__(self, embedder: Embedder | None = None) -> None:
+        self._embedder = embedder
+        self._started: dict[str, Future[Vectors]] = {}
+
+    def start(self, text: str) -> None:
+        if self._embedder and text not in self._started:
+            self._started[text] = self._embedder.start([text], query=True)
+
+    def of(self, text: str) -> "Vectors | None":
+        """Wait for a text's vector. None if there is no model, or it fails."""
+        self.start(text)
+        try:
+            return self._started[text].result()[0] if self._embedder else None
+        except ModelError:
+            return None
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     text: str
     terms: list[str]
     period: Period | None
     kinds: Sequence[Kind]
-    by_keyword: bool = True
-    model: str = ""
-    embed: "Callable[[str], Vectors | None]" = lambda text: None
-    floor: float = 0.0
+    by_keyword: bool
+    model: str
+    vectors: QueryVectors
+    floor: float
     """The cosine that this model gives to unrelated texts."""
 
     @property
     def vector(self) -> "Vectors | None":
-        """Embedding is half of a search's time, so it waits until a stage needs it."""
-        return self.embed(self.text)
+        return self.vectors.of(self.text)
 
 
 def read(context: Context, query: Query) -> Reading:
-    terms = query_terms(query.text)[:MOST_TERMS]
-    period = find_period(query.text, query.asked_at or query.where.at or now())
-    reading = Reading(query.text, terms, period, asked_for(terms))
+    model, vectors, zero = "", QueryVectors(), 0.0
     with suppress(ModelError):
         if (embedder := context.models.embedder()) and understands(embedder.name, query.text):
-            embed = cache(partial(_embed, embedder))
-            by_keyword = context.settings.recall_mode != "vector" or embed(query.text) is None
-            return replace(reading, by_keyword=by_keyword, model=embedder.name, embed=embed, floor=floor(context))
-    return reading
-
-
-def _embed(embedder: Embedder, text: str) -> "Vectors | None":
-    with suppress(ModelError):
-        vector: Vectors = embedder.embed([text], query=True)[0]
-        return vector
-    return None
+            model, vectors, zero = embedder.name, QueryVectors(embedder), floor(context)
+    vectors.start(query.text)
+    terms = query_terms(query.text)[:MOST_TERMS]
+    period = find_period(query.text, query.asked_at or query.where.at or now())
+    by_keyword = context.settings.recall_mode != "vector" or vectors.of(query.text) is None
+    return Reading(query.text, terms, period, asked_for(terms), by_keyword, model, vectors, zero)
 
 
 def understands(model: str, text: str) -> bool:

@@ -4,8 +4,9 @@ import math
 
 from keptwell.recall import conversation
 from keptwell.recall.gather import TOLD_WITHIN, Pool
-from keptwell.recall.query import Query, Reading, understands
-from keptwell.recall.scored import Scored
+from keptwell.recall.order import BEARS
+from keptwell.recall.query import Reading, understands
+from keptwell.recall.scored import RowMatch, Scored
 from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import usage
@@ -29,25 +30,30 @@ ACTIVATION = 0.02
 USED_TOGETHER = 0.015
 LIGHT = frozenset(query_terms("use get make need want know like thing way work tell say go do"))
 """Words that a question needs for its grammar. They seldom say what it is about."""
+_PERIOD_RELEVANCE = 0.15
 _DAY = 86_400e6
 
 
-def score(context: Context, query: Query, reading: Reading, pool: Pool) -> list[Scored]:
-    speakers = conversation.named_speakers(query.text, pool.rows.values())
+def score(context: Context, reading: Reading, pool: Pool) -> list[Scored]:
+    """The rows of the pool that may be relevant enough to offer, in no order."""
+    speakers = conversation.named_speakers(reading.text, pool.rows.values())
     terms = reading.terms if reading.by_keyword else []
     # Whose turn it is counts apart. As a keyword, a name mostly finds the turns that address that person.
     names = {term for speaker in speakers for term in query_terms(speaker)}
     spoken = _shares([term for term in terms if term not in names] or terms, pool.raw)
     stated, written = _shares(terms, pool.stated), _shares(terms, pool.raw)
     shares = {form: stated if form in STATEMENTS else written for form in FORMS} | {"turn": spoken}
-    scored = _matches(reading, pool, shares, _cosines(context, reading, pool))
-    conversation.rescore([each for each in scored if each.row.form == "turn"], query.text, speakers, spoken)
-    for each in scored:
-        if each.row.form != "turn":
-            each.why = {name: part * (MEANING if name == "meaning" else KEYWORD) for name, part in each.why.items()}
-        _add_standing(each, reading.period)
-        if each.row.kind == "narration":
-            each.why["narration"] = (NARRATION - 1) * max(each.score, 0)
+    meanings = _meanings(context, reading, pool)
+    matches = _matches(reading, pool, shares, meanings)
+    least = BEARS[0] - (_PERIOD_RELEVANCE if reading.period else 0)
+    turns = conversation.Turns([each for each in matches if each.row.form == "turn"], spoken, bool(meanings))
+    scored = turns.scored(reading.text, speakers, least)
+    for each in matches:
+        if each.relevance >= least and each.row.form != "turn":
+            why = {"keyword": KEYWORD * each.keyword, "kind": KEYWORD * each.kind, "meaning": MEANING * each.meaning}
+            scored.append(Scored(each.row, each.relevance, {k: part for k, part in why.items() if part}, each.matched))
+    for one in scored:
+        _add_standing(one, reading.period)
     _add_used_together(context, scored)
     return scored
 
@@ -62,42 +68,45 @@ def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def _cosines(context: Context, reading: Reading, pool: Pool) -> dict[int, float]:
-    turns = {row.id for row in pool.rows.values() if row.form == "turn"} if pool.retold else set()
+def _meanings(context: Context, reading: Reading, pool: Pool) -> dict[int, float]:
+    """The cosine above the model's floor, for each row that has a vector which means something."""
+    turns = set() if pool.retold is reading else {row.id for row in pool.rows.values() if row.form == "turn"}
     cosines: dict[int, float] = {}
     for read_as, ids in ((pool.retold, turns), (reading, pool.rows.keys() - turns)):
-        if ids and read_as and read_as.vector is not None:
-            cosines |= context.index.similarities(read_as.model, read_as.vector, [*ids])
-    return cosines
+        if ids and (vector := read_as.vector) is not None:
+            cosines |= context.index.similarities(reading.model, vector, [*ids])
+    return {
+        each: (cosine - reading.floor) / (1 - reading.floor)
+        for each, cosine in cosines.items()
+        if (terms := pool.rows[each].terms).isascii() or understands(reading.model, terms)
+    }
 
 
 def _matches(
-    reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]], cosines: dict[int, float]
-) -> list[Scored]:
-    meanings = {each: (cosine - reading.floor) / (1 - reading.floor) for each, cosine in cosines.items()}
-    meanings = {each: value for each, value in meanings.items() if understands(reading.model, pool.rows[each].terms)}
+    reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]], meanings: dict[int, float]
+) -> list[RowMatch]:
     best_meaning = max(meanings.values(), default=0.0)
-    scored = []
+    matches = []
     for row in pool.rows.values():
         shares, own = by_form[row.form], row.terms.split()
-        matched, coverage = [*shares.keys() & own], 0.0
-        why: dict[str, float] = {}
-        if matched:
+        keyword = kind = coverage = 0.0
+        if matched := sorted(shares.keys() & own):
             length = row.length / pool.statistics(row).average_length
-            why["keyword"] = math.fsum([shares[term] * bm25.saturation(own.count(term), length) for term in matched])
-            coverage = math.fsum([shares[term] for term in matched])
-        if reading.kinds and row.form in STATEMENTS and (implied := _implied(reading, set(own)) & shares.keys()):
-            why["kind"] = OF_THE_KIND * math.fsum(shares[term] for term in implied)
-            coverage += why["kind"]
-        if meanings:  # a vector may be still to come
-            why["meaning"] = meanings.get(row.id, min(coverage, best_meaning))
-        scored.append(Scored(row, _relevance(coverage, meanings.get(row.id)), why, matched))
+            for term in matched:
+                keyword += shares[term] * bm25.saturation(own.count(term), length)
+                coverage += shares[term]
+        if reading.kinds and row.form in STATEMENTS:
+            kind = OF_THE_KIND * math.fsum(shares[term] for term in _implied(reading, set(own)) & shares.keys())
+            coverage += kind
+        relevance = _relevance(coverage, meaning := meanings.get(row.id))
+        if meaning is None:  # its vector may be still to come
+            meaning = min(coverage, best_meaning)
+        matches.append(RowMatch(row, relevance, keyword, meaning, kind, matched))
     # Dividing by the root lifts the best match of a wordy query without making much of a poor one.
-    scale = math.sqrt(max((each.why.get("keyword", 0.0) for each in scored), default=0.0))
-    for each in scored:
-        if each.matched:
-            each.why["keyword"] /= scale
-    return scored
+    if scale := math.sqrt(max([each.keyword for each in matches], default=0.0)):
+        for each in matches:
+            each.keyword /= scale
+    return matches
 
 
 def _implied(reading: Reading, own: set[str]) -> set[str]:
@@ -109,19 +118,21 @@ def _relevance(coverage: float, meaning: float | None) -> float:
     """Either most of the query's words or its meaning is enough; a little of both adds up."""
     if meaning is None:
         return min(1.0, math.sqrt(coverage) * 0.9)
-    return max(0.0, min(1.0, max(coverage * 0.65, meaning, meaning * 0.85 + coverage * 0.4)))
+    return min(1.0, max(coverage * 0.65, meaning, meaning * 0.85 + coverage * 0.4))
 
 
 def _add_standing(scored: Scored, period: Period | None) -> None:
     row = scored.row
     if period and (closeness := _closeness(row, period)):
         scored.why["period"] = PERIOD * closeness
-        scored.relevance = max(scored.relevance, min(scored.relevance + 0.15 * closeness, 0.35))
+        scored.relevance = max(scored.relevance, min(scored.relevance + _PERIOD_RELEVANCE * closeness, 0.35))
     if row.form in STATEMENTS and row.origin in (*TRUSTED, "notes"):
         scored.why["stated"] = STATED
     if row.uses:
         idle_days = max(now_micros() - (row.used_at or 0), 0) / _DAY
         scored.why["activation"] = ACTIVATION * row.uses / (row.uses + 2) * (1 + math.exp(-idle_days / 30)) / 2
+    if row.kind == "narration":
+        scored.why["narration"] = (NARRATION - 1) * max(scored.score, 0)
 
 
 def _closeness(row: Candidate, period: Period) -> float:
@@ -133,8 +144,7 @@ def _closeness(row: Candidate, period: Period) -> float:
 
 
 def _add_used_together(context: Context, scored: list[Scored]) -> None:
-    leader = max(scored, key=lambda each: each.score, default=None)
-    if leader and leader.row.uses:
+    if any(each.row.uses for each in scored) and (leader := max(scored, key=lambda each: each.score)).row.uses:
         times = usage.together(context.db, leader.row.id)
         for each in scored:
             if count := times.get(each.row.id):

@@ -6,6 +6,19 @@ from keptwell.store.candidates import Candidate
 
 
 @dataclass(slots=True, eq=False)
+class RowMatch:
+    """How well a row matches by itself."""
+
+    row: Candidate
+    relevance: float
+    keyword: float
+    meaning: float
+    kind: float
+    """For naming a product of a kind that the query asks for."""
+    matched: list[str]
+
+
+@dataclass(slots=True, eq=False)
 class Scored:
     """The score is the sum of named parts, which is what `--why` prints."""
 

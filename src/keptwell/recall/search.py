@@ -2,7 +2,7 @@
 
 from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.recall import deep, episodes, order
-from keptwell.recall.gather import gather
+from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query, read
 from keptwell.recall.score import score
 from keptwell.recall.scored import Scored
@@ -17,8 +17,9 @@ from keptwell.store.filters import Filter
 def search(context: Context, query: Query) -> list[Hit]:
     reading = read(context, query)
     with context.index.searching():
-        pool = gather(context, query, reading)
-        found = order.relevant(score(context, query, reading, pool) + episodes.score(context, query, reading), pool)
+        pool = Pool(context, query, reading)
+        work = episodes.score(context, query, reading)
+        found = order.relevant(score(context, reading, pool.fill()) + work, pool)
     found = order.current_versions(context, query, found)
     if query.deep:
         found = deep.reread(context, query, found)

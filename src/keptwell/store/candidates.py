@@ -1,7 +1,7 @@
 """The light rows that the scorer reads, before any text is fetched."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
@@ -30,22 +30,30 @@ COLUMNS = ", ".join(f"m.{name}" for name in Candidate._fields)
 
 
 def load(db: Database, ids: Sequence[int]) -> list[Candidate]:
-    return [Candidate(*row) for row in db.rows(f"SELECT {COLUMNS} FROM memories AS m WHERE m.id IN ?", [list(ids)])]
+    return list(map(Candidate._make, db.rows(f"SELECT {COLUMNS} FROM memories AS m WHERE m.id IN ?", [list(ids)])))
 
 
 def passing(db: Database, ids: Sequence[int], where: Filter) -> list[int]:
-    sql, params = where.sql(with_left_out=False)
+    """Those of the ids whose rows pass the filter."""
+    return [each for (each,) in _select(db, "m.id", "?", [list(ids)], where)]
+
+
+def load_passing(db: Database, ids: Sequence[int], where: Filter) -> list[Candidate]:
+    return list(map(Candidate._make, _select(db, COLUMNS, "?", [list(ids)], where)))
+
+
+def around(db: Database, turn_ids: Sequence[int], reach: int, where: Filter) -> list[Candidate]:
+    """The other turns within `reach` places of these, in their own conversations."""
+    near = """(SELECT near.id FROM memories AS turn CROSS JOIN memories AS near WHERE turn.id IN ?
+        AND near.session = turn.session AND near.form = 'turn' AND near.id <> turn.id
+        AND near.position BETWEEN turn.position - ? AND turn.position + ?)"""
+    return list(map(Candidate._make, _select(db, COLUMNS, near, [list(turn_ids), reach, reach], where)))
+
+
+def _select(db: Database, columns: str, ids: str, params: list[Any], where: Filter) -> list[tuple[Any, ...]]:
+    sql, more = where.sql(with_left_out=False)
+    # Inside a CASE, the filter cannot tempt the planner away from the primary key.
+    condition = f"m.id IN {ids} AND CASE WHEN {sql} THEN 1 ELSE 0 END = 1"
+    rows = db.rows(f"SELECT {columns} FROM memories AS m WHERE {condition}", params + more)
     left_out = where.left_out()  # often more ids than are asked about, which is why they are not sent along
-    # As a column, not a condition, the filter cannot tempt the planner away from the primary key.
-    rows = db.rows(
-        f"SELECT m.id, {sql} FROM memories AS m WHERE m.id IN ?", [*params, [i for i in ids if i not in left_out]]
-    )
-    return [each for each, passes in rows if passes]
-
-
-def around(db: Database, turn_ids: Sequence[int], reach: int, where: Filter) -> list[int]:
-    """The turns within `reach` places of these, in their own conversations."""
-    sql = """SELECT DISTINCT near.id FROM memories AS turn CROSS JOIN memories AS near WHERE turn.id IN ?
-        AND near.session = turn.session AND near.form = 'turn'
-        AND near.position BETWEEN turn.position - ? AND turn.position + ?"""
-    return passing(db, [each for (each,) in db.rows(sql, [list(turn_ids), reach, reach])], where)
+    return [row for row in rows if row[0] not in left_out] if left_out else rows

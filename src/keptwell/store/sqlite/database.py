@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ PRAGMAS = """
     PRAGMA journal_size_limit = 16777216;
 """
 IDLE_CONNECTIONS = 4
+_LISTS = (list, tuple, set)
 RESTORE = (
     "run `keptwell daemon stop`, move the file away with its -wal and -shm files, "
     "and put a copy from the backups folder in its place"
@@ -39,6 +40,10 @@ REMEDIES: dict[type[apsw.Error], str] = {
 }
 
 
+class _Held(threading.local):
+    connection: apsw.Connection | None = None
+
+
 class SqliteDatabase:
     engine = "sqlite"
     owner = ""
@@ -48,38 +53,44 @@ class SqliteDatabase:
         self.rollbacks = 0
         self._busy_seconds = busy_seconds
         self._idle: list[apsw.Connection] = []
-        self._held = threading.local()
+        self._held = _Held()
         self._closed = False
 
     def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]:
-        with self.connection() as connection:
+        if (connection := self._held.connection) is None:
+            with self.connection():
+                return self.rows(sql, params)
+        try:
             return connection.execute(*_with_lists(sql, params)).fetchall()
+        except apsw.Error as error:
+            raise self._failure(error) from error
 
     def value(self, sql: str, params: Params = ()) -> Any:
         rows = self.rows(sql, params)
         return rows[0][0] if rows else None
 
     def execute(self, sql: str, params: Params = ()) -> int:
-        with self.connection() as connection:
-            if not connection.in_transaction:
-                with self.transaction():
-                    return self.execute(sql, params)
-            connection.execute(*_with_lists(sql, params)).fetchall()
-            return connection.changes()
+        if (connection := self._held.connection) is None or not connection.in_transaction:
+            with self.transaction():
+                return self.execute(sql, params)
+        self.rows(sql, params)
+        return connection.changes()
 
     def execute_many(self, sql: str, rows: Iterable[Params]) -> None:
-        with self.transaction(), self.connection() as connection:
+        """It opens no savepoint of its own, since each one has FTS5 write out a segment."""
+        with self.connection() as connection, nullcontext() if connection.in_transaction else self.transaction():
             connection.executemany(sql, rows).fetchall()
 
     @contextmanager
     def transaction(self, lock: str | None = None, *, wait: float | None = None) -> Iterator[None]:
         with self.connection() as connection:
-            nested = connection.in_transaction
-            with self._waiting(connection, wait):
-                connection.execute("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+            if nested := connection.in_transaction:
+                connection.execute("SAVEPOINT inner")
+            else:
+                self._begin(connection, wait)
             try:
                 if not nested:  # a newer Keptwell may have migrated the store since it was opened
-                    migrations.refuse_newer(connection.pragma("user_version"))
+                    migrations.refuse_newer(self.value("PRAGMA user_version"))
                 yield
                 connection.execute("RELEASE inner" if nested else "COMMIT")
             except BaseException:
@@ -94,8 +105,7 @@ class SqliteDatabase:
             yield
 
     def scrub(self) -> list[str]:
-        with self.connection() as connection:
-            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0]
+        busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)")
         return [f"{self.path}-wal, until the other processes that are reading it close"] if busy else []
 
     def check(self) -> list[str]:
@@ -114,17 +124,15 @@ class SqliteDatabase:
     @contextmanager
     def connection(self) -> Iterator[apsw.Connection]:
         """This thread's connection if it holds one, or else one from the pool."""
-        held: apsw.Connection | None = getattr(self._held, "connection", None)
+        held = self._held.connection
         try:
-            self._held.connection = held or self._take()
-            yield self._held.connection
-        except apsw.BusyError as error:
-            raise StoreBusy(f"The store {self.path} is locked by another process. Try again shortly.") from error
+            self._held.connection = connection = held or self._take()
+            yield connection
         except apsw.Error as error:
-            remedy = REMEDIES.get(type(error), f"{error}. Run `keptwell doctor`")
-            raise StoreError(f"Cannot use the store {self.path}: {remedy}.") from error
+            raise self._failure(error) from error
         finally:
-            if held is None and (taken := vars(self._held).pop("connection", None)):
+            if held is None and (taken := self._held.connection):
+                self._held.connection = None
                 if self._closed or len(self._idle) >= IDLE_CONNECTIONS:
                     taken.close()
                 else:
@@ -140,14 +148,20 @@ class SqliteDatabase:
         connection.execute(PRAGMAS).fetchall()
         return connection
 
-    @contextmanager
-    def _waiting(self, connection: apsw.Connection, seconds: float | None) -> Iterator[None]:
-        if seconds is not None:
-            _wait_for_locks(connection, seconds)
+    def _begin(self, connection: apsw.Connection, wait: float | None) -> None:
+        if wait is not None:
+            _wait_for_locks(connection, wait)
         try:
-            yield
+            connection.execute("BEGIN IMMEDIATE")
         finally:
-            _wait_for_locks(connection, self._busy_seconds)
+            if wait is not None:
+                _wait_for_locks(connection, self._busy_seconds)
+
+    def _failure(self, error: apsw.Error) -> StoreError:
+        if isinstance(error, apsw.BusyError):
+            return StoreBusy(f"The store {self.path} is locked by another process. Try again shortly.")
+        remedy = REMEDIES.get(type(error), f"{error}. Run `keptwell doctor`")
+        return StoreError(f"Cannot use the store {self.path}: {remedy}.")
 
 
 def _wait_for_locks(connection: apsw.Connection, seconds: float) -> None:
@@ -166,5 +180,5 @@ def _wait_for_locks(connection: apsw.Connection, seconds: float) -> None:
 def _with_lists(sql: str, params: Params) -> tuple[str, Params]:
     if "IN ?" not in sql:
         return sql, params
-    encoded = [json.dumps(list(each)) if isinstance(each, list | tuple | set) else each for each in params]
+    encoded = [json.dumps(list(each)) if isinstance(each, _LISTS) else each for each in params]
     return sql.replace("IN ?", "IN (SELECT value FROM json_each(?))"), encoded

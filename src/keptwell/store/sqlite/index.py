@@ -1,11 +1,11 @@
 """The keyword and vector indexes on SQLite."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from keptwell.store.candidates import Candidate, load
+from keptwell.store.candidates import Candidate
 from keptwell.store.engine import Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.sqlite.database import SqliteDatabase
@@ -32,7 +32,7 @@ class SqliteIndex:
         self._db.execute_many("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", rows)
 
     def searching(self, *, wait: bool = False) -> AbstractContextManager[None]:
-        return nullcontext()
+        return self._searcher.searching()
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         return self._searcher.match(terms, where, limit)
@@ -55,7 +55,7 @@ class SqliteIndex:
         return self._searcher.similarities(model, vector, ids)
 
     def candidates(self, ids: Sequence[int]) -> list[Candidate]:
-        return load(self._db, ids)
+        return self._searcher.candidates(ids)
 
     def unembedded(self, model: str, limit: int) -> list[int]:
         """Go on from the last batch, so that filling a large store is linear; at the end, look again from the top."""
