@@ -19,7 +19,7 @@ from keptwell.facts.sharing import Sharing
 from keptwell.models.shelf import Models
 from keptwell.recall import prime, similar
 from keptwell.recall.prime import Primed
-from keptwell.recall.query import Query
+from keptwell.recall.query import Query, QueryVectors
 from keptwell.recall.search import search
 from keptwell.records import (
     Citation,
@@ -353,17 +353,17 @@ class Memory:
         """
         text = checked(query, "query", limits.QUERY_CHARS)
         limit, offset = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
+        vectors = QueryVectors(self.context, text)
         self._read_checkout()
         where = narrow(self.context, filters)
-        return search(self.context, Query(text, where, limit, offset, deep, use_graph, moment(asked_at)))
+        return search(self.context, Query(text, where, limit, offset, deep, use_graph, moment(asked_at), vectors))
 
     def context_for(self, prompt: str) -> list[Hit]:
         """What the prompt hook would inject for a `prompt`: current facts, notes and episodes, and often none."""
         from keptwell.recall.inject import context_for
 
         self._read_checkout()
-        with self.context.index.searching():
-            return context_for(self.context, prompt)
+        return context_for(self.context, prompt)
 
     def prime(
         self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = (), hand_off: bool = True

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from keptwell.recall.scored import RowMatch, Scored
-from keptwell.store.candidates import Candidate
+from keptwell.store.engine import Candidate
 from keptwell.text.periods import DAYS_IN, MONTHS, WEEKDAYS
 from keptwell.text.terms import query_terms
 

@@ -14,8 +14,7 @@ from keptwell.recall.query import Query, Reading
 from keptwell.recall.scored import Scored
 from keptwell.scope.context import Context
 from keptwell.store import candidates, episodes, memories
-from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches
+from keptwell.store.engine import Candidate, Matches
 from keptwell.store.filters import Filter
 from keptwell.text.tags import kind_of
 from keptwell.text.terms import index_terms

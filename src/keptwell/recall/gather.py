@@ -11,8 +11,7 @@ from keptwell.recall.query import Query, Reading
 from keptwell.records import FORMS, STATEMENTS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
-from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches
+from keptwell.store.engine import Candidate, Matches
 from keptwell.store.filters import Filter
 
 RRF_K = 60

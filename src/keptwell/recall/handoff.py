@@ -9,7 +9,6 @@ from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.scope.injections import Item
 from keptwell.store import anchors, episodes, memories
-from keptwell.store.filters import Filter
 from keptwell.text.clean import shorten
 from keptwell.text.times import day
 
@@ -36,7 +35,7 @@ class Told:
 
 def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Told:
     """The latest work on this branch, and a line each for a few pieces before it, within `room` characters."""
-    where, told = _here(context, origins=("assistant",)), Told()
+    where, told = context.only_here(origins=("assistant",)), Told()
     checkout = find_checkout(context.cwd)
     branch = checkout.branch() if checkout and context.project.kind == "git" else None
     found = episodes.newest(context.db, where, 2 * EARLIER, branch=(branch, "") if branch else None)
@@ -67,7 +66,7 @@ def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Told
 
 def file_history(context: Context, path: str, room: int = FILE_CHARS) -> Told:
     """The facts anchored to a file and its latest episodes, but for this session's own, within `room` characters."""
-    where, told = _here(context), Told()
+    where, told = context.only_here(), Told()
     heading = render.escape(f"Earlier work on {shorten(path, 120)}, from memory:")
     facts = memories.load(context.db, anchors.on_file(context.db, replace(where, forms=STATEMENTS), path))
     facts.sort(key=lambda each: (each.origin not in TRUSTED, not each.vital, -each.said_at.timestamp()))
@@ -80,10 +79,6 @@ def file_history(context: Context, path: str, room: int = FILE_CHARS) -> Told:
             share = max(left // min(len(found) - number, 2), min(left, LINE_CHARS))
             told.add(f"- {render.brief(episode, share, files=False)}", episode, room, heading)
     return told
-
-
-def _here(context: Context, origins: tuple[str, ...] = ()) -> Filter:
-    return replace(context.here(), projects=(context.project.uid,), sessions=(), origins=origins)
 
 
 def _pointer(episode: Episode) -> str:

@@ -8,7 +8,7 @@ from keptwell.recall.scored import Scored
 from keptwell.records import STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories
-from keptwell.store.candidates import Candidate
+from keptwell.store.engine import Candidate
 
 BEARS = (0.22, 0.31)
 """The relevance below which a row is not offered, in a store of one row and in a large one."""

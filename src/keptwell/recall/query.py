@@ -36,14 +36,24 @@ class Query:
     use_graph: bool = False
     asked_at: datetime | None = None
     """What "last week" is counted from, if not from now."""
+    vectors: "QueryVectors | None" = None
+    """If the caller has already started them."""
 
 
 class QueryVectors:
-    """Embedding is most of a search's time, so it runs on another thread while keywords are searched."""
+    """The vectors of a query and of its rewordings.
 
-    def __init__(self, embedder: Embedder | None = None) -> None:
-        self._embedder = embedder
+    Embedding is most of a search's time, so it starts at once, on another thread.
+    """
+
+    def __init__(self, context: Context, text: str) -> None:
+        self._embedder: Embedder | None = None
         self._started: dict[str, Future[Vectors]] = {}
+        self.model, self.floor = "", 0.0
+        with suppress(ModelError):
+            if (embedder := context.models.embedder()) and understands(embedder.name, text):
+                self._embedder, self.model, self.floor = embedder, embedder.name, floor(context)
+        self.start(text)
 
     def start(self, text: str) -> None:
         if self._embedder and text not in self._started:
@@ -76,15 +86,11 @@ class Reading:
 
 
 def read(context: Context, query: Query) -> Reading:
-    model, vectors, zero = "", QueryVectors(), 0.0
-    with suppress(ModelError):
-        if (embedder := context.models.embedder()) and understands(embedder.name, query.text):
-            model, vectors, zero = embedder.name, QueryVectors(embedder), floor(context)
-    vectors.start(query.text)
+    vectors = query.vectors or QueryVectors(context, query.text)
     terms = query_terms(query.text)[:MOST_TERMS]
     period = find_period(query.text, query.asked_at or query.where.at or now())
     by_keyword = context.settings.recall_mode != "vector" or vectors.of(query.text) is None
-    return Reading(query.text, terms, period, asked_for(terms), by_keyword, model, vectors, zero)
+    return Reading(query.text, terms, period, asked_for(terms), by_keyword, vectors.model, vectors, vectors.floor)
 
 
 def understands(model: str, text: str) -> bool:

@@ -10,8 +10,7 @@ from keptwell.recall.scored import RowMatch, Scored
 from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import usage
-from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches
+from keptwell.store.engine import Candidate, Matches
 from keptwell.text import bm25
 from keptwell.text.periods import Period
 from keptwell.text.terms import query_terms

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from keptwell.store.candidates import Candidate
+from keptwell.store.engine import Candidate
 
 
 @dataclass(slots=True, eq=False)

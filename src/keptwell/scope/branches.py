@@ -5,7 +5,6 @@ here and the ones that do not, and carries out those whose branch has been merge
 trunk has moved, and its answer is kept in a file, so that a short-lived process need not ask again.
 """
 
-import hashlib
 import json
 import logging
 import time
@@ -24,6 +23,7 @@ from keptwell.scope.merges import TRUNKS, GitUnavailable, Mark, history_of, stat
 from keptwell.store import citations, conflicts, pending, projects, versions
 from keptwell.store.filters import Filter
 from keptwell.store.pending import Pending, Where
+from keptwell.text.digest import digest
 from keptwell.text.times import from_micros, now, to_micros
 
 if TYPE_CHECKING:
@@ -139,7 +139,8 @@ def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> V
     checkout = find_checkout(Path(project.folder)) if project.kind == "git" and project.folder else None
     state, checked_out = (state_of(checkout), checkout.branch()) if checkout else ([], None)
     rows = pending.in_project(db, uid)
-    found = _follow(context, checkout, state, rows, _file(context, place[:4]), ask_git) if checkout else {}
+    file = context.settings.home / "branches" / f"{digest(ascii(place[:4]))}.json"
+    found = _follow(context, checkout, state, rows, file, ask_git) if checkout else {}
     merged, checked, here = (set(found.get(name, ())) for name in ("merged", "checked", "here"))
     if ask_git and merged:
         with suppress(StoreError, Refused), db.transaction(lock=f"{context.workspace}/{uid}", wait=0.05):
@@ -218,8 +219,3 @@ def _follow(
 
 def _mark(where: Where) -> Mark:
     return Mark(where.branch, where.said_at // 1_000_000, where.base, where.tip)
-
-
-def _file(context: "Context", place: object) -> Path:
-    name = hashlib.blake2b(ascii(place).encode(), digest_size=12).hexdigest()
-    return context.settings.home / "branches" / f"{name}.json"

@@ -101,6 +101,6 @@ def _checkout_at(top: Path) -> Checkout | None:
             return None
         pointer = own / "commondir"
         common = own / pointer.read_text(encoding="utf-8").strip() if pointer.exists() else own
-        return Checkout(top, common.resolve(), own)
+        return Checkout(top, common.resolve(), own.resolve())
     except (OSError, ValueError):
         return None

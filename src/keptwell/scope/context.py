@@ -93,6 +93,10 @@ class Context:
             **conditions,
         )
 
+    def only_here(self, **conditions: Any) -> Filter:
+        """Like `here`, but for this project alone."""
+        return replace(self.here(**conditions), projects=(self.project.uid,), sessions=())
+
     def everywhere(self, **conditions: Any) -> Filter:
         return Filter(workspaces=(self.workspace,), **conditions)
 
@@ -104,7 +108,7 @@ class Context:
     def register(self, at: int | None = None) -> None:
         """Record the workspace, project and session. Call it in the transaction of a write."""
         sessions.register_workspace(self.db, self.workspace)
-        projects.register(self.db, self.project)
+        projects.register(self.db, self.project, self.checkout)
         if self.session:
             sessions.register(self.db, self.workspace, self.session, self.project.uid, self.agent, at or now_micros())
 

@@ -4,7 +4,6 @@ Like what a session has been shown, it is kept in small files, so that a hook ne
 memories by uid and holds none of their text.
 """
 
-import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
@@ -18,6 +17,7 @@ from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import memories
 from keptwell.text.clean import count_tokens
+from keptwell.text.digest import digest
 from keptwell.text.times import from_micros, now_micros
 
 MOST_SESSIONS = 200
@@ -121,8 +121,7 @@ def erase(home: Path, uids: Collection[str], session: str | None = None) -> None
 
 
 def _path(home: Path, session: str) -> Path:
-    name = session.partition("/")[0].encode("utf-8", "replace")
-    return home / "injected" / f"{hashlib.blake2b(name, digest_size=12).hexdigest()}.jsonl"
+    return home / "injected" / f"{digest(session.partition('/')[0])}.jsonl"
 
 
 def _newest_first(folder: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """Which project a folder or a name stands for. Looking one up writes nothing to the store."""
 
-import hashlib
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from keptwell.scope.checkout import Checkout, address_of, find_checkout, superpr
 from keptwell.store import projects
 from keptwell.store.engine import Database
 from keptwell.text.clean import checked, clean
+from keptwell.text.digest import digest
 from keptwell.text.redact import redact_name
 
 EVERYWHERE = Project(GLOBAL, "global", "global")
@@ -115,16 +115,19 @@ def named(db: Database, name: str, here: Project, *, create: bool = False) -> Pr
     raise NotFound(f"There is no project {name!r}." + (f" Projects: {', '.join(near)}." if near else ""))
 
 
-def register(db: Database, project: Project) -> None:
-    """Record a project that is being written to, with the keys that its clones will look for."""
+def register(db: Database, project: Project, checkout: Checkout | None = None) -> None:
+    """Record a project that is being written to, with the keys that its clones will look for.
+
+    Its `checkout` is looked for unless the caller has it at hand.
+    """
     if project.uid in (GLOBAL, UNFILED):
         return
     folder, keys = Path(project.folder) if project.folder else None, []
     if folder and project.kind == "folder":
         keys = [_folder_key(folder)]
-    elif folder and (checkout := find_checkout(folder)):
+    elif folder and (checkout := checkout or find_checkout(folder)):
         keys = _clone_keys(checkout)
-        if checkout.own.resolve() != checkout.common:  # a worktree, which backfill may meet after it is removed
+        if checkout.own != checkout.common:  # a worktree, which backfill may meet after it is removed
             keys = [*keys, _folder_key(folder / ".git")]
         if projects.by_key(db, _folder_key(folder)):  # it has become a repository, and no longer is its path
             projects.drop_key(db, _folder_key(folder))
@@ -225,4 +228,4 @@ def _name(name: str) -> str:
 
 
 def _uid(key: str) -> str:
-    return f"project-{hashlib.blake2b(key.encode('utf-8', 'replace'), digest_size=8).hexdigest()}"
+    return f"project-{digest(key, 8)}"

@@ -4,11 +4,12 @@ It is kept in small files, not in the store, so that a hook never waits for a wr
 Losing it only means that something is shown twice, so a failure to write is not an error.
 """
 
-import hashlib
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from keptwell.text.digest import digest
 
 _KEEP_SECONDS = 14 * 86_400
 _PRIMED = "primed"
@@ -18,8 +19,7 @@ class Shown:
     """What one session's conversation has been given so far. Memories are named by uid."""
 
     def __init__(self, home: Path, session: str | None) -> None:
-        name = hashlib.blake2b((session or "").encode("utf-8", "replace"), digest_size=12).hexdigest()
-        self._path = home / "sessions" / f"{name}.shown" if session else None
+        self._path = home / "sessions" / f"{digest(session)}.shown" if session else None
 
     def uids(self) -> set[str]:
         """The memories that it has been given."""

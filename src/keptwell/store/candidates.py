@@ -1,30 +1,10 @@
 """The light rows that the scorer reads, before any text is fetched."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from keptwell.store.engine import Database
+from keptwell.store.engine import Candidate, Database
 from keptwell.store.filters import Filter
-
-
-class Candidate(NamedTuple):
-    id: int
-    form: str
-    terms: str
-    length: int
-    project: str
-    session: str | None
-    position: int | None
-    speaker: str | None
-    valid_from: int
-    uses: int
-    used_at: int | None
-    fingerprint: str
-    origin: str
-    ended: str | None
-    superseded_by: int | None
-    kind: str | None
-
 
 COLUMNS = ", ".join(f"m.{name}" for name in Candidate._fields)
 

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from keptwell.store.filters import Filter
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    from keptwell.store.candidates import Candidate
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 Params = Sequence[Any]
@@ -51,6 +49,27 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
+class Candidate(NamedTuple):
+    """A memory as the scorer reads it, without its text."""
+
+    id: int
+    form: str
+    terms: str
+    length: int
+    project: str
+    session: str | None
+    position: int | None
+    speaker: str | None
+    valid_from: int
+    uses: int
+    used_at: int | None
+    fingerprint: str
+    origin: str
+    ended: str | None
+    superseded_by: int | None
+    kind: str | None
+
+
 @dataclass(frozen=True, slots=True)
 class Matches:
     """The best keyword matches, and what BM25 needs to know about the rows that were searched."""
@@ -85,7 +104,7 @@ class Index(Protocol):
     def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
         """The cosine with each of these rows that has a vector from `model`."""
 
-    def candidates(self, ids: Sequence[int]) -> "list[Candidate]":
+    def candidates(self, ids: Sequence[int]) -> list[Candidate]:
         """These rows as the scorer reads them. An engine that fetched them in this search need not do so again."""
 
     def unembedded(self, model: str, limit: int) -> list[int]:

@@ -69,3 +69,15 @@ def test_a_period_finds_a_fact_whose_start_moved_back(memory):
     assert memory.context.index.match(["heron"], before, 5).ids == []
     memory.remember("A heron waits", at="2020-01-01")
     assert memory.context.index.match(["heron"], before, 5).ids == [saved.id]
+
+
+def test_erasing_many_rows_leaves_none_of_their_terms(memory, home):
+    db, index = memory.context.db, memory.context.index
+    ids = memory.add_turns("talk", [Turn("user", f"The qzxheron{n} waits") for n in range(150)])
+    kept = memory.remember("The otter waits")
+    with db.transaction(), index.erasing(len(ids)):
+        db.execute("DELETE FROM memories WHERE id IN ?", [ids])
+    assert db.scrub() == db.check() == []
+    assert b"qzxheron" not in (home / "keptwell.db").read_bytes()
+    assert db.value("SELECT v FROM keywords_config WHERE k = 'secure-delete'") == 1
+    assert [hit.id for hit in memory.search("waits")] == [kept.id]

@@ -10,6 +10,7 @@ from typing import Any
 
 import apsw
 
+from keptwell import priority
 from keptwell.errors import StoreBusy, StoreError
 from keptwell.store import migrations
 from keptwell.store.batches import PAUSE_SECONDS
@@ -139,6 +140,7 @@ class SqliteDatabase:
                     self._idle.append(taken)
 
     def _take(self) -> apsw.Connection:
+        priority.give_way()
         if self._closed:
             raise StoreError("This Memory is closed. Open it again with Memory.open().")
         with suppress(IndexError):

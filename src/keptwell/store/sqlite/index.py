@@ -1,12 +1,11 @@
 """The keyword and vector indexes on SQLite."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches, Vectors
+from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.store.sqlite.rebuild import rebuild_keywords
@@ -30,6 +29,16 @@ class SqliteIndex:
 
     def add(self, rows: Sequence[tuple[int, str]]) -> None:
         self._db.execute_many("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", rows)
+
+    @contextmanager
+    def erasing(self, rows: int) -> Iterator[None]:
+        """Wiping a row's terms costs a millisecond. For many rows, writing the whole index afresh is quicker."""
+        if many := rows > 100 and rows * 100 > (self._db.value("SELECT max(id) FROM memories") or 0):
+            self._db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 0)")
+        yield
+        if many:  # after a failure, the caller's transaction is rolled back, and the setting with it
+            self._db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
+            self._db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 1)")
 
     def searching(self, *, wait: bool = False) -> AbstractContextManager[None]:
         return self._searcher.searching()

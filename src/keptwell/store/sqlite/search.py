@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keptwell.store import candidates
-from keptwell.store.candidates import Candidate
-from keptwell.store.engine import Matches, Vectors
+from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.sqlite.arrays import Ids, parse_ids, top
 from keptwell.store.sqlite.database import SqliteDatabase
