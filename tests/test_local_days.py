@@ -10,7 +10,7 @@ from keptwell.facts.distil import distil
 from keptwell.text.periods import find_period
 from keptwell.text.times import day, moment
 from keptwell.web import wording
-from keptwell.web.pages.memories import end_of_day
+from keptwell.web.visit import end_of_day
 
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be changed here")
 TUESDAY_EVENING = datetime(2026, 12, 2, 3, tzinfo=UTC)

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -77,3 +78,21 @@ def test_a_slip_changes_no_setting(run, words):
     with pytest.raises(KeptwellError, match="Use"):
         run(*words)
     assert run("config") == before
+
+
+@pytest.mark.sqlite_only
+def test_share_takes_a_skill_as_well_as_facts(keywords_only, run, repo):
+    example = Path(__file__).parents[2] / "examples/skills/check-links"
+    run("compile", example, "--ir", example / "ir.json")
+    run("remember", "We use pnpm")
+    assert "Wrote SKILL.md" in run("share", "check_links") and "Wrote .keptwell/facts" in run("share", 1)
+    assert len(list(repo.glob(".keptwell/skills/*/ir.json"))) == 1
+
+
+def test_no_command_hides_another_of_its_name():
+    names = [
+        command.name or command.callback.__name__
+        for group in cli.build().registered_groups
+        for command in group.typer_instance.registered_commands
+    ]
+    assert len(names) == len(set(names)) > 40

@@ -10,7 +10,8 @@ from scripted_model import ScriptedModel, Status
 from typer.testing import CliRunner
 
 from keptwell import Memory, cli
-from keptwell.client_table import CLIENTS, lacks_file_hook
+from keptwell.client_hooks import lacks_file_hook
+from keptwell.client_table import CLIENTS
 from keptwell.clients import probes
 from keptwell.clients.launcher import Launcher
 from keptwell.errors import InvalidInput, KeptwellError

@@ -6,7 +6,8 @@ import tomllib
 import pytest
 import yaml
 
-from keptwell.client_table import CLIENTS, Machine, named
+from keptwell.client_paths import UserPaths
+from keptwell.client_table import CLIENTS, named
 from keptwell.clients.formats import jsonc, markdown
 from keptwell.clients.registry import Registry
 from keptwell.clients.wiring import Wiring
@@ -47,7 +48,7 @@ USERS_FILES = {
 
 @pytest.fixture
 def registry(home, user_home):
-    return Registry(home, Machine(user_home, "linux", {}))
+    return Registry(home, UserPaths(user_home, "linux", {}))
 
 
 def register(registry, *names, **options):
@@ -67,7 +68,7 @@ def entry_in(path):
 
 @pytest.mark.parametrize("platform", APPLICATIONS)
 def test_every_client_on_every_system(platform, home, user_home, snapshot):
-    registry = Registry(home, Machine(user_home, platform, {}))
+    registry = Registry(home, UserPaths(user_home, platform, {}))
     assert not any(outcome.problems for outcome in register(registry, tools="all"))
     for name in SERVER_FILES.values():
         entry = entry_in(user_home / name.replace("APP", APPLICATIONS[platform]))
@@ -253,7 +254,7 @@ def test_a_file_of_the_users_under_our_name_is_left_alone(registry, write):
 
 
 def test_on_windows_a_quoted_hook_names_powershell(user_home):
-    register(Registry(user_home / "My memory", Machine(user_home, "win32", {})), "claude-code")
+    register(Registry(user_home / "My memory", UserPaths(user_home, "win32", {})), "claude-code")
     [group] = json.loads((user_home / ".claude/settings.json").read_text())["hooks"]["PostToolUseFailure"]
     assert "PowerShell" in group["matcher"].split("|")
     assert (group["hooks"][0]["shell"], group["hooks"][0]["command"][:3]) == ("powershell", "& '")

@@ -8,30 +8,23 @@ from typing import Annotated
 
 import typer
 
-from keptwell import __version__
+from keptwell import __version__, link
 from keptwell.errors import KeptwellError
 from keptwell.settings import Settings
 
 # The modules of `commands`, in the order of the help text.
 GROUPS = (
     "setup",
-    "doctor",
+    "config",
     "saving",
     "finding",
-    "tidy",
-    "home",
-    "repository",
+    "capture",
     "sources",
-    "backfill",
     "graph",
     "pods",
     "team",
-    "skill_making",
-    "skill_running",
-    "skill_library",
+    "skills",
     "data",
-    "sync",
-    "dashboard",
     "serving",
 )
 
@@ -50,7 +43,7 @@ def main() -> None:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         build()(prog_name="keptwell")
-    except KeptwellError as error:
+    except (KeptwellError, link.LinkError) as error:
         sys.exit(f"keptwell: {error}")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from keptwell.client_table import handlers, is_our_hook
+from keptwell.client_hooks import handlers, is_our_hook
 from keptwell.clients.formats import jsonc, markdown, toml_table, yaml_list
 
 NAME = "keptwell"
@@ -17,7 +17,7 @@ STDIO_ONLY_KEYS = frozenset({"env", "env_vars", "cwd"})
 
 
 @dataclass(frozen=True)
-class Part(ABC):
+class Addition(ABC):
     """Methods take a file's text, empty if there is no file, and raise ValueError if they cannot read it."""
 
     what: ClassVar[str]
@@ -35,7 +35,7 @@ class Part(ABC):
 
 
 @dataclass(frozen=True)
-class Server(Part):
+class ServerEntry(Addition):
     what = "MCP server"
     entry: dict[str, Any]
 
@@ -53,7 +53,7 @@ class Server(Part):
 
 
 @dataclass(frozen=True)
-class JsonServer(Server):
+class JsonServer(ServerEntry):
     section: str = "mcpServers"
     strict: bool = False
     """The client itself rejects comments."""
@@ -85,7 +85,7 @@ class OpenCodeServer(JsonServer):
 
 
 @dataclass(frozen=True)
-class TomlServer(Server):
+class TomlServer(ServerEntry):
     def read(self, text: str) -> dict[str, Any] | None:
         return toml_table.get(text, "mcp_servers", NAME)
 
@@ -97,7 +97,7 @@ class TomlServer(Server):
 
 
 @dataclass(frozen=True)
-class YamlServer(Server):
+class YamlServer(ServerEntry):
     HEADER = "name: Keptwell\nversion: 1.0.0\nschema: v1\n"
 
     def read(self, text: str) -> dict[str, Any] | None:
@@ -112,7 +112,7 @@ class YamlServer(Server):
 
 
 @dataclass(frozen=True)
-class Hooks(Part):
+class Hooks(Addition):
     """For each event, one group of Claude Code's shape, or one bare handler."""
 
     what = "hooks"
@@ -171,7 +171,7 @@ def _is_wholly_ours(group: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Items(Part):
+class Items(Addition):
     """Keptwell's items in a JSON list that also holds the user's."""
 
     keys: tuple[str, ...]
@@ -205,7 +205,7 @@ class RulesReference(Items):
 
 
 @dataclass(frozen=True)
-class OwnFile(Part):
+class OwnFile(Addition):
     """A whole file of Keptwell's, which its first line marks as that."""
 
     MARK = "Written by `keptwell init`; `keptwell disable` removes it."
@@ -232,7 +232,7 @@ class Plugin(OwnFile):
 
 
 @dataclass(frozen=True)
-class Rules(Part):
+class Rules(Addition):
     what = "rules"
     body: str
     front_matter: str = ""

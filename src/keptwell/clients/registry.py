@@ -8,18 +8,19 @@ from pathlib import Path
 from shutil import which
 
 from keptwell import link
-from keptwell.client_table import CLIENTS, TYPED, Client, Machine, ServerFile
+from keptwell.client_paths import UserPaths
+from keptwell.client_table import CLIENTS, TYPED, Client, ServerFile
 from keptwell.clients import files
 from keptwell.clients.launcher import Launcher
 from keptwell.clients.ledger import Ledger
-from keptwell.clients.parts import Part, Server
+from keptwell.clients.parts import Addition, ServerEntry
 from keptwell.clients.wiring import Wiring
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
 
 
 @dataclass(frozen=True)
-class Change:
+class FileEdit:
     """One file's edit, worked out but not yet made."""
 
     path: Path
@@ -31,15 +32,15 @@ class Change:
 
 
 @dataclass
-class Outcome:
+class ClientEdits:
     client: Client
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileEdit] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
 class Registry:
-    def __init__(self, home: Path, machine: Machine | None = None) -> None:
-        self.machine = machine or Machine.here()
+    def __init__(self, home: Path, machine: UserPaths | None = None) -> None:
+        self.machine = machine or UserPaths.here()
         self.home = home
         self.launcher = Launcher(home, self.machine.platform)
         self.ledger = Ledger(home)
@@ -55,7 +56,7 @@ class Registry:
         url = last.get("url")
         return Wiring(self.launcher, last.get("tools"), url, link.http_token(str(self.home)) if url else "")
 
-    def machine_of(self, client: Client) -> Machine:
+    def machine_of(self, client: Client) -> UserPaths:
         """The machine as it looked when a client was registered: a variable may have moved its files."""
         return replace(
             self.machine, variables=self.ledger.clients.get(client.name, {}).get("variables", self.machine.variables)
@@ -74,17 +75,17 @@ class Registry:
         if not clients:
             return [(None, wiring.server(Path(), ServerFile("", http=TYPED["http"])).add(""))]
         parts = [part for client in clients for part in wiring.parts_for(client, self.machine)[0]]
-        return [(part.path, part.add("")) for part in parts if isinstance(part, Server)]
+        return [(part.path, part.add("")) for part in parts if isinstance(part, ServerEntry)]
 
-    def plan(self, client: Client, wiring: Wiring) -> Outcome:
+    def plan(self, client: Client, wiring: Wiring) -> ClientEdits:
         """Work out what `register` would do, and write nothing."""
         wanted, misplaced = wiring.parts_for(client, self.machine)
-        outcome = Outcome(client)
+        outcome = ClientEdits(client)
         _plan(outcome, wanted, removal=False)
         _plan(outcome, misplaced, removal=True)
-        return Outcome(client, problems=outcome.problems) if outcome.problems else outcome
+        return ClientEdits(client, problems=outcome.problems) if outcome.problems else outcome
 
-    def register(self, client: Client, wiring: Wiring) -> Outcome:
+    def register(self, client: Client, wiring: Wiring) -> ClientEdits:
         """Edit a client's files: none of them, if one cannot be understood."""
         self.install_launcher()
         planned = self.plan(client, wiring)
@@ -99,7 +100,7 @@ class Registry:
         self.ledger.save()
         return self._carry_out(planned, wiring.token)
 
-    def disable(self, clients: Sequence[Client] = CLIENTS) -> list[Outcome]:
+    def disable(self, clients: Sequence[Client] = CLIENTS) -> list[ClientEdits]:
         """Remove what `register` added; and the launcher, once no client is left to call it."""
         outcomes = [self._unregister(client) for client in clients]
         if any(outcome.changes for outcome in outcomes) or self.ledger.backups.parent.exists():
@@ -109,8 +110,8 @@ class Registry:
             self.launcher.remove()
         return [outcome for outcome in outcomes if outcome.changes or outcome.problems]
 
-    def _unregister(self, client: Client) -> Outcome:
-        planned, wiring = Outcome(client), Wiring(self.launcher)
+    def _unregister(self, client: Client) -> ClientEdits:
+        planned, wiring = ClientEdits(client), Wiring(self.launcher)
         machines = (self.machine_of(client), self.machine)
         _plan(
             planned, [part for on in machines for parts in wiring.parts_for(client, on) for part in parts], removal=True
@@ -120,8 +121,8 @@ class Registry:
             self.ledger.clients.pop(client.name, None)
         return outcome
 
-    def _carry_out(self, planned: Outcome, token: str = "") -> Outcome:
-        outcome = Outcome(planned.client, problems=planned.problems)
+    def _carry_out(self, planned: ClientEdits, token: str = "") -> ClientEdits:
+        outcome = ClientEdits(planned.client, problems=planned.problems)
         for change in planned.changes:
             try:
                 Settings(home=self.home).make_home()
@@ -138,7 +139,7 @@ class Registry:
         return outcome
 
 
-def _plan(outcome: Outcome, parts: Sequence[Part], *, removal: bool) -> None:
+def _plan(outcome: ClientEdits, parts: Sequence[Addition], *, removal: bool) -> None:
     for path in dict.fromkeys(part.path for part in parts):
         if removal and not files.mentions_keptwell(path):
             continue
@@ -156,7 +157,7 @@ def _left_alone(path: Path, error: Exception) -> str:
     return f"{path} was left alone: {reason}. Correct that, then run the command again."
 
 
-def _work_out(path: Path, parts: Sequence[Part], removal: bool) -> Change:
+def _work_out(path: Path, parts: Sequence[Addition], removal: bool) -> FileEdit:
     before = files.read_bytes(path)
     edited = stripped = files.decode(before)
     what = []
@@ -165,7 +166,7 @@ def _work_out(path: Path, parts: Sequence[Part], removal: bool) -> Change:
         if text != edited:
             what.append(part.what)
         edited, stripped = text, part.remove(stripped)
-    return Change(path, what, before, files.encode(edited, before), files.encode(stripped, before), removal)
+    return FileEdit(path, what, before, files.encode(edited, before), files.encode(stripped, before), removal)
 
 
 def _require_writable(path: Path) -> None:

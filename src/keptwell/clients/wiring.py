@@ -7,10 +7,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from keptwell.client_table import Client, Edition, Machine, RulesFile, ServerFile
+from keptwell.client_paths import UserPaths
+from keptwell.client_table import Client, Edition, RulesFile, ServerFile
 from keptwell.clients import files, parts
 from keptwell.clients.launcher import Launcher
-from keptwell.clients.parts import NAME, OwnFile, Part
+from keptwell.clients.parts import NAME, Addition, OwnFile
 
 _SEARCH_AND_SAVE = """\
 - Before you answer about earlier decisions, conventions or bugs, or ask the user to repeat something, call `search`.
@@ -66,11 +67,11 @@ class Wiring:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"}
 
-    def parts_for(self, client: Client, machine: Machine) -> tuple[list[Part], list[Part]]:
+    def parts_for(self, client: Client, machine: UserPaths) -> tuple[list[Addition], list[Addition]]:
         """What belongs in a client's files, and what may be left in files that it no longer belongs in."""
         first = client.editions[0]
-        wanted: list[Part] = []
-        possible: list[Part] = []
+        wanted: list[Addition] = []
+        possible: list[Addition] = []
         for folder, edition in machine.installed(client) or [(machine.path(first.folder), first)]:
             server, rules = edition.server, edition.rules
             settings = _choose(machine, folder, server)
@@ -87,7 +88,7 @@ class Wiring:
                 possible += [_rules(machine.path(path, folder), edition, rules) for path in others]
         return wanted, [part for part in possible if all(part.path != each.path for each in wanted)]
 
-    def server(self, path: Path, file: ServerFile) -> parts.Server:
+    def server(self, path: Path, file: ServerFile) -> parts.ServerEntry:
         pinned = {"KEPTWELL_HOME": str(self.launcher.home)}
         if self.url and file.http:
             entry = self._filled(file.http)
@@ -102,7 +103,7 @@ class Wiring:
             return other(path, entry)
         return parts.JsonServer(path, entry, file.section, strict=file.format == "json")
 
-    def _in_settings(self, path: Path, folder: Path, edition: Edition) -> Iterator[Part]:
+    def _in_settings(self, path: Path, folder: Path, edition: Edition) -> Iterator[Addition]:
         yield self.server(path, edition.server)
         if edition.server.format == "opencode" and edition.rules:
             yield parts.RulesReference(path, ("instructions",), ((folder / edition.rules.path).as_posix(),))
@@ -111,7 +112,7 @@ class Wiring:
         ours = {"URL": self.address, "HEADERS": self.headers}
         return {key: self._filled(to) if isinstance(to, dict) else ours.get(to, to) for key, to in template.items()}
 
-    def _hooks(self, path: Path, client: Client) -> Part:
+    def _hooks(self, path: Path, client: Client) -> Addition:
         if client.hook_format == "plugin":
             source = resources.files(__package__) / "plugins"
             argv = json.dumps(self.launcher.argv("hook", "--client", client.name))
@@ -130,7 +131,7 @@ class Wiring:
         )
 
 
-def _choose(machine: Machine, folder: Path, file: ServerFile | RulesFile) -> Path:
+def _choose(machine: UserPaths, folder: Path, file: ServerFile | RulesFile) -> Path:
     usual = machine.path(file.path, folder)
     if not file.hidden_by or not files.has_text(rival := machine.path(file.hidden_by, folder)):
         return usual
@@ -139,12 +140,12 @@ def _choose(machine: Machine, folder: Path, file: ServerFile | RulesFile) -> Pat
     return usual if stays else rival
 
 
-def _permissions(path: Path) -> Part:
+def _permissions(path: Path) -> Addition:
     if path.suffix == ".toml":
         return parts.Policy(path, GEMINI_POLICY)
     return parts.Permissions(path, ("permissions", "allow"), tuple(f"mcp__{NAME}__{tool}" for tool in QUIET_TOOLS))
 
 
-def _rules(path: Path, edition: Edition, file: RulesFile) -> Part:
+def _rules(path: Path, edition: Edition, file: RulesFile) -> Addition:
     front_matter = f"---\n{file.front_matter}\n---\n" if file.front_matter else ""
     return parts.Rules(path, RULES_WITH_HOOKS if edition.hooks else RULES, front_matter)

@@ -1,14 +1,22 @@
-"""Who is calling, and from where. It comes from the call and the connection, never from this process."""
+"""The client at the other end: who is calling and from where, asking its person, and telling it of progress.
 
+All of it comes from the call and the connection, never from this process.
+"""
+
+import hashlib
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import anyio
 import anyio.from_thread
+import anyio.to_thread
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
@@ -16,13 +24,17 @@ from mcp.shared.message import ServerMessageMetadata
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from keptwell import limits
-from keptwell.mcp.person import InputNeeded
 from keptwell.memory import Memory
 from keptwell.records import new_uid
 from keptwell.scope.checkout import find_checkout
 from keptwell.text.clean import clean
 
 ROOTS_SECONDS = 3
+current_call: ContextVar[tuple[ServerRequestContext[Any], types.CallToolRequestParams]] = ContextVar("current_call")
+Result = TypeVar("Result")
+TICK_SECONDS = 0.25
+TICKS_IN_SILENCE = 4
+_latest: ContextVar[list[str]] = ContextVar("latest")
 
 
 class HookRecord(Protocol):
@@ -111,3 +123,63 @@ def _name(value: object) -> str | None:
     if not isinstance(value, str):
         return None
     return clean(value[: limits.NAME_CHARS]).strip() or None
+
+
+class InputNeeded(BaseException):
+    """Ends a call so that the client can ask, and then call again with the answer."""
+
+    def __init__(self, result: types.InputRequiredResult) -> None:
+        self.result = result
+
+
+def ask_person(message: str, schema: dict[str, Any]) -> dict[str, Any] | None:
+    """The person's answer; empty if they declined; None if the client cannot ask.
+
+    Newer clients answer by making the whole call again, so ask before any effect.
+    """
+    if (call := current_call.get(None)) is None:
+        return None
+    request, params = call
+    capabilities = request.session.client_capabilities
+    if not (capabilities and capabilities.elicitation):
+        return None
+    if request.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        key = hashlib.sha256(message.encode()).hexdigest()[:16]  # an answer holds only for the question that was put
+        answer = (params.input_responses or {}).get(key)
+        if not isinstance(answer, types.ElicitResult):
+            question = types.ElicitRequest(
+                params=types.ElicitRequestFormParams(message=message, requested_schema=schema)
+            )
+            raise InputNeeded(types.InputRequiredResult(input_requests={key: question}))
+    else:
+        try:
+            answer = anyio.from_thread.run(request.session.elicit_form, message, schema, request.request_id)
+        except MCPError:
+            return None
+    return dict(answer.content or {}) if answer.action == "accept" else {}
+
+
+def report_step(message: str) -> None:
+    """Say, from a tool, what it is about to do. If the client has cancelled the call, it ends here."""
+    if (latest := _latest.get(None)) is not None:
+        anyio.from_thread.check_cancelled()
+        latest[:] = [message]
+
+
+async def run_reporting(request: ServerRequestContext[Any], work: Callable[[], Result]) -> Result:
+    """Do the work in a thread. Progress goes to a client that asked for it, which then restarts its timeout."""
+    latest: list[str] = []
+    _latest.set(latest)
+
+    async def report() -> None:
+        for tick in count(1):
+            await anyio.sleep(TICK_SECONDS)
+            if latest or tick % TICKS_IN_SILENCE == 0:
+                with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                    await request.session.report_progress(tick, None, clean(latest.pop()) if latest else None)
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(report)
+        result = await anyio.to_thread.run_sync(work)
+        tasks.cancel_scope.cancel()
+    return result

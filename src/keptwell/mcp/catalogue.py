@@ -10,60 +10,14 @@ from keptwell.mcp import tools
 from keptwell.mcp.tool import Tool
 
 PROFILES = {
-    "core": (
-        "prime",
-        "search",
-        "get_memories",
-        "get_document",
-        "remember",
-        "update_memory",
-        "forget",
-        "ingest",
-        "status",
-        "history",
-    ),
-    "sigil": (
-        "prime",
-        "search",
-        "search_entity",
-        "traverse_graph",
-        "get_fact_context",
-        "get_entity_context",
-        "get_pod",
-        "list_pods",
-        "list_documents",
-        "get_document",
-        "status",
-        "ingest",
-        "remember",
-    ),
-    "distill": (
-        "search_memory",
-        "get_memories",
-        "get_memory",
-        "update_memory",
-        "list_recent",
-        "list_stale",
-        "forget",
-        "get_lineage",
-    ),
-    "imprint": (
-        "search",
-        "neighbors",
-        "graph_scope",
-        "list_sources",
-        "file_summary",
-        "file_chunks",
-        "store",
-        "delete",
-        "ingest_url",
-        "ingest_content",
-        "kg_query",
-        "kg_edit",
-        "status",
-    ),
-    "sigmap": ("read_memory", "note", "ask"),
-    "skills": ("remember_fact", "recall_memory", "solve", "learn_skill", "submit_skill", "use_skill", "resume_skill"),
+    "core": "prime search get_memories get_document remember update_memory forget ingest status history",
+    "sigil": "prime search search_entity traverse_graph get_fact_context get_entity_context get_pod list_pods "
+    "list_documents get_document status ingest remember",
+    "distill": "search_memory get_memories get_memory update_memory list_recent list_stale forget get_lineage",
+    "imprint": "search neighbors graph_scope list_sources file_summary file_chunks store delete ingest_url "
+    "ingest_content kg_query kg_edit status",
+    "sigmap": "read_memory note ask",
+    "skills": "remember_fact recall_memory solve learn_skill submit_skill use_skill resume_skill",
 }
 
 
@@ -81,5 +35,5 @@ def select(names: str) -> dict[str, Tool]:
         if name not in ("all", *PROFILES, *known):
             near = get_close_matches(name, [*PROFILES, *known]) or [*PROFILES, "all"]
             raise InvalidInput(f"There is no profile or tool {name!r}. Use one of: {', '.join(near)}.")
-        chosen += known if name == "all" else PROFILES.get(name, [name])
-    return {name: known[name] for name in chosen or PROFILES["core"]}
+        chosen += known if name == "all" else PROFILES.get(name, name).split()
+    return {name: known[name] for name in chosen or PROFILES["core"].split()}

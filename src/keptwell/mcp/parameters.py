@@ -6,12 +6,12 @@ Clients differ in what they accept (no `$ref`, no unions) and in what they send 
 import inspect
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NewType, Union, cast, get_args, get_origin, get_type_hints
 
 from keptwell.errors import InvalidInput
 from keptwell.text.clean import clean
@@ -24,6 +24,8 @@ NumberOrUid = NewType("NumberOrUid", int)
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object"}
 _LOOSE_TYPES = {Loose: "string", NumberOrUid: "integer"}
 _EXPECTED = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
+PodScope = Annotated[Loose, "auto (this project), global (all projects), or pod names"]
+AUTO = Loose("auto")
 
 
 @dataclass(frozen=True)
@@ -144,3 +146,13 @@ def _expected(schema: Schema) -> str:
         return f"a list, each item {_expected(schema.get('items', {}))}"
     bounds = f" from {schema['minimum']} to {schema['maximum']}" if {"minimum", "maximum"} <= schema.keys() else ""
     return _EXPECTED.get(schema.get("type", ""), "a JSON object") + bounds
+
+
+def scope_of(value: object) -> Sequence[str]:
+    """A `podScope` arrives as a list, as a list in JSON text, or as names with commas between."""
+    if not isinstance(value, str):
+        return cast(Sequence[str], value)  # the filter checks it
+    if value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(value))
+    return [name.strip() for name in value.split(",")]

@@ -3,7 +3,7 @@
 import json
 import math
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -29,6 +29,14 @@ def fitting(items: Iterable[str], room: int = ROOM) -> list[str]:
             break
         kept.append(item)
     return kept
+
+
+def start_of(text: str, room: int, escape: Callable[[str], str]) -> str:
+    """As much of a text as still fits once it is escaped."""
+    text = text[:room]
+    while len(escape(text)) > room:
+        text = text[: len(text) * 9 // 10]
+    return text
 
 
 def paged(text: str, page: object, *, repeatable: bool) -> str:

@@ -16,11 +16,11 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from keptwell import __version__
 from keptwell.errors import KeptwellError
-from keptwell.mcp import person, progress, replies
-from keptwell.mcp.caller import Caller, HookRecord
+from keptwell.mcp import replies
+from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, current_call, run_reporting
 from keptwell.mcp.catalogue import catalogue, select
-from keptwell.mcp.skill_tools import skill_tools
 from keptwell.mcp.tool import Tool
+from keptwell.mcp.tools.skills import skill_tools
 from keptwell.memory import Memory
 from keptwell.records import UNFILED
 from keptwell.text.clean import clean
@@ -76,7 +76,7 @@ class KeptwellServer(Server[Any]):
     async def _call_tool(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        result = await progress.run(request, lambda: self._call(request, params))
+        result = await run_reporting(request, lambda: self._call(request, params))
         if isinstance(result, MCPError):
             raise result
         if self._listed is None:
@@ -91,7 +91,7 @@ class KeptwellServer(Server[Any]):
     def _call(
         self, request: Request, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult | MCPError:
-        person.current_call.set((request, params))
+        current_call.set((request, params))
         try:
             arguments = dict(params.arguments or {})
             memory = self._caller.view(self._memory(), request, params)
@@ -101,7 +101,7 @@ class KeptwellServer(Server[Any]):
             reply = replies.paged(tool(memory, arguments), page, repeatable=tool.read_only)
             lost = tool.name in ("prime", "search", "history") and "cwd" not in arguments
             return _result(f"{reply}\n{NO_PROJECT}" if lost and memory.project.uid == UNFILED else reply)
-        except person.InputNeeded as needed:
+        except InputNeeded as needed:
             return needed.result
         except KeptwellError as error:
             return _result(str(error), failed=True)

@@ -3,13 +3,15 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from keptwell.errors import InvalidInput
 from keptwell.mcp.parameters import Schema, coerce, describe
 from keptwell.memory import Memory
+from keptwell.sources.confinement import check_visit
 
 Handler = Callable[..., str]
+Cwd = Annotated[str | None, "Project folder"]
 _PLACE = {"type": "object", "properties": {name: {"type": "string"} for name in ("workspace", "namespace", "cwd")}}
 
 
@@ -66,3 +68,10 @@ def tool(**traits: Any) -> Callable[[Handler], Tool]:
         )
 
     return make
+
+
+def working_in(memory: Memory, cwd: str | None) -> Memory:
+    """For a tool that reads or writes files, in a folder that an agent may name. It may not name just any."""
+    there = memory.using(cwd=cwd, session_in_scope=cwd is None)
+    check_visit(memory.context, there.context)
+    return there

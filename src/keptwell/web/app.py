@@ -1,8 +1,12 @@
-"""The dashboard's addresses."""
+"""The dashboard's addresses, and serving them from the calling process for those who run no daemon."""
 
+import secrets
+import threading
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 
+import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
@@ -14,29 +18,27 @@ from starlette.staticfiles import StaticFiles
 
 from keptwell.errors import KeptwellError, NotFound, StoreError
 from keptwell.memory import Memory
-from keptwell.web import acting
+from keptwell.web import actions, loopback
 from keptwell.web.guard import Guard
 from keptwell.web.keys import Keys
-from keptwell.web.outcomes import Outcomes
-from keptwell.web.pages import graph, history, memories, overview, record, review, sessions, skills, sources
+from keptwell.web.pages import graph, history, memories, overview, review, skills, sources
 from keptwell.web.templating import render
-from keptwell.web.visit import Visit
+from keptwell.web.visit import Notices, Visit
 
 Handler = Callable[[Visit], Response]
-
 PAGES: dict[str, Handler] = {
     "/": overview.show,
     "/history": history.timeline,
     "/history/file": history.file,
     "/history/week": history.week,
     "/history/{id}": history.episode,
-    "/sessions": sessions.listing,
-    "/sessions/one": sessions.show,
-    "/sessions/erase": sessions.erase,
-    "/memories": memories.show,
+    "/sessions": history.sessions,
+    "/sessions/one": history.session,
+    "/sessions/erase": history.erase_session,
+    "/memories": memories.listing,
     "/memories/left-out": memories.left_out,
-    "/memories/{id}": record.show,
-    "/memories/{id}/erase": record.erase,
+    "/memories/{id}": memories.detail,
+    "/memories/{id}/erase": memories.erase,
     "/review": review.conflicts,
     "/review/captured": review.captured,
     "/review/stale": review.stale,
@@ -55,7 +57,7 @@ def create_app(memory: Memory, token: str) -> Starlette:
 
     Setting `state.memory` moves it to another folder, and keeps what can be undone and which tickets are spent.
     """
-    keys, outcomes = Keys(token), Outcomes()
+    keys, outcomes = Keys(token), Notices()
 
     def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         def answer(request: Request, form: QueryParams) -> Response:
@@ -75,7 +77,7 @@ def create_app(memory: Memory, token: str) -> Starlette:
 
     routes = [
         *(Route(path, endpoint(page)) for path, page in PAGES.items()),
-        Route("/act", endpoint(acting.act), methods=["POST"]),
+        Route("/act", endpoint(actions.act), methods=["POST"]),
         Route("/{anything:path}", endpoint(_missing)),
     ]
     assets = StaticFiles(directory=Path(__file__).with_name("static"))
@@ -101,3 +103,18 @@ def _status(error: KeptwellError) -> int:
     if isinstance(error, NotFound):
         return 404
     return 503 if isinstance(error, StoreError) else 400
+
+
+def serve(memory: Memory, port: int, ready: Callable[[str, str], None]) -> None:
+    """Call `ready` with the origin and the token, then serve and run jobs until interrupted."""
+    listening = loopback.listen(port)
+    token, stop = secrets.token_urlsafe(32), threading.Event()
+    app = create_app(memory, token)
+    config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, timeout_graceful_shutdown=1)
+    worker = threading.Thread(target=memory.work, args=(stop,), daemon=True)
+    with listening, suppress(KeyboardInterrupt):
+        worker.start()
+        ready(f"http://127.0.0.1:{listening.getsockname()[1]}", token)
+        uvicorn.Server(config).run([listening])
+    stop.set()
+    worker.join(5)

@@ -10,7 +10,7 @@ from keptwell import __version__, limits
 from keptwell.records import TYPES
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
-from keptwell.web import excerpts, wording
+from keptwell.web import wording
 
 
 def render(template: str, **values: Any) -> str:
@@ -34,16 +34,16 @@ _environment = Environment(
 _environment.filters |= {
     "ago": wording.ago,
     "author": wording.author,
-    "backticked": excerpts.backticked,
+    "backticked": wording.backticked,
     "client": wording.client,
     "clock": wording.clock,
-    "contrast": excerpts.contrast,
+    "contrast": wording.contrast,
     "counted": counted,
     "day": wording.day,
-    "excerpt": excerpts.excerpt,
+    "excerpt": wording.excerpt,
     "headline": wording.headline,
     "lasted": wording.lasted,
-    "matching": excerpts.matching,
+    "matching": wording.matching,
     "minute": wording.minute,
     "number": "{:,}".format,
     "shorten": shorten,

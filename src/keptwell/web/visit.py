@@ -1,26 +1,87 @@
 """One request, and the place that it looks from. The place is in the address, so each tab keeps its own."""
 
+import secrets
+import threading
 from collections import Counter
-from collections.abc import Callable, Sized
-from typing import Any
+from collections.abc import Callable, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from datetime import datetime, time
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from keptwell import limits, paging
 from keptwell.memory import Memory
+from keptwell.paging import Page
 from keptwell.records import GLOBAL, UNFILED, Project, Record
-from keptwell.web.outcomes import Outcomes
+from keptwell.text.times import from_local, local, moment
 from keptwell.web.templating import render
 
+if TYPE_CHECKING:
+    from keptwell.capture.tidy import Tidying
+
+T = TypeVar("T")
+LONG, SHORT = 25, 8
+"""The rows on a page of a list: of a page's main list, and of one that shares its page with others."""
+ALL = 10_000_000
+_MOST_PAGES = 100_000
 EVERY_PROJECT = "all"
 DONE = "done"
 """The parameter that names the outcome to announce."""
+Undo = Callable[[], object]
+KEPT = 200
+
+
+@dataclass
+class Notice:
+    """What an action did, kept so that the next page can announce it and offer to undo it."""
+
+    message: str
+    undo: list[Undo] = field(default_factory=list)
+    """To be run last first."""
+    failed: bool = False
+    destination: str | None = None
+    """Where to go next, if not back."""
+    unsaved: str = ""
+    """Text that was typed and refused, handed back so that it is not lost."""
+    back: str = ""
+    key: str = field(default_factory=lambda: secrets.token_hex(6))
+    announced: bool = False
+
+
+class Notices:
+    def __init__(self) -> None:
+        self.previews: dict[str, tuple[str, Tidying]] = {}
+        """By workspace, the last preview of tidying and a name for it. Only the one that was shown is applied."""
+        self._recent: dict[str, Notice] = {}
+        self._lock = threading.Lock()
+
+    def add(self, outcome: Notice) -> None:
+        with self._lock:
+            self._recent[outcome.key] = outcome
+            if len(self._recent) > KEPT:
+                del self._recent[next(iter(self._recent))]
+
+    def announce(self, key: str) -> Notice | None:
+        """The outcome, the first time that it is asked for: a reload does not repeat old news."""
+        with self._lock:
+            outcome = self._recent.get(key)
+            if outcome is None or outcome.announced:
+                return None
+            outcome.announced = True
+            return outcome
+
+    def take(self, key: str) -> Notice | None:
+        with self._lock:
+            return self._recent.pop(key, None)
 
 
 class Visit:
-    def __init__(self, request: Request, form: QueryParams, memory: Memory, root: str, outcomes: Outcomes) -> None:
+    def __init__(self, request: Request, form: QueryParams, memory: Memory, root: str, outcomes: Notices) -> None:
         self.request, self.form, self.root, self.outcomes = request, form, root, outcomes
         self.path: str = request.scope["path"].removeprefix(root)
         self._origin = memory.using(workspace=self.given("workspace") or None)
@@ -62,6 +123,30 @@ class Visit:
         """For a list that is empty here, how many it would hold in all projects."""
         return 0 if here or self.everywhere else count()
 
+    def counted(self, fetch: paging.Fetch[T], total: int, size: int = LONG, key: str = "page") -> Page[T]:
+        """The page that the parameter `key` names. One past the end, as after forgetting its last row, is the last."""
+        number = min(self._number(key), max(-(-total // size), 1))
+        return replace(paging.counted(fetch, total, size, (number - 1) * size), key=key)
+
+    def sliced(self, items: Sequence[T], size: int = LONG, key: str = "page") -> Page[T]:
+        return self.counted(lambda limit, offset: items[offset : offset + limit], len(items), size, key)
+
+    def with_total(self, fetch: Callable[..., tuple[Sequence[T], int]], size: int, key: str) -> Page[T]:
+        """For a `fetch` that takes `limit` and `offset` by name, and gives the total with the items."""
+        once = cache(lambda offset: fetch(limit=size, offset=offset))
+        total = once((self._number(key) - 1) * size)[1]
+        return self.counted(lambda _, offset: once(offset)[0], total, size, key)
+
+    def ranked(self, best: Callable[[int], Sequence[T]]) -> Page[T]:
+        """For a ranking, whose length is not known until its end is reached. `best` takes how many to give."""
+        wanted = min(self._number("page") * LONG + 1, limits.RESULTS)
+        page = self.sliced(items := best(wanted))
+        return page if len(items) < wanted else replace(page, total=None)
+
+    def _number(self, key: str) -> int:
+        text = self.given(key)
+        return min(max(int(text), 1), _MOST_PAGES) if text.isascii() and text.isdigit() and len(text) < 10 else 1
+
     def page(self, template: str, *, code: int = 200, **values: Any) -> Response:
         frame = {
             "visit": self,
@@ -87,3 +172,13 @@ class Visit:
             for each in real
         }
         return {EVERY_PROJECT: "All projects", **labels, "global": "Global only", "unfiled": "Unfiled"}
+
+
+def end_of_day(text: str, what: str) -> datetime | None:
+    """A day that is given as a bound takes in all of that day."""
+    if not text:
+        return None
+    start = moment(text, what)
+    if len(text) != len("2026-03-01"):
+        return start
+    return from_local(datetime.combine(local(start).date(), time.max))

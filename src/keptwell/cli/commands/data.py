@@ -1,14 +1,20 @@
-"""export, import, backup, reindex."""
+"""Commands that move the whole store: export, import, backup, reindex and sync."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from keptwell.arguments import choice
-from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
+from keptwell.cli.terminal import Json, Project, Workspace, note, opened, progress_bar, show
+from keptwell.errors import InvalidInput
+from keptwell.text.plurals import counted
+
+if TYPE_CHECKING:
+    pass
 
 app = typer.Typer()
 PANEL = "Data"
@@ -59,17 +65,9 @@ def reindex(
     model: Annotated[str | None, typer.Option(help="Change to this embedding model.")] = None, json: Json = False
 ) -> None:
     """Rebuild every index from the memories. It is safe to interrupt."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
     with opened() as memory:
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Keywords", total=None)
-            report = memory.data.reindex(
-                model,
-                progress=lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total),
-            )
+        with progress_bar("Keywords") as progress:
+            report = memory.data.reindex(model, progress=lambda stage, done, total: progress(done, total, stage))
         vectors = f"Model: {report.model}."
         if report.model_problem:
             vectors = f"The vectors were left alone. {report.model_problem}"
@@ -80,3 +78,29 @@ def reindex(
 
 def _counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items() if count) or "nothing"
+
+
+@app.command(rich_help_panel=PANEL)
+def sync(
+    folder: Annotated[Path | None, typer.Argument(help="A folder that your machines share. Needed once.")] = None,
+    encrypt: Annotated[bool, typer.Option("--encrypt", help="Ask for a passphrase, or read it from a pipe.")] = False,
+    off: Annotated[bool, typer.Option("--off", help="Stop syncing. The memories and the folder stay.")] = False,
+    json: Json = False,
+) -> None:
+    """Keep one memory on your machines, through Dropbox, Syncthing, a network drive or git. It then runs by itself."""
+    if (off and (folder or encrypt)) or (encrypt and not folder):
+        raise InvalidInput("Give a FOLDER, with or without --encrypt; or --off alone.")
+    with opened() as memory:
+        if off:
+            stopped = memory.sync.stop()
+            return show({"stopped": stopped}, json, "Sync is off." if stopped else "Sync was not set up.")
+        passphrase = _passphrase() if encrypt else None
+        state = memory.sync.start(folder, passphrase=passphrase) if folder else memory.sync.run()
+        show(state, json, [f"Sent {counted(state.sent, 'memory')} and received {state.received:,}.", *state.lines()])
+        return None
+
+
+def _passphrase() -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=True, err=True))
+    return sys.stdin.readline().rstrip("\r\n")

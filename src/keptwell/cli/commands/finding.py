@@ -1,20 +1,32 @@
-"""search, history, show, lineage, stale, conflicts, prime."""
+"""Commands that read memories: search, history, show, lineage, stale, conflicts and prime."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from keptwell.cli import lines
-from keptwell.cli.frame import Json, Limit, Project, Workspace, note, opened, show
-from keptwell.cli.paging import Offset, note_more
+from keptwell.cli.terminal import (
+    Id,
+    Json,
+    Limit,
+    Offset,
+    Project,
+    Workspace,
+    entry,
+    note,
+    note_keywords_only,
+    note_more,
+    opened,
+    show,
+    source,
+)
 from keptwell.errors import InvalidInput
 from keptwell.records import Hit
 
 app = typer.Typer()
 PANEL = "Memory"
-Id = Annotated[str, typer.Argument(help="A memory's number or uid.")]
 Scope = Annotated[
     list[str] | None, typer.Option("--scope", "--pod", help="auto (this project), global (all projects), or a pod.")
 ]
@@ -40,12 +52,12 @@ def search(
     json: Json = False,
 ) -> None:
     """Search by words and meaning (also `recall`)."""
-    from keptwell.scope.paging import page
+    from keptwell import paging
 
     filters: dict[str, Any] = {"at": at, "history": history, "type": type, "form": form, "tag": tag}
     with opened(workspace) as memory:
         options: dict[str, Any] = {"deep": deep, "use_graph": graph, "scope": scope, "project": project}
-        found = page(lambda count: memory.search(query, count, **options, **filters), limit, offset)
+        found = paging.ranked(lambda count: memory.search(query, count, **options, **filters), limit, offset)
         show(hits := found.items, json, _results(hits, memory.project.uid, why))
         note_more(found)
         if not (hits or json or offset):
@@ -55,8 +67,7 @@ def search(
                 note("Nothing found.")
             if hint := memory.pods.rename_hint():
                 note(hint)
-        if memory.model_problem:
-            note(f"Keyword search only for now. {memory.model_problem}")
+        note_keywords_only(memory)
 
 
 @app.command("history", rich_help_panel=PANEL)
@@ -73,15 +84,16 @@ def work_history(
     json: Json = False,
 ) -> None:
     """List past work, newest first: what was asked, done and left open."""
+    from keptwell import paging
+
     with opened(workspace) as memory:
-        place: dict[str, Any] = {"branch": branch, "scope": scope, "project": project}
-        found = memory.history(file, after, before, limit, offset=offset, **place)
-        cards = (replace(each, text=each.text.replace("\n", "\n    ")) for each in found)
-        show(found, json, (lines.entry(each, memory.project.uid, whole=True) + "\n" for each in cards))
-        if not found:
+        history = partial(memory.history, file, after, before, branch=branch, scope=scope, project=project)
+        page = paging.listed(lambda count, start: history(count, offset=start), limit, offset)
+        cards = (replace(each, text=each.text.replace("\n", "\n    ")) for each in page.items)
+        show(page.items, json, (entry(each, memory.project.uid, whole=True) + "\n" for each in cards))
+        note_more(page)
+        if not page.items:
             note(memory.capture.why_no_history(narrowed=bool(file or after or before or branch or offset)))
-        elif memory.history(file, after, before, 1, offset=offset + limit, **place):
-            note(f"There is more: add --offset {offset + limit}.")
 
 
 @app.command("show", rich_help_panel=PANEL)
@@ -91,8 +103,8 @@ def show_memory(id: Id, workspace: Workspace = None, json: Json = False) -> None
         record = memory.get(id)
         memory.mark_used([record])
         details = [f"    {record.uid}, project {record.project_name}" + "".join(f", #{tag}" for tag in record.tags)]
-        details += map(lines.source, memory.citations(record.id))
-        show(record, json, [lines.entry(record, whole=True), *details])
+        details += map(source, memory.citations(record.id))
+        show(record, json, [entry(record, whole=True), *details])
 
 
 @app.command(rich_help_panel=PANEL)
@@ -100,7 +112,7 @@ def lineage(id: Id, workspace: Workspace = None, json: Json = False) -> None:
     """Print every version of a memory, oldest first."""
     with opened(workspace) as memory:
         versions = memory.lineage(id)
-        show(versions, json, map(lines.entry, versions))
+        show(versions, json, map(entry, versions))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -108,15 +120,18 @@ def stale(
     limit: Limit = 20, offset: Offset = 0, project: Project = None, workspace: Workspace = None, json: Json = False
 ) -> None:
     """List memories that may be out of date: long unused, or naming code that is gone."""
+    from keptwell import paging
+
     with opened(workspace) as memory:
-        found = memory.stale(limit, offset=offset, scope="global", project=project)
+        page = paging.listed(
+            lambda n, start: memory.stale(n, offset=start, scope="global", project=project), limit, offset
+        )
         entries = [
-            ", ".join([lines.entry(each, memory.project.uid), f"survival {each.survival_score:.2f}", *each.warnings])
-            for each in found
+            ", ".join([entry(each, memory.project.uid), f"survival {each.survival_score:.2f}", *each.warnings])
+            for each in page.items
         ]
-        show(found, json, entries or ("No more." if offset else "Nothing looks stale."))
-        if len(found) == limit and memory.stale(1, offset=offset + limit, scope="global", project=project):
-            note(f"More with --offset {offset + limit}.")
+        show(page.items, json, entries or ("No more." if offset else "Nothing looks stale."))
+        note_more(page)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -137,10 +152,10 @@ def conflicts(
                 raise InvalidInput("Settle a pair with `--keep ID --end ID`, or with `--keep ID --keep ID`.")
             memory.settle(pair[0], pair[1], "supersede" if end else "both")
             records = [memory.get(each) for each in pair]
-            show(records, json, map(lines.entry, records))
+            show(records, json, map(entry, records))
             return
         found = memory.conflicts(limit, offset=offset, scope="global", project=project)
-        entries = [f"{lines.entry(each.newer)}\n{lines.entry(each.older)}\n    why: {each.reason}\n" for each in found]
+        entries = [f"{entry(each.newer)}\n{entry(each.older)}\n    why: {each.reason}\n" for each in found]
         hint = "Settle one with `--keep ID --end ID`, or keep both with `--keep ID --keep ID`."
         show(found, json, [*entries, hint] if found else "No more." if offset else "No open conflicts.")
         if (total := memory.count_conflicts(scope="global", project=project)) > offset + limit:
@@ -162,9 +177,9 @@ def prime(
             note(hint)
 
 
-def _results(hits: list[Hit], project: str, why: bool) -> Iterator[str]:
+def _results(hits: Sequence[Hit], project: str, why: bool) -> Iterator[str]:
     for hit in hits:
-        yield lines.entry(hit, project)
+        yield entry(hit, project)
         if why:
             parts = " + ".join(f"{name} {part:.3f}" for name, part in hit.why.items())
             yield f"    score {hit.score:.3f} = {parts}; relevance {hit.relevance:.2f}"

@@ -1,13 +1,23 @@
-"""keptwell graph."""
+"""The `graph` commands."""
 
 from functools import partial
 from typing import Annotated
 
 import typer
 
-from keptwell.cli import lines as memory_lines
-from keptwell.cli.frame import Json, Limit, Workspace, note, opened, show
-from keptwell.cli.paging import Offset, note_more
+from keptwell.arguments import choice
+from keptwell.cli.terminal import (
+    Json,
+    Limit,
+    Offset,
+    Workspace,
+    entry,
+    note,
+    note_more,
+    opened,
+    outcome,
+    show,
+)
 from keptwell.graph import lines
 from keptwell.text.plurals import counted
 
@@ -34,11 +44,13 @@ def search(
     json: Json = False,
 ) -> None:
     """Find entities."""
-    from keptwell.scope.paging import page
+    from keptwell import paging
 
     with opened(workspace) as memory:
-        listed = page(
-            lambda n: memory.graph.search(query, type=type, limit=n, scope=pod or "global", at=at), limit, offset
+        listed = paging.ranked(
+            lambda n: memory.graph.search(query, type=choice(type), limit=n, scope=pod or "global", at=at),
+            limit,
+            offset,
         )
         found = listed.items
         hint = f" {memory.graph.near(query, scope=pod or 'global')}" if query and not found else ""
@@ -54,7 +66,7 @@ def show_entity(
     with opened(workspace) as memory:
         found = memory.graph.entity(entity, limit=limit, scope=pod or "global", at=at)
         relations = [lines.relation(each, memory.project.name) for each in found.relations]
-        memories = [memory_lines.entry(each, memory.project.uid) for each in found.memories]
+        memories = [entry(each, memory.project.uid) for each in found.memories]
         show(found, json, [lines.entity(found.entity), *relations, "", *memories])
         if found.truncated or found.total_memories > len(memories):
             note("There is more: raise --limit, or page its relations with `keptwell graph query`.")
@@ -74,11 +86,11 @@ def query(
     json: Json = False,
 ) -> None:
     """List relations, with when they held."""
-    from keptwell.scope.paging import page
+    from keptwell import paging
 
     with opened(workspace) as memory:
         ask = partial(memory.graph.query, subject, predicate, object, history=history, scope=pod or "global", at=at)
-        found = page(lambda count: ask(limit=count), limit, offset)
+        found = paging.ranked(lambda count: ask(limit=count), limit, offset)
         relations = [lines.relation(each, memory.project.name) for each in found.items]
         show(found.items, json, relations or "No relation matches.")
         note_more(found)
@@ -134,7 +146,7 @@ def add(
     """Save a relation as a fact."""
     with opened(workspace) as memory:
         saved = memory.relate(subject, predicate, object, at)
-        show(saved, json, memory_lines.outcome(memory, saved))
+        show(saved, json, outcome(memory, saved))
 
 
 @graph.command()
@@ -142,7 +154,7 @@ def end(fact_id: str, workspace: Workspace = None, json: Json = False) -> None:
     """End a fact and its relations. They stay in history."""
     with opened(workspace) as memory:
         record = memory.end(fact_id)
-        show(record, json, [memory_lines.entry(record), f"Undo: keptwell restore {record.id}"])
+        show(record, json, [entry(record), f"Undo: keptwell restore {record.id}"])
 
 
 @graph.command()
@@ -158,11 +170,11 @@ def split(name: Entity, workspace: Workspace = None) -> None:
     """Part a name from those it was merged with or renamed to."""
     with opened(workspace) as memory:
         memory.graph.split(name)
-        show(None, False, f"{name} now stands alone.")
+        print(f"{name} now stands alone.")
 
 
 @graph.command()
 def rebuild(workspace: Workspace = None) -> None:
     """Read every memory again with this version's rules."""
     with opened(workspace) as memory:
-        show(None, False, f"Read {counted(memory.graph.rebuild(), 'memory')}.")
+        print(f"Read {counted(memory.graph.rebuild(), 'memory')}.")

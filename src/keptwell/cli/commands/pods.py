@@ -1,14 +1,23 @@
-"""keptwell pod."""
+"""The `pod` commands."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from keptwell.arguments import choice
-from keptwell.cli import lines as memory_lines
-from keptwell.cli.frame import Json, Limit, Workspace, note, opened, show
-from keptwell.cli.paging import Offset
-from keptwell.errors import InvalidInput
+from keptwell.cli.terminal import (
+    Json,
+    Limit,
+    Offset,
+    Workspace,
+    entry,
+    note,
+    note_more,
+    opened,
+    pairs,
+    show,
+)
 
 app = typer.Typer()
 pod = typer.Typer(help="Groups of memories: projects, sessions, people and your own.", no_args_is_help=True)
@@ -29,13 +38,14 @@ def list_pods(
     json: Json = False,
 ) -> None:
     """List the pods."""
+    from keptwell import paging
     from keptwell.scope import lines
 
     with opened(workspace) as memory:
-        found = memory.pods.list(choice(type), status=choice(status), limit=limit, offset=offset)
-        show(found, json, [lines.pod(each) for each in found] or "No pods.")
-        if memory.pods.list(choice(type), status=choice(status), limit=1, offset=offset + limit):
-            note(f"More with --offset {offset + limit}.")
+        pods = partial(memory.pods.list, choice(type), status=choice(status))
+        page = paging.listed(lambda count, start: pods(limit=count, offset=start), limit, offset)
+        show(page.items, json, [lines.pod(each) for each in page.items] or "No pods.")
+        note_more(page)
 
 
 @pod.command("show")
@@ -48,7 +58,7 @@ def show_pod(
     with opened(workspace) as memory:
         found = memory.pods.get(name, limit=limit, offset=offset)
         head = [lines.pod(found.pod), *lines.metadata(found.pod), *map(lines.document, found.documents), ""]
-        show(found, json, [*head, *(memory_lines.entry(each, memory.project.uid) for each in found.memories)])
+        show(found, json, [*head, *(entry(each, memory.project.uid) for each in found.memories)])
         if found.more:
             note(f"More with --offset {offset + limit}.")
 
@@ -65,7 +75,9 @@ def create(
 ) -> None:
     """Create a pod, or add to the details of a person's."""
     with opened(workspace) as memory:
-        made = memory.pods.create(name, choice(type), email=email, handles=_pairs(handle), metadata=_pairs(meta))
+        made = memory.pods.create(
+            name, choice(type), email=email, handles=pairs(handle, "github"), metadata=pairs(meta)
+        )
         show(made, json, f"The {made.type} pod {made.name} is {made.uid}.")
 
 
@@ -89,21 +101,21 @@ def restore(name: Name, workspace: Workspace = None, json: Json = False) -> None
 def delete(name: Name, workspace: Workspace = None) -> None:
     """Delete a pod that you created. Its memories stay."""
     with opened(workspace) as memory:
-        show(None, False, f"Deleted {memory.pods.delete(name).name}.")
+        print(f"Deleted {memory.pods.delete(name).name}.")
 
 
 @pod.command()
 def attach(name: Name, members: Members, workspace: Workspace = None) -> None:
     """Add memories or documents to a pod. Attaching to a project moves them there."""
     with opened(workspace) as memory:
-        show(None, False, f"Memories attached to {name}: {memory.pods.attach(name, members):,}.")
+        print(f"Memories attached to {name}: {memory.pods.attach(name, members):,}.")
 
 
 @pod.command()
 def detach(name: Name, members: Members, workspace: Workspace = None) -> None:
     """Take memories or documents out of a pod."""
     with opened(workspace) as memory:
-        show(None, False, f"Memories detached from {name}: {memory.pods.detach(name, members):,}.")
+        print(f"Memories detached from {name}: {memory.pods.detach(name, members):,}.")
 
 
 @pod.command()
@@ -114,7 +126,7 @@ def merge(
 ) -> None:
     """Make two projects one. Both folders then share every memory. This cannot be undone."""
     with opened(workspace) as memory:
-        show(None, False, f"Memories moved from {source} to {target}: {memory.pods.merge(source, target):,}.")
+        print(f"Memories moved from {source} to {target}: {memory.pods.merge(source, target):,}.")
 
 
 @pod.command()
@@ -126,11 +138,4 @@ def move(
     """Bring a project's memory to its new folder, as after renaming one that is not in git."""
     with opened(workspace) as memory:
         there = memory.using(cwd=folder)
-        show(None, False, f"Memories moved from {project} to {there.project.folder}: {there.pods.move(project):,}.")
-
-
-def _pairs(options: list[str] | None) -> dict[str, str]:
-    for option in options or []:
-        if "=" not in option:
-            raise InvalidInput(f"Write {option!r} with its name, as in github={option}.")
-    return dict(option.split("=", 1) for option in options or [])
+        print(f"Memories moved from {project} to {there.project.folder}: {there.pods.move(project):,}.")

@@ -1,6 +1,5 @@
-"""remember, update, forget, restore."""
+"""Commands that change memories: remember, update, forget and restore."""
 
-import re
 import shlex
 import sys
 from typing import Annotated
@@ -8,8 +7,20 @@ from typing import Annotated
 import typer
 
 from keptwell.arguments import choice
-from keptwell.cli import lines
-from keptwell.cli.frame import Json, Project, Workspace, agreed, note, opened, show
+from keptwell.cli.terminal import (
+    MEMORY_ID,
+    Id,
+    Json,
+    Project,
+    Workspace,
+    agreed,
+    consequences,
+    entry,
+    note_keywords_only,
+    opened,
+    outcome,
+    show,
+)
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.text.clean import shorten
 from keptwell.text.decoding import NotText, decode
@@ -17,8 +28,6 @@ from keptwell.text.plurals import counted
 
 app = typer.Typer()
 PANEL = "Memory"
-Id = Annotated[str, typer.Argument(help="A memory's number or uid.")]
-_MEMORY_ID = re.compile(r"#?\d+|(?:fact|note|turn|chunk|attempt|episode)-[0-9a-f]{16}|\s*")
 
 
 @app.command(rich_help_panel=PANEL)
@@ -52,9 +61,8 @@ def remember(
             confidence=choice(confidence),
             vital=vital,
         )
-        show(saved, json, lines.outcome(memory, saved))
-        if memory.model_problem:
-            note(f"Keyword search only for now. {memory.model_problem}")
+        show(saved, json, outcome(memory, saved))
+        note_keywords_only(memory)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -74,7 +82,7 @@ def update(
         with memory.context.db.transaction():
             saved = None if text is None else memory.update(id, text)
             record = memory.amend(saved.id if saved else id, vital=vital, type=choice(type), confirm=confirm or None)
-        show(saved or record, json, lines.outcome(memory, saved) if saved else lines.entry(record))
+        show(saved or record, json, outcome(memory, saved) if saved else entry(record))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -95,7 +103,7 @@ def forget(
             erased = [f"Erased {taken}. They may remain in:", *(f"  {place}" for place in gone.beyond_reach)]
             show(gone, json, erased if gone.purged else hidden)
             return
-        if not _MEMORY_ID.fullmatch(id):
+        if not MEMORY_ID.fullmatch(id):
             try:
                 memory.skills.get(id)
             except NotFound as error:
@@ -131,8 +139,8 @@ def restore(
         before = {each.id for each in memory.lineage(id) if each.current}
         record = memory.restore(id)
         replaced = [each.id for each in memory.lineage(id) if each.id in before and not each.current]
-        consequences = lines.consequences(memory, record.id, replaced, memory.rivals(record.id))
-        show(record, json, [f"Restored {lines.entry(record)}", *consequences])
+        news = consequences(memory, record.id, replaced, memory.rivals(record.id))
+        show(record, json, [f"Restored {entry(record)}", *news])
 
 
 def _one_session(id: str | None, session: str | None) -> str:

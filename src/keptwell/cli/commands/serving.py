@@ -1,21 +1,22 @@
-"""mcp, hook, daemon."""
+"""Commands that serve: mcp, hook, daemon and ui."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import sys
+from json import dumps
 from typing import Annotated, Any
+from urllib.parse import urlencode
 
 import typer
 
 from keptwell import link
-from keptwell.cli.frame import Json, show
-from keptwell.errors import KeptwellError
+from keptwell.cli.terminal import Json, Project, Workspace, note, show
+from keptwell.text.clean import checked_name
 
 app = typer.Typer()
 daemon = typer.Typer(no_args_is_help=True, help="Start, stop or inspect the background process.")
 app.add_typer(daemon, name="daemon", rich_help_panel="Serving")
-
 Tools = Annotated[str | None, typer.Option(help="Profiles and tool names, separated by commas.")]
-Client = Annotated[str | None, typer.Option(help="claude-code, codex, cursor or gemini. The payload usually tells.")]
+Client = Annotated[str | None, typer.Option(help="A name as for `register`. The payload usually tells.")]
 
 
 @app.command(rich_help_panel="Serving")
@@ -43,32 +44,22 @@ def start(
     json: Json = False,
 ) -> None:
     """Start the daemon, and return once it is ready. Clients start it by themselves."""
-    with _reaching() as home:
-        if http or port is not None:
-            link.ask(home, "http", start=True, timeout=60, port=port)
-        _show(link.ask(home, "wake", start=True, timeout=120, ready=True), json)
+    home = link.default_home()
+    if http or port is not None:
+        link.ask(home, "http", start=True, timeout=60, port=port)
+    _show(link.ask(home, "wake", start=True, timeout=120, ready=True), json)
 
 
 @daemon.command()
 def stop() -> None:
     """Stop the daemon and close its HTTP port. The next client to need it starts another."""
-    with _reaching() as home:
-        print("Stopped the daemon." if link.stop(home) else "The daemon is not running.")
+    print("Stopped the daemon." if link.stop(link.default_home()) else "The daemon is not running.")
 
 
 @daemon.command()
 def status(json: Json = False) -> None:
     """Say whether the daemon is running."""
-    with _reaching() as home:
-        _show(link.status(home), json)
-
-
-@contextmanager
-def _reaching() -> Iterator[str]:
-    try:
-        yield link.default_home()
-    except link.LinkError as error:
-        raise KeptwellError(str(error)) from error
+    _show(link.status(link.default_home()), json)
 
 
 def _show(state: dict[str, Any] | None, as_json: bool) -> None:
@@ -79,3 +70,47 @@ def _show(state: dict[str, Any] | None, as_json: bool) -> None:
     if state["url"]:
         lines.append(f"MCP over HTTP: {state['url']} (the token is in {link.run_file(state['home'], 'http-token')})")
     show({"running": True, **state}, as_json, lines)
+
+
+@app.command(rich_help_panel="Serving")
+def ui(
+    browser: Annotated[bool, typer.Option("--open/--no-open", " /--no-browser", help="Open it in the browser.")] = True,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The port: 7777 if it is free, any free one if 0.")
+    ] = None,
+    project: Project = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Open the dashboard, to see and correct what is remembered, and print its address."""
+    from keptwell.web.keys import Keys
+
+    named = {"project": project, "workspace": workspace}
+    place = {what: checked_name(name, what) for what, name in named.items() if name is not None}
+
+    def announce(origin: str, token: str) -> None:
+        keys = Keys(token)
+        address = f"{origin}/?{urlencode({'ticket': keys.ticket(), **place})}"
+        print(dumps({"url": address}) if json else address, flush=True)
+        if browser and not _open(f"{origin}/?{urlencode({'ticket': keys.ticket(once=True), **place})}"):
+            note("No browser could be opened. Open the address yourself; it signs you in for the next hour.")
+
+    if link.allowed(home := link.default_home()):
+        reply = link.ask(home, "ui", start=True, timeout=60, port=port)
+        announce(reply["origin"], reply["token"])
+        return
+
+    from keptwell.memory import Memory
+    from keptwell.web.app import serve
+
+    with Memory.open() as memory:
+        note("The daemon is turned off, so this command serves the dashboard. Press Ctrl+C to stop.")
+        serve(memory, port or 0, announce)
+
+
+def _open(address: str) -> bool:
+    import webbrowser
+
+    # With no desktop, Python would start a text browser in this terminal.
+    has_desktop = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return has_desktop and webbrowser.open(address)

@@ -1,4 +1,4 @@
-"""init, register, disable."""
+"""Commands that set Keptwell up: init, register, disable and doctor."""
 
 import sys
 from collections.abc import Sequence
@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell import link
-from keptwell.cli.frame import note, opened
-from keptwell.errors import KeptwellError, ModelError
+from keptwell.cli.terminal import Json, note, opened, show
+from keptwell.errors import ModelError
 from keptwell.settings import home_folder
 
 if TYPE_CHECKING:
     from keptwell.client_table import Client
-    from keptwell.clients.registry import Outcome, Registry
+    from keptwell.clients.registry import ClientEdits, Registry
     from keptwell.clients.wiring import Wiring
     from keptwell.memory import Memory
 
 app = typer.Typer()
-
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
 Clients = Annotated[
     list[str] | None,
@@ -30,6 +29,7 @@ Clients = Annotated[
         "claude-desktop or vscode.",
     ),
 ]
+COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
 @app.command(rich_help_panel="Set-up")
@@ -138,7 +138,7 @@ def _connect(registry: "Registry", wanted: Sequence[tuple["Client", "Wiring"]], 
     return not any(outcome.problems for outcome in (*plans, *outcomes))
 
 
-def _list(outcomes: Sequence["Outcome"]) -> None:
+def _list(outcomes: Sequence["ClientEdits"]) -> None:
     for outcome in outcomes:
         print(f"  {outcome.client.title}{'' if outcome.changes or outcome.problems else ': already connected'}")
         for change in outcome.changes:
@@ -190,10 +190,27 @@ def _checked_tools(tools: str | None) -> str | None:
 
 def _http(home: Path, start: bool) -> tuple[str, str]:
     """Return the daemon's address and its token."""
-    try:
-        running = link.ask(str(home), "http", start=True, timeout=60, port=None) if start else link.status(str(home))
-    except link.LinkError as error:
-        raise KeptwellError(str(error)) from error
+    running = link.ask(str(home), "http", start=True, timeout=60, port=None) if start else link.status(str(home))
     if not (url := (running or {}).get("url")):
         note("The port is closed. Open it with `keptwell daemon start --http`.")
     return url or f"http://127.0.0.1:{link.DEFAULT_PORT}/mcp", link.http_token(str(home))
+
+
+@app.command(rich_help_panel="Set-up")
+def doctor(
+    deep: Annotated[bool, typer.Option("--deep", help="Also run the server, the hooks and the models.")] = False,
+    json: Json = False,
+) -> None:
+    """Check the store, the models, the queue, capture and each client. Exits 1 if a check fails."""
+    from keptwell.clients.doctor import examine
+
+    checks = []
+    for check in examine(home_folder(), deep):
+        checks.append(check)
+        if not json:
+            typer.echo(f"{typer.style(f'{check.state:<4}', COLOURS[check.state])}  {check.name:<14}  {check.detail}")
+            if check.remedy:
+                typer.echo(f"{'':<22}{check.remedy}")
+    show(checks, json, ())
+    if any(check.state == "fail" for check in checks):
+        raise typer.Exit(1)

@@ -1,4 +1,4 @@
-"""ingest, refresh, refresh-urls, documents."""
+"""Commands for documents and the checkout: ingest, refresh, refresh-urls, documents, note, ask and status."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keptwell.cli.frame import Json, Project, Workspace, note, opened, show
+from keptwell.cli.terminal import Json, Limit, Project, Workspace, note, note_keywords_only, opened, show
 from keptwell.errors import InvalidInput, NotFound, Refused
 
 if TYPE_CHECKING:
@@ -160,10 +160,60 @@ def _finish(memory: "Memory", report: "Ingested", *, wait: bool, json: bool) -> 
     show(report, json, summary(report))
     for failure in report.failed:
         note(str(failure))
-    if report.chunks and memory.model_problem:
-        note(f"Keyword search only for now. {memory.model_problem}")
+    if report.chunks:
+        note_keywords_only(memory)
 
 
 def _exit_if_nothing_worked(report: "Ingested") -> None:
     if report.failed and not (report.added or report.updated or report.unchanged):
         raise typer.Exit(1)
+
+
+@app.command("note", rich_help_panel="Repository")
+def add_note(
+    text: Annotated[list[str] | None, typer.Argument(help="The note. Without it, recent notes are listed.")] = None,
+    count: Annotated[int, typer.Option("--list", help="How many notes to list.")] = 10,
+    tag: Annotated[str | None, typer.Option(help="A word to file the note under.")] = None,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Add to the repository's decision log, .context/notes.ndjson, or list it."""
+    from keptwell.sources.report import note_line
+
+    with opened(workspace) as memory:
+        if text:
+            added = memory.sources.note(" ".join(text), tag)
+            show(added, json, f"Noted: {note_line(added).removeprefix('- ')}")
+        else:
+            notes = memory.sources.notes(count)
+            show(notes, json, map(note_line, notes) if notes else 'No notes yet. Add one with `keptwell note "..."`.')
+            for remark in memory.sources.notes_left_out(len(notes), "--list"):
+                note(remark)
+
+
+@app.command(rich_help_panel="Repository")
+def ask(
+    query: Annotated[list[str], typer.Argument(help="A question, or an identifier.")],
+    limit: Limit = 5,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Rank the repository's files for a question, and write .context/query-context.md."""
+    with opened(workspace) as memory:
+        answer = memory.sources.answer(" ".join(query), limit)
+        show(answer.files, json, str(answer))
+
+
+@app.command(rich_help_panel="Repository")
+def status(
+    retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Print what the memory holds, the health of its model and jobs, and the state of this repository."""
+    with opened(workspace) as memory:
+        if retry:
+            memory.retry_jobs()
+            memory.wait()
+        report = memory.status()
+        show(report, json, report.lines())

@@ -1,16 +1,29 @@
-"""team."""
+"""Commands that share with other people: `team` for a PostgreSQL store, and `share` for the repository."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keptwell.cli import lines as memory_lines
-from keptwell.cli.frame import Json, Workspace, agreed, note, opened, show
+from keptwell import git
+from keptwell.cli.terminal import (
+    MEMORY_ID,
+    Json,
+    Workspace,
+    agreed,
+    entry,
+    note,
+    opened,
+    show,
+)
 from keptwell.errors import InvalidInput
+from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 
 if TYPE_CHECKING:
     from keptwell.scope.team import Team
+    from keptwell.sources.shared_facts import SharedFact
 
 app = typer.Typer()
 team = typer.Typer(
@@ -26,8 +39,8 @@ Ids = Annotated[list[str] | None, typer.Argument(help="Memory ids.", show_defaul
 @team.command()
 def setup() -> None:
     """Open the store to other people, or repair its access rules."""
-    with _opened() as front:
-        front.set_up()
+    with _opened() as people:
+        people.set_up()
     print("The store is ready for a team. Add a person with `keptwell team add NAME`.")
 
 
@@ -39,8 +52,8 @@ def add(
     json: Json = False,
 ) -> None:
     """Add a person, and print the database_url for them to set."""
-    with _opened() as front:
-        person = front.add(name, project or (), new_password=new_password)
+    with _opened() as people:
+        person = people.add(name, project or (), new_password=new_password)
     show(person, json, str(person.database_url))
     if not json:
         note(
@@ -56,37 +69,37 @@ def remove(
     erase: Annotated[bool, typer.Option("--erase", help="Also delete what is private to them, for good.")] = False,
 ) -> None:
     """End a person's access. The facts that they shared stay."""
-    with _opened() as front:
-        front.remove(name, erase=erase)
+    with _opened() as people:
+        people.remove(name, erase=erase)
     print(f"Removed {name}. Their private memories {'were erased' if erase else 'are kept, and hidden from the team'}.")
 
 
 @team.command()
 def grant(name: Name, project: Project = None) -> None:
     """Let a person read and write a project."""
-    with _opened() as front:
-        granted = front.grant(name, project)
+    with _opened() as people:
+        granted = people.grant(name, project)
     print(f"Granted {granted.name} ({granted.uid}) to {name}.")
 
 
 @team.command()
 def revoke(name: Name, project: Project = None) -> None:
     """Take a project away from a person."""
-    with _opened() as front:
-        revoked = front.revoke(name, project)
+    with _opened() as people:
+        revoked = people.revoke(name, project)
     print(f"Revoked {revoked.name} ({revoked.uid}) from {name}.")
 
 
 @team.command("list")
 def list_people(json: Json = False) -> None:
     """List the people and their projects. A member sees only their own."""
-    with _opened() as front:
-        people = front.people()
+    with _opened() as people:
+        found = people.people()
     lines = []
-    for person in people:
+    for person in found:
         lines.append(f"{person.name} (administrator)" if person.administrator else person.name)
         lines += [f"  {project.name} ({project.uid})" for project in person.projects]
-    show(people, json, lines)
+    show(found, json, lines)
 
 
 @team.command()
@@ -102,9 +115,9 @@ def share(
     with opened(workspace) as memory:
         if ids or all:
             shared = memory.sharing.share(ids or [each.id for each in memory.sharing.waiting()])
-            show(shared, json, [*map(memory_lines.entry, shared), f"Shared {counted(len(shared), 'memory')}."])
+            show(shared, json, [*map(entry, shared), f"Shared {counted(len(shared), 'memory')}."])
         elif waiting := memory.sharing.waiting():
-            show(waiting, json, map(memory_lines.entry, waiting))
+            show(waiting, json, map(entry, waiting))
             note("Only you can read these. Share them with `keptwell team share ID...`, or with --all.")
         else:
             show(waiting, json, "No fact waits to be shared in this project.")
@@ -121,7 +134,7 @@ def unshare(
     with opened(workspace) as memory:
         if not ids:
             found = memory.sharing.shared_unasked()
-            listed = [memory_lines.entry(each, memory.project.uid) for each in found]
+            listed = [entry(each, memory.project.uid) for each in found]
             show(found, json, listed or "No captured fact of yours is shared without your having shared it.")
             if found and not yes and (json or not agreed(f"Take {counted(len(found), 'fact')} back from the team?")):
                 note("Nothing was changed. Pass --yes to take them all back, or give the ids of some.")
@@ -130,6 +143,48 @@ def unshare(
         else:
             taken = memory.sharing.unshare(ids)
             show(taken, json, f"Private again: {counted(len(taken), 'memory')}.")
+
+
+@app.command("share", rich_help_panel="Data")
+def share_in_repository(
+    ids: Annotated[list[str] | None, typer.Argument(help="Facts, or one skill. With none, list the facts.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Take these out of the repository.")] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Take these teammates' facts as your own word.")] = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Write facts or a skill into the repository, for teammates to review and pull."""
+    if (remove and accept) or ((remove or accept) and not ids):
+        raise InvalidInput("Give the ids of some facts, with at most one of --remove and --accept.")
+    with opened(workspace) as memory:
+        if not ids:
+            facts = memory.shared.listed()
+            show(facts, json, list(_shared_lines(facts)) or "Nothing is shared. `keptwell share ID` shares a fact.")
+        elif remove:
+            paths = memory.shared.remove(ids)
+            show(paths, json, [f"Deleted {path}" for path in paths] or "None of these is in the repository.")
+        elif accept:
+            records = memory.shared.accept(ids)
+            show(records, json, [f"Accepted [{each.id}] {shorten(each.text, 100)}" for each in records])
+        elif len(ids) == 1 and not MEMORY_ID.fullmatch(ids[0].strip()):
+            folder = memory.skills.share(ids[0])
+            said = f"Wrote SKILL.md and ir.json in {folder}. Read and commit them. Each teammate approves it."
+            show({"signature": ids[0], "folder": folder}, json, said)
+        else:
+            facts = memory.shared.add(ids)
+            show(facts, json, [*(f"Wrote {each.path}" for each in facts), "Commit and push to share."])
+            top = Path(memory.project.folder or ".")
+            if facts and git.output("check-ignore", facts[0].path, cwd=top, timeout=5):
+                note("Git ignores that folder here. Change .gitignore, or use `git add --force`.")
+
+
+def _shared_lines(facts: "list[SharedFact]") -> Iterator[str]:
+    for fact in facts:
+        if fact.problem:
+            yield f"{fact.path} was not read: {fact.problem}"
+        elif fact.text:
+            standing = "your word" if fact.accepted else "not accepted" if fact.id else "not current here"
+            yield f"[{fact.id or '-'}] {shorten(fact.text, 200)} (shared by {fact.author or 'someone'}, {standing})"
 
 
 def _opened() -> "Team":

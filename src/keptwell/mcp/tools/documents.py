@@ -1,18 +1,18 @@
-"""Tools that store documents and read them back."""
+"""Tools that store documents and read them back, and those for the checkout that the agent works in."""
 
 from collections.abc import Sequence
 from typing import Annotated
 
+from keptwell import paging
 from keptwell.errors import InvalidInput
-from keptwell.mcp import progress, replies
-from keptwell.mcp.parameters import Range
-from keptwell.mcp.scopes import AUTO, PodScope, scope_of
-from keptwell.mcp.tool import tool
+from keptwell.mcp import replies
+from keptwell.mcp.caller import report_step
+from keptwell.mcp.parameters import AUTO, PodScope, Range, scope_of
+from keptwell.mcp.tool import Cwd, tool, working_in
 from keptwell.memory import Memory
 from keptwell.recall.render import escape
-from keptwell.sources.confinement import check_visit
 from keptwell.sources.outcome import Ingested
-from keptwell.sources.report import chunk_label, document_line, summary, tags_of
+from keptwell.sources.report import chunk_label, document_line, note_line, summary, tags_of
 from keptwell.store.documents import Document
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
@@ -36,12 +36,10 @@ def ingest(
     skipFacts: bool = False,
     skipEntities: bool = False,
     wait: Annotated[bool, "Wait for facts and vectors"] = False,
-    cwd: Annotated[str | None, "Project folder"] = None,
+    cwd: Cwd = None,
 ) -> str:
     """Store a document, folder or web page whole, make it searchable and extract its facts."""
-    there = memory.using(cwd=cwd)
-    if filePath is not None:
-        check_visit(memory.context, there.context)
+    there = memory.using(cwd=cwd) if filePath is None else working_in(memory, cwd)
     report = there.sources.ingest(
         filePath,
         content=content,
@@ -53,7 +51,7 @@ def ingest(
         wait=wait,
         background=True,
         confined=True,
-        progress=progress.step,
+        progress=report_step,
     )
     return _outcome(there, report)
 
@@ -85,9 +83,7 @@ def get_document(memory: Memory, uid: str, maxChars: int = 40_000, offset: int =
         raise InvalidInput("`maxChars` must be 1 or more, and `offset` 0 or more.")
     document = memory.sources.document(uid)
     text = memory.sources.text(document.uid)
-    part = text[offset : offset + min(maxChars, TEXT_ROOM)]
-    while len(escape(part)) > TEXT_ROOM:
-        part = part[: len(part) * 9 // 10]
+    part = replies.start_of(text[offset : offset + maxChars], TEXT_ROOM, escape)
     end = offset + len(part)
     cut = f"[Cut at {end:,} of {len(text):,} characters. Call again with offset={end} for more.]"
     more = [cut] if end < len(text) else []
@@ -187,9 +183,29 @@ def _line(document: Document, project: str) -> str:
 def _listing(memory: Memory, found: Sequence[Document], limit: int, offset: int) -> str:
     if not found:
         return "No documents match. Add some with ingest."
-    page = found[offset : offset + limit]
-    lines = [_line(each, memory.project.uid) for each in page]
-    shown = replies.fitting(map(escape, lines))
-    end = offset + len(shown)
-    more = [f"Call again with offset={end} for more."] if end < len(found) else []
-    return "\n".join([f"{counted(len(found), 'document')}:", *shown, *more])
+    page = paging.counted(lambda count, start: found[start : start + count], len(found), limit, offset)
+    shown = replies.fitting(escape(_line(each, memory.project.uid)) for each in page.items)
+    return "\n".join([f"{counted(len(found), 'document')}:", *shown, *page.last_line(shown=len(shown))])
+
+
+@tool(read_only=True, cwd=True)
+def read_memory(memory: Memory, limit: Annotated[int, Range(0, 1000)] = 10) -> str:
+    """Call at the start of a task: the repository's recent notes, and the last question asked with its files."""
+    return escape("\n".join([memory.sources.read_memory(limit), *memory.sources.notes_left_out(limit)]))
+
+
+@tool()
+def note(memory: Memory, text: str, tag: str | None = None, cwd: Cwd = None) -> str:
+    """Log what was done or decided, and what is left, for the next session. Name the files that it concerns."""
+    return escape(f"Noted in .context/notes.ndjson:\n{note_line(working_in(memory, cwd).sources.note(text, tag))}")
+
+
+@tool()
+def ask(
+    memory: Memory,
+    query: Annotated[str, "A question, or an identifier"],
+    limit: Annotated[int, Range(1, 30)] = 5,
+    cwd: Cwd = None,
+) -> str:
+    """Find where something is in this repository: ranked files with signatures, line numbers and relevant notes."""
+    return escape(str(working_in(memory, cwd).sources.answer(query, limit)))

@@ -1,12 +1,15 @@
-"""Tools that search."""
+"""Tools that search, or describe one fact or the whole store."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal
 
-from keptwell import limits
+from keptwell import limits, paging
 from keptwell.arguments import choice
+from keptwell.errors import InvalidInput
+from keptwell.graph import lines as graph_lines
 from keptwell.mcp import replies
-from keptwell.mcp.parameters import Range
-from keptwell.mcp.scopes import AUTO, PodScope, scope_of
+from keptwell.mcp.parameters import AUTO, NumberOrUid, PodScope, Range, scope_of
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall import render
@@ -14,6 +17,8 @@ from keptwell.records import Hit
 from keptwell.scope.narrow import Narrowing
 from keptwell.text.clean import shorten
 from keptwell.text.times import day
+
+SHOWN = 20
 
 
 @tool(read_only=True, cwd=True)
@@ -59,14 +64,16 @@ def search(
         include_chunks=includeChunks,
         at=pointInTime,
     )
-    found = memory.search(query, limit + 1, offset=offset, deep=deep, use_graph=useGraph, **filters)
-    hits = found[:limit]
+    find = partial(memory.search, query, deep=deep, use_graph=useGraph, **filters)
+    page = paging.listed(lambda count, start: find(count, offset=start), limit, offset)
+    hits = page.items
     if not hits:
         lines = [_nothing(memory, query, filters, offset), *_rename_hint(memory)]
     elif format == "compact":
-        lines = _by_type(memory, hits) + ([f"More with offset={offset + limit}."] if found[limit:] else [])
+        lines = _by_type(memory, hits) + page.last_line()
     else:
-        lines = _hydrated(memory, hits, offset, whole_chunks=bool(includeChunks), more=bool(found[limit:]))
+        lines = _hydrated(memory, hits, whole_chunks=bool(includeChunks))
+        lines += page.last_line(shown=len(lines))
     lines += replies.model_notice(memory)
     if memory.session and not memory.shown.primed and not pointInTime:
         lines += _hot_context(memory, hits, room=replies.ROOM - sum(map(len, lines)))
@@ -84,11 +91,9 @@ def history(
 ) -> str:
     """Past work in any client, newest first: what was asked, done and left open. Use it for why a file is as it is,
     what was tried, or what was done in a period."""
-    found = memory.history(file, after, before, limit + 1, offset=offset)
-    whole = (render.line(each, whole=offset + rank < 2) for rank, each in enumerate(found[:limit]))
-    shown = replies.fitting(whole)
-    if len(shown) < len(found):
-        shown.append(f"More with offset={offset + len(shown)}.")
+    page = paging.listed(lambda count, start: memory.history(file, after, before, count, offset=start), limit, offset)
+    shown = replies.fitting(render.line(each, whole=offset + rank < 2) for rank, each in enumerate(page.items))
+    shown += page.last_line(shown=len(shown))
     return "\n".join(shown) or render.escape(
         memory.capture.why_no_history(narrowed=bool(file or after or before or offset))
     )
@@ -98,7 +103,7 @@ def history(
 def recall_memory(memory: Memory, query: str) -> str:
     """Recall the facts, conversations and past skill runs that bear on a query."""
     hits = memory.search(query)
-    lines = _hydrated(memory, hits, 0) if hits else [_nothing(memory, query, {}, 0), *_rename_hint(memory)]
+    lines = _hydrated(memory, hits) if hits else [_nothing(memory, query, {}, 0), *_rename_hint(memory)]
     return "\n".join([*lines, *replies.model_notice(memory)])
 
 
@@ -112,21 +117,16 @@ def neighbors(memory: Memory, id: str, limit: Annotated[int, Range(1, 100)] = 10
     return "\n".join([*(lines or ["It has no neighbours."]), *replies.model_notice(memory)])
 
 
-def _hydrated(
-    memory: Memory, hits: list[Hit], offset: int, *, whole_chunks: bool = False, more: bool = False
-) -> list[str]:
-    best = render.hydrated(hits)
+def _hydrated(memory: Memory, hits: Sequence[Hit], *, whole_chunks: bool = False) -> list[str]:
+    best = render.hydrated(list(hits))
     lines = []
     for rank, hit in enumerate(hits):
         whole = whole_chunks if hit.form == "chunk" else rank < best and len(hit.text) <= limits.TEXT_CHARS
         lines.append(render.line(hit, whole=whole, project=memory.project.uid) + _workspace_of(memory, hit))
-    shown = replies.fitting(lines)
-    if more or len(shown) < len(hits):
-        shown.append(f"More with offset={offset + len(shown)}.")
-    return shown
+    return replies.fitting(lines)
 
 
-def _by_type(memory: Memory, hits: list[Hit]) -> list[str]:
+def _by_type(memory: Memory, hits: Sequence[Hit]) -> list[str]:
     groups: dict[str, list[str]] = {}
     for hit in hits:
         labels = ", ".join([day(hit.said_at), *render.cautions(hit, memory.project.uid)])
@@ -158,9 +158,39 @@ def _rename_hint(memory: Memory) -> list[str]:
     return [render.escape(hint)] if (hint := memory.pods.rename_hint()) else []
 
 
-def _hot_context(memory: Memory, hits: list[Hit], room: int) -> list[str]:
+def _hot_context(memory: Memory, hits: Sequence[Hit], room: int) -> list[str]:
     """A session's first search brings what `prime` would have."""
     if room < limits.HOOK_CHARS:
         return []
     text = memory.prime(without=[hit.id for hit in hits])
     return ["", "Also, once for this conversation:", text] if text else []
+
+
+@tool(read_only=True)
+def get_fact_context(memory: Memory, factId: NumberOrUid | None = None, uid: str | None = None) -> str:
+    """Everything about one fact, by factId or uid: its text, sources, other versions, entities and relations."""
+    if (factId is None) == (uid is None):
+        raise InvalidInput("Give either `factId` or `uid`, from a search result.")
+    record = memory.get(uid or str(factId))
+    memory.mark_used([record])
+    versions = [each for each in memory.lineage(record.id) if each.id != record.id]
+    sections = {
+        "Sources": [render.escape(f"- {render.cited(cite)}") for cite in memory.citations(record.id)],
+        "Other versions": [render.line(each, whole=False) for each in versions],
+    }
+    tags = f", tags {', '.join(record.tags)}" if record.tags else ""
+    lines = [render.line(record), render.escape(f"{record.uid}, project {record.project_name}{tags}")]
+    lines += map(render.escape, graph_lines.of_fact(memory.graph.of_fact(record.id), record.project_name))
+    for tie in memory.graph.anchors(record.id):
+        lines.append(render.escape(f"Code: {tie.warning or f'{tie.name} is in {tie.path}'}"))
+    for title, items in sections.items():
+        if items:
+            cut = f" (the latest {SHOWN} of {len(items):,})" if len(items) > SHOWN else ""
+            lines += [f"{title}{cut}:", *items[-SHOWN:]]
+    return "\n".join(lines)
+
+
+@tool(read_only=True, cwd=True, namespace=True)
+def status(memory: Memory) -> str:
+    """What the memory holds, by project, and the health of its model and jobs."""
+    return render.escape("\n".join(memory.status().lines()))

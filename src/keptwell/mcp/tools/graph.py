@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Literal
 
+from keptwell import paging
+from keptwell.arguments import choice
 from keptwell.errors import InvalidInput
 from keptwell.graph import lines
 from keptwell.mcp import replies
-from keptwell.mcp.parameters import Loose, Range
-from keptwell.mcp.scopes import AUTO, PodScope, scope_of
+from keptwell.mcp.parameters import AUTO, Loose, PodScope, Range, scope_of
 from keptwell.mcp.tool import tool
 from keptwell.memory import Memory
 from keptwell.recall import render
-from keptwell.scope.paging import page
 
 Limit = Annotated[int, Range(1, 200)]
 Offset = Annotated[int, Range(0, 999)]
@@ -33,13 +33,16 @@ def search_entity(
     """Find people, services, technologies, files and symbols by name or type. Better than search for "what do we
     know about X": pass the id to get_entity_context or traverse_graph."""
     kind, scope = entityType and entityType.strip().lower(), scope_of(podScope)
-    search = partial(memory.graph.search, query or "", type=kind, at=pointInTime)
+    search = partial(memory.graph.search, query or "", type=choice(kind), at=pointInTime)
     if search(limit=1, scope=scope):
-        found = page(lambda count: search(limit=count, scope=scope), limit, offset)
-        return _reply([*map(lines.match, found.items), *found.more()]) or "No more."
-    if scope == ["auto"] and (found := page(lambda count: search(limit=count, scope="global"), limit, offset)).items:
+        found = paging.ranked(lambda count: search(limit=count, scope=scope), limit, offset)
+        return _reply([*map(lines.match, found.items), *found.last_line()]) or "No more."
+    if (
+        scope == ["auto"]
+        and (found := paging.ranked(lambda count: search(limit=count, scope="global"), limit, offset)).items
+    ):
         elsewhere = f"None in project {memory.project.name}. In other projects:"
-        return _reply([elsewhere, *map(lines.match, found.items), *found.more()])
+        return _reply([elsewhere, *map(lines.match, found.items), *found.last_line()])
     return _reply(["No entity matches.", *([memory.graph.near(query, scope=scope)] if query else [])])
 
 
@@ -116,11 +119,11 @@ def kg_query(
     """Relations with their periods of validity and the fact_id that states each. Every part matches partially."""
     scope = scope_of(podScope)
     ask = partial(memory.graph.query, subject, predicate, object, history=history, scope=scope, at=pointInTime)
-    found = page(lambda count: ask(limit=count), limit, offset)
+    found = paging.ranked(lambda count: ask(limit=count), limit, offset)
     if not found.items:
         name = subject or object
         return _reply(["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])])
-    return _reply([*(lines.relation(each, memory.project.name) for each in found.items), *found.more()])
+    return _reply([*(lines.relation(each, memory.project.name) for each in found.items), *found.last_line()])
 
 
 @tool(cwd=True)

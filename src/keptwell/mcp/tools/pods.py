@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from keptwell import paging
 from keptwell.mcp import replies
 from keptwell.mcp.parameters import Range
 from keptwell.mcp.tool import tool
@@ -19,9 +20,11 @@ def list_pods(
     offset: Annotated[int, Range(0, 1_000_000)] = 0,
 ) -> str:
     """The groups that memories are in: projects, conversations, people and custom ones. Search one with podScope."""
-    found = memory.pods.list(type, status=status, limit=limit + 1, offset=offset)
-    more = [f"More with offset={offset + limit}."] if len(found) > limit else []
-    return render.escape("\n".join([*(f"- {lines.pod(pod)}" for pod in found[:limit]), *more])) or f"No {status} pods."
+    page = paging.listed(lambda n, start: memory.pods.list(type, status=status, limit=n, offset=start), limit, offset)
+    return (
+        render.escape("\n".join([*(f"- {lines.pod(pod)}" for pod in page.items), *page.last_line()]))
+        or f"No {status} pods."
+    )
 
 
 @tool(read_only=True)

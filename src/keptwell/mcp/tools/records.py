@@ -154,9 +154,7 @@ def _whole(record: Record, offset: int = 0) -> Fields:
     """A text too long for one reply comes in parts, so that each reply is valid JSON."""
     if offset < 0:
         raise InvalidInput("`offset` must be 0 or more: the `next_offset` of the last reply.")
-    content = record.text[offset : offset + _CONTENT_CHARS]
-    while len(replies.as_json(content)) > _CONTENT_CHARS + 2:  # escapes take room too
-        content = content[: len(content) * 9 // 10]
+    content = replies.start_of(record.text[offset:], _CONTENT_CHARS, lambda text: replies.as_json(text)[1:-1])
     end = offset + len(content)
     fields = _identity(record) | {
         "uid": record.uid,

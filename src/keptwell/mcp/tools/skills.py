@@ -1,22 +1,23 @@
-"""Tools that compile and run skills."""
+"""Tools that compile and run skills, and each compiled skill as a tool of its own."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from keptwell.errors import InvalidInput, Refused
+from keptwell.errors import InvalidInput, KeptwellError, Refused
+from keptwell.mcp.caller import ask_person
 from keptwell.mcp.parameters import Loose
-from keptwell.mcp.skill_tools import put_to_person, run_reply, run_skill, working_in
-from keptwell.mcp.tool import tool
+from keptwell.mcp.tool import Cwd, Handler, Tool, tool, working_in
 from keptwell.memory import Memory
-from keptwell.skills import replies
-from keptwell.skills.records import REVIEW
+from keptwell.skills import library, replies
+from keptwell.skills.records import REVIEW, Approval, Run
 
 Inputs = Annotated[dict[str, Any] | None, "The skill's inputs; those left out are taken from the task"]
-Folder = Annotated[str | None, "Project folder"]
+CWD = {"type": "string", "description": "Project folder"}
 
 
 @tool(destructive=True, open_world=True)
-def solve(memory: Memory, task: str, inputs: Inputs = None, cwd: Folder = None) -> str:
+def solve(memory: Memory, task: str, inputs: Inputs = None, cwd: Cwd = None) -> str:
     """Do a repeatable task with a compiled skill. HIT runs one. PARTIAL and MISS run nothing unless a model compiles
     one; they offer a skill, or ask you to write it."""
     memory = working_in(memory, cwd)
@@ -56,7 +57,7 @@ def submit_skill(
 
 
 @tool(destructive=True, open_world=True)
-def use_skill(memory: Memory, signature: str, task: str = "", inputs: Inputs = None, cwd: Folder = None) -> str:
+def use_skill(memory: Memory, signature: str, task: str = "", inputs: Inputs = None, cwd: Cwd = None) -> str:
     """Run a compiled skill by its signature."""
     return run_skill(working_in(memory, cwd), signature, task, inputs)
 
@@ -96,3 +97,61 @@ def _skill_file(cwd: Path, task: str) -> Path | None:
     if task.endswith(".md") and len(task.split()) == 1:
         raise InvalidInput(f"{task} is not the path of a SKILL.md. Correct it, or pass the file's text.")
     return None
+
+
+def skill_tools(memory: Memory) -> list[Tool]:
+    """The skills that the tool policy allows. The policy and the gate are applied again at each call.
+
+    This runs with every listing, so it goes around `memory.skills`, which would load the compiler and the sandbox.
+    """
+    return [
+        Tool(
+            name=skill.tool,
+            description=skill.intent,
+            schema={"type": "object", "properties": skill.parameters["properties"] | {"cwd": CWD}},
+            handler=_handler(skill.signature),
+            destructive=any(skill.capabilities[what] for what in ("write", "commands", "skills")),
+            open_world=any(skill.capabilities[what] for what in ("commands", "skills")),
+        )
+        for skill in library.describe(memory.context, library.entries(memory.context))
+        if skill.gate != "denied"
+    ]
+
+
+def _handler(signature: str) -> Handler:
+    def handle(memory: Memory, /, task: str = "", cwd: str | None = None, **inputs: Any) -> str:
+        return run_skill(working_in(memory, cwd), signature, task, inputs)
+
+    return handle
+
+
+def run_skill(memory: Memory, signature: str, task: str, inputs: Mapping[str, Any] | None, head: str = "") -> str:
+    """Pass the skill gate, by asking the person if the client can, and run."""
+    for approval in memory.skills.pending(signature):
+        answer = put_to_person(approval)
+        if answer is False:
+            raise Refused(f"{head}Not run: the user did not approve the skill {approval.signature}.")
+        if answer is None:
+            raise Refused(head + replies.approval_reply(approval))
+        memory.skills.approve(approval.name, digest=approval.digest)
+    return run_reply(memory, memory.skills.use(signature, task, inputs), head)
+
+
+def put_to_person(approval: Approval) -> Any:
+    """None if the client cannot ask, or if the person gave no answer."""
+    field = {name: each for name, each in approval.schema.items() if name not in ("format", "default")}
+    title = "Yes" if field["type"] == "boolean" else "Answer"
+    form = {"type": "object", "properties": {"answer": field | {"title": title}}, "required": ["answer"]}
+    answer = (ask_person(approval.text, form) or {}).get("answer")
+    return answer is True if field["type"] == "boolean" and answer is not None else answer
+
+
+def run_reply(memory: Memory, run: Run, head: str = "") -> str:
+    """A run that went wrong is an error of the call; one that a person declined is not."""
+    settings = memory.settings
+    text = head + replies.run_reply(
+        run, review=settings.auto_eval and not (settings.small_model or settings.frontier_model)
+    )
+    if run.status in ("failed", "abandoned"):
+        raise KeptwellError(text)
+    return text

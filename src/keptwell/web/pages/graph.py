@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.responses import Response
 
-from keptwell.web import paging
-from keptwell.web.pages.memories import end_of_day
-from keptwell.web.picture import draw
-from keptwell.web.visit import Visit
+from keptwell.web.drawing import draw
+from keptwell.web.visit import LONG, SHORT, Visit, end_of_day
 
 if TYPE_CHECKING:
     from keptwell.graph.results import Relation
@@ -28,13 +26,13 @@ def show(visit: Visit) -> Response:
     shown: dict[str, Any] = {"chosen": None}
     if entity := visit.given("entity"):
         chosen = graph.entity(entity, limit=1, **view)
-        relations = paging.with_total(visit, partial(graph.relations_of, entity, **view), paging.SIZE, "relations")
-        memories = paging.with_total(visit, partial(graph.memories_of, entity, **view), paging.SHORT, "memories")
+        relations = visit.with_total(partial(graph.relations_of, entity, **view), LONG, "relations")
+        memories = visit.with_total(partial(graph.memories_of, entity, **view), SHORT, "memories")
         shown, mentioned = {"chosen": chosen, "relations": relations, "memories": memories}, [chosen.entity]
         if is_partial:
             drawn = [*relations.items, *_beyond(visit, chosen.entity.id, list(relations.items), at)]
     else:
-        matches = shown["matches"] = paging.with_total(visit, partial(graph.browse, query, **view), LISTED, "matches")
+        matches = shown["matches"] = visit.with_total(partial(graph.browse, query, **view), LISTED, "matches")
         mentioned = [] if is_partial else [each.entity for each in matches.items if each.memories]
         shown["hidden"] = graph.browse(query, limit=1, scope=visit.scope)[1] if at and not matches.items else 0
         shown["elsewhere"] = visit.elsewhere(matches.items, lambda: graph.browse(query, limit=1, scope="global")[1])

@@ -1,4 +1,4 @@
-"""The work that was done: a timeline, one episode, one file, and a week as Markdown."""
+"""The work that was done: a timeline, one episode, one file, a week as Markdown, and each session."""
 
 import re
 from collections.abc import Sequence
@@ -12,12 +12,13 @@ from starlette.responses import RedirectResponse, Response
 
 from keptwell import limits
 from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.paging import Page
 from keptwell.records import Episode
 from keptwell.text.clean import shorten
 from keptwell.text.times import local, moment, now
-from keptwell.web import paging, wording
-from keptwell.web.pages.memories import end_of_day
-from keptwell.web.visit import Visit
+from keptwell.web import wording
+from keptwell.web.pages.memories import erasing
+from keptwell.web.visit import ALL, SHORT, Visit, end_of_day
 
 PERIODS = {"1": "Today", "7": "Last 7 days", "30": "Last 30 days", "365": "Last 12 months"}
 """By their number of days."""
@@ -26,7 +27,6 @@ TURNS_PER_PAGE = 20
 FILES_PER_PAGE = 12
 REMARKS_REACH = 1_000
 _ANYWHERE = {"scope": "global"}
-_ALL = 10_000_000
 _MARKDOWN = re.compile(r"(?P<code>(?<!`)`[^`]+`(?!`))|[\\`*\[\]<>~|&]|(?<!\w)_|_(?!\w)|^[#+-]")
 
 
@@ -38,15 +38,15 @@ def timeline(visit: Visit) -> Response:
         conditions = _conditions(visit) | _period(visit)
         found = memory.episodes(**conditions) if filtered else every
     except KeptwellError as error:  # shown under the form, so that what was typed can be put right
-        shown |= {"problem": str(error), "page": paging.sliced(visit, [])}
+        shown |= {"problem": str(error), "page": visit.sliced([])}
     else:
-        page = paging.counted(visit, found.newest, found.count())
+        page = visit.counted(found.newest, found.count())
         is_vague = visit.given("q") and found.count() > limits.RESULTS  # such a search says nothing about files
         files = _files(visit, {} if is_vague else found.tally("file"))
         shown |= {"page": page, "days": _by_day(page.items), "files": files}
         shown["elsewhere"] = visit.elsewhere(page.items, lambda: memory.episodes(**conditions | _ANYWHERE).count())
         if not page.items and [name for name in FILTERS if visit.given(name)] == ["q"]:
-            hits = memory.search(visit.given("q"), paging.SHORT, scope=visit.scope, form="episode")
+            hits = memory.search(visit.given("q"), SHORT, scope=visit.scope, form="episode")
             shown["closest"] = [memory.get(each.id) for each in hits]
     return visit.page(
         "history.html",
@@ -66,7 +66,7 @@ def file(visit: Visit) -> Response:
         raise InvalidInput("No file is named. Choose one in History.")
     memory = visit.memory
     found = memory.episodes(Path(memory.project.folder or "", path), scope=visit.scope)
-    page = paging.counted(visit, found.newest, found.count())
+    page = visit.counted(found.newest, found.count())
     files = {name: count for name, count in found.tally("file").items() if name != path}
     return visit.page(
         "file.html",
@@ -94,10 +94,10 @@ def episode(visit: Visit) -> Response:
     return visit.page(
         "episode.html",
         episode=found,
-        turns=paging.sliced(visit, turns, TURNS_PER_PAGE, "turns"),
-        facts=paging.sliced(visit, facts, paging.SHORT, "facts"),
-        files=paging.sliced(visit, found.files, FILES_PER_PAGE, "files"),
-        commits=paging.sliced(visit, found.meta.get("commits", []), paging.SHORT, "commits"),
+        turns=visit.sliced(turns, TURNS_PER_PAGE, "turns"),
+        facts=visit.sliced(facts, SHORT, "facts"),
+        files=visit.sliced(found.files, FILES_PER_PAGE, "files"),
+        commits=visit.sliced(found.meta.get("commits", []), SHORT, "commits"),
     )
 
 
@@ -108,7 +108,7 @@ def week(visit: Visit) -> Response:
     monday = day - timedelta(days=day.weekday())
     sunday = monday + timedelta(days=6)
     in_week = partial(visit.memory.episodes, after=monday, before=sunday + timedelta(days=1))
-    found = in_week(**_conditions(visit)).newest(_ALL)
+    found = in_week(**_conditions(visit)).newest(ALL)
     kept = [each for each in reversed(found) if each.files or each.commits or not visit.given("changes")]
     return visit.page(
         "week.html",
@@ -138,8 +138,8 @@ def _period(visit: Visit) -> dict[str, Any]:
     return {"after": max(starts, default=None), "before": end_of_day(visit.given("to"), "last day")}
 
 
-def _files(visit: Visit, counts: dict[str, int]) -> paging.Page[tuple[str, int]]:
-    return paging.sliced(visit, list(counts.items()), FILES_PER_PAGE, "files")
+def _files(visit: Visit, counts: dict[str, int]) -> Page[tuple[str, int]]:
+    return visit.sliced(list(counts.items()), FILES_PER_PAGE, "files")
 
 
 def _by_day(episodes: Sequence[Episode]) -> list[tuple[date, list[Episode]]]:
@@ -164,3 +164,35 @@ def _stand_up(visit: Visit, episodes: Sequence[Episode], monday: date, sunday: d
 def _literal(text: str) -> str:
     """One line that a Markdown reader shows as it is, but for its code spans."""
     return _MARKDOWN.sub(lambda found: found["code"] or f"\\{found[0]}", shorten(text, 200))
+
+
+def sessions(visit: Visit) -> Response:
+    memory, told = visit.memory, visit.given("show") == "told"
+    found = memory.sessions(everywhere=visit.everywhere, told=told)
+    page = visit.counted(found.newest, found.count())
+    return visit.page(
+        "sessions.html",
+        page=page,
+        hidden=0 if page.items else memory.sessions(everywhere=visit.everywhere).count(),
+        elsewhere=visit.elsewhere(page.items, lambda: memory.sessions(everywhere=True, told=told).count()),
+    )
+
+
+def session(visit: Visit) -> Response:
+    memory = visit.memory
+    found = memory.sessions(everywhere=True).get(visit.given("session"))
+    told = sorted(memory.injected(found.id, ALL), key=lambda each: each.at)
+    page, work = visit.sliced(told), memory.episodes(session=found.id)
+    return visit.page(
+        "session.html",
+        session=found,
+        page=page,
+        records=[memory.get(each.id) for each in page.items],
+        work=visit.counted(work.newest, work.count(), SHORT, "work"),
+    )
+
+
+def erase_session(visit: Visit) -> Response:
+    session = visit.given("session")
+    doomed = visit.memory.plan_purge(session=session)
+    return erasing(visit, doomed, "session", visit.url("/sessions/one", session=session), session=session)

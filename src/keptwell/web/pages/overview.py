@@ -1,8 +1,12 @@
 """Where work stopped, what the agent is told, what came in lately, and whether all is well."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import pairwise
 
 from starlette.responses import Response
 
@@ -10,18 +14,65 @@ from keptwell.recall.prime import Primed
 from keptwell.records import STATEMENTS
 from keptwell.text.clean import count_tokens
 from keptwell.text.times import local, now
-from keptwell.web import paging
-from keptwell.web.chart import chart
 from keptwell.web.visit import Visit
 
+MOST_BARS = 60
+LEAST_DAYS = 30
 RECENT = 5
 EARLIER = 3
 _ITEM = re.compile(r"- \[(\d+)\] (.*?)( \([^()]*(?:\([^()]*\)[^()]*)*\))?", re.S)
 _LINE_START = re.compile(r"\n(?! {4})")
 
 
+@dataclass
+class Bar:
+    start: date
+    end: date
+    """The day after its last."""
+    stated: int = 0
+    episodes: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.stated + self.episodes
+
+
 @dataclass(frozen=True)
-class Line:
+class Chart:
+    unit: str
+    bars: list[Bar]
+
+    @property
+    def peak(self) -> int:
+        return max(bar.total for bar in self.bars)
+
+
+def chart(activity: Mapping[date, Mapping[str, int]], today: date) -> Chart:
+    """The finest of days, weeks and months that shows everything up to today; of months, the last five years."""
+    first = min([*activity, today - timedelta(days=LEAST_DAYS - 1)])
+    unit, edges = _edges(first, today)
+    bars = [Bar(start, end) for start, end in pairwise(edges)]
+    for day, forms in activity.items():
+        if edges[0] <= day < edges[-1]:
+            bar = bars[bisect_right(edges, day) - 1]
+            bar.stated += sum(count for form, count in forms.items() if form in STATEMENTS)
+            bar.episodes += forms.get("episode", 0)
+    return Chart(unit, bars)
+
+
+def _edges(first: date, today: date) -> tuple[str, list[date]]:
+    if (days := (today - first).days + 1) <= MOST_BARS:
+        return "day", [first + timedelta(days=step) for step in range(days + 1)]
+    monday = first - timedelta(days=first.weekday())
+    if (weeks := (today - monday).days // 7 + 1) <= MOST_BARS:
+        return "week", [monday + timedelta(weeks=step) for step in range(weeks + 1)]
+    last = today.year * 12 + today.month
+    months = range(max(first.year * 12 + first.month - 1, last - MOST_BARS), last + 1)
+    return "month", [date(month // 12, month % 12 + 1, 1) for month in months]
+
+
+@dataclass(frozen=True)
+class ContextLine:
     """A line of the hot context. Only a memory's has an id and labels."""
 
     text: str
@@ -54,12 +105,12 @@ def show(visit: Visit) -> Response:
         recent=memory.recent(RECENT, scope=scope, form=STATEMENTS),
         captured=memory.count(scope=scope, form="fact", unconfirmed=True),
         status=status,
-        holders=paging.sliced(visit, status.projects, 10, "projects"),
+        holders=visit.sliced(status.projects, 10, "projects"),
         capture=memory.capture.status(),
         approvals=len(memory.skills.pending()),
     )
 
 
-def _line(text: str) -> Line:
+def _line(text: str) -> ContextLine:
     item = _ITEM.fullmatch(text)
-    return Line(item[2].replace("\n    ", "\n"), item[1], (item[3] or "").strip()) if item else Line(text)
+    return ContextLine(item[2].replace("\n    ", "\n"), item[1], (item[3] or "").strip()) if item else ContextLine(text)

@@ -1,52 +1,44 @@
 """The inbox: what waits for a person's judgement."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from starlette.responses import Response
 
-from keptwell.web import paging
-from keptwell.web.visit import Visit
+from keptwell.web.visit import LONG, Visit
 
 CONFLICTS_PER_PAGE = 10
+CAPTURED: dict[str, Any] = {"form": "fact", "unconfirmed": True}
 
 
 def conflicts(visit: Visit) -> Response:
-    memory, scope = visit.memory, visit.scope
-    page = paging.counted(
-        visit,
-        lambda limit, offset: memory.conflicts(limit, offset=offset, scope=scope),
-        memory.count_conflicts(scope=scope),
-        CONFLICTS_PER_PAGE,
-    )
-    elsewhere = visit.elsewhere(page.items, lambda: memory.count_conflicts(scope="global"))
-    return visit.page("conflicts.html", page=page, elsewhere=elsewhere, captured=_count_captured(visit))
+    listed = _listed(visit, visit.memory.conflicts, visit.memory.count_conflicts, CONFLICTS_PER_PAGE)
+    return visit.page("conflicts.html", **listed, captured=_count_captured(visit))
 
 
 def captured(visit: Visit) -> Response:
-    memory, scope, total = visit.memory, visit.scope, _count_captured(visit)
-    page = paging.counted(
-        visit,
-        lambda limit, offset: memory.recent(limit, offset=offset, scope=scope, form="fact", unconfirmed=True),
-        total,
-    )
-    elsewhere = visit.elsewhere(page.items, lambda: _count_captured(visit, "global"))
-    return visit.page("captured.html", page=page, elsewhere=elsewhere, captured=total)
+    listed = _listed(visit, partial(visit.memory.recent, **CAPTURED), partial(visit.memory.count, **CAPTURED))
+    return visit.page("captured.html", **listed, captured=listed["page"].total)
 
 
 def stale(visit: Visit) -> Response:
-    memory, scope = visit.memory, visit.scope
-    total = memory.count_stale(scope=scope)
-    page = paging.counted(visit, lambda limit, offset: memory.stale(limit, offset=offset, scope=scope), total)
-    elsewhere = visit.elsewhere(page.items, lambda: memory.count_stale(scope="global"))
-    return visit.page("stale.html", page=page, elsewhere=elsewhere, captured=_count_captured(visit))
+    listed = _listed(visit, visit.memory.stale, visit.memory.count_stale)
+    return visit.page("stale.html", **listed, captured=_count_captured(visit))
 
 
 def tidy(visit: Visit) -> Response:
     """Judging a large store takes long, so it is done by a button and not on every visit."""
     name, plan = visit.outcomes.previews.get(visit.memory.workspace, ("", None))
-    lists = {
-        key: paging.sliced(visit, getattr(plan, key, []), key=key) for key in ("set_aside", "brought_back", "dismissed")
-    }
+    lists = {key: visit.sliced(getattr(plan, key, []), key=key) for key in ("set_aside", "brought_back", "dismissed")}
     return visit.page("tidy.html", plan=plan, name=name, lists=lists, captured=_count_captured(visit))
 
 
-def _count_captured(visit: Visit, scope: str | None = None) -> int:
-    return visit.memory.count(scope=scope or visit.scope, form="fact", unconfirmed=True)
+def _listed(visit: Visit, fetch: Callable[..., Any], count: Callable[..., int], size: int = LONG) -> dict[str, Any]:
+    scope = visit.scope
+    page = visit.counted(lambda limit, offset: fetch(limit, offset=offset, scope=scope), count(scope=scope), size)
+    return {"page": page, "elsewhere": visit.elsewhere(page.items, lambda: count(scope="global"))}
+
+
+def _count_captured(visit: Visit) -> int:
+    return visit.memory.count(scope=visit.scope, **CAPTURED)

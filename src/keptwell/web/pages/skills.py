@@ -2,11 +2,9 @@
 
 from starlette.responses import Response
 
-from keptwell.web import paging
-from keptwell.web.visit import Visit
+from keptwell.web.visit import ALL, SHORT, Visit
 
 RUNS_PER_PAGE = 10
-_ALL = 10_000_000
 
 
 def library(visit: Visit) -> Response:
@@ -14,14 +12,14 @@ def library(visit: Visit) -> Response:
     others = skills.elsewhere() if visit.everywhere else []
     listed = [*((None, each) for each in skills.library()), *others]
     places = [memory, *(memory.using(project=uid) for uid in {project.uid for project, _ in others})]
-    runs = {run.id: run for place in places for run in place.skills.runs(limit=_ALL)}
+    runs = {run.id: run for place in places for run in place.skills.runs(limit=ALL)}
     newest = sorted(runs.values(), key=lambda run: run.started_at, reverse=True)
     return visit.page(
         "skills.html",
-        page=paging.sliced(visit, listed, 24),
+        page=visit.sliced(listed, 24),
         pending=skills.pending(),
         problems=skills.problems(),
-        runs=paging.sliced(visit, newest, RUNS_PER_PAGE, "runs"),
+        runs=visit.sliced(newest, RUNS_PER_PAGE, "runs"),
         elsewhere=visit.elsewhere(listed, lambda: len(skills.elsewhere())),
     )
 
@@ -33,7 +31,7 @@ def skill(visit: Visit) -> Response:
         "skill.html",
         skill=found,
         steps=skills.steps(found.signature, found.version),
-        versions=paging.sliced(visit, skills.versions(found.signature), paging.SHORT, "versions"),
-        runs=paging.sliced(visit, skills.runs(found.signature, _ALL), RUNS_PER_PAGE, "runs"),
+        versions=visit.sliced(skills.versions(found.signature), SHORT, "versions"),
+        runs=visit.sliced(skills.runs(found.signature, ALL), RUNS_PER_PAGE, "runs"),
         pending=[each for each in skills.pending() if each.signature == found.signature],
     )

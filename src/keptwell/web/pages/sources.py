@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 from starlette.responses import Response
 
-from keptwell.web import paging
-from keptwell.web.visit import Visit
+from keptwell.web.visit import SHORT, Visit
 
 if TYPE_CHECKING:
     from keptwell.store.documents import Document
@@ -22,25 +21,24 @@ def listing(visit: Visit) -> Response:
         return [each for each in documents if wanted in f"{each.name} {each.title}".casefold()]
 
     every = sources.documents(visit.scope)
-    page = paging.sliced(visit, matching(every), DOCUMENTS_PER_PAGE)
+    page = visit.sliced(matching(every), DOCUMENTS_PER_PAGE)
     return visit.page(
         "sources.html",
         page=page,
         held=len(every),
         elsewhere=visit.elsewhere(page.items, lambda: len(matching(sources.documents("global")))),
-        failures=paging.sliced(visit, sources.failures(), paging.SHORT, "failures"),
-        removed=paging.sliced(visit, sources.removed(), paging.SHORT, "removed"),
+        failures=visit.sliced(sources.failures(), SHORT, "failures"),
+        removed=visit.sliced(sources.removed(), SHORT, "removed"),
     )
 
 
 def document(visit: Visit) -> Response:
     sources = visit.memory.sources
     found = sources.document(visit.request.path_params["uid"])
-    page = paging.counted(
-        visit,
+    page = visit.counted(
         lambda limit, offset: sources.chunks(found.uid, offset, offset + limit - 1) if found.chunks else [],
         found.chunks,
         CHUNKS_PER_PAGE,
     )
-    facts = paging.sliced(visit, sources.facts(found.uid), FACTS_PER_PAGE, "facts")
+    facts = visit.sliced(sources.facts(found.uid), FACTS_PER_PAGE, "facts")
     return visit.page("document.html", document=found, page=page, facts=facts)

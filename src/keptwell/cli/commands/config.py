@@ -1,4 +1,4 @@
-"""status, workspace, config."""
+"""Commands that change the settings: config and workspace."""
 
 import os
 from typing import Annotated
@@ -6,26 +6,11 @@ from typing import Annotated
 import typer
 
 from keptwell import settings
-from keptwell.cli.frame import Json, Workspace, note, opened, show
+from keptwell.cli.terminal import Json, note, opened, show
 from keptwell.errors import InvalidInput
 from keptwell.text.clean import checked_name
 
 app = typer.Typer()
-
-
-@app.command(rich_help_panel="Repository")
-def status(
-    retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
-    """Print what the memory holds, the health of its model and jobs, and the state of this repository."""
-    with opened(workspace) as memory:
-        if retry:
-            memory.retry_jobs()
-            memory.wait()
-        report = memory.status()
-        show(report, json, report.lines())
 
 
 @app.command(rich_help_panel="Organising")

@@ -1,23 +1,26 @@
-"""backfill, pause, unpause, injected."""
+"""Commands that control capture: backfill, pause, unpause, injected and tidy."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keptwell.cli.frame import Json, Limit, Project, Workspace, note, opened, show
+from keptwell.cli.terminal import Json, Limit, Offset, Project, Workspace, note, note_more, opened, progress_bar, show
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import local
 
 if TYPE_CHECKING:
     from keptwell.capture.backfill import Backfilled
+    from keptwell.capture.tidy import Tidying
     from keptwell.scope.injections import Injection
 
 app = typer.Typer()
 MOST_SKIPPED = 10
 Everywhere = Annotated[bool, typer.Option("--all", "--everywhere", "--global", help="Every project.")]
+MOST_LISTED = 20
 
 
 @app.command(rich_help_panel="Sources")
@@ -30,22 +33,13 @@ def backfill(
     json: Json = False,
 ) -> None:
     """Capture your clients' past conversations, each into its own project. Safe to interrupt and repeat."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
     with opened(workspace) as memory:
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Reading commits" if git else "Reading transcripts", total=None)
-
-            def progress(done: int, total: int) -> None:
-                bar.update(task, completed=done, total=total)
-
+        with progress_bar("Reading commits" if git else "Reading transcripts") as progress:
             if git:
                 report = memory.using(cwd=path).capture.backfill_git(progress=progress)
             else:
                 report = memory.capture.backfill(path, progress=progress)
-        show(report, json, _lines(report, git))
+        show(report, json, _backfill_lines(report, git))
 
 
 @app.command(rich_help_panel="Memory")
@@ -78,21 +72,24 @@ def injected(
     session: Annotated[str | None, typer.Option(help="Only this session.")] = None,
     everywhere: Everywhere = False,
     limit: Limit = 50,
-    offset: Annotated[int, typer.Option(help="How many to leave out first.")] = 0,
+    offset: Offset = 0,
     workspace: Workspace = None,
     json: Json = False,
 ) -> None:
     """Show what agents were told without asking: when, why, and at what cost in tokens."""
+    from keptwell import paging
+
     with opened(workspace) as memory:
-        found = memory.injected(session, limit, offset=offset, everywhere=everywhere)
-        show(found, json, _told(found))
-        if not found:
+        page = paging.listed(
+            lambda n, start: memory.injected(session, n, offset=start, everywhere=everywhere), limit, offset
+        )
+        show(page.items, json, _told(page.items))
+        note_more(page)
+        if not page.items:
             note("No agent has been told anything here. --all covers every project.")
-        elif memory.injected(session, 1, offset=offset + limit, everywhere=everywhere):
-            note(f"There is more: add --offset {offset + limit}.")
 
 
-def _told(found: "list[Injection]") -> Iterator[str]:
+def _told(found: "Sequence[Injection]") -> Iterator[str]:
     for session in dict.fromkeys(each.session for each in found):
         told = [each for each in found if each.session == session]
         client = f" in {told[0].agent}" if told[0].agent else ""
@@ -104,7 +101,7 @@ def _told(found: "list[Injection]") -> Iterator[str]:
         yield "Correct one with `keptwell update ID TEXT`, or hide it with `keptwell forget ID`."
 
 
-def _lines(report: "Backfilled", git: bool) -> Iterator[str]:
+def _backfill_lines(report: "Backfilled", git: bool) -> Iterator[str]:
     episodes, facts = counted(report.episodes, "episode"), counted(report.facts, "fact")
     if git and report.commits:
         yield f"Captured {episodes} and {facts} from {counted(report.commits, 'commit')}."
@@ -117,3 +114,65 @@ def _lines(report: "Backfilled", git: bool) -> Iterator[str]:
     if len(report.skipped) > MOST_SKIPPED:
         yield f"Skipped {len(report.skipped) - MOST_SKIPPED} more; --json lists them."
         yield f"In all, {counted(report.damaged, 'line')} could not be read and {report.unknown} were of unknown kinds."
+
+
+@app.command(rich_help_panel="Memory")
+def tidy(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply the changes without asking.")] = False,
+    every: Annotated[bool, typer.Option("--all", help=f"List every change, not {MOST_LISTED} of each kind.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back what tidy did.")] = False,
+    workspace: Workspace = None,
+    json: Json = False,
+) -> None:
+    """Judge again the facts and conflicts that an earlier release drew. What you saved, edited or marked stays."""
+    with opened(workspace) as memory:
+        if undo:
+            undone = memory.capture.untidy()
+            counts = f"{counted(undone.facts, 'fact')} and {counted(undone.conflicts, 'conflict')}"
+            show(undone, json, f"Put {counts} back as they were.")
+            return
+        plan = memory.capture.plan_tidy()
+        show(plan, json, _tidy_lines(plan, sys.maxsize if every else MOST_LISTED))
+        if yes or not plan or (not json and _agrees()):
+            memory.capture.tidy(plan)
+            outcome = "Done. `keptwell tidy --undo` takes it all back, and `keptwell restore ID` one fact."
+        else:
+            outcome = "Nothing was changed. `keptwell tidy --yes` applies it."
+        if plan and not json:
+            print(outcome)
+
+
+def _agrees() -> bool:
+    try:
+        return typer.confirm("Apply these changes?")
+    except typer.Abort:  # nobody is there to ask
+        print()
+        return False
+
+
+def _tidy_lines(plan: "Tidying", most: int) -> Iterator[str]:
+    if not plan:
+        yield "Nothing to tidy."
+        return
+    sections = {
+        f"Set aside {counted(len(plan.set_aside), 'fact')}. Search still finds the turns that they came from.": [
+            f"[{each.fact.id}] {shorten(each.fact.text, 90)} ({each.reason})" for each in plan.set_aside
+        ],
+        f"Bring back {counted(len(plan.brought_back), 'fact')} that those had retired.": [
+            f"[{each.id}] {shorten(each.text, 110)}" for each in plan.brought_back
+        ],
+        f"Dismiss {counted(len(plan.dismissed), 'conflict')} between facts that can both hold.": [
+            " and ".join(f"[{each.id}] {shorten(each.text, 50)}" for each in (pair.older, pair.newer))
+            for pair in plan.dismissed
+        ],
+    }
+    for heading, items in sections.items():
+        if items:
+            yield heading
+            yield from (f"  {item}" for item in items[:most])
+        if len(items) > most:
+            yield f"  and {len(items) - most:,} more; --all lists them."
+    yield (
+        f"That keeps {counted(len(plan.kept), 'captured fact')}, and leaves {plan.conflicts_after:,} of"
+        f" {counted(plan.conflicts_before, 'open conflict')}."
+    )
