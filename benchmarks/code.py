@@ -1,14 +1,20 @@
-"""How well `ask` ranks a repository's files, beside a BM25 control.
+"""How well `ask` and `search` find a repository's files, beside a BM25 control.
 
     python -m benchmarks.code QUERIES CHECKOUTS [NAME ...]
 
 QUERIES holds a NAME.json for each repository, in the format of civitas-io/prx. CHECKOUTS holds each one's code, in a
-folder called NAME. A query is answered at the rank of the first file that is labelled relevant.
+folder called NAME. A query is answered at the rank of the first file that is labelled relevant. `search` runs on the
+ingested repository, through Python and as the MCP tool with its defaults. It gives five results, and one that is not a
+chunk of a relevant file is a miss. Each cell is hit@5 / MRR.
+
+"Passages" checks that favouring code does not hide the rest: each query is six words in a row from a random chunk of
+the docs or tests, and is answered by any result of `search` that holds them.
 """
 
 import argparse
 import json
 import math
+import random
 import re
 import shutil
 import time
@@ -16,9 +22,14 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean, median
 
+import anyio
+from mcp import Client
+
 from benchmarks.scratch import scratch_memory
+from keptwell.mcp.server import build_server
 
 DEPTH = 10
+PASSAGES = 60
 SIDE_FILES = re.compile(r"(^|/)(tests?|docs?|examples?)/|[._]test\.|\.(md|rst|txt)$")
 
 
@@ -52,29 +63,65 @@ class Bm25:
         return math.log(1 + (len(self.files) - self.holders[word] + 0.5) / (self.holders[word] + 0.5))
 
 
-def quality(queries, rankings):
-    """hit@5 and MRR@10."""
-    ranks = []
-    for query, ranking in zip(queries, rankings, strict=True):
-        relevant = {each["file"] for each in query["relevant"]}
-        ranks.append(next((rank for rank, path in enumerate(ranking, 1) if path in relevant), math.inf))
+def quality(ranks):
+    """hit@5 and MRR."""
     return mean(rank <= 5 for rank in ranks), mean(1 / rank for rank in ranks)
 
 
+def first(answers):
+    return next((rank for rank, is_right in enumerate(answers, 1) if is_right), math.inf)
+
+
+def ranks_of(queries, rankings):
+    wanted = [{each["file"] for each in query["relevant"]} for query in queries]
+    return [first(path in files for path in ranking) for files, ranking in zip(wanted, rankings, strict=True)]
+
+
+def paths_of(records):
+    return [record.meta["path"] if record.form == "chunk" else None for record in records]
+
+
+async def by_tool(memory, texts):
+    async with Client(build_server(memory, "core")) as client:
+        replies = [(await client.call_tool("search", {"query": text})).content[0].text for text in texts]
+    return [paths_of(map(memory.get, re.findall(r"^- \[(\d+)\]", reply, re.MULTILINE))) for reply in replies]
+
+
+def passages(memory):
+    names = [each.name for each in memory.sources.documents() if SIDE_FILES.search(each.name)]
+    chunks = [chunk.text for name in names for chunk in memory.sources.chunks(name)]
+    runs = [found for text in chunks if (found := re.findall(r"(?:\b[A-Za-z]{2,} ){5}[A-Za-z]{2,}\b", text))]
+    chooser = random.Random(0)
+    return [chooser.choice(each) for each in chooser.sample(runs, min(PASSAGES, len(runs)))]
+
+
+def timed(action, texts):
+    """What `action` gives for each text, and the median of its times."""
+    results, seconds = [], []
+    for text in texts:
+        start = time.perf_counter()
+        results.append(action(text))
+        seconds.append(time.perf_counter() - start)
+    return results, median(seconds)
+
+
 def measure(queries, checkout, recall_mode):
-    control = Bm25(checkout)
-    rankings, seconds = [], []
+    texts, control = [query["query"] for query in queries], Bm25(checkout)
     with scratch_memory(recall_mode=recall_mode) as scratch:
         # A copy, since `ask` writes to the checkout.
-        memory = scratch.using(
-            cwd=shutil.copytree(checkout, Path(scratch.project.folder, checkout.name), symlinks=True)
-        )
-        for query in queries:
-            start = time.perf_counter()
-            rankings.append([file.path for file in memory.ask(query["query"], limit=DEPTH)])
-            seconds.append(time.perf_counter() - start)
-    controls = [control.rank(query["query"]) for query in queries]
-    return [*quality(queries, rankings), *quality(queries, controls), seconds[0], median(seconds[1:] or seconds)]
+        folder = shutil.copytree(checkout, Path(scratch.project.folder, checkout.name), symlinks=True)
+        memory = scratch.using(cwd=folder)
+        asked, ask_seconds = timed(lambda text: [file.path for file in memory.ask(text, limit=DEPTH)], texts)
+        memory.ingest(folder, wait=True)
+        searched, search_seconds = timed(lambda text: paths_of(memory.search(text, limit=5)), texts)
+        rankings = [asked, searched, anyio.run(by_tool, memory, texts), map(control.rank, texts)]
+        quoted = [first(words in hit.text for hit in memory.search(words)) for words in passages(memory)]
+    cells = [quality(ranks) for ranks in (*(ranks_of(queries, each) for each in rankings), quoted)]
+    return [
+        *(f"{hit:.3f} / {mrr:.3f}" for hit, mrr in cells),
+        f"{ask_seconds * 1000:.0f}",
+        f"{search_seconds * 1000:.0f}",
+    ]
 
 
 def main():
@@ -84,14 +131,12 @@ def main():
     parser.add_argument("names", nargs="*")
     parser.add_argument("--recall-mode", default="hybrid", choices=["hybrid", "lexical"])
     arguments = parser.parse_args()
-    print("| Repository | Queries | hit@5 | MRR | BM25 hit@5 | BM25 MRR | First ask, s | Later asks, s |")
-    print("|---" * 8 + "|")
-    rows = []
+    print("| Repository | Queries | ask | search | The search tool | BM25 | Passages | ask, ms | search, ms |")
+    print("|---" * 9 + "|")
     for name in arguments.names or sorted(path.stem for path in arguments.queries.glob("*.json")):
         queries = json.loads((arguments.queries / f"{name}.json").read_bytes())["queries"]
-        rows.append(measure(queries, arguments.checkouts / name, arguments.recall_mode))
-        print(f"| {name} | {len(queries)} | {' | '.join(f'{value:.3f}' for value in rows[-1])} |", flush=True)
-    print(f"| mean | | {' | '.join(f'{mean(column):.3f}' for column in zip(*rows, strict=True))} |")
+        row = measure(queries, arguments.checkouts / name, arguments.recall_mode)
+        print(f"| {name} | {len(queries)} | {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,42 @@
-"""What ingest and refresh cost as a repository grows, and whether indexing one harms the recall of facts.
+"""What indexing a repository costs, beside an earlier release, and whether it harms the recall of facts.
 
-    python -m benchmarks.ingest CHECKOUT [--files 50 500] [--facts injection.json]
+    python -m benchmarks.ingest CHECKOUT... [--baseline PYTHON] [--files 50 500] [--facts injection.json]
 
-Each size is a git repository of copies of the same sample of CHECKOUT's files, ingested in a process of its own.
-The first ingest includes its vectors and facts, and the refresh includes waiting for any jobs.
+Each CHECKOUT is copied into a new git repository, and ingested into a new store by a process of its own. Times run from
+opening the store, so they include loading the model. "Fully indexed" is when every vector, fact and entity is stored.
+The baseline's keyword-only pass is its `ingest` with no model and none of the jobs that follow. With --files, each size
+is made of copies of the same sample of the checkout's files.
 """
 
 import argparse
 import json
-import multiprocessing
 import random
 import resource
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.scratch import scratch_memory
 
 SUFFIXES = {".py", ".js", ".ts", ".go", ".rs", ".java", ".rb", ".c", ".md", ".rst"}
+COLUMNS = {
+    "files": "Files",
+    "chunks": "Chunks",
+    "searchable": "Found by keyword, s",
+    "indexed": "Fully indexed, s",
+    "indexed_cpu": "Its CPU time, s",
+    "ask": "First ask, s",
+    "refresh": "Refresh with no change, s",
+    "edit": "Chunks after an edit",
+    "peak": "Peak MB",
+}
+BASELINE_COLUMNS = ["Baseline's keyword-only pass, s", "Fully indexed over that", "With the first ask", "In CPU time"]
 
 
-def build(checkout, folder, files, sample_size):
+def copy_sample(checkout, folder, files, sample_size):
     sources = sorted(path for path in checkout.rglob("*") if path.suffix in SUFFIXES and path.stat().st_size)
     sample = random.Random(0).sample(sources, min(sample_size, len(sources)))
     for number in range(files):
@@ -30,33 +44,63 @@ def build(checkout, folder, files, sample_size):
         path = folder / f"copy{copy}" / sample[source].relative_to(checkout)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(sample[source].read_bytes())
-    for command in (["init", "-q"], ["add", "."]):
-        subprocess.run(["git", *command], cwd=folder, check=True)
-    return path
 
 
-def timed(memory, action):
-    start = time.perf_counter()
-    report = action()
-    searchable = time.perf_counter() - start
-    memory.wait()
-    return report, searchable, time.perf_counter() - start
+def keyword_pass(folder):
+    start, processor = time.perf_counter(), time.process_time()
+    with scratch_memory(recall_mode="lexical") as scratch:
+        scratch.using(cwd=folder).ingest(folder)
+        return {"seconds": time.perf_counter() - start, "cpu": time.process_time() - processor}
 
 
-def cost(checkout, files, sample_size, recall_mode):
-    with scratch_memory(recall_mode=recall_mode) as scratch:
-        folder = Path(scratch.project.folder)
-        last = build(checkout, folder, files, sample_size)
+def full_pass(folder):
+    start, processor = time.perf_counter(), time.process_time()
+    with scratch_memory() as scratch:
         memory = scratch.using(cwd=folder)
-        before = time.process_time()
-        report, searchable, first = timed(memory, lambda: memory.ingest(folder))
-        processor = time.process_time() - before
-        _, _, unchanged = timed(memory, memory.sources.refresh)
-        last.write_bytes(b'"One more line."\n\n' + last.read_bytes())
-        edit, _, _ = timed(memory, memory.sources.refresh)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    times = f"{searchable:.1f} | {first:.1f} | {processor:.1f} | {unchanged:.3f} | {unchanged / first:.2%}"
-    return f"| {report.added} | {report.chunks} | {times} | {edit.chunks} | {peak} |"
+        report = memory.ingest(folder)
+        costs = {"files": report.added, "chunks": report.chunks, "searchable": time.perf_counter() - start}
+        memory.wait()
+        costs |= {"indexed": time.perf_counter() - start, "indexed_cpu": time.process_time() - processor}
+        costs["ask"] = seconds(lambda: memory.ask("how are errors handled"))
+        costs["refresh"] = seconds(memory.sources.refresh, memory.wait)
+        edited = max(
+            (path for path in folder.rglob("*") if path.suffix in SUFFIXES), key=lambda path: path.stat().st_size
+        )
+        edited.write_bytes(b'"One more line."\n\n' + edited.read_bytes())
+        costs["edit"] = memory.sources.refresh().chunks
+    return costs | {
+        "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+    }
+
+
+def seconds(*actions):
+    start = time.perf_counter()
+    for action in actions:
+        action()
+    return time.perf_counter() - start
+
+
+def in_process(python, job, folder):
+    command = [python, "-m", "benchmarks.ingest", folder, "--job", job]
+    return json.loads(subprocess.run(command, cwd=Path(__file__).parents[1], stdout=subprocess.PIPE, check=True).stdout)
+
+
+def measure(checkout, files, sample_size, baseline):
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary, checkout.name).resolve()
+        if files:
+            copy_sample(checkout, folder, files, sample_size)
+        else:
+            shutil.copytree(checkout, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        for command in (["init", "-q"], ["add", "."]):
+            subprocess.run(["git", *command], cwd=folder, check=True)
+        before = baseline and in_process(baseline, "keywords", folder)
+        costs = in_process(sys.executable, "full", folder)
+    row = [costs[name] for name in COLUMNS]
+    if before:
+        ratios = [each / before["seconds"] for each in (costs["indexed"], costs["indexed"] + costs["ask"])]
+        row += [before["seconds"], *ratios, costs["indexed_cpu"] / before["cpu"]]
+    return [f"{value:.2f}" if isinstance(value, float) else str(value) for value in row]
 
 
 def recall(memory, prompts, ids):
@@ -81,20 +125,24 @@ def interference(checkout, labels):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checkout", type=Path)
-    parser.add_argument("--files", type=int, nargs="*", default=[50, 500])
+    parser.add_argument("checkouts", type=Path, nargs="+")
+    parser.add_argument("--baseline", metavar="PYTHON", help="an interpreter with an earlier Keptwell")
+    parser.add_argument("--files", type=int, nargs="+", default=[0], help="sizes to measure, not the whole checkout")
     parser.add_argument("--facts", type=Path, help="facts, and prompts labelled with those that they should bring")
-    parser.add_argument("--recall-mode", default="hybrid", choices=["hybrid", "lexical"], help="lexical embeds nothing")
+    parser.add_argument("--job", choices=["keywords", "full"], help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    times = "Searchable, s | First ingest, s | Its CPU time, s | Refresh, s | Share"
-    print(f"| Files | Chunks | {times} | Chunks after an edit | Peak MB |")
-    print("|---" * 9 + "|")
-    for files in arguments.files:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            row = process.submit(cost, arguments.checkout.resolve(), files, min(arguments.files), arguments.recall_mode)
-            print(row.result(), flush=True)
+    checkouts = [checkout.resolve() for checkout in arguments.checkouts]
+    if arguments.job:
+        print(json.dumps((full_pass if arguments.job == "full" else keyword_pass)(checkouts[0])))
+        return
+    columns = ["Repository", *COLUMNS.values(), *(BASELINE_COLUMNS if arguments.baseline else [])]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+    for checkout in checkouts:
+        for files in arguments.files:
+            row = measure(checkout, files, min(arguments.files), arguments.baseline)
+            print(f"| {checkout.name} | {' | '.join(row)} |", flush=True)
     if arguments.facts:
-        interference(arguments.checkout.resolve(), json.loads(arguments.facts.read_bytes()))
+        interference(checkouts[0], json.loads(arguments.facts.read_bytes()))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
 from keptwell.text.tags import PROSE_LANGS, kind_of
 
+LINKS_PER_TRANSACTION = 16
 MAX_TOPICS = 5
 TOPIC_SAMPLE_CHARS = 4000
 TOPIC_INSTRUCTIONS = (
@@ -68,9 +69,9 @@ def extract_facts(context: Context, payload: Mapping[str, Any]) -> None:
 
 
 def link_entities(context: Context, payload: Mapping[str, Any]) -> None:
-    for chunk_id in payload["chunks"]:
+    for start in range(0, len(payload["chunks"]), LINKS_PER_TRANSACTION):
         with context.db.transaction():
-            if chunk := memories.find(context.db, chunk_id):
+            for chunk in memories.load(context.db, payload["chunks"][start : start + LINKS_PER_TRANSACTION]):
                 link(context, chunk)
 
 

@@ -28,6 +28,8 @@ Location = str | os.PathLike[str]
 
 @checks_arguments
 class Sources:
+    """Documents, code and notes. A `source` is a document's uid, path, URL, name or title."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
@@ -48,11 +50,22 @@ class Sources:
         confined: bool = False,
         progress: Progress | None = None,
     ) -> Ingested:
-        """Store a file, a folder, a URL, or inline `content`, which replaces what had the same `name`.
+        """Store one file, folder, URL or text. It is found by keyword on return; vectors and facts follow as jobs.
 
-        The text is found by keyword on return; its vectors and facts follow as jobs, which `wait` finishes.
-        A file that cannot be read raises, but in a folder it is listed under `failed` and the rest goes in.
-        With `background`, reading a folder is itself a job. `confined` applies the limits that agents have.
+        Args:
+            path: A file or a folder. A file that cannot be read raises, but in a folder it is listed under `failed`.
+            content: Text, which replaces what had the same `name`.
+            url: A page to fetch.
+            name: The name of `content`.
+            format: The format of `content`, such as "csv" or "code:python". By default by its name, or else Markdown.
+            title: In place of the document's own.
+            source_type: A word to list it under.
+            skip_facts: Draw no facts from it.
+            skip_entities: Add nothing from it to the graph.
+            wait: Finish the jobs first.
+            background: Make reading a folder itself a job.
+            confined: Apply the limits that agents have on folders and hosts.
+            progress: Called with the name of each file that is about to be read.
         """
         if sum(each is not None for each in (path, content, url)) != 1:
             raise InvalidInput("Give exactly one thing to ingest: a path, content or a URL.")
@@ -77,7 +90,10 @@ class Sources:
         return report
 
     def refresh(self, folder: Location | None = None, *, progress: Progress | None = None) -> Ingested:
-        """Read again the ingested files that changed, and drop those that are gone: the project's, or a folder's."""
+        """Read again the ingested files that changed, and drop those that are gone: the project's, or a `folder`'s.
+
+        `progress` is called with the name of each file that is about to be read.
+        """
         under = None if folder is None else ingesting.resolved(self._context, folder)
         return ingesting.refresh(self._context, under, progress)
 
@@ -98,7 +114,7 @@ class Sources:
         lang: str | None = None,
         layer: str | None = None,
     ) -> list[Document]:
-        """The documents in scope, by name."""
+        """The documents in a `scope` or a `project`, by name: all, or those of a `source_type`, `lang` or `layer`."""
         return browsing.listing(self._context, scope, project, source_type, lang, layer)
 
     def document(self, source: str) -> Document:
@@ -130,23 +146,23 @@ class Sources:
         return document
 
     def describe(self, scope: str = "root") -> str:
-        """A view of `root`, `project:<name>`, `topic:<name>`, `source:<path>` or `chunk:<id>`, with next steps."""
+        """A view of a `scope`, with next steps: root, `project:NAME`, `topic:NAME`, `source:PATH` or `chunk:ID`."""
         return navigation.describe(self._context, scope)
 
     def ask(self, query: str, limit: int = 5) -> list[RankedFile]:
-        """The checkout's files that best answer a question. What has changed is indexed first."""
+        """The `limit` files of the checkout that best answer a `query`. What has changed is indexed first."""
         return self.answer(query, limit).files
 
     def answer(self, query: str, limit: int = 5) -> Answer:
-        """Like `ask`, with the notes that bear on the question. As text, it is `.context/query-context.md`."""
+        """The `limit` files and the notes that bear on a `query`. As text, it is `.context/query-context.md`."""
         return answer(self._context, query, checked_count(limit, "limit"))
 
     def note(self, text: str, tag: str | None = None) -> Note:
-        """Append to the checkout's `.context/notes.ndjson`, and make the note searchable."""
+        """Append `text`, with its `tag`, to the checkout's `.context/notes.ndjson`, and make it searchable."""
         return notes.add(self._context, text, tag)
 
     def notes(self, limit: int = 10) -> list[Note]:
-        """The latest notes of the log, newest first."""
+        """The latest `limit` notes of the log, newest first."""
         return notes.with_warnings(self._context, notes.recent(self._context, checked_count(limit, "limit", 0, MOST)))
 
     def notes_left_out(self, shown: int, option: str = "limit") -> list[str]:
@@ -157,9 +173,9 @@ class Sources:
         return [*remarks, f"Damaged lines of .context/notes.ndjson were passed over: {lines}."] if damaged else remarks
 
     def read_memory(self, limit: int = 10) -> str:
-        """Recent notes, and the last question that was asked with its files, as Markdown."""
+        """The latest `limit` notes, and the last question that was asked with its files, as Markdown."""
         return repository.read_memory(self._context, checked_count(limit, "limit", 0, MOST))
 
     def repository_status(self) -> RepositoryStatus | None:
-        """None where there is no project folder."""
+        """The checkout's branch, changes, index and notes. None where there is no project folder."""
         return repository.status(self._context)

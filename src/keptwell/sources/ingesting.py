@@ -69,6 +69,8 @@ def from_path(
     else:
         with naming(name):
             report.uid = sync.add_file(path, name, options)
+    if not (background and path.is_dir()):
+        index.profile_documents(context)
     return report
 
 
@@ -76,6 +78,7 @@ def finish_folder(context: Context, folder: str, name: str) -> None:
     """Read a folder that was ingested in the background, unless its checkout has gone since."""
     if folder in (OUTSIDE, checkout_of(context).folder):
         Sync(context, checkout_of(context, folder), Ingested(project=context.project.name), None).refresh(name)
+        index.profile_documents(context)
 
 
 def from_content(context: Context, content: str, name: str | None, format: str | None, options: Options) -> Ingested:
@@ -125,6 +128,7 @@ def refresh(context: Context, under: Path | None, progress: Progress | None = No
     if code_files.indexed_at(context.db, here):
         index.update(context, Path(here.folder))
     worktrees.drop_removed(context, here)
+    index.profile_documents(context)
     return report
 
 

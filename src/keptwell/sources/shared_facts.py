@@ -46,6 +46,8 @@ class SharedFact:
 
 @checks_arguments
 class SharedFacts:
+    """The facts that the repository holds for everyone who clones it. `ids` is one memory's id, or several."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 

@@ -152,7 +152,7 @@ def _add(context: Context, source: Source, drafts: Sequence[Draft], report: Inge
     """Store the drafts that are new, and give their ids by uid."""
     known = memories.ids_of(context.db, [str(draft.uid) for draft in drafts])
     new = [draft for draft in drafts if draft.uid not in known]
-    ids = write.append(context, new)
+    ids = write.append(context, new, redacted=True)
     if new:
         report.chunks += len(new)
         report.job = follow_up(context, source, str(new[0].source), ids) or report.job

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from keptwell.records import Record, Visibility
-from keptwell.store import memories
+from keptwell.store import code_files, memories
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
 from keptwell.text.times import from_micros, to_micros
@@ -69,9 +69,12 @@ def change(db: Database, uid: str, **columns: Any) -> None:
     assignments = ", ".join(f"{name} = ?" for name in columns)
     values = [_encoded(name, value) for name, value in columns.items()]
     db.execute(f"UPDATE documents SET {assignments} WHERE uid = ?", [*values, uid])
+    if "text" in columns:  # as by a purge, whose words must not stay in the profile even as hashes
+        code_files.drop_document(db, uid)
 
 
 def delete(db: Database, uid: str) -> None:
+    code_files.drop_document(db, uid)
     db.execute("DELETE FROM documents WHERE uid = ?", [uid])
 
 

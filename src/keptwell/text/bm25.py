@@ -12,6 +12,9 @@ def weight(frequency: int, rows: int) -> float:
     return math.log(1 + (max(rows - frequency, 0) + 0.5) / (frequency + 0.5))
 
 
-def saturation(count: int, relative_length: Any) -> Any:
-    """What `count` occurrences are worth in a text of this length over the average. Takes a number or an array."""
-    return count * (K1 + 1) / (count + K1 * (1 - B + B * relative_length))
+def saturation(count: Any, relative_length: Any, k1: float = K1) -> Any:
+    """What `count` occurrences are worth in a text of this length over the average. Takes numbers or arrays.
+
+    It approaches `k1 + 1`.
+    """
+    return count * (k1 + 1) / (count + k1 * (1 - B + B * relative_length))

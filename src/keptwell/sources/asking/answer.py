@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from keptwell import limits
+from keptwell.code.questions import read_question
+from keptwell.code.ranking import score_files
 from keptwell.errors import ModelError, Refused
 from keptwell.models.kinds import Embedder
 from keptwell.scope.context import Context
 from keptwell.sources import context_folder, notes
 from keptwell.sources.asking import hints, index
-from keptwell.sources.asking.keywords import match
-from keptwell.sources.asking.questions import read_question
 from keptwell.sources.asking.ranking import RankedFile, rank
 from keptwell.sources.folders import checkout_of
 from keptwell.sources.notes import Note
@@ -46,7 +46,7 @@ def answer(context: Context, query: str, limit: int) -> Answer:
     question = read_question(checked(query, "query", limits.QUERY_CHARS))
     top = context_folder.top_of(context)
     index.update(context, top)
-    matches = match(question, code_files.profiles(context.db, checkout_of(context)), context.project.name)
+    matches = score_files(question, code_files.profiles(context.db, checkout_of(context)), context.project.name)
     recent = notes.recent(context, hints.RECENT_NOTES)
 
     def ranked(embedder: Embedder | None) -> Answer:

@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from keptwell.code.profiles import term_counts
+from keptwell.code.questions import CodeQuestion
 from keptwell.graph.anchors.warnings import ties
 from keptwell.scope.context import Context
-from keptwell.sources.asking.profiles import term_counts
-from keptwell.sources.asking.questions import Question
 from keptwell.sources.notes import Note
 from keptwell.store import memories
 
@@ -34,7 +34,7 @@ _PATH = re.compile(r"[\w@.\\/\[\]-]+")
 _PATH_MARK = re.compile(r"[/\\]|\w\.[A-Za-z]")
 
 
-def relevant(question: Question, notes: Sequence[Note], embedder: Embedder | None) -> list[Note]:
+def relevant(question: CodeQuestion, notes: Sequence[Note], embedder: Embedder | None) -> list[Note]:
     asked = set(question.terms) - EMPTY_TERMS
     found = []
     for note in notes[:RECENT_NOTES]:
@@ -76,7 +76,7 @@ def _files_tied(context: Context, note: Note) -> list[str | None]:
     return [tie.path for tie in ties(context, record) if tie.kind == "file" and tie.warning] if record else []
 
 
-def _agrees(embedder: Embedder | None, question: Question, note: Note, overlap: float) -> bool:
+def _agrees(embedder: Embedder | None, question: CodeQuestion, note: Note, overlap: float) -> bool:
     if embedder is None:
         return overlap > LEAST_OVERLAP
     similarity = embedder.embed([note.text])[0] @ embedder.embed([question.text], query=True)[0]

@@ -5,13 +5,14 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from keptwell.code.profiles import VERSION, profile
 from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
-from keptwell.sources.asking.profiles import VERSION, profile
 from keptwell.sources.files import File, read_bytes, walk
 from keptwell.sources.folders import checkout_of
 from keptwell.sources.readers.formats import PACKED_READERS
-from keptwell.store import code_files
+from keptwell.store import code_files, documents
+from keptwell.store.checkouts import OUTSIDE, Checkout
 from keptwell.text.clean import clean
 from keptwell.text.decoding import decode
 from keptwell.text.tags import lang_of
@@ -24,13 +25,16 @@ FILES_PER_TRANSACTION = 200
 def update(context: Context, top: Path) -> None:
     checkout = checkout_of(context)
     changed, gone = changes(context, top)
-    profiles = ((file.path, _stamp(file), _profile(top, file.path)) for file in changed)
-    while batch := list(islice(profiles, FILES_PER_TRANSACTION)):
-        with context.db.transaction():
-            context.register()
-            code_files.put(context.db, checkout, batch)
+    _put(context, checkout, ((file.path, _stamp(file), _profile(top, file.path)) for file in changed))
     if gone:
         code_files.delete(context.db, checkout, gone)
+
+
+def profile_documents(context: Context) -> None:
+    """Let `search` rank the project's ingested files. Their profiles are made from the stored, redacted text."""
+    lacking = code_files.unprofiled(context.db, context.workspace, context.project.uid, VERSION, MAX_BYTES)
+    profiles = ((uid, stamp, profile(name, documents.text_of(context.db, uid))) for uid, name, stamp in lacking)
+    _put(context, checkout_of(context, OUTSIDE), profiles)
 
 
 def changes(context: Context, top: Path) -> tuple[list[File], list[str]]:
@@ -45,6 +49,13 @@ def text_of(top: Path, path: str) -> str:
     with suppress(InvalidInput, Refused):
         return clean(decode(read_bytes(top / path)).replace("\x0c", " "))
     return ""
+
+
+def _put(context: Context, checkout: Checkout, profiles: Iterator[tuple[str, str, bytes]]) -> None:
+    while batch := list(islice(profiles, FILES_PER_TRANSACTION)):
+        with context.db.transaction():
+            context.register()
+            code_files.put(context.db, checkout, batch)
 
 
 def _files(top: Path) -> Iterator[File]:

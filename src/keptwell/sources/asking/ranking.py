@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keptwell.sources.asking.keywords import Matches
-from keptwell.sources.asking.profiles import term_counts
-from keptwell.sources.asking.questions import Question
+from keptwell.code.profiles import term_counts
+from keptwell.code.questions import CodeQuestion
+from keptwell.code.ranking import FileScores
 from keptwell.text.redact import redact
 from keptwell.text.symbols import Symbol, outline
 
@@ -42,8 +42,8 @@ class RankedFile:
 
 
 def rank(
-    question: Question,
-    matches: Matches,
+    question: CodeQuestion,
+    matches: FileScores,
     read: Callable[[str], str],
     embedder: Embedder | None,
     noted: dict[str, list[str]],
@@ -71,7 +71,7 @@ def rank(
     return [RankedFile(path, round(scores[path], 3), _shown(symbols[path]), noted.get(path, [])) for path in best]
 
 
-def _best_first(symbols: list[Symbol], question: Question, rarity: dict[str, float]) -> list[Symbol]:
+def _best_first(symbols: list[Symbol], question: CodeQuestion, rarity: dict[str, float]) -> list[Symbol]:
     def fit(symbol: Symbol) -> tuple[bool, float, bool, bool]:
         shared = sum(rarity.get(term, 0.0) for term in term_counts(symbol.name))
         return symbol.name in question.names, shared, symbol.kind != "variable", symbol.parent is None
@@ -79,7 +79,7 @@ def _best_first(symbols: list[Symbol], question: Question, rarity: dict[str, flo
     return sorted(symbols, key=fit, reverse=True)
 
 
-def _gist(question: Question, rarity: dict[str, float]) -> str:
+def _gist(question: CodeQuestion, rarity: dict[str, float]) -> str:
     """The question as plain words, without the project's name, which would favour the files called after it."""
     if question.is_name:
         return _as_words(question.text)

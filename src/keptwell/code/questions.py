@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
-from keptwell.sources.asking.profiles import term_counts
+from keptwell.code.profiles import term_counts
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, kind_of, lang_of, layer_of
 
 MAX_TERMS = 64
@@ -38,7 +39,7 @@ _SENTENCE_WORD = re.compile(r"[A-Z][a-z]*")
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class CodeQuestion:
     text: str
     terms: list[str]
     names: list[str]
@@ -48,7 +49,7 @@ class Question:
     sides: frozenset[str]
 
 
-def read_question(text: str) -> Question:
+def read_question(text: str) -> CodeQuestion:
     words = [re.sub("::|#", ".", word) for word in _NAME.findall(text)]
     telling = [word for word in words if set(term_counts(word)) - _ASKING_TERMS] or words[-1:]
     is_name = len(telling) == 1
@@ -56,9 +57,10 @@ def read_question(text: str) -> Question:
     names += [name.rpartition(".")[2] for name in names if "." in name]
     sides = frozenset(side for side, cue in SIDE_CUES.items() if re.search(rf"\b(?:{cue})\b", text, re.IGNORECASE))
     terms = list(term_counts(" ".join(telling) if is_name else text))
-    return Question(text, terms[:MAX_TERMS], list(dict.fromkeys(names))[:MAX_TERMS], is_name, sides)
+    return CodeQuestion(text, terms[:MAX_TERMS], list(dict.fromkeys(names))[:MAX_TERMS], is_name, sides)
 
 
+@lru_cache(maxsize=50_000)
 def side_of(path: str) -> str | None:
     """The kind of a file that is not the project's own code."""
     *folders, name = path.lower().split("/")

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from keptwell.text.symbols import outline
 from keptwell.text.terms import STOP_WORDS, index_terms
 
-VERSION = 1
+VERSION = 2
 """Raise this when `profile` changes, and every file is indexed again."""
 
-Field = Literal["body", "names", "defines", "length"]
+Field = Literal["body", "names", "defines", "line", "length"]
 
 # How surely, out of 10, someone who types a name means this definition of it.
 DEFINITION_WEIGHTS = {"method": 7, "variable": 5, "impl": 4, "module": 3}
@@ -45,7 +45,8 @@ def profile(path: str, text: str) -> bytes:
     for symbol in symbols:
         weight = DEFINITION_WEIGHTS.get(symbol.kind, TOP_WEIGHT)
         for name in (symbol.name, f"{symbol.parent}.{symbol.name}") if symbol.parent else (symbol.name,):
-            counts[key("defines", name)] = max(weight, counts.get(key("defines", name), 0))
+            if weight > counts.get(key("defines", name), 0):
+                counts |= {key("defines", name): weight, key("line", name): symbol.line}
     return np.array(sorted(counts.items()), dtype="<u4").T.tobytes()
 
 
@@ -58,6 +59,11 @@ def look_up(packed: bytes, keys: Sequence[int] | NDArray[np.uint32]) -> NDArray[
     known, counts = np.frombuffer(packed, dtype="<u4").reshape(2, -1)
     places = np.minimum(known.searchsorted(keys), len(known) - 1)
     return np.where(known[places] == keys, counts[places], 0)
+
+
+def line_defining(packed: bytes, names: Sequence[str]) -> int:
+    """The line on which a profile's file defines the first of these names that it has, or 0."""
+    return next(filter(None, look_up(packed, [key("line", name) for name in names]).tolist()), 0)
 
 
 @lru_cache(maxsize=50_000)

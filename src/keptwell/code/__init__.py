@@ -1,0 +1,1 @@
+"""Source code: what a file defines, and which files answer a question."""
