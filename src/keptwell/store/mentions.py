@@ -21,6 +21,17 @@ class Named(NamedTuple):
     type: str
 
 
+class Unsaved(NamedTuple):
+    """A memory that is about to be stored, with what decides the names that it can know."""
+
+    text: str
+    form: str
+    workspace: str
+    project: str
+    visibility: str
+    id: int = 0
+
+
 def add(db: Database, memory_id: int, rows: Sequence[tuple[int, str, str, str]]) -> None:
     """Rows of key, name, folded name and type. A mention that is already there keeps its id."""
     db.execute_many(
@@ -43,7 +54,7 @@ def drop_erased(db: Database, memory_id: int, text: str) -> None:
     keep_only(db, memory_id, [key for key, name in rows if name.casefold() in remaining])
 
 
-def known_types(db: Database, record: Record, keys: Sequence[int]) -> dict[int, str]:
+def known_types(db: Database, record: Record | Unsaved, keys: Sequence[int]) -> dict[int, str]:
     """The types of those keys that the record's readers already know: its project's things, and any person."""
     latest = f"""SELECT n.type FROM {_JOINED} AND n.entity = w.key AND m.workspace = ? AND m.id <> ?
         AND (m.project IN (?, ?) OR n.type = 'person') AND m.visibility IN ('shared', ?)
@@ -110,10 +121,11 @@ def linkable(db: Database, workspace: str) -> list[int]:
 
 
 def _for_each(db: Database, keys: Sequence[int], columns: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """Run subqueries once for each key, as `w.key`. Unlike a grouped join, that costs no more for a hub."""
-    found = []
+    """Run subqueries for each key that is mentioned, as `w.key`. Unlike a grouped join, it costs no more for a hub."""
+    found, mentioned = [], "(SELECT 1 FROM mentions WHERE entity = w.key LIMIT 1) IS NOT NULL"
     for start in range(0, len(keys), _BATCH):
         batch = keys[start : start + _BATCH]
         values = ", ".join(["(CAST(? AS BIGINT))"] * len(batch))
-        found += db.rows(f"WITH w (key) AS (VALUES {values}) SELECT w.key, {columns} FROM w", [*batch, *params])
+        sql = f"WITH w (key) AS (VALUES {values}) SELECT w.key, {columns} FROM w WHERE {mentioned}"
+        found += db.rows(sql, [*batch, *params])
     return found
