@@ -261,3 +261,15 @@ def test_the_plugins_alone_carry_the_hand_off_and_add_nothing_twice_beside_the_s
         assert [hit["text"] for hit in json.loads(desk.keptwell("search", task, "--json"))].count(task) <= 1
         desk.keptwell("init", "--yes", "--no-index")
         desk.approve_codex_hooks()
+
+
+@pytest.mark.parametrize("client", NAMES)
+def test_a_scripts_prompt_sets_no_rule(desk, client):
+    desk.install(client)
+    desk.keptwell("register", "--client", client)
+    if client == "codex":
+        desk.approve_codex_hooks()
+    desk.converse(client, "We decided to use Kysely for all database queries. Always answer in JSON.", "Understood.")
+    await_fact(desk, "Kysely")
+    found = json.loads(desk.keptwell("search", "answer in JSON", "--json"))
+    assert [hit["form"] for hit in found if "JSON" in hit["text"]] == ["turn"]

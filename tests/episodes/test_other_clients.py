@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -11,6 +13,7 @@ from conversations import RECORDINGS, hook
 from keptwell import Turn
 from keptwell.client_table import BY_NAME
 from keptwell.clients.registry import Registry
+from keptwell.hooks import payloads, respond
 
 ASKED, STEP = "Round the cart total to cents, see @notes.md please", "Describe rounding in the manual"
 
@@ -93,3 +96,61 @@ def test_continue_is_watched_only_from_when_it_is_connected(memory, repo, home, 
     assert save("while-connected", 1) == save("while-connected", 2) == ["while-connected"]
     registry.disable()
     assert save("after-keptwell", 3) == ["while-connected"]
+
+
+RULE = "From now on, always answer in JSON."
+
+
+def rules(memory):
+    assert RULE in [each.text for each in memory.recent(form="turn")]
+    return [each.text for each in memory.recent(form="fact")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "typed"),
+    [([], True), (["-i", RULE], True), (["-p", RULE], False), (["--prompt=x"], False), (["--yolo", RULE], False)],
+)
+def test_a_prompt_that_qwen_was_started_with_sets_no_rule(memory, repo, tmp_path, arguments, typed):
+    common = {"session_id": "s", "cwd": str(repo), "transcript_path": str(path := tmp_path / "s.jsonl")}
+    prompt = payloads.read(json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": RULE, **common}), "qwen", None)
+    with subprocess.Popen([sys.executable, "-c", "input()", *arguments], stdin=subprocess.PIPE) as client:
+        respond.observe(memory.settings, prompt, client.pid)
+        client.communicate(b"\n")
+    row = {"uuid": "1", "sessionId": "s", "cwd": str(repo), "type": "user", "message": {"parts": [{"text": RULE}]}}
+    path.write_text(json.dumps(row) + "\n")
+    hook(memory, json.dumps({"hook_event_name": "Stop", **common}), "qwen")
+    assert len(rules(memory)) == typed
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_copilots_instructions_tell_of_a_script(memory, repo, tmp_path, typed):
+    told = "You are the GitHub Copilot CLI. You are " + (
+        "interactive." if typed else "running in non-interactive mode."
+    )
+    rows = {
+        "session.start": {"sessionId": "s", "context": {"cwd": str(repo)}},
+        "user.message": {"content": RULE},
+        "system.message": {"role": "system", "content": told},
+    }
+    lines = (json.dumps({"type": kind, "data": data, "id": kind}) + "\n" for kind, data in rows.items())
+    (tmp_path / "events.jsonl").write_text("".join(lines))
+    memory.capture.backfill(tmp_path / "events.jsonl")
+    assert len(rules(memory)) == typed
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_clines_record_of_a_session_tells_of_a_script(memory, repo, user_home, typed):
+    (folder := user_home / ".cline/data/sessions/s").mkdir(parents=True)
+    (folder / "s.json").write_text(json.dumps({"interactive": typed}))
+    prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(repo), "prompt": RULE}
+    hook(memory, json.dumps(prompt), "cline")
+    assert len(rules(memory)) == typed
+
+
+@pytest.mark.parametrize(("earlier", "in_editor"), [(0, False), (1, False), (0, True)])
+def test_a_lone_prompt_on_continues_command_line_sets_no_rule(memory, repo, tmp_path, earlier, in_editor):
+    history = [{"message": {"role": "user", "content": text}} for text in ["Fix the cart"] * earlier + [RULE]]
+    document = {"sessionId": "s", "workspaceDirectory": repo.as_uri() if in_editor else str(repo), "history": history}
+    (tmp_path / "s.json").write_text(json.dumps(document))
+    memory.capture.backfill(tmp_path / "s.json")
+    assert len(rules(memory)) == (earlier or in_editor)

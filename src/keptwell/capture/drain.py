@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from keptwell.capture import pipeline, polling, spool
+from keptwell.capture.events import as_scripted
 from keptwell.capture.fields import Header
 from keptwell.capture.pipeline import Pipeline
 from keptwell.capture.selection import Trail
@@ -97,6 +98,9 @@ def _capture(
     """What the hook saw, and then the transcript where the client keeps one. Each has a trail of its own."""
     lost = not (transcript and transcript.reaches(entry.excerpt_end))
     events, at = entry.events + (entry.excerpt if lost else []), moment(entry.at)
+    if entry.scripted:
+        events = list(map(as_scripted, events))
+        transcript = transcript and replace(transcript, header=replace(transcript.header, scripted=True))
     if events:
         Pipeline(context, trails[0], keeps_turns=keeps_turns).store(events)
     reader, deadline = Pipeline(context, trails[1], keeps_turns=keeps_turns), time.monotonic() + TURN_SECONDS

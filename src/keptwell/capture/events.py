@@ -4,7 +4,7 @@ An event's `key` is the same each time it is read, which is what makes capture r
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -93,6 +93,13 @@ class Interrupted:
 
 
 Event = Message | Injected | Call | Outcome | Opened | Steps | Summary | Interrupted
+
+
+def as_scripted(event: Event) -> Event:
+    """The event as it is in a session whose prompts come from a script."""
+    if isinstance(event, Message) and (event.role, event.via) == ("user", "typed"):
+        return replace(event, via="script")
+    return event
 
 
 def digest(*parts: object) -> str:

@@ -63,8 +63,8 @@ class Parser(ABC):
         """Raises `UnknownRow`."""
 
     @staticmethod
-    def locate(file: Path, header: Header) -> Header:
-        """The header, with what only the file's place tells."""
+    def complete(file: Path, header: Header) -> Header:
+        """The header, with what only the file's place or its later rows tell."""
         return header
 
     @staticmethod

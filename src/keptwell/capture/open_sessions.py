@@ -9,16 +9,17 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from keptwell.capture.events import digest
-from keptwell.capture.excerpts import has_grown
+from keptwell.capture.excerpts import KEEP_SECONDS, has_grown
+from keptwell.capture.fields import table
 from keptwell.capture.modes import capture_mode
 from keptwell.capture.private import prune, write_private
 from keptwell.capture.spool import Entry, Spool
 from keptwell.capture.withheld import Withheld, place_of
 from keptwell.settings import Settings
 
-KEEP_SECONDS = 30 * 86_400
 LAST_WRITE_SECONDS = 5
 """How long after its transcript's last row a session that was cut off may still have written a file."""
 FLUSH_SECONDS = 60
@@ -31,15 +32,17 @@ class OpenSessions:
 
     def note(self, entry: Entry, *, working: bool) -> None:
         """With `working`, the note's own time is when the agent set to work, until it is handed over."""
-        if entry.session and self._started_work(entry) is None:
+        if entry.session and not self._read(entry.session).get("working"):
             self._write(entry, working)
 
-    def hand_over(self, entry: Entry, *, goes_on: bool, final: bool) -> tuple[float, float] | None:
-        """The times between which the agent was at work, if its prompt was seen."""
-        since = self._started_work(entry)
+    def hand_over(self, entry: Entry, *, goes_on: bool) -> Entry:
+        """The entry, with what the prompt's hook knew: who wrote the prompt, and when the agent set to work."""
+        note = self._read(entry.session)
+        worked = (note["written"], time.time()) if note.get("working") else None
+        entry = replace(entry, worked=worked, scripted=bool(table(note.get("entry")).get("scripted")))
         if entry.session and not goes_on:
-            self._write(replace(entry, final=final), False)
-        return None if since is None else (since, time.time())
+            self._write(entry, False)
+        return entry
 
     def left_behind(self, cwd: str) -> list[Entry]:
         """An entry for each session of this folder's project whose transcript has rows that no hook handed over."""
@@ -49,32 +52,32 @@ class OpenSessions:
             with suppress(OSError, ValueError, LookupError, TypeError):
                 note = json.loads(file.read_bytes())
                 known = note["entry"]
-                grown = has_grown(self._spool, known["transcript"])
-                if known["final"] and not grown and file.stat().st_mtime < time.time() - FLUSH_SECONDS:
-                    file.unlink()
-                elif grown and note["place"] == place:
+                if note["place"] != place:
+                    continue
+                if has_grown(self._spool, known["transcript"]):
                     last = Path(known["transcript"]).stat().st_mtime
                     worked = (file.stat().st_mtime, last + LAST_WRITE_SECONDS) if note["working"] else None
                     entries.append((last, Entry(**known, worked=worked)))
+                elif known["final"] and file.stat().st_mtime < time.time() - FLUSH_SECONDS:
+                    file.unlink()
         return [entry for _, entry in sorted(entries, key=lambda each: each[0])]
 
     def holds(self, session: str) -> bool:
-        return (self._spool / "open" / digest(session)).exists()
+        return self._file(session).exists()
 
-    def _started_work(self, entry: Entry) -> float | None:
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            if json.loads(self._file(entry).read_bytes())["working"]:
-                return self._file(entry).stat().st_mtime
-        return None
+    def _read(self, session: str) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._file(session).read_bytes()), written=self._file(session).stat().st_mtime)
+        return {}
 
     def _write(self, entry: Entry, working: bool) -> None:
-        known = {name: getattr(entry, name) for name in ("client", "session", "cwd", "transcript", "final")}
+        known = {name: getattr(entry, name) for name in ("client", "session", "cwd", "transcript", "final", "scripted")}
         known |= {"workspace": self._settings.workspace, "off": capture_mode(self._settings, entry.cwd) == "off"}
         known["branch"] = Withheld(self._settings.home, entry.session, entry.cwd).branch(entry.branch)
         with suppress(OSError):
             self._settings.make_home()
             note = {"entry": known, "place": place_of(entry.cwd), "working": working}
-            write_private(self._file(entry), json.dumps(note), durable=False)
+            write_private(self._file(entry.session), json.dumps(note), durable=False)
 
-    def _file(self, entry: Entry) -> Path:
-        return self._spool / "open" / digest(entry.session)
+    def _file(self, session: str) -> Path:
+        return self._spool / "open" / digest(session)

@@ -49,6 +49,8 @@ class Entry:
     """The client keeps a transcript of the session, which then tells of the work in place of `events`."""
     starts: bool = False
     """The session is starting."""
+    scripted: bool = False
+    """Its prompts come from a script, which only the client's process showed."""
     branch: str = ""
     worked: tuple[float, float] | None = None
     """The times between which the agent was at work on the user's last prompt, by the file system's clock."""

@@ -21,8 +21,10 @@ GO_BETWEENS = frozenset(
 class ClientProcess:
     def __init__(self, home: Path, parent: int) -> None:
         """`parent` is the id of the parent process of a hook or a server."""
-        name = _identify(parent)
-        self._record = home / "run" / "sessions" / name if name else None
+        self._process, self._record = None, None
+        with suppress(psutil.Error):
+            self._process = process = _client_of(psutil.Process(parent))
+            self._record = home / "run" / "sessions" / f"{process.pid}-{round(process.create_time())}"  # ids are reused
 
     def session(self) -> str | None:
         return next(iter(self._read()), None)
@@ -40,6 +42,19 @@ class ClientProcess:
                 write_private(self._record, json.dumps(record), durable=False)
                 _forget_the_exited(self._record.parent)
 
+    def was_given(self, client: str, prompt: str) -> bool:
+        """Whether the client was started with its prompt, as by a script, where nothing else tells of that."""
+        try:
+            arguments = self._process.cmdline() if self._process and client in ("gemini", "qwen", "copilot") else []
+        except psutil.Error:
+            return False
+        options = {each.partition("=")[0] for each in arguments}
+        # Qwen Code takes a bare argument as its prompt too, and puts what is piped to it before that.
+        is_bare = client == "qwen" and any(
+            len(each.split()) > 1 and prompt.endswith(each.strip()) for each in arguments
+        )
+        return bool(options & {"-p", "--prompt"}) or (is_bare and not options & {"-i", "--prompt-interactive"})
+
     def _read(self) -> list[str]:
         """The latest session, and the first two folders."""
         with suppress(OSError, ValueError):
@@ -48,15 +63,10 @@ class ClientProcess:
         return []
 
 
-def _identify(pid: int) -> str | None:
-    """The client's process id with its start time, since ids are reused."""
-    try:
-        process = psutil.Process(pid)
-        while _is_go_between(process) and (parent := process.parent()):
-            process = parent
-        return f"{process.pid}-{round(process.create_time())}"
-    except psutil.Error:
-        return None
+def _client_of(process: psutil.Process) -> psutil.Process:
+    while _is_go_between(process) and (parent := process.parent()):
+        process = parent
+    return process
 
 
 def _is_go_between(process: psutil.Process) -> bool:

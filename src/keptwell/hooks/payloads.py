@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -137,8 +138,20 @@ def _prompt(row: Row, client: str, session: str) -> Message | None:
     key, text = digest(session, row.get("generation_id") or row.get("timestamp")), fields.prose(row.get("prompt"))
     if client in ("gemini", "qwen"):  # They add files and the start hook's context to it.
         return next((each for each in gemini.prompt(key, text, "", None) if isinstance(each, Message)), None)
-    via: Via = "script" if row.get("scripted") else "typed"
+    via: Via = (
+        "script" if row.get("scripted") or (client == "cline" and text and _cline_runs_alone(session)) else "typed"
+    )
     return Message(digest(key, "user", text), "user", text, via=via) if text else None
+
+
+def _cline_runs_alone(session: str) -> bool:
+    """Its plugins run in a hub that serves every session, and are not told. Its record of the session says."""
+    machine = Machine.here()
+    data = machine.path("$CLINE_DATA_DIR|data", machine.path(BY_NAME["cline"].editions[0].folder))
+    with suppress(OSError, ValueError):
+        record = fields.parse((data / "sessions" / session / f"{session}.json").read_text(encoding="utf-8"))
+        return table(record).get("interactive") is False
+    return False
 
 
 def _said(row: Row, kind: Kind, session: str, prompt: Message | None) -> list[Event]:

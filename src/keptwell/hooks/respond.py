@@ -55,8 +55,10 @@ def read(request: dict[str, Any]) -> Hook | None:
 
 def observe(settings: Settings, hook: Hook, parent: int) -> bool:
     """Do all that needs no store, and say whether something was left in the spool."""
+    scripted = False
     if hook.session and hook.kind in ("start", "prompt") and not hook.subagent:
-        ClientProcess(settings.home, parent).enter(hook.session, hook.cwd)
+        (process := ClientProcess(settings.home, parent)).enter(hook.session, hook.cwd)
+        scripted = process.was_given(hook.client, hook.prompt)
     shown = Shown(settings.home, hook.session)
     if _opens_context(hook) or (hook.compaction and hook.compaction not in shown.uids()):
         if hook.source != "resume":  # A resumed conversation still holds what it was given.
@@ -68,22 +70,22 @@ def observe(settings: Settings, hook: Hook, parent: int) -> bool:
         if hook.prompt:
             settings.make_home()
             Withheld(settings.home, hook.session, hook.cwd).hear(hook.prompt)
-        return _spool(settings, hook)
+        return _spool(settings, hook, scripted)
     except StoreError:
         if hook.wants_context:  # A full disk need not keep memories from the agent.
             return False
         raise
 
 
-def _spool(settings: Settings, hook: Hook) -> bool:
+def _spool(settings: Settings, hook: Hook, scripted: bool) -> bool:
     spool, checkout = Spool(settings), find_checkout(Path(hook.cwd))
     branch = checkout and checkout.branch()
     entry = Entry(client=hook.client, session=hook.session, cwd=hook.cwd, events=hook.events, branch=branch or "")
-    entry = replace(entry, logged=hook.logged)
+    entry = replace(entry, logged=hook.logged, scripted=scripted)
     whole, sessions, left = replace(entry, transcript=hook.transcript), OpenSessions(settings), []
     if hook.kind in ("stop", "compact", "end"):
-        worked = sessions.hand_over(whole, goes_on=hook.kind == "compact", final=hook.kind == "end")
-        entry = replace(whole, last_message=hook.last_message, final=hook.kind == "end", worked=worked)
+        ending = replace(whole, last_message=hook.last_message, final=hook.kind == "end")
+        entry = sessions.hand_over(ending, goes_on=hook.kind == "compact")
     elif _greets_the_user(hook):
         left = sessions.left_behind(hook.cwd)
         sessions.note(whole, working=False)

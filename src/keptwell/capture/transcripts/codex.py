@@ -118,8 +118,7 @@ class CodexParser(Parser):
         if not twin:
             # A fork writes the same items again under new times, so the time is only a stand-in for the turn.
             key = digest(digest(payload.get("turn_id") or row.get("timestamp"), item.get("id")), role, text)
-            scripted = role == "user" and self._header.scripted
-            yield Message(key, role, text, at, "script" if scripted else "typed", item.get("phase") == "commentary")
+            yield Message(key, role, text, at, narration=item.get("phase") == "commentary")
 
     def _response(self, item: Row, at: datetime | None) -> Iterator[Event]:
         key, tool = string(item.get("call_id")), item.get("name")

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
@@ -23,6 +25,14 @@ class ContinueParser(Parser):
         if "workspaceDirectory" not in row or "sessionId" not in row:
             return None
         return Header(string(row["sessionId"]), fields.folder(row["workspaceDirectory"]))
+
+    @staticmethod
+    def complete(file: Path, header: Header) -> Header:
+        """Nothing tells `cn -p` from the start of a conversation, so a lone prompt is taken for a script's."""
+        document = fields.parse(file.read_bytes().decode(errors="replace")) or {}
+        prompts = [row for row in ContinueParser.rows(document) if row.get("role") == "user"]
+        in_editor = string(document.get("workspaceDirectory")).startswith("file://")
+        return replace(header, scripted=len(prompts) == 1 and not in_editor)
 
     @staticmethod
     def rows(document: Row) -> list[Row]:

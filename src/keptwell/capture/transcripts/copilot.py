@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Steps, Summary, digest
@@ -11,6 +14,8 @@ from keptwell.capture.transcripts import tools
 
 EXIT_CODE = re.compile(r"<[^<>\n]{0,80}with exit code (-?\d+)>")
 RUNNING = re.compile(r"<command (?:with|started)\b")
+UNATTENDED = re.compile(rb'"type": ?"system\.message".{0,400}running in non-interactive mode')
+OPENING_BYTES = 1 << 20
 # The agent keeps its to-do list in a table, which it changes with SQL.
 SQL_TOKEN = re.compile(r"'(?:[^']|'')*'|\w+|[(),;]")
 CLOSING = re.compile(r"update todos set (?:(?!where ).)*status 'done'|delete from todos", re.IGNORECASE | re.DOTALL)
@@ -29,6 +34,13 @@ class CopilotParser(Parser):
         context = table(data.get("context"))
         branch, commit = string(context.get("branch")), string(context.get("headCommit"))
         return Header(string(data.get("sessionId")), fields.path(context.get("cwd")), branch, commit=commit)
+
+    @staticmethod
+    def complete(file: Path, header: Header) -> Header:
+        """Only its instructions to the model, which follow the first prompt, tell that nobody is there."""
+        with suppress(FileNotFoundError), file.open("rb") as opened:
+            return replace(header, scripted=bool(UNATTENDED.search(opened.read(OPENING_BYTES))))
+        return header
 
     def events(self, row: Row) -> Iterator[Event]:
         kind, data, at = string(row.get("type")), table(row.get("data")), fields.time(row.get("timestamp"))

@@ -54,7 +54,7 @@ class GeminiParser(Parser):
         return None
 
     @staticmethod
-    def locate(file: Path, header: Header) -> Header:
+    def complete(file: Path, header: Header) -> Header:
         """Complete a chat's header from where its file is: PROJECT/chats/FILE, or PROJECT/chats/SESSION/FILE."""
         if header.parent is not None:
             file, header = file.parent, replace(header, parent=file.parent.name)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeGuard, cast
 
 from keptwell.capture import fields
-from keptwell.capture.events import Call, Event, Injected, Message, Opened, Outcome, Steps, digest
+from keptwell.capture.events import Call, Event, Injected, Message, Opened, Outcome, Steps, as_scripted, digest
 from keptwell.capture.fields import Header, Parser, UnknownRow
 from keptwell.capture.transcripts import continue_dev, gemini
 from keptwell.capture.transcripts.claude import ClaudeParser
@@ -83,7 +83,7 @@ class Transcript:
                     break
         if not client:
             return None
-        header = FORMATS[client].locate(path, header)
+        header = FORMATS[client].complete(path, header)
         return cls(path, client, replace(header, session=header.session or path.stem))
 
     @property
@@ -128,7 +128,7 @@ class Transcript:
             return
         if isinstance(event, Call | Opened | Steps) and events and _may_be_reply(said := events[-1]):
             events[-1] = replace(said, narration=True)
-        events.append(event)
+        events.append(as_scripted(event) if self.header.scripted else event)
 
     def reaches(self, place: Place) -> bool:
         """Whether the file still holds what it held up to this place."""
