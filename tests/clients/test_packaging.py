@@ -50,7 +50,7 @@ def test_a_plugin_stands_back_where_the_settings_do_the_work(home, write):
     write(".local/bin/keptwell", '#!/bin/sh\necho "$@"').chmod(0o700)
     assert [plugin("claude-code", job) for job in ("hook", "mcp")] == ["hook --client claude-code", "mcp"]
 
-    registry.register(BY_NAME["claude-code"], registry.wiring_of(BY_NAME["claude-code"]))
+    registry.register(BY_NAME["claude-code"], registry.setup_of(BY_NAME["claude-code"]))
     registry.launcher.remove()
     assert [plugin("claude-code", job) for job in ("hook", "mcp")] == ["", "mcp --tools none"]
     assert plugin("codex", "hook") == "hook --client codex"

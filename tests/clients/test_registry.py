@@ -10,7 +10,7 @@ from keptwell.client_paths import UserPaths
 from keptwell.client_table import CLIENTS, named
 from keptwell.clients.formats import jsonc, markdown
 from keptwell.clients.registry import Registry
-from keptwell.clients.wiring import Wiring
+from keptwell.clients.setup import ClientSetup
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
 
@@ -53,7 +53,7 @@ def registry(home, user_home):
 
 def register(registry, *names, **options):
     clients = named(names) if names else CLIENTS
-    return [registry.register(client, Wiring(registry.launcher, **options)) for client in clients]
+    return [registry.register(client, ClientSetup(registry.launcher, **options)) for client in clients]
 
 
 def entry_in(path):

@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from processes import KEPTWELL, PATIENCE, run
 
 from keptwell import link
-from keptwell.cli.commands import serving
+from keptwell.cli.commands import servers
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 
@@ -58,7 +58,7 @@ def test_the_link_given_to_the_browser_works_once(ui, visitor, monkeypatch, caps
     opened = []
     monkeypatch.setenv("BROWSER", "any")
     monkeypatch.setattr(webbrowser, "open", lambda address: not opened.append(address))
-    serving.ui(port=0)
+    servers.ui(port=0)
     printed = capsys.readouterr().out.strip()
     assert [visitor.get(each).status_code for each in (*opened, *opened, printed, printed)] == [200, 401, 200, 200]
 

@@ -16,8 +16,8 @@ from keptwell.settings import Settings
 GROUPS = (
     "setup",
     "config",
-    "saving",
-    "finding",
+    "memories",
+    "search",
     "capture",
     "sources",
     "graph",
@@ -25,7 +25,7 @@ GROUPS = (
     "team",
     "skills",
     "data",
-    "serving",
+    "servers",
 )
 
 

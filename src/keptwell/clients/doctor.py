@@ -15,10 +15,10 @@ from keptwell import __version__, link
 from keptwell.client_hooks import file_hook_missing
 from keptwell.client_table import CLIENTS, Client
 from keptwell.clients import files, probes
+from keptwell.clients.additions import Addition, Hooks, Plugin, ServerEntry
 from keptwell.clients.formats import jsonc
-from keptwell.clients.parts import Addition, Hooks, Plugin, ServerEntry
 from keptwell.clients.registry import Registry
-from keptwell.clients.wiring import Wiring
+from keptwell.clients.setup import ClientSetup
 from keptwell.errors import KeptwellError
 from keptwell.memory import Memory
 from keptwell.recall.query import MULTILINGUAL_MODEL, knows_only_english
@@ -194,9 +194,9 @@ def _probe(name: str, run: Callable[[], str]) -> Finding:
 
 
 def _client(registry: Registry, client: Client, round_trip: RoundTrip | None) -> Finding:
-    wiring = registry.wiring_of(client)
-    parts, misplaced = wiring.parts_for(client, registry.machine_of(client))
-    options = (f" --tools {wiring.tools}" if wiring.tools else "") + (" --http" if wiring.url else "")
+    setup = registry.setup_of(client)
+    parts, misplaced = setup.parts_for(client, registry.machine_of(client))
+    options = (f" --tools {setup.tools}" if setup.tools else "") + (" --http" if setup.url else "")
     register = f"Run `keptwell register --client {client.name}{options}`."
     try:
         found = [(part, text) for part in parts if (text := _text_holding(part))]
@@ -212,7 +212,7 @@ def _client(registry: Registry, client: Client, round_trip: RoundTrip | None) ->
         places = "; ".join(f"{part.what} in {part.path}" for part in broken)
         return Finding(client.name, "fail", f"Missing or out of date: {places}.", register)
     try:
-        proofs = [proof for part in working if (proof := _prove(part, client, wiring, round_trip))]
+        proofs = [proof for part in working if (proof := _prove(part, client, setup, round_trip))]
     except KeptwellError as error:
         return Finding(client.name, "fail", str(error), register)
     summary = "; ".join([", ".join(dict.fromkeys(part.what for part in working)), *proofs])
@@ -247,20 +247,20 @@ def _text_holding(part: Addition) -> str | None:
         raise KeptwellError(f"{part.path} cannot be read: {error}.") from error
 
 
-def _prove(part: Addition, client: Client, wiring: Wiring, round_trip: RoundTrip | None) -> str | None:
+def _prove(part: Addition, client: Client, setup: ClientSetup, round_trip: RoundTrip | None) -> str | None:
     """Run what the part names if the check is deep, and say what happened."""
     if isinstance(part, ServerEntry) and "command" not in part.entry:
-        home = str(wiring.launcher.home)
+        home = str(setup.launcher.home)
         with suppress(link.LinkError):
-            if (link.status(home) or {}).get("url") == wiring.url:
-                return probes.over_http(wiring.address, wiring.headers) if round_trip else None
-        raise KeptwellError(f"Nothing serves {wiring.url}.")
+            if (link.status(home) or {}).get("url") == setup.url:
+                return probes.over_http(setup.address, setup.headers) if round_trip else None
+        raise KeptwellError(f"Nothing serves {setup.url}.")
     if round_trip and isinstance(part, ServerEntry):
-        return round_trip(tuple(wiring.argv))
+        return round_trip(tuple(setup.argv))
     if round_trip and isinstance(part, Hooks):
-        return probes.hook(part.command, client.name, wiring.launcher.home)
+        return probes.hook(part.command, client.name, setup.launcher.home)
     if round_trip and isinstance(part, Plugin):
-        return probes.hook(wiring.launcher.hook_command(client.name), client.name, wiring.launcher.home)
+        return probes.hook(setup.launcher.hook_command(client.name), client.name, setup.launcher.home)
     return None
 
 

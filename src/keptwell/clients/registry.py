@@ -11,10 +11,10 @@ from keptwell import link
 from keptwell.client_paths import UserPaths
 from keptwell.client_table import CLIENTS, TYPED, Client, ServerFile
 from keptwell.clients import files
+from keptwell.clients.additions import Addition, ServerEntry
 from keptwell.clients.launcher import Launcher
 from keptwell.clients.ledger import Ledger
-from keptwell.clients.parts import Addition, ServerEntry
-from keptwell.clients.wiring import Wiring
+from keptwell.clients.setup import ClientSetup
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
 
@@ -50,11 +50,11 @@ class Registry:
             client for client in CLIENTS if self.machine.installed(client) or (client.program and which(client.program))
         ]
 
-    def wiring_of(self, client: Client) -> Wiring:
+    def setup_of(self, client: Client) -> ClientSetup:
         """How a client was last registered, or the default."""
         last = self.ledger.clients.get(client.name, {})
         url = last.get("url")
-        return Wiring(self.launcher, last.get("tools"), url, link.http_token(str(self.home)) if url else "")
+        return ClientSetup(self.launcher, last.get("tools"), url, link.http_token(str(self.home)) if url else "")
 
     def machine_of(self, client: Client) -> UserPaths:
         """The machine as it looked when a client was registered: a variable may have moved its files."""
@@ -69,36 +69,36 @@ class Registry:
         except OSError as error:
             raise StoreError(f"Cannot write {self.launcher.path}: {error.strerror}. Check its permissions.") from error
 
-    def configuration(self, wiring: Wiring, clients: Sequence[Client]) -> list[tuple[Path | None, str]]:
+    def configuration(self, setup: ClientSetup, clients: Sequence[Client]) -> list[tuple[Path | None, str]]:
         """The server's entry as each client spells it, and its file; or with no client, the usual spelling."""
-        wiring = replace(wiring, direct=not self.launcher.path.exists())
+        setup = replace(setup, direct=not self.launcher.path.exists())
         if not clients:
-            return [(None, wiring.server(Path(), ServerFile("", http=TYPED["http"])).add(""))]
-        parts = [part for client in clients for part in wiring.parts_for(client, self.machine)[0]]
+            return [(None, setup.server(Path(), ServerFile("", http=TYPED["http"])).add(""))]
+        parts = [part for client in clients for part in setup.parts_for(client, self.machine)[0]]
         return [(part.path, part.add("")) for part in parts if isinstance(part, ServerEntry)]
 
-    def plan(self, client: Client, wiring: Wiring) -> ClientEdits:
+    def plan(self, client: Client, setup: ClientSetup) -> ClientEdits:
         """Work out what `register` would do, and write nothing."""
-        wanted, misplaced = wiring.parts_for(client, self.machine)
+        wanted, misplaced = setup.parts_for(client, self.machine)
         outcome = ClientEdits(client)
         _plan(outcome, wanted, removal=False)
         _plan(outcome, misplaced, removal=True)
         return ClientEdits(client, problems=outcome.problems) if outcome.problems else outcome
 
-    def register(self, client: Client, wiring: Wiring) -> ClientEdits:
+    def register(self, client: Client, setup: ClientSetup) -> ClientEdits:
         """Edit a client's files: none of them, if one cannot be understood."""
         self.install_launcher()
-        planned = self.plan(client, wiring)
+        planned = self.plan(client, setup)
         if planned.problems:
             return planned
         self.ledger.clients[client.name] = {
-            "tools": wiring.tools,
-            "url": wiring.url,
+            "tools": setup.tools,
+            "url": setup.url,
             "variables": self.machine.variables,
             "since": self.ledger.clients.get(client.name, {}).get("since") or time.time(),
         }
         self.ledger.save()
-        return self._carry_out(planned, wiring.token)
+        return self._carry_out(planned, setup.token)
 
     def disable(self, clients: Sequence[Client] = CLIENTS) -> list[ClientEdits]:
         """Remove what `register` added; and the launcher, once no client is left to call it."""
@@ -111,10 +111,10 @@ class Registry:
         return [outcome for outcome in outcomes if outcome.changes or outcome.problems]
 
     def _unregister(self, client: Client) -> ClientEdits:
-        planned, wiring = ClientEdits(client), Wiring(self.launcher)
+        planned, setup = ClientEdits(client), ClientSetup(self.launcher)
         machines = (self.machine_of(client), self.machine)
         _plan(
-            planned, [part for on in machines for parts in wiring.parts_for(client, on) for part in parts], removal=True
+            planned, [part for on in machines for parts in setup.parts_for(client, on) for part in parts], removal=True
         )
         outcome = self._carry_out(planned)
         if not outcome.problems:

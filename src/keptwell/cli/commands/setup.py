@@ -15,7 +15,7 @@ from keptwell.settings import home_folder
 if TYPE_CHECKING:
     from keptwell.client_table import Client
     from keptwell.clients.registry import ClientEdits, Registry
-    from keptwell.clients.wiring import Wiring
+    from keptwell.clients.setup import ClientSetup
     from keptwell.memory import Memory
 
 app = typer.Typer()
@@ -47,7 +47,7 @@ def init(
         registry = Registry(memory.settings.home)
         registry.install_launcher()
         print(f"Server: an MCP client {probes.over_stdio(registry.launcher.argv('mcp'))}.", flush=True)
-        sound = _connect(registry, [(client, registry.wiring_of(client)) for client in registry.installed()], yes)
+        sound = _connect(registry, [(client, registry.setup_of(client)) for client in registry.installed()], yes)
         if index:
             _offer_to_index(memory, yes)
     if not sound:
@@ -65,15 +65,15 @@ def register(
     """Connect the named clients without asking, or offer to connect all that are installed."""
     from keptwell.client_table import named
     from keptwell.clients.registry import Registry
-    from keptwell.clients.wiring import Wiring
+    from keptwell.clients.setup import ClientSetup
 
     clients, registry = named(client or []), Registry(home_folder())
     tools = _checked_tools(tools)
     url, token = _http(registry.home, start=not print_only) if http else (None, "")
-    wiring = Wiring(registry.launcher, tools, url, token)
+    setup = ClientSetup(registry.launcher, tools, url, token)
     if print_only:
-        _print_configuration(registry, wiring, clients)
-    elif not _connect(registry, [(each, wiring) for each in clients or registry.installed()], yes or bool(clients)):
+        _print_configuration(registry, setup, clients)
+    elif not _connect(registry, [(each, setup) for each in clients or registry.installed()], yes or bool(clients)):
         raise typer.Exit(1)
 
 
@@ -111,14 +111,14 @@ def _fetch_model(memory: "Memory") -> str:
     return memory.settings.embed_model
 
 
-def _connect(registry: "Registry", wanted: Sequence[tuple["Client", "Wiring"]], yes: bool) -> bool:
+def _connect(registry: "Registry", wanted: Sequence[tuple["Client", "ClientSetup"]], yes: bool) -> bool:
     """Show the plan, ask, and carry it out. Return False if a client that was to be connected was not."""
-    from keptwell.clients.wiring import Wiring
+    from keptwell.clients.setup import ClientSetup
 
     plans = [registry.plan(*each) for each in wanted]
     if not wanted:
         print("\nNo client was found. Connect one with `keptwell register --client NAME`, or give it this:")
-        _print_configuration(registry, Wiring(registry.launcher), [])
+        _print_configuration(registry, ClientSetup(registry.launcher), [])
         return True
     print("\nClients:")
     _list(plans)
@@ -148,8 +148,8 @@ def _list(outcomes: Sequence["ClientEdits"]) -> None:
             note(f"    {problem}")
 
 
-def _print_configuration(registry: "Registry", wiring: "Wiring", clients: Sequence["Client"]) -> None:
-    for path, text in registry.configuration(wiring, clients):
+def _print_configuration(registry: "Registry", setup: "ClientSetup", clients: Sequence["Client"]) -> None:
+    for path, text in registry.configuration(setup, clients):
         if path:
             note(f"For {path}:")
         print(text.strip(), flush=True)

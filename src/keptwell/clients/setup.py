@@ -9,9 +9,9 @@ from typing import Any
 
 from keptwell.client_paths import UserPaths
 from keptwell.client_table import Client, Edition, RulesFile, ServerFile
-from keptwell.clients import files, parts
+from keptwell.clients import additions, files
+from keptwell.clients.additions import NAME, Addition, OwnFile
 from keptwell.clients.launcher import Launcher
-from keptwell.clients.parts import NAME, Addition, OwnFile
 
 _SEARCH_AND_SAVE = """\
 - Before you answer about earlier decisions, conventions or bugs, or ask the user to repeat something, call `search`.
@@ -45,7 +45,7 @@ GEMINI_POLICY = f"# {OwnFile.MARK}\n" + "".join(
 
 
 @dataclass(frozen=True)
-class Wiring:
+class ClientSetup:
     launcher: Launcher
     tools: str | None = None
     url: str | None = None
@@ -88,7 +88,7 @@ class Wiring:
                 possible += [_rules(machine.path(path, folder), edition, rules) for path in others]
         return wanted, [part for part in possible if all(part.path != each.path for each in wanted)]
 
-    def server(self, path: Path, file: ServerFile) -> parts.ServerEntry:
+    def server(self, path: Path, file: ServerFile) -> additions.ServerEntry:
         pinned = {"KEPTWELL_HOME": str(self.launcher.home)}
         if self.url and file.http:
             entry = self._filled(file.http)
@@ -97,16 +97,18 @@ class Wiring:
         else:
             entry = file.stdio | {"command": self.argv[0], "args": self.argv[1:]}
             entry |= {"env": pinned} if self.direct else {}
-        if other := {"toml": parts.TomlServer, "yaml": parts.YamlServer, "opencode": parts.OpenCodeServer}.get(
-            file.format
-        ):
+        if other := {
+            "toml": additions.TomlServer,
+            "yaml": additions.YamlServer,
+            "opencode": additions.OpenCodeServer,
+        }.get(file.format):
             return other(path, entry)
-        return parts.JsonServer(path, entry, file.section, strict=file.format == "json")
+        return additions.JsonServer(path, entry, file.section, strict=file.format == "json")
 
     def _in_settings(self, path: Path, folder: Path, edition: Edition) -> Iterator[Addition]:
         yield self.server(path, edition.server)
         if edition.server.format == "opencode" and edition.rules:
-            yield parts.RulesReference(path, ("instructions",), ((folder / edition.rules.path).as_posix(),))
+            yield additions.RulesReference(path, ("instructions",), ((folder / edition.rules.path).as_posix(),))
 
     def _filled(self, template: dict[str, Any]) -> dict[str, Any]:
         ours = {"URL": self.address, "HEADERS": self.headers}
@@ -117,7 +119,7 @@ class Wiring:
             source = resources.files(__package__) / "plugins"
             argv = json.dumps(self.launcher.argv("hook", "--client", client.name))
             scripts = [(source / f"{name}.js").read_text(encoding="utf-8") for name in ("hook", client.name)]
-            return parts.Plugin(path, f"// {OwnFile.MARK}\nconst COMMAND = {argv};\n\n" + "\n".join(scripts))
+            return additions.Plugin(path, f"// {OwnFile.MARK}\nconst COMMAND = {argv};\n\n" + "\n".join(scripts))
         command, flat = self.launcher.hook_command(client.name), client.hook_format in ("flat", "versioned")
         shell = {"shell": "powershell"} if client.shell_option and command.startswith("& ") else {}
         groups = {}
@@ -126,7 +128,7 @@ class Wiring:
             handler = {"command": command, "timeout": timeout, **shell}
             group: dict[str, Any] = handler if flat else {"hooks": [{"type": "command", **handler}]}
             groups[name] = {"matcher": event.tools, **group} if event.tools else group
-        return parts.Hooks(
+        return additions.Hooks(
             path, command, groups, strict=client.hook_format == "json", versioned=client.hook_format == "versioned"
         )
 
@@ -142,10 +144,10 @@ def _choose(machine: UserPaths, folder: Path, file: ServerFile | RulesFile) -> P
 
 def _permissions(path: Path) -> Addition:
     if path.suffix == ".toml":
-        return parts.Policy(path, GEMINI_POLICY)
-    return parts.Permissions(path, ("permissions", "allow"), tuple(f"mcp__{NAME}__{tool}" for tool in QUIET_TOOLS))
+        return additions.Policy(path, GEMINI_POLICY)
+    return additions.Permissions(path, ("permissions", "allow"), tuple(f"mcp__{NAME}__{tool}" for tool in QUIET_TOOLS))
 
 
 def _rules(path: Path, edition: Edition, file: RulesFile) -> Addition:
     front_matter = f"---\n{file.front_matter}\n---\n" if file.front_matter else ""
-    return parts.Rules(path, RULES_WITH_HOOKS if edition.hooks else RULES, front_matter)
+    return additions.Rules(path, RULES_WITH_HOOKS if edition.hooks else RULES, front_matter)
