@@ -92,7 +92,7 @@ def test_continue_is_watched_only_from_when_it_is_connected(memory, repo, home, 
 
     assert save("before-keptwell", -60) == []
     registry = Registry(home)
-    registry.register(BY_NAME["continue"], registry.wiring_of(BY_NAME["continue"]))
+    registry.register(BY_NAME["continue"], registry.setup_of(BY_NAME["continue"]))
     assert save("while-connected", 1) == save("while-connected", 2) == ["while-connected"]
     registry.disable()
     assert save("after-keptwell", 3) == ["while-connected"]

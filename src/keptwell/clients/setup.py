@@ -42,6 +42,7 @@ QUIET_TOOLS = (
 GEMINI_POLICY = f"# {OwnFile.MARK}\n" + "".join(
     f'\n[[rule]]\nmcpName = "{NAME}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 0\n' for tool in QUIET_TOOLS
 )
+_OTHER_FORMATS = {"toml": additions.TomlServer, "yaml": additions.YamlServer, "opencode": additions.OpenCodeServer}
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,7 @@ class ClientSetup:
         else:
             entry = file.stdio | {"command": self.argv[0], "args": self.argv[1:]}
             entry |= {"env": pinned} if self.direct else {}
-        if other := {
-            "toml": additions.TomlServer,
-            "yaml": additions.YamlServer,
-            "opencode": additions.OpenCodeServer,
-        }.get(file.format):
+        if other := _OTHER_FORMATS.get(file.format):
             return other(path, entry)
         return additions.JsonServer(path, entry, file.section, strict=file.format == "json")
 
