@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from keptwell import client_table
+from keptwell import client_paths
 from keptwell.capture import commits, pipeline
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline, commit_uid
@@ -103,7 +103,7 @@ def from_git(context: Context, progress: Progress) -> Backfilled:
 
 def _files(path: Path | None) -> list[Path]:
     if path is None:
-        return client_table.transcript_files()
+        return client_paths.transcript_files()
     found = [file for pattern in TRANSCRIPT_PATTERNS for file in path.rglob(pattern)] if path.is_dir() else [path]
     return sorted(file for file in found if file.is_file())
 
@@ -147,7 +147,7 @@ def _take(context: Context, transcript: Transcript, report: Backfilled, *, idle:
 def _made_in_sessions(context: Context) -> set[object]:
     """The commits that sessions' episodes tell of: by hash, and by subject and day in case they were rebased."""
     made: set[object] = set()
-    where = replace(context.here(origins=("assistant",)), projects=(context.project.uid,), sessions=())
+    where = context.only_here(origins=("assistant",))
     for offset in itertools.count(0, COMMITS_AT_ONCE):
         if not (page := episodes.newest(context.db, where, COMMITS_AT_ONCE, offset)):
             break

@@ -3,10 +3,11 @@
 An event's `key` is the same each time it is read, which is what makes capture repeatable.
 """
 
-import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
+
+from keptwell.text import digest as hashing
 
 Role = Literal["user", "assistant"]
 Via = Literal["typed", "script", "command", "dialog", "refusal", "plan"]
@@ -103,5 +104,4 @@ def as_scripted(event: Event) -> Event:
 
 
 def digest(*parts: object) -> str:
-    joined = "\0".join(map(str, parts))
-    return hashlib.blake2b(joined.encode(errors="replace"), digest_size=16).hexdigest()
+    return hashing.digest("\0".join(map(str, parts)), 16)

@@ -6,7 +6,8 @@ from dataclasses import replace
 from keptwell.capture.private import write_private
 from keptwell.capture.spool import Entry, Spool
 from keptwell.capture.transcripts.reader import Transcript
-from keptwell.client_table import CLIENTS, Client, registration, transcript_files
+from keptwell.client_paths import registration, transcript_files
+from keptwell.client_table import CLIENTS, Client
 from keptwell.scope.checkout import find_checkout
 from keptwell.settings import Settings
 

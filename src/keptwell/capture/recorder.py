@@ -74,6 +74,8 @@ class Recorder:
         self._recorded: list[str] = []
         """The uids of the requests of the episode that is going on, and of those in `_changes`."""
         self._calls: dict[str, list[Call]] = {}
+        self._remarks: list[str] = []
+        """The agent's since its last reply. Only the last that says something is shown, so they wait unread."""
         self._title = ""
         self._awaits_opening, self._opening = False, ""
 
@@ -142,11 +144,14 @@ class Recorder:
         if message.via in ("dialog", "refusal"):
             work.add_keywords(text, 30)
         elif message.role == "assistant" and message.narration:
-            work.progress, work.unfinished = prose.summary(text, REMARK_CHARS) or work.progress, True
+            self._remarks.append(text)
+            work.unfinished = True
         elif message.role == "assistant":
+            self._remarks.clear()
             _add_reply(work, text)
 
     def _request(self, message: Message, turn: StoredTurn) -> None:
+        self._show_last_remark()
         work, is_command = self._work, message.via == "command"
         if work and turn.uid == work.reader.request:  # the same rows again, as when the file was rewritten
             self._repeated = False
@@ -216,7 +221,14 @@ class Recorder:
             work.plan, self._changed = prose.summary(text, SUMMARY_CHARS), True
             work.add_keywords(text, 200)
         elif not self._withheld.in_pause(since, until):  # A recap may tell of what was done in a pause.
+            self._remarks.clear()
             work.progress, self._changed = prose.summary(text, 2 * REMARK_CHARS), True
+
+    def _show_last_remark(self) -> None:
+        summaries = (prose.summary(text, REMARK_CHARS) for text in reversed(self._remarks))
+        if self._work:
+            self._work.progress = next(filter(None, summaries), self._work.progress)
+        self._remarks.clear()
 
     def _current(self, at: datetime | None, request: str = "") -> Work:
         """The episode that is going on, which is about to change."""
@@ -231,6 +243,7 @@ class Recorder:
         """Put the episode among the changes as it stands, if there is enough of it."""
         if not (work := self._work):
             return
+        self._show_last_remark()
         if self._title and not work.title and work.reader.opens_session:
             work.title, self._changed = self._title, True
         if self._changed and work.reader.worked and (work.asked or work.reply or work.edits):

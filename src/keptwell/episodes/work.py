@@ -142,11 +142,11 @@ class Work:
     def add_keywords(self, text: str, most: int) -> None:
         words = self.keywords.split()
         counts, limit = Counter(words), min(len(words) + most, MOST_KEYWORDS)
-        for word in _WORD.findall(_NO_WORDS.sub(" ", text[: most * 40])) if len(words) < limit else ():
+        for word in _WORD.findall(_NO_WORDS.sub(" ", text[: most * 40])):
             if len(words) >= limit:
                 break
-            if counts[word] < _REPEATS and 1 < len(word) <= 60 and word.lower() not in STOP_WORDS:
-                counts[word] += 1
+            if word.lower() not in STOP_WORDS and (seen := counts.get(word, 0)) < _REPEATS and 1 < len(word) <= 60:
+                counts[word] = seen + 1
                 words.append(word)
         self.keywords = " ".join(words)
 

@@ -10,7 +10,8 @@ from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, Via, digest
 from keptwell.capture.fields import Row, string, table
 from keptwell.capture.transcripts import claude, copilot, gemini, tools
-from keptwell.client_table import BY_NAME, Kind, Machine
+from keptwell.client_paths import UserPaths
+from keptwell.client_table import BY_NAME, Kind
 from keptwell.text.clean import clean, shorten
 
 
@@ -123,7 +124,7 @@ def _is_no_news(row: Row, client: str, kind: Kind) -> bool:
 def _transcript(row: Row, client: str, session: str) -> str:
     path = fields.path(row.get("transcript_path")) if BY_NAME[client].transcripts else ""
     if client == "copilot" and not path and re.fullmatch(r"[\w-]+", session):  # Only some of its payloads name it.
-        machine, entry = Machine.here(), BY_NAME[client]
+        machine, entry = UserPaths.here(), BY_NAME[client]
         return str(machine.path(entry.editions[0].folder) / entry.transcripts[0].replace("*", session))
     # The others may name a file that they have yet to write.
     return "" if client == "gemini" and not Path(path).is_file() else path
@@ -146,7 +147,7 @@ def _prompt(row: Row, client: str, session: str) -> Message | None:
 
 def _cline_runs_alone(session: str) -> bool:
     """Its plugins run in a hub that serves every session, and are not told. Its record of the session says."""
-    machine = Machine.here()
+    machine = UserPaths.here()
     data = machine.path("$CLINE_DATA_DIR|data", machine.path(BY_NAME["cline"].editions[0].folder))
     with suppress(OSError, ValueError):
         record = fields.parse((data / "sessions" / session / f"{session}.json").read_text(encoding="utf-8"))

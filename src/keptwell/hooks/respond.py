@@ -12,7 +12,8 @@ from keptwell.capture.events import digest
 from keptwell.capture.open_sessions import OpenSessions
 from keptwell.capture.spool import Entry, Spool
 from keptwell.capture.withheld import Withheld, pause_in
-from keptwell.client_table import BY_NAME, lacks_file_hook
+from keptwell.client_hooks import lacks_file_hook
+from keptwell.client_table import BY_NAME
 from keptwell.errors import KeptwellError, StoreError
 from keptwell.hooks import payloads
 from keptwell.hooks.client_process import ClientProcess

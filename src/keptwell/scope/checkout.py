@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from keptwell import git
@@ -61,12 +62,10 @@ class Checkout:
 
 def find_checkout(folder: Path) -> Checkout | None:
     """The checkout that holds a folder. A repository of dotfiles in the home folder is not one."""
-    home = Path.home().resolve()
-    for top in (folder, *folder.parents):
-        if top == home:
-            break
-        if checkout := _checkout_at(top):
-            return checkout
+    for top in chain([folder], folder.parents):
+        if os.path.exists(f"{top}/.git") and (checkout := _checkout_at(top)):  # noqa: PTH110
+            home = Path.home().resolve()
+            return None if folder.is_relative_to(home) and home.is_relative_to(top) else checkout
     return None
 
 

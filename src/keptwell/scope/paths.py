@@ -29,7 +29,7 @@ def project_path(top: Path, cwd: Path, path: str) -> str | None:
         return None
     # A worktree that has been removed can only be told by the conversation's own folder.
     roots = [top] if cwd.is_relative_to(top) else [cwd, top]
-    if theirs and (ours := find_checkout(top)) and theirs.common == ours.common:
+    if theirs and (theirs.top == top or ((ours := find_checkout(top)) and theirs.common == ours.common)):
         roots = [theirs.top]
     if not (root := next((each for each in roots if file.is_relative_to(each) and file != each), None)):
         return None

@@ -42,7 +42,7 @@ def index_terms(text: str) -> list[str]:
     """Every term of a stored text, in order and with repeats. A text of stop words alone keeps them."""
     # No term spans a space, and most of what stands between spaces has been seen before.
     pieces = (text if text.isascii() else unicodedata.normalize("NFKC", text)).split()
-    found = (_piece_terms(each) if len(each) <= _LONGEST else _terms(each, single_characters=True) for each in pieces)
+    found = [_piece_terms(each) if len(each) <= _LONGEST else _terms(each, single_characters=True) for each in pieces]
     return list(chain.from_iterable(found)) or _terms(text, keep_stop_words=True)
 
 

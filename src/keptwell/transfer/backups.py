@@ -1,6 +1,5 @@
 """Backups: a copy of the file on SQLite, and on PostgreSQL an export. And what a purge does about them and exports."""
 
-import hashlib
 import json
 import os
 import secrets
@@ -19,6 +18,7 @@ from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.store.tables import BY_RECORD
 from keptwell.text.blanking import blank_values
 from keptwell.text.clean import clean
+from keptwell.text.digest import digest
 from keptwell.text.times import now
 from keptwell.transfer import exporting
 from keptwell.transfer.lines import Entry, entries, line_of, replacing
@@ -47,8 +47,10 @@ def note_export(home: Path, path: Path) -> None:
     """Remember a file that holds the store's memories as of now, so that a purge can name it."""
     with suppress(OSError):
         (home / "exports").mkdir(mode=0o700, exist_ok=True)
-        name = hashlib.blake2b(os.fsencode(path), digest_size=12).hexdigest()
-        atomic.write(home / "exports" / name, json.dumps({"path": str(path), "at": now().isoformat()}).encode())
+        atomic.write(
+            home / "exports" / digest(os.fsencode(path)),
+            json.dumps({"path": str(path), "at": now().isoformat()}).encode(),
+        )
 
 
 def erase(home: Path, doomed: Sequence[Record], erased: Erased) -> list[str]:

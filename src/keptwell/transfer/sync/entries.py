@@ -5,7 +5,6 @@ does not depend on the order in which entries are read, or on how often. A chang
 that of the value it replaces if that is greater, so a wrong clock cannot undo what was done in the knowledge of it.
 """
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -21,6 +20,7 @@ from keptwell.store.sqlite import replica
 from keptwell.store.sqlite.replica import COLUMNS, KEYS, PARTS, Item, Row
 from keptwell.store.tables import Column
 from keptwell.text.blanking import blank_values
+from keptwell.text.digest import digest
 from keptwell.text.redact import REDACTED, redact
 from keptwell.text.times import now_micros
 from keptwell.transfer.fields import stored, written
@@ -122,7 +122,7 @@ def _first_clocks(row: Row) -> list[int]:
 
 
 def _digest(values: object) -> str:
-    return hashlib.blake2b(repr(values).encode(), digest_size=6).hexdigest()
+    return digest(repr(values), 6)
 
 
 def encode(item: Item, row: Row | None) -> str:

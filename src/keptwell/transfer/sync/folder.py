@@ -13,10 +13,12 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from keptwell import atomic, limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.text.clean import clean
+from keptwell.text.digest import digest
 from keptwell.text.times import now, now_micros
 
 FORMAT = 1
@@ -63,7 +65,7 @@ class Folder:
         """Add a file of these JSON texts, and return its name and state."""
         body = f'{{"at":{now_micros()},"entries":[\n' + ",\n".join(entries) + "\n]}\n"
         data = gzip.compress(body.encode(), 6, mtime=0)
-        salt = hashlib.blake2b(self.machine.encode(), digest_size=16).hexdigest() if self._secret else "plain"
+        salt = digest(self.machine, 16) if self._secret else "plain"
         header = f"keptwell-sync {FORMAT} {salt}\n".encode()
         if self._secret:
             nonce = os.urandom(_NONCE)
@@ -128,8 +130,6 @@ def machine_of(name: str) -> str:
 
 def secret_of(passphrase: str) -> str:
     """What is kept in the home folder, so that the passphrase itself is not."""
-    from unicodedata import normalize
-
     return hashlib.blake2b(normalize("NFKC", clean(passphrase)).encode(), person=b"keptwell-sync").hexdigest()
 
 
