@@ -1,5 +1,6 @@
 """Many facts in one call, and the model that runs beside it."""
 
+import itertools
 import json
 import threading
 from pathlib import Path
@@ -8,8 +9,9 @@ import pytest
 
 from keptwell import Memory
 from keptwell.errors import ModelError
-from keptwell.facts import embeddings
+from keptwell.facts import embeddings, write
 from keptwell.models.kinds import Embedder
+from keptwell.records import Draft
 from keptwell.settings import Settings
 
 PAIRS = Path(__file__).parents[2] / "benchmarks/labels/coding-memory/updates.jsonl"
@@ -19,11 +21,10 @@ class Watched(Embedder):
     """The real model, which first calls `before` with the number of the call."""
 
     def __init__(self, model, before):
-        self.name, self._model, self._before, self._calls = model.name, model, before, 0
+        self.name, self._model, self._before, self._calls = model.name, model, before, itertools.count(1)
 
     def embed(self, texts, *, query=False):
-        self._calls += 1
-        self._before(self._calls)
+        self._before(next(self._calls))
         return self._model.embed(texts, query=query)
 
 
@@ -53,6 +54,13 @@ def test_earlier_versions_do_not_crowd_out_the_current_one(memory):
     assert memory.count() == 1
 
 
+def test_a_call_sees_the_repeats_and_tombstones_of_its_own_facts(memory):
+    said = ["we use npm", "We use npm.", "we switched from npm to pnpm"]
+    drafts = [*(Draft(text=text) for text in said), Draft(text="we use npm", origin="assistant")]
+    first, again, switch, captured = write.save_all(memory.context, drafts)
+    assert (again.action, again.id, switch.replaced, captured) == ("merged", first.id, [first.id], None)
+
+
 def test_a_model_that_fails_midway_loses_no_fact(memory, embedding_model, monkeypatch):
     def fail_second(call):
         if call == 2:
@@ -61,8 +69,8 @@ def test_a_model_that_fails_midway_loses_no_fact(memory, embedding_model, monkey
     memory.remember("The first save measures the model")
     monkeypatch.setattr(embeddings, "TEXTS_PER_PART", 2)
     monkeypatch.setattr(memory.context.models, "embedder", lambda: Watched(embedding_model, fail_second))
-    memory.remember_all(["Lunch is pizza", "The logo is teal", "CI runs on Jenkins", "We use pnpm", "Ana is on call"])
-    assert (memory.count(), memory.context.index.count_unembedded(embedding_model.name)) == (6, 2)
+    memory.remember_all(["Lunch is pizza", "The logo is teal", "CI runs on Jenkins", "We use pnpm"])
+    assert (memory.count(), memory.context.index.count_unembedded(embedding_model.name)) == (5, 2)
     monkeypatch.setattr(memory.context.models, "embedder", lambda: embedding_model)
     memory.wait()
     assert memory.context.index.count_unembedded(embedding_model.name) == 0

@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from keptwell.store.engine import Vectors
+from keptwell.store.memories import Wording
 from keptwell.store.sqlite.matrix import cosines, quantise
 from keptwell.text import bm25
 
@@ -19,6 +20,8 @@ class BatchIndex:
     def __init__(self, most: int) -> None:
         self.ended: set[int] = set()
         """Those that a later fact of the call has ended."""
+        self.wordings: dict[int, Wording] = {}
+        """The facts that the call has read since it last changed one."""
         self._most = most
         self._lengths: dict[int, int] = {}
         self._total_length = 0

@@ -93,7 +93,7 @@ class Neighbours:
         if twin:  # a repeat does not undo what someone has kept or restored
             settled |= {twin.id, *conflicts.kept_with(db, twin.id), *conflicts.versions_joined(db, [twin.id])}
         ids = [each for each in dict.fromkeys([*nearest, *self._by_keyword, *self._from_batch]) if each not in settled]
-        found = [each for each in memories.wordings(db, ids) if comparable(context, draft, each)]
+        found = [each for each in self._wordings(ids) if comparable(context, draft, each)]
         earlier = [each for each in found if each.said_at <= self._said_at and not each.ended]
         # What was said later on another branch may still end this fact there, so those are not hidden.
         later = sorted((each for each in found if each.said_at > self._said_at), key=lambda each: each.valid_from)
@@ -103,6 +103,11 @@ class Neighbours:
         for each in later:
             verdicts += judge(each.text, [Candidate(each.id, draft.text, similarity.get(each.id))])
         return self._with_records(verdicts, {each.id for each in later}) if verdicts else []
+
+    def _wordings(self, ids: Sequence[int]) -> list[Wording]:
+        known = self._batch.wordings if self._batch else {}
+        known |= {each.id: each for each in memories.wordings(self._context.db, [i for i in ids if i not in known])}
+        return [known[each] for each in ids if each in known]
 
     def _by_meaning(self, model: str, vector: Vectors) -> tuple[list[int], dict[int, float]]:
         """The nearest, and the similarity of every neighbour on the default model's scale."""

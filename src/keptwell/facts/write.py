@@ -21,9 +21,11 @@ from keptwell.scope import branches, packages
 from keptwell.scope.branches import View
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, pods, versions
+from keptwell.store.memories import Wording
 from keptwell.store.pending import Where
 from keptwell.text.clean import clean
 from keptwell.text.personal import is_personal
+from keptwell.text.terms import fingerprint
 from keptwell.text.times import from_micros, now, to_micros
 
 if TYPE_CHECKING:
@@ -42,11 +44,12 @@ def save_all(context: Context, drafts: Sequence[Draft]) -> list[Saved | None]:
     prepared = [prepare(context, draft) for draft in drafts]
     if not prepared:
         return []
-    saving = _Saving(context, prepared)
+    embeddings = Embeddings(context, prepared)
     branches.view(context, [context.project.uid])  # git is asked before the store is locked
     with context.db.transaction(lock=f"{context.workspace}/{context.project.uid}"), context.index.searching():
         context.register(to_micros(prepared[0].at))
-        results = [saving.save(number, *pair) for number, pair in enumerate(zip(drafts, prepared, strict=True))]
+        saving = _Saving(context, prepared, embeddings)
+        results = [saving.save(number, given) for number, given in enumerate(drafts)]
         saving.store_vectors()
     branches.view(context, [context.project.uid])  # a fact that is backfilled may be of a branch that is merged
     return results
@@ -85,11 +88,13 @@ def append(context: Context, drafts: Sequence[Draft], *, redacted: bool = False)
 
 
 class _Saving:
-    """The facts of one call, on their way in."""
+    """The facts of one call, within its transaction. Most are plain additions, which change nothing that it holds."""
 
-    def __init__(self, context: Context, drafts: Sequence[Draft]) -> None:
-        self._context = context
-        self._embeddings = Embeddings(context, drafts)
+    def __init__(self, context: Context, drafts: Sequence[Draft], embeddings: Embeddings) -> None:
+        self._context, self._drafts, self._embeddings = context, drafts, embeddings
+        self._fingerprints = [fingerprint(draft.text) for draft in drafts]
+        self._seen = memories.fingerprints_seen(context.db, self._fingerprints, context.workspace, context.project.uid)
+        self._view = _view(context)
         self._vectors: dict[int, Vectors | None] = {}
         self._batch = None
         if len(drafts) > 1:
@@ -97,19 +102,24 @@ class _Saving:
 
             self._batch = BatchIndex(len(drafts))
 
-    def save(self, number: int, given: Draft, draft: Draft) -> Saved | None:
-        """`draft` is what `prepare` made of `given`."""
-        context, db, is_fact = self._context, self._context.db, draft.form == "fact"
+    def save(self, number: int, given: Draft) -> Saved | None:
+        """`given` is the draft as it was before `prepare`."""
+        context, db, draft = self._context, self._context.db, self._drafts[number]
 
         # Read, while the model runs.
-        if _stays_ended(context, draft):
-            return None
-        same = memories.same_words(db, draft.text, context.workspace, context.project.uid) if is_fact else []
-        twin = _twin(context, draft, same)
+        same: list[Record] = []
+        if self._fingerprints[number] in self._seen:
+            if _stays_ended(context, draft):
+                return None
+            if draft.form == "fact":
+                same = memories.same_words(db, draft.text, context.workspace, context.project.uid)
+        self._seen.add(self._fingerprints[number])
+        twin = _twin(context, draft, same, self._view)
         named = [_replaceable(context, each, draft) for each in draft.supersedes if not twin or each != twin.id]
+        if twin or named:  # looking them up may have brought one to this branch
+            self._read_again([])
         draft = _placed(context, draft, named)
-        view = branches.view(context, [context.project.uid], ask_git=False)
-        neighbours = Neighbours(context, draft, view, self._batch) if is_fact else None
+        neighbours = Neighbours(context, draft, self._view, self._batch) if draft.form == "fact" else None
         row = as_row(context, draft)
         if neighbours and not self._embeddings.is_ready(number):
             english.read(draft.text)  # the judge will find it read
@@ -134,7 +144,7 @@ class _Saving:
             link(context, record)
             if named:
                 versions.mark_edit(db, record.id, named[0].id)
-        rivals = _carry_out(context, draft, record, effects, view)
+        rivals = _carry_out(context, draft, record, effects, self._view)
         # Saying an earlier version again is a way to restore it.
         earlier = [each for each in same if each.superseded_by and each.ended != "forgotten"]
         if earlier and not effects.twin and draft.origin in TRUSTED and not named:
@@ -142,12 +152,9 @@ class _Saving:
             rivals += versions.flag_rivals(db, record.id)
 
         # Reply.
-        if twin or related or olds:
-            view = branches.view(context, [context.project.uid], ask_git=False)
+        if same or related or olds:
+            self._read_again([record.id, *(old.id for old in olds)])
             record = lifecycle.stored(context, record.id)
-            if self._batch:
-                touched = memories.wordings(db, [record.id, *(old.id for old in olds)])
-                self._batch.ended |= {each.id for each in touched if each.ended}
         return Saved(
             record.id,
             record.uid,
@@ -155,9 +162,9 @@ class _Saving:
             record.text,
             context.project.name,
             replaced=[old.id for old, _ in effects.ends],
-            conflicts=[each for each in dict.fromkeys(rivals) if not view.hides(each)],
+            conflicts=[each for each in dict.fromkeys(rivals) if not self._view.hides(each)],
             redacted=draft.text != clean(given.text).strip(),
-            current=view.show(record).current,
+            current=self._view.show(record).current,
         )
 
     def store_vectors(self) -> None:
@@ -169,15 +176,27 @@ class _Saving:
         if len(made) < len(self._vectors):
             vectors.embed_later(self._context)
 
+    def _read_again(self, ids: Sequence[int]) -> None:
+        """After more than an addition, in which these may have ended."""
+        self._view = _view(self._context)
+        if self._batch:
+            self._batch.wordings.clear()
+            self._batch.ended |= {each.id for each in memories.wordings(self._context.db, ids) if each.ended}
+
     def _add(self, row: dict[str, Any], vector: "Vectors | None") -> Record:
         record = memories.insert_one(self._context.store, row)
         self._vectors[record.id] = vector
         if self._batch and record.form == "fact":
+            self._batch.wordings[record.id] = Wording.of(record)
             self._batch.add(record.id, row["terms"].split(), vector)
         return record
 
 
 # Reading
+
+
+def _view(context: Context) -> View:
+    return branches.view(context, [context.project.uid], ask_git=False)
 
 
 def _stays_ended(context: Context, draft: Draft) -> bool:
@@ -191,12 +210,11 @@ def _stays_ended(context: Context, draft: Draft) -> bool:
     return False
 
 
-def _twin(context: Context, draft: Draft, same: Sequence[Record]) -> Record | None:
+def _twin(context: Context, draft: Draft, same: Sequence[Record], view: View) -> Record | None:
     """The current fact with the same words. One that does not hold on this branch is brought here."""
     twins = [each for each in same if each.current and comparable(context, draft, each)]
     if not twins:
         return None
-    view = branches.view(context, [context.project.uid], ask_git=False)
     overruled = packages.overruled(context, view.hides)
     # Correcting only the case or punctuation of a fact makes a new version of it.
     twins = [

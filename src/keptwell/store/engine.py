@@ -86,6 +86,9 @@ class Index(Protocol):
     def add(self, rows: Sequence[tuple[int, str]]) -> None:
         """Index the `terms` of rows just inserted, in their transaction."""
 
+    def erasing(self, rows: int) -> AbstractContextManager[None]:
+        """Within a transaction, about this many rows are deleted or reworded. Their terms are gone at the end."""
+
     def searching(self, *, wait: bool = False) -> AbstractContextManager[None]:
         """This thread's calls make one search, so what is saved meanwhile may be missed.
 

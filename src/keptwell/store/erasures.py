@@ -1,6 +1,5 @@
 """Erase purged words from stored documents, and from every later reading of their sources."""
 
-import hashlib
 import json
 import re
 import zlib
@@ -11,6 +10,7 @@ from itertools import islice
 from keptwell.store import documents
 from keptwell.store.engine import Database
 from keptwell.text.blanking import BLANK, Eraser
+from keptwell.text.digest import digest
 
 _FEW_CLUES = 8
 _WORD = re.compile(r"[^\W_]+")
@@ -51,8 +51,8 @@ def erase_again(db: Database, workspace: str, project: str, text: str) -> str:
     """Blank what was purged from a project's documents wherever a text says it, in any case and spacing."""
     by_opening: dict[int, list[tuple[int, str]]] = defaultdict(list)
     sql = "SELECT opening, words, digest FROM erasures WHERE workspace = ? AND project = ? ORDER BY words DESC"
-    for opening, count, digest in db.rows(sql, [workspace, project]):
-        by_opening[opening].append((count, digest))
+    for opening, count, hashed in db.rows(sql, [workspace, project]):
+        by_opening[opening].append((count, hashed))
     # A span that was purged around an earlier blank matches only once that blank is back.
     while by_opening and (blanked := _blanked(text, by_opening)) != text:
         text = blanked
@@ -62,9 +62,9 @@ def erase_again(db: Database, workspace: str, project: str, text: str) -> str:
 def _blanked(text: str, by_opening: dict[int, list[tuple[int, str]]]) -> str:
     pieces, done = [], 0
     for first in _WORD.finditer(text):
-        for count, digest in by_opening.get(_opening(first[0]), ()):
+        for count, hashed in by_opening.get(_opening(first[0]), ()):
             run = list(islice(_WORD.finditer(text, first.start()), count))
-            if first.start() >= done and _digest(word[0] for word in run) == digest:
+            if first.start() >= done and _digest(word[0] for word in run) == hashed:
                 pieces += [text[done : first.start()], _NOT_LINE_END.sub(BLANK, text[first.start() : run[-1].end()])]
                 done = run[-1].end()
     return "".join([*pieces, text[done:]])
@@ -76,4 +76,4 @@ def _opening(word: str) -> int:
 
 
 def _digest(words: Iterable[str]) -> str:
-    return hashlib.blake2b(" ".join(words).casefold().encode(), digest_size=12).hexdigest()
+    return digest(" ".join(words).casefold())

@@ -8,7 +8,7 @@ from keptwell.records import GLOBAL, Episode, Record
 from keptwell.store.engine import Database, Store
 from keptwell.store.filters import Filter
 from keptwell.text.terms import fingerprint, index_terms
-from keptwell.text.times import from_micros
+from keptwell.text.times import from_micros, to_micros
 
 _PLAIN = (
     *("id", "uid", "form", "text", "type", "confidence", "workspace", "project", "session", "agent", "origin"),
@@ -34,6 +34,11 @@ class Wording(NamedTuple):
     valid_from: int
     said_at: int
     ended: str | None
+
+    @classmethod
+    def of(cls, record: Record) -> "Wording":
+        times = to_micros(record.at), to_micros(record.said_at)
+        return cls(record.id, record.text, record.type, record.visibility, *times, record.ended)
 
 
 def select(db: Database, condition: str, params: Sequence[Any] = ()) -> list[Record]:
@@ -84,6 +89,13 @@ def same_words(db: Database, text: str, workspace: str, project: str) -> list[Re
     return [
         each for each in load(db, (row[0] for row in rows)) if (each.workspace, each.project) == (workspace, project)
     ]
+
+
+def fingerprints_seen(db: Database, fingerprints: Sequence[str], workspace: str, project: str) -> set[str]:
+    """Those that any fact has, or a tombstone of this project."""
+    sql = """SELECT fingerprint FROM memories WHERE form = 'fact' AND fingerprint IN ?
+        UNION SELECT fingerprint FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint IN ?"""
+    return {each for (each,) in db.rows(sql, [fingerprints, workspace, project, fingerprints])}
 
 
 def predecessors(db: Database, ids: Sequence[int]) -> list[Record]:

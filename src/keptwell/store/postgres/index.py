@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
-from keptwell.store.candidates import Candidate, load
-from keptwell.store.engine import Matches, Vectors
+from keptwell.store.candidates import load
+from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.store.postgres.keywords import Keywords
@@ -39,6 +39,9 @@ class PostgresIndex:
 
     def add(self, rows: Sequence[tuple[int, str]]) -> None:
         """PostgreSQL keeps the index on `terms` by itself."""
+
+    def erasing(self, rows: int) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         found = (mirror := self._copy()) and mirror.match(terms, where, limit)

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from keptwell.errors import KeptwellError
 from keptwell.records import FORMS
-from keptwell.store.candidates import COLUMNS, Candidate
-from keptwell.store.engine import Matches, Vectors
+from keptwell.store.candidates import COLUMNS
+from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.store.postgres.shelves import Model, Place, Row, Shelf
