@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from keptwell import limits, worker
 from keptwell.arguments import checks_arguments
 from keptwell.errors import Refused, StoreError
-from keptwell.facts import lifecycle, remember, review
+from keptwell.facts import lifecycle, remember, review, staleness
 from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
 from keptwell.facts.purge import Forgotten, reach
@@ -479,7 +479,7 @@ class Memory:
 
     def set_last_used(self, id: Id, at: Moment | None) -> None:
         """Have the time until the memory `id` is stale run from `at`. It does not count as a use in ranking."""
-        review.set_last_used(self.context, id, moment(at))
+        staleness.set_last_used(self.context, id, moment(at))
 
     def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Record]:
         """The current memories that pass the `filters`, newest first: `limit` of them, after the first `offset`."""
@@ -518,14 +518,14 @@ class Memory:
         """The `limit` memories nearest in meaning to the memory `id`, in any project of the workspace."""
         return similar.neighbors(self.context, self.get(id), checked_count(limit, "limit"))
 
-    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[review.Stale]:
+    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[staleness.Stale]:
         """Facts and notes that pass the `filters` and may be out of date: `limit` of them, after the first `offset`."""
         end = checked_count(offset, "offset", 0, _MOST_OFFSET) + checked_count(limit, "limit")
-        return review.stale(self.context, narrow(self.context, filters), end)[offset:]
+        return staleness.stale(self.context, narrow(self.context, filters), end)[offset:]
 
     def count_stale(self, **filters: Unpack[Narrowing]) -> int:
         """How many memories `stale` has in all for these `filters`."""
-        return review.count_stale(self.context, narrow(self.context, filters))
+        return staleness.count_stale(self.context, narrow(self.context, filters))
 
     def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Conflict]:
         """The open conflicts among facts that pass the `filters`: `limit` of them, after the first `offset`."""
