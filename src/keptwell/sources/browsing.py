@@ -1,17 +1,15 @@
 """Find stored documents, as the caller's checkout sees them."""
 
-import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.records import Record
 from keptwell.scope import places
 from keptwell.scope.context import Context
 from keptwell.scope.places import Scope
-from keptwell.sources.folders import checkout_of, place_of
+from keptwell.sources.folders import checkout_of, place_of, real_path
 from keptwell.sources.outcome import Failure
 from keptwell.store import checkouts, copies, documents
 from keptwell.store.documents import Document
@@ -60,8 +58,8 @@ def find(context: Context, source: str) -> Document:
     if document := documents.find(context.db, context.workspace, source):
         return document
     names = [source]
-    with suppress(OSError, ValueError, RuntimeError):
-        names.insert(0, place_of(context, Path(os.path.realpath(context.cwd / Path(source).expanduser())))[1])
+    with suppress(InvalidInput):
+        names.insert(0, place_of(context, real_path(context, source))[1])
     found = {each.uid: each for name in names for each in documents.named(context.db, context.workspace, name)}
 
     def distance(document: Document) -> tuple[bool, int]:

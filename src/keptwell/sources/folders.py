@@ -16,7 +16,7 @@ from keptwell.sources.readers import Empty, NotText
 from keptwell.sources.readers.formats import PACKED_READERS, known_lang
 from keptwell.store import checkouts
 from keptwell.store.checkouts import OUTSIDE, Checkout, covers
-from keptwell.text.clean import clean
+from keptwell.text.clean import checked_path, clean
 from keptwell.text.tags import lang_of
 from keptwell.text.times import from_micros
 
@@ -29,6 +29,11 @@ Progress = Callable[[str], None]
 def checkout_of(context: Context, folder: str | None = None) -> Checkout:
     folder = clean(context.project.folder or OUTSIDE) if folder is None else folder
     return Checkout(context.workspace, context.project.uid, context.db.owner, folder)
+
+
+def real_path(context: Context, given: str | os.PathLike[str]) -> Path:
+    """Where a path that the caller gave leads. `Path.resolve` would raise on a loop of links."""
+    return Path(os.path.realpath(context.cwd / checked_path(given, "path")))
 
 
 def place_of(context: Context, path: Path) -> tuple[Checkout, str]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keptwell.sources.git import run_git
+from keptwell import git
 from keptwell.text.decoding import NotText, decode
 
 if TYPE_CHECKING:
@@ -26,10 +27,11 @@ Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 def candidates(folder: Path) -> Iterator[str]:
     """Relative paths, with "/". Git answers where it can; a folder that it ignores whole is still listed."""
-    listing = run_git(folder, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
-    if not listing and run_git(folder, "rev-parse", "--git-dir") and not run_git(folder, "check-ignore", "."):
+    ask_git = partial(git.output, cwd=folder)
+    listing = os.fsdecode(ask_git("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"))
+    if not listing and ask_git("rev-parse", "--git-dir") and not ask_git("check-ignore", "."):
         return
-    entries = dict(map(_entry, listing.split("\0")[:-1])) if listing else {}
+    entries = dict(map(_entry, listing.split("\0")[:-1]))
     if entries.keys() <= {"./"}:
         yield from _scan(folder, "", ())
         return

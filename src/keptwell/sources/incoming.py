@@ -1,6 +1,5 @@
 """A document on its way in: read, redacted, tagged and cut into chunks, before any write begins."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, astuple, dataclass, field
@@ -17,6 +16,7 @@ from keptwell.store.documents import Channel, Document
 from keptwell.store.erasures import erase_again
 from keptwell.text.blanking import BLANK
 from keptwell.text.clean import shorten
+from keptwell.text.digest import digest
 from keptwell.text.redact import PRIVATE, REDACTED, left_out, redact
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, domain_of, kind_of, lang_of, layer_of
 from keptwell.text.times import now
@@ -39,9 +39,7 @@ class Source:
 
     def digest(self) -> str:
         data = self.content if isinstance(self.content, bytes) else self.content.encode(errors="replace")
-        hashed = hashlib.blake2b(repr((self.lang, *astuple(self.options))).encode(), digest_size=16)
-        hashed.update(data)
-        return hashed.hexdigest()
+        return digest(repr((self.lang, *astuple(self.options))).encode() + data, 16)
 
 
 class Incoming:
@@ -127,4 +125,4 @@ def _source_type(lang: str) -> str:
 
 
 def _hash(*parts: str) -> str:
-    return hashlib.blake2b("\0".join(parts).encode(), digest_size=8).hexdigest()
+    return digest("\0".join(parts), 8)

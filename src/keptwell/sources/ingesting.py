@@ -10,7 +10,7 @@ from keptwell.scope.context import Context
 from keptwell.sources import confinement, worktrees, writing
 from keptwell.sources.asking import index
 from keptwell.sources.files import check_size, is_secret
-from keptwell.sources.folders import Progress, Sync, checkout_of, place_of
+from keptwell.sources.folders import Progress, Sync, checkout_of, place_of, real_path
 from keptwell.sources.incoming import Source
 from keptwell.sources.outcome import Ingested, Options, naming
 from keptwell.sources.readers.formats import PACKED_READERS, known_lang
@@ -21,6 +21,8 @@ from keptwell.text.clean import checked_name, clean
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang
 
+_MISSING = "there is no such file or folder; check the path"
+
 
 def resolved(context: Context, given: object, *, confined: bool = False) -> Path:
     """The real path, once it is known to exist, to be no secret and, if `confined`, to be in a permitted folder."""
@@ -28,16 +30,15 @@ def resolved(context: Context, given: object, *, confined: bool = False) -> Path
         raise InvalidInput("The path must name a file or a folder.")
     with naming(clean(str(given))[:500]):
         try:
-            spelled = context.cwd / Path(given).expanduser()
-            path = Path(os.path.realpath(spelled))
-        except (OSError, ValueError, RuntimeError):
-            raise InvalidInput("it is not a valid path") from None
+            path = real_path(context, given)
+        except InvalidInput:
+            raise NotFound(_MISSING) from None
         if confined:
             confinement.check_path(context, path)
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            raise NotFound("there is no such file or folder; check the path")
+            raise NotFound(_MISSING)
         ending = "/" if path.is_dir() else ""
-        if any(is_secret(each.as_posix() + ending) for each in (path, spelled)):
+        if any(is_secret(each.as_posix() + ending) for each in (path, context.cwd / given)):
             raise Refused("it usually holds secrets, so it is never stored")
     return path
 

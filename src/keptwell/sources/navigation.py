@@ -22,7 +22,7 @@ from keptwell.text.plurals import counted
 SHOWN = 15
 SUGGESTED = 3
 
-View = tuple[list[str], list[str]]
+_View = tuple[list[str], list[str]]
 """The lines to show, and the calls to suggest."""
 
 
@@ -35,7 +35,7 @@ def describe(context: Context, scope: str) -> str:
     return escape("\n".join([*lines, "", "Next steps:", *(f"- {step}" for step in dict.fromkeys(steps))]))
 
 
-def _root(context: Context, _: str) -> View:
+def _root(context: Context, _: str) -> _View:
     sizes = overview.forms_by_project(context.db, context.workspace)
     largest = sorted(sizes, key=lambda uid: -sizes[uid].total())
     names = {uid: _project_name(context, uid) for uid in largest}
@@ -47,7 +47,7 @@ def _root(context: Context, _: str) -> View:
     return lines, steps or ["Nothing is stored yet: call ingest or remember."]
 
 
-def _project(context: Context, name: str) -> View:
+def _project(context: Context, name: str) -> _View:
     project = projects.named(context.db, name, context.project)
     where = context.everywhere(projects=(project.uid,))
     sizes = overview.forms_by_project(context.db, context.workspace).get(project.uid, Counter())
@@ -59,7 +59,7 @@ def _project(context: Context, name: str) -> View:
     return lines, [*_topic_steps(topics), *_source_steps(found), _call("search", query="...", project=name)]
 
 
-def _topic(context: Context, name: str) -> View:
+def _topic(context: Context, name: str) -> _View:
     topics = overview.topics(context.db, context.everywhere())
     topic = next((each for each in topics if each.casefold() == name.casefold()), None)
     if topic is None:
@@ -76,7 +76,7 @@ def _topic(context: Context, name: str) -> View:
     return lines, [*_source_steps(found), *_chunk_steps(facts), _call("search", query=topic)]
 
 
-def _source(context: Context, name: str) -> View:
+def _source(context: Context, name: str) -> _View:
     document = browsing.find(context, name)
     chunks = browsing.chunks(context, document, 0, SHOWN - 1)
     facts = memories.newest(context.db, context.everywhere(source=document.uid, forms=("fact",)), SHOWN)
@@ -89,7 +89,7 @@ def _source(context: Context, name: str) -> View:
     return lines, [read, *_chunk_steps(chunks), _call("get_document", uid=document.uid), up]
 
 
-def _chunk(context: Context, name: str) -> View:
+def _chunk(context: Context, name: str) -> _View:
     record = lifecycle.get(context, name)
     lines = [line(record)]
     lines += _memory_section(
@@ -151,7 +151,7 @@ def _call(tool: str, **arguments: object) -> str:
     )
 
 
-_VIEWS: dict[str, Callable[[Context, str], View]] = {
+_VIEWS: dict[str, Callable[[Context, str], _View]] = {
     "root": _root,
     "project": _project,
     "topic": _topic,

@@ -1,6 +1,5 @@
 """The notes log, `.context/notes.ndjson`: append-only, one JSON object a line, and mirrored as memories."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,10 +16,10 @@ from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
 from keptwell.sources import context_folder
 from keptwell.sources.context_folder import NOTES, top_of
-from keptwell.sources.git import branch_of
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, checked_name, clean, shorten
 from keptwell.text.decoding import decode
+from keptwell.text.digest import digest
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, moment, now
 
@@ -46,7 +45,12 @@ def add(context: Context, text: str, tag: str | None = None) -> Note:
     if only_redactions(text):
         raise InvalidInput("The note is all secret or <private>, so nothing was saved.")
     ts = now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    note = Note(moment(ts), text, branch_of(top), redact(checked_name(tag, "tag")) if tag else None)
+    note = Note(
+        moment(ts),
+        text,
+        context.checkout and context.checkout.branch(),
+        redact(checked_name(tag, "tag")) if tag else None,
+    )
     entry = {"ts": ts, "text": text, "branch": note.branch} | ({"tag": note.tag} if note.tag else {})
     with context.db.transaction():
         [memory_id] = write.append(context, [_draft(context, note, "agent" if context.agent else "user")])
@@ -100,7 +104,8 @@ def take_in(context: Context, entry: Mapping[str, object]) -> bool:
 
 
 def _by_uid(context: Context) -> dict[str, Note]:
-    return {_uid(context, note): note for note in _read(top_of(context))}
+    notes = (_note_of(entry) for _, entry in _entries(top_of(context)) if entry)
+    return {_uid(context, note): note for note in notes if note}
 
 
 def _mirror(context: Context, notes: dict[str, Note], wait: float | None = None) -> dict[str, int]:
@@ -132,11 +137,7 @@ def _draft(context: Context, note: Note, origin: Origin) -> Draft:
 
 def _uid(context: Context, note: Note) -> str:
     identity = repr((context.workspace, context.project.uid, note.ts and note.ts.isoformat(), note.text))
-    return f"note-{hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()}"
-
-
-def _read(top: Path) -> Iterator[Note]:
-    return (note for _, entry in _entries(top) if entry and (note := _note_of(entry)))
+    return f"note-{digest(identity, 8)}"
 
 
 def _entries(top: Path) -> Iterator[tuple[int, Mapping[str, object] | None]]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from keptwell import git
 from keptwell.scope.context import Context
 from keptwell.sources import browsing, context_folder, notes
 from keptwell.sources.asking import index
 from keptwell.sources.files import File
 from keptwell.sources.folders import checkout_of, files_at
-from keptwell.sources.git import branch_of, dirty_files
 from keptwell.sources.outcome import Failure
 from keptwell.sources.report import note_line
 from keptwell.store import checkouts, code_files
@@ -38,7 +38,7 @@ class RepositoryStatus:
     notes: int
     latest_note: str | None
 
-    def _rows(self) -> list[tuple[str, str]]:
+    def lines(self) -> list[str]:
         indexed = "never; run `keptwell ingest .` or `keptwell ask`"
         if self.indexed_at:
             indexed = f"{_age(self.indexed_at)} ({counted(self.indexed_files, 'file')})"
@@ -46,30 +46,28 @@ class RepositoryStatus:
         elif self.changed_files:
             indexed = f"not finished: {counted(self.indexed_files, 'file')} read, {self.changed_files:,} to go"
         tree = f"{counted(self.dirty_files, 'file')} changed" if self.dirty_files else "clean"
-        git = [("Branch", self.branch or "none (detached HEAD)"), ("Working tree", tree)]
+        in_git = [("Branch", self.branch or "none (detached HEAD)"), ("Working tree", tree)]
         more_failed = len(self.failed) - SHOWN_FAILURES
         latest = f" (latest: {shorten(self.latest_note, 100)})" if self.latest_note else ""
-        return [
-            *(git if self.dirty_files is not None else []),
+        rows = [
+            *(in_git if self.dirty_files is not None else []),
             ("Last index", indexed),
             *(("Not ingested", f"{each.name}: {each.reason}") for each in self.failed[:SHOWN_FAILURES]),
             *([("Not ingested", f"{more_failed:,} more; `keptwell refresh` lists them")] if more_failed > 0 else []),
             ("Notes", f"{self.notes}{latest}"),
         ]
-
-    def lines(self) -> list[str]:
-        return [f"{label}: {value}" for label, value in self._rows()]
+        return [f"{label}: {value}" for label, value in rows]
 
 
 def status(context: Context) -> RepositoryStatus | None:
     if not context.project.folder:
         return None
     top, log = Path(context.project.folder), notes.recent(context)
-    dirty = dirty_files(top) if context.project.kind == "git" else None
+    checkout = context.checkout
     indexed_at, files, changed = _freshness(context, top)
     return RepositoryStatus(
-        branch=None if dirty is None else branch_of(top),
-        dirty_files=None if dirty is None else len(dirty),
+        branch=checkout and checkout.branch(),
+        dirty_files=checkout and _count_dirty(top),
         indexed_at=from_micros(indexed_at),
         indexed_files=files,
         changed_files=changed,
@@ -94,6 +92,14 @@ def read_memory(context: Context, limit: int) -> str:
             f"**Focus files:** {files or 'none'}",
         ]
     return "\n".join(lines)
+
+
+def _count_dirty(top: Path) -> int | None:
+    """None if git cannot tell. Its first line, for the branch, tells that apart from a clean tree."""
+    listing = git.output(
+        "status", "--porcelain", "--branch", "-z", "--no-renames", "--untracked-files=all", ".", cwd=top
+    )
+    return listing.count(b"\0") - 1 if listing else None
 
 
 def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:

@@ -1,6 +1,5 @@
 """`memory.shared`: the facts in a repository's `.keptwell/facts`. Each has a file, so branches merge cleanly."""
 
-import hashlib
 import os
 import re
 from contextlib import suppress
@@ -18,6 +17,7 @@ from keptwell.sources.files import read_bytes
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, clean, one_line
 from keptwell.text.decoding import decode
+from keptwell.text.digest import digest
 from keptwell.text.personal import is_personal
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.terms import fingerprint
@@ -66,7 +66,7 @@ class SharedFacts:
                 credit = f"Shared{f' by {author}' * bool(author)} on {day(record.said_at)} ({record.type})."
                 slug = "-".join(re.findall("[a-z0-9]+", record.text.lower())[:8])[:50].strip("-") or "fact"
                 # Two people may share the same words on two branches, so the credit is part of the name.
-                name = f"{SHARED_FACTS}/{slug}-{_digest(record.text, credit)[:6]}.md"
+                name = f"{SHARED_FACTS}/{slug}-{digest(repr((record.text, credit)), 8)[:6]}.md"
                 self._write(name, f"{redact(record.text)}\n\n{credit}\n")
             earlier = [each for each in lifecycle.lineage(context, record.id) if not each.current]
             self._delete(files, {fingerprint(each.text) for each in earlier} - {fingerprint(record.text)})
@@ -121,7 +121,7 @@ class SharedFacts:
                     memories.change(db, record.id, ended="outdated", valid_to=now_micros())
         for fact in (each for each in files if each.text):
             same = self._same_words(fact)
-            uid = f"fact-{_digest(workspace, db.owner, project, fingerprint(fact.text))}"
+            uid = f"fact-{digest(repr((workspace, db.owner, project, fingerprint(fact.text))), 8)}"
             if any(each.current for each in same) or citations.buried_at(db, workspace, project, fact.text):
                 continue  # it is known, or was corrected, forgotten or purged here
             with db.transaction(wait=0.1):
@@ -188,7 +188,7 @@ class SharedFacts:
 
 
 def _parse(path: str, content: str) -> SharedFact:
-    content = clean(content).replace("\r\n", "\n")
+    content = clean(content)
     if _MERGE_MARK.search(content):
         raise InvalidInput("it holds a merge conflict")
     credit = _CREDIT.search(content)
@@ -203,7 +203,3 @@ def _is_mirrored(record: Record) -> bool:
     """Whether it stands for a file. One that the user has also said is theirs, whatever becomes of the file."""
     origin = record.meta.get("confirmed_from", record.origin)
     return record.form == "fact" and origin == "document" and "shared_as" in record.meta
-
-
-def _digest(*values: str) -> str:
-    return hashlib.blake2b(repr(values).encode(), digest_size=8).hexdigest()

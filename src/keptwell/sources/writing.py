@@ -1,5 +1,6 @@
 """Store a new version of a document, keeping the chunks and facts that it still holds."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -8,16 +9,23 @@ from dataclasses import asdict, replace
 from keptwell.facts import write
 from keptwell.records import Draft, new_uid
 from keptwell.scope.context import Context
-from keptwell.sources.extraction import follow_up
 from keptwell.sources.incoming import Incoming, Source
 from keptwell.sources.outcome import Ingested
 from keptwell.store import checkouts, citations, document_facts, documents, memories, pods
 from keptwell.store.batches import PAUSE_SECONDS
 from keptwell.store.checkouts import Checkout
 from keptwell.store.documents import Document
+from keptwell.text.tags import PROSE_LANGS, kind_of
 
 # A larger document is written in several transactions, so that other writers are not kept waiting.
 CHUNKS_PER_TRANSACTION = 300
+
+# These are prose, but state no present facts about the project.
+_NOT_FACTS = re.compile(
+    r"(?:^|/)(?:licen[cs]e|copying|notice|authors|sponsors|code.of.conduct|changelog|changes|history|release.?notes"
+    r"|releases/|requirements[^/]*\.txt|cmakelists)",
+    re.IGNORECASE,
+)
 
 View = tuple[Checkout, str]
 """For a file: the checkout that has it, and its stamp there."""
@@ -145,7 +153,7 @@ def _replace_chunks(context: Context, incoming: Incoming, old: Document, report:
     gone = [place.id for uid, place in stored.items() if uid not in drafts]
     _drop_chunks(context, gone, {} if incoming.past else {ids[uid]: draft.text for uid, draft in drafts.items()})
     if kept and old.meta["options"] != asdict(incoming.source.options):
-        report.job = follow_up(context, incoming.source, old.uid, [place.id for place in kept.values()]) or report.job
+        report.job = _queue_jobs(context, incoming.source, old.uid, [place.id for place in kept.values()]) or report.job
 
 
 def _add(context: Context, source: Source, drafts: Sequence[Draft], report: Ingested) -> dict[str, int]:
@@ -155,7 +163,7 @@ def _add(context: Context, source: Source, drafts: Sequence[Draft], report: Inge
     ids = write.append(context, new, redacted=True)
     if new:
         report.chunks += len(new)
-        report.job = follow_up(context, source, str(new[0].source), ids) or report.job
+        report.job = _queue_jobs(context, source, str(new[0].source), ids) or report.job
     return {str(draft.uid): each for draft, each in zip(new, ids, strict=True)}
 
 
@@ -170,3 +178,28 @@ def _drop_chunks(context: Context, chunk_ids: list[int], remaining: dict[int, st
         else:
             document_facts.withdraw(context.db, quote)
     memories.delete(context.db, chunk_ids)
+
+
+def _queue_jobs(context: Context, source: Source, uid: str, chunk_ids: list[int]) -> int | None:
+    """Queue the work on new chunks, in their transaction, and return the last job."""
+    job = None
+    if context.settings.small_model and source.lang in PROSE_LANGS:
+        job = context.enqueue("sources.topics", {"document": uid})
+    if not source.options.skip_entities and source.lang in PROSE_LANGS:
+        job = context.enqueue("sources.entities", {"chunks": chunk_ids})
+    if not source.options.skip_facts and _states_facts(source):
+        payload = {"chunks": chunk_ids, "entities": not source.options.skip_entities}
+        job = context.enqueue("sources.facts", payload)
+        if context.settings.small_model:
+            job = context.enqueue("sources.facts", payload | {"model": True})
+    return job
+
+
+def _states_facts(source: Source) -> bool:
+    if source.channel != "file":
+        return source.lang in PROSE_LANGS
+    # A file with no extension, such as a script, is `txt` too.
+    is_prose = source.lang in PROSE_LANGS and (
+        "." in source.label.rpartition("/")[2] or "readme" in source.label.lower()
+    )
+    return is_prose and kind_of(source.label) != "test" and not _NOT_FACTS.search(source.label)

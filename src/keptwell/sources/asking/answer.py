@@ -46,13 +46,13 @@ def answer(context: Context, query: str, limit: int) -> Answer:
     question = read_question(checked(query, "query", limits.QUERY_CHARS))
     top = context_folder.top_of(context)
     index.update(context, top)
-    matches = score_files(question, code_files.profiles(context.db, checkout_of(context)), context.project.name)
+    scores = score_files(question, code_files.profiles(context.db, checkout_of(context)), context.project.name)
     recent = notes.recent(context, hints.RECENT_NOTES)
 
     def ranked(embedder: Embedder | None) -> Answer:
         found = hints.relevant(question, recent, embedder)
-        noted = hints.files_named(context, found, matches.paths)
-        files = rank(question, matches, partial(index.text_of, top), embedder, noted, limit)
+        noted = hints.files_named(context, found, scores.paths)
+        files = rank(question, scores, partial(index.text_of, top), embedder, noted, limit)
         return Answer(one_line(redact(question.text)), files, notes.with_warnings(context, found))
 
     try:
