@@ -73,11 +73,9 @@ def embed(context: Context, embedder: Embedder, records: Sequence[Record], *, es
 
 
 def _opening(record: Record) -> int:
-    """How many tokens the transformer reads in bulk. A chunk opens with its path and name, a card with its request."""
-    if record.form == "chunk":
+    """How many tokens the transformer reads in bulk. Episodes are read whole: with less, the hook serves fewer."""
+    if record.form == "chunk":  # it opens with its path and its heading
         return 0 if record.kind == "test" else 32
-    if record.form == "episode":
-        return 96
-    if record.form == "turn" and record.agent:  # of a coding session, where episodes hold what matters most
-        return 0 if record.kind == "narration" else 24 if record.origin == "assistant" else 32
+    if record.form == "turn" and record.agent:  # of a coding session, whose episodes hold what its agent concluded
+        return 0 if record.origin == "assistant" else 24
     return _WHOLE
