@@ -53,6 +53,7 @@ class Chat:
         self._history: list[tuple[str, str]] = []
 
     def say(self, text: str) -> str:
+        """Send one message, the `text`, and return the model's answer."""
         text = redact(checked(text, "message"))
         tools = [
             *self._tools(),

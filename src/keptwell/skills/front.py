@@ -31,7 +31,11 @@ Ir = Mapping[str, Any] | str
 
 @checks_arguments
 class Skills:
-    """Where a model is needed and none is set, the work is handed back: as a draft, or as a paused run."""
+    """Procedures that are compiled into tools. A `signature` is a skill's exact name, and `inputs` are by name.
+
+    Where a model is needed and none is set, the work is handed back: as a draft, or as a paused run. An `ir` is a
+    procedure as JSON or a dict, which spares a model the writing.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -89,7 +93,7 @@ class Skills:
         return [attempts.as_run(row) for row in skill_runs.recent(context.db, context.workspace, ids, max(0, limit))]
 
     def run(self, run_id: str) -> Run:
-        """By its id, or by a ticket."""
+        """The run with this `run_id`, or of this ticket."""
         return attempts.as_run(attempts.row_of(self._context, checked(run_id, "run").partition(".")[0]))
 
     def compile(self, path: str | os.PathLike[str], ir: Ir | None = None, *, everywhere: bool = False) -> Compiled:
@@ -100,7 +104,7 @@ class Skills:
         return self._compile(read_source(self._context.cwd / checked_path(path, "path")), "compile", ir, everywhere)
 
     def learn(self, task: str, ir: Ir | None = None, *, everywhere: bool = False) -> Compiled:
-        """As `compile`, from a task in words or from the text of a SKILL.md."""
+        """As `compile`, here or `everywhere`, from a `task` in words or from the text of a SKILL.md."""
         return self._compile(parse_source(redact(checked(task, "task", MAX_SOURCE))), "learn", ir, everywhere)
 
     def share(self, signature: str) -> Path:
@@ -116,13 +120,13 @@ class Skills:
         return folder
 
     def relearn(self, signature: str, hint: str = "", ir: Ir | None = None) -> Compiled:
-        """Write a skill afresh. The new version replaces the active one only if it scores no worse."""
+        """Write a skill afresh, with a `hint`. The new version replaces the active one only if it scores no worse."""
         context = self._context
         draft = drafts.open_revision(context, "relearn", library.find(context, signature), _words(hint, "hint"))
         return author(context, draft, context.models.frontier) if ir is None else drafts.submit(context, draft, ir)
 
     def submit(self, draft: str, ir: Ir | None = None) -> Compiled:
-        """Put an IR through the gates. With no IR, return the draft's brief again."""
+        """Put an IR for a `draft` through the gates. With no IR, return the draft's brief again."""
         context, found = self._context, drafts.find(self._context, draft)
         return drafts.hand_back(context, found) if ir is None else drafts.submit(context, found, ir)
 
@@ -131,11 +135,11 @@ class Skills:
         return solving.solve(self._context, redact(checked(task, "task")), inputs)
 
     def use(self, signature: str, task: str = "", inputs: Inputs = None) -> Run:
-        """Run a skill by name. Inputs that are not given are taken from the task."""
+        """Run a skill by name. Inputs that are not given are taken from the `task`."""
         return runs.start(self._context, library.find(self._context, signature), _words(task, "task"), inputs)
 
     def resume(self, ticket: str, value: Any) -> Run:
-        """Answer a paused run's question, unless it is for a person; or review a finished run."""
+        """Answer the question of a `ticket` with a `value`, unless it is for a person; or review a finished run."""
         if checked(ticket, "ticket").endswith(f".{REVIEW}"):
             return reviews.take_review(self._context, self.run(ticket), value)
         return self._answered(ticket, value, by_person=False)
@@ -151,9 +155,12 @@ class Skills:
         return [*(library.approval(context, each) for each in gated), *asked]
 
     def approve(self, name: str, answer: Any = True, *, digest: str | None = None) -> Run | None:
-        """Give a person's answer, never an agent's. For a ticket, the run goes on and is returned.
+        """Give a person's answer, never an agent's.
 
-        For a signature, False withdraws the approval, and `digest` is that of the version that the person saw.
+        Args:
+            name: A skill's signature, or the ticket of a paused run, which goes on and is returned.
+            answer: What the run asked for. For a skill, False withdraws the approval.
+            digest: That of the version that the person saw. Any other is refused.
         """
         context = self._context
         if checked(name, "name").startswith("run-"):
@@ -172,16 +179,18 @@ class Skills:
         return None
 
     def evaluate(self, signature: str, probe: str = "", inputs: Inputs = None) -> Evaluation:
-        """Test a skill's examples, then judge what it produces. A probe runs in a copy of the folder, and
-        pauses for a person before it starts a program."""
+        """Test a skill's examples, then judge what it produces.
+
+        A `probe` is a task to try. It runs in a copy of the folder, and pauses for a person before any program.
+        """
         return reviews.evaluate(self._context, library.find(self._context, signature), _words(probe, "probe"), inputs)
 
     def follow_up(self, run: Run) -> Compiled | None:
-        """With `auto_eval`, relearn the run's skill if this run and its recent ones score under the threshold."""
+        """With `auto_eval`, relearn the skill of a `run` if that and its recent ones score under the threshold."""
         return reviews.relearn_if_degraded(self._context, run)
 
     def chat(self, ask_person: AskPerson) -> Chat:
-        """Start a conversation with the configured model."""
+        """Start a conversation with the configured model. `ask_person` is called for what only a person may answer."""
         return Chat(self._context, self, ask_person)
 
     def eject(self, signature: str) -> str:
