@@ -299,6 +299,19 @@ def test_a_purge_reaches_runs_and_pauses(memory, table, home):
     assert not any(b"Quillfeather" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
+@pytest.mark.parametrize("purged", ["fact", "attempt"])
+def test_a_purge_reaches_the_request_and_source_of_a_skill(memory, home, purged):
+    words = "Count the invoices of Quillfeather"
+    ir = coded("count", "result = 'three'") | {"intent": f"{words}.", "phrasings": [words]}
+    assert memory.skills.learn(words, ir).skill
+    memory.skills.relearn("count", "Be brief.")
+    doomed = memory.remember(words).id if purged == "fact" else memory.skills.use("count", words).attempt
+    memory.forget(doomed, purge=True)
+    assert not any(b"Quillfeather" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+    assert "Quillfeather" not in repr(memory.skills.versions("count"))
+    assert memory.skills.use("count").outputs == {"result": "three"}
+
+
 def test_text_that_is_not_unicode_is_refused_or_replaced(memory):
     learn(memory, guarded("echo", step("word", "slot", prompt="{task}", schema=TEXT, into="result")))
     with pytest.raises(InvalidInput, match="valid Unicode"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keptwell.records import STATEMENTS, Record
-from keptwell.store import citations, documents, erasures, memories, mentions, skill_runs
+from keptwell.store import citations, documents, erasures, memories, mentions, skill_runs, skills
 from keptwell.store.engine import Database, Store
 from keptwell.text.blanking import Blank, Eraser, blank_values, blank_words, words_of
 
@@ -27,6 +27,8 @@ class Erased:
     """Blanks the erased wordings in any text."""
     rewritten: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By uid, the new values of the memories and documents that held some of the words."""
+    skills: list[str] = field(default_factory=list)
+    """The signatures of the skills whose steps or examples still hold them."""
 
 
 def erase(store: Store, doomed: Sequence[Record], singled_out: Collection[int] = ()) -> Erased:
@@ -51,7 +53,13 @@ def erase(store: Store, doomed: Sequence[Record], singled_out: Collection[int] =
         lost = {each.id: words_of(each.text) for each in records if each.form == "turn"}
         lost |= {each.id: words_of(each.text) - words_of(erased.blank(each.text)) for each in repeating}
         retold = _episodes_that_retell(db, lost)
+        attempts = [each for each in records if each.form == "attempt"]
+        for each in attempts:  # a run's episode retells its attempt
+            for episode_id in memories.ids_of(db, [each.meta.get("run", "").replace("run-", "episode-")]).values():
+                retold[episode_id] |= words_of(each.text)
 
+        requests = skill_runs.tasks_of(db, [each.id for each in attempts])
+        erased.skills = skills.erase(db, workspace, erased.blank, requests)
         _delete(db, records)
         for each in repeating:
             _rewrite(store, erased, each, text=erased.blank(each.text), meta=blank_values(each.meta, erased.blank))

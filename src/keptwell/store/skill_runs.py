@@ -1,13 +1,13 @@
 """Runs of skills, and the state of those that are paused."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from keptwell.records import new_uid
 from keptwell.store.engine import Database
 from keptwell.store.skills import VersionRow
+from keptwell.text.blanking import Blank, blank_values
 from keptwell.text.times import now_micros
 
 _RUNS = """SELECT r.id, r.uid, r.skill_id, s.signature, r.version, r.project, j.name, r.folder, r.probe, r.memory_id,
@@ -127,26 +127,20 @@ def served_tasks(db: Database, skill_ids: Sequence[int], least_score: float, lim
     return [task for (task,) in db.rows(sql, [list(skill_ids), least_score, limit])]
 
 
-def erase(db: Database, workspace: str, blank: Callable[[str], str]) -> None:
-    """For a purge: blank a text in what runs hold. A paused run or a draft that holds it is dropped."""
+def tasks_of(db: Database, memory_ids: Sequence[int]) -> set[str]:
+    """The tasks of the runs that these attempts record."""
+    return {task for (task,) in db.rows("SELECT task FROM skill_runs WHERE memory_id IN ?", [list(memory_ids)]) if task}
+
+
+def erase(db: Database, workspace: str, blank: Blank) -> None:
+    """For a purge: blank a text in what runs hold. A paused run that holds it is dropped."""
     runs = "SELECT id, task, summary, verdict, result FROM skill_runs WHERE workspace = ?"
     for run_id, *texts, result in db.rows(runs, [workspace]):
         held = [*texts, json.loads(result)]
-        if (kept := _blanked(held, blank)) != held:
+        if (kept := blank_values(held, blank)) != held:
             sql = "UPDATE skill_runs SET task = ?, summary = ?, verdict = ?, result = ? WHERE id = ?"
             db.execute(sql, [*kept[:3], json.dumps(kept[3]), run_id])
     pauses = "SELECT run_id, question, state FROM skill_pauses JOIN skill_runs ON id = run_id WHERE workspace = ?"
     for run_id, *texts in db.rows(pauses, [workspace]):
-        if _blanked(held := [json.loads(text) for text in texts], blank) != held:
+        if blank_values(held := [json.loads(text) for text in texts], blank) != held:
             db.execute("DELETE FROM skill_runs WHERE id = ?", [run_id])
-    for uid, source in db.rows("SELECT uid, source FROM skill_drafts WHERE workspace = ?", [workspace]):
-        if blank(source) != source:
-            db.execute("DELETE FROM skill_drafts WHERE uid = ?", [uid])
-
-
-def _blanked(value: Any, blank: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _blanked(each, blank) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_blanked(each, blank) for each in value]
-    return blank(value) if isinstance(value, str) else value

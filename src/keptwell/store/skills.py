@@ -1,10 +1,13 @@
 """The library of skills: their versions, the approvals that people gave, and open drafts."""
 
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
+from typing import Any
 
 from keptwell.records import new_uid
 from keptwell.store.engine import Database
+from keptwell.text.blanking import Blank, Eraser, blank_values
 from keptwell.text.times import now_micros
 
 _VERSIONS = """SELECT s.id, s.project, s.visibility, s.signature, v.number, v.owner, v.reason, v.task, v.source, v.ir,
@@ -94,6 +97,51 @@ def remove(db: Database, workspace: str, project: str, signature: str) -> bool:
     with db.transaction():
         db.execute(f"DELETE FROM skill_drafts {where}", params)
         return db.execute(f"DELETE FROM skills {where}", params) > 0
+
+
+def erase(db: Database, workspace: str, blank: Blank, requests: Collection[str]) -> list[str]:
+    """For a purge: blank a text in your skills' requests, sources and prose, and drop the drafts that hold it.
+
+    A version that was made for one of `requests` loses that too. Steps, defaults and test data are left, since a
+    skill with holes in them would do something else. Returns the signatures of the skills that still hold the text.
+    """
+    rows = [VersionRow(*row) for row in db.rows(f"{_VERSIONS} AND v.owner = ?", [workspace, db.owner])]
+
+    def eraser(of: VersionRow | DraftRow) -> Blank:
+        related = [of, *(row for row in rows if (row.project, row.signature) == (of.project, of.signature))]
+        asked = Eraser(each.task for each in related if each.task in requests)
+        return lambda text: asked(blank(text))
+
+    for draft in drafts(db, workspace):
+        if eraser(draft)(draft.source) != draft.source:
+            remove_draft(db, draft.uid)
+    holding = set()
+    for row in rows:
+        erase_from, ir = eraser(row), json.loads(row.ir)
+        held = [row.task, row.source, json.loads(row.notes)]
+        (task, source, notes), kept = blank_values(held, erase_from), _blank_prose(ir, erase_from)
+        if [task, source, notes, kept] != [*held, ir]:
+            db.execute(
+                "UPDATE skill_versions SET task = ?, source = ?, notes = ?, ir = ? WHERE skill_id = ? AND number = ?",
+                [task, source, json.dumps(notes), json.dumps(kept, ensure_ascii=False), row.skill_id, row.number],
+            )
+        if blank_values(kept, erase_from) != kept:
+            holding.add(row.signature)
+    return sorted(holding)
+
+
+def _blank_prose(ir: dict[str, Any], blank: Blank) -> dict[str, Any]:
+    """An IR with the text blanked in the fields that only describe it."""
+
+    def within(part: dict[str, Any], *fields: str) -> dict[str, Any]:
+        return part | {name: blank_values(part[name], blank) for name in fields if name in part}
+
+    ir = within(ir, "intent", "phrasings")
+    for name in ir.keys() & {"rules", "examples"}:
+        ir[name] = [within(each, "quote", "waived", "name", "task") for each in ir[name]]
+    for name in ir.keys() & {"inputs", "outputs"}:
+        ir[name] = {key: within(each, "description") for key, each in ir[name].items()}
+    return ir
 
 
 def is_approved(db: Database, skill_id: int, digest: str) -> bool:
