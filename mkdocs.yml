@@ -36,6 +36,7 @@ nav:
 theme:
   name: readthedocs
   highlightjs: false # It would be loaded from another host.
+extra_css: [site.css]
 
 markdown_extensions:
   - toc: { permalink: true }

@@ -27,7 +27,7 @@ def set_paused(context: Context, paused: bool, everywhere: bool) -> bool:
 
 def require_on_the_record(context: Context) -> None:
     """Refuse an agent whose conversation is off the record."""
-    if _withheld(context).off_the_record:
+    if Withheld.of(context).off_the_record:
         raise Refused("This conversation is off the record, so nothing is saved. The user can run `keptwell remember`.")
 
 
@@ -41,15 +41,11 @@ def close_session(context: Context, name: str, *, for_good: bool) -> list[Record
             raise
         records = []  # It is still in its first turn, or crashed in it, and would be captured later.
     if for_good:
-        _withheld(context).go_off_the_record()
+        Withheld.of(context).go_off_the_record()
     else:
-        _withheld(context).set_forgotten(True)
+        Withheld.of(context).set_forgotten(True)
     return records
 
 
 def reopen_session(context: Context) -> None:
-    _withheld(context).set_forgotten(False)
-
-
-def _withheld(context: Context) -> Withheld:
-    return Withheld(context.settings.home, context.session, context.cwd)
+    Withheld.of(context).set_forgotten(False)

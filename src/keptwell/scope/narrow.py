@@ -81,7 +81,7 @@ def narrow(context: Context, narrowing: Narrowing) -> Filter:
     if "lang" in texts:
         texts["lang"] = canonical_lang(texts["lang"])
     forms = _choices(given.get("form", ()), FORMS, "form")
-    if given.get("include_chunks") is False and not forms:
+    if checked_switch(given.get("include_chunks"), "include_chunks") is False and not forms:
         forms = tuple(form for form in FORMS if form != "chunk")
     return replace(
         where,
