@@ -1,4 +1,5 @@
-"""Read the clients' JSON, whose formats are internal to them: any field may be missing or of another type."""
+"""What a client's parser is, and how it reads JSON whose format is internal to the client: any field may be missing
+or of another type."""
 
 import json
 import os

@@ -21,6 +21,7 @@ from keptwell.capture.events import (
     digest,
 )
 from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts import tools
 
 TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 BOOKKEEPING = re.compile(
@@ -94,17 +95,6 @@ class ClaudeParser(Parser):
                 yield from _tool_result(row, block, self._tools.pop(string(block.get("tool_use_id")), ""), at)
 
 
-def call(key: str, tool: object, arguments: Row) -> Call | None:
-    if tool in ("Bash", "PowerShell") and not arguments.get("run_in_background"):
-        return Call(key, command=string(arguments.get("command")))
-    if tool in EDITORS:
-        edits = fields.tables(arguments.get("edits")) or [arguments]
-        texts = (string(edit.get(name)) for edit in edits for name in ("old_string", "new_string", "content"))
-        path = fields.path(arguments.get("file_path") or arguments.get("notebook_path"))
-        return Call(key, path=path, text="\n".join(filter(None, texts)))
-    return None
-
-
 def _message(row: Row, role: Role, content: object, at: datetime | None) -> Iterator[Event]:
     if any(row.get(flag) for flag in NOT_SAID) or table(row.get("origin")).get("kind") not in (None, "human"):
         return
@@ -145,17 +135,14 @@ def _attachment(row: Row, attachment: Row, at: datetime | None) -> Iterator[Even
 
 def _tool_use(row: Row, block: Row, at: datetime | None) -> Iterator[Event]:
     tool, arguments = block.get("name"), table(block.get("input"))
-    if started := call(string(block.get("id")), tool, arguments):
-        yield replace(started, cwd=fields.path(row.get("cwd")), at=at)
-    elif tool in READERS or tool in SUBAGENTS:
+    if tool in READERS or tool in SUBAGENTS:
         yield Opened(fields.path(arguments.get("file_path") or arguments.get("path")), at)
-    elif row.get("isSidechain"):
-        return
-    elif tool == "TodoWrite":
-        todos = enumerate(fields.tables(arguments.get("todos")))
-        left = {str(n): fields.prose(todo.get("content")) for n, todo in todos if todo.get("status") != "completed"}
-        yield Steps(left, at=at)
-    elif tool == "TaskUpdate" and arguments.get("status") in ("completed", "deleted"):
+    for event in tools.events(string(block.get("id")), tool, arguments, at):
+        if isinstance(event, Call):
+            yield replace(event, cwd=fields.path(row.get("cwd")))
+        elif isinstance(event, Steps) and not row.get("isSidechain"):
+            yield event
+    if tool == "TaskUpdate" and arguments.get("status") in ("completed", "deleted") and not row.get("isSidechain"):
         yield Steps({str(arguments.get("taskId")): ""}, whole=False, at=at)
 
 

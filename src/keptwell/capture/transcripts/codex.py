@@ -16,11 +16,11 @@ from keptwell.capture.events import (
     Message,
     Outcome,
     Role,
-    Steps,
     Summary,
     digest,
 )
 from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts import tools
 
 ROW_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 BOOKKEEPING = ("compacted", "world_state", "token_usage_record")
@@ -33,7 +33,6 @@ ROLES: dict[str, Role] = {
 IDE_PREAMBLE = ("# Context from my IDE setup", "## My request for Codex:")
 SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 STATUS = re.compile(r"^(?:(?:Process exited with code|Exit code:) (-?\d+)|Process running with session ID (\d+))", re.M)
-PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.MULTILINE)
 
 
 class CodexParser(Parser):
@@ -96,7 +95,7 @@ class CodexParser(Parser):
                 listed = {string(change.get("path")): change for change in fields.tables(changes)}
                 for path, change in (table(changes) | listed).items():
                     text = string(table(change).get("unified_diff") or table(change).get("content"))
-                    yield _edit(key, path, string(table(change).get("move_path")), text, at)
+                    yield tools.edit(key, path, string(table(change).get("move_path")), text, at)
                 yield Outcome(key, False, at=at)
         elif kind == "turn_aborted":
             yield Interrupted(at)
@@ -126,12 +125,12 @@ class CodexParser(Parser):
         if item.get("role") == "developer":
             yield Injected(fields.prose(item.get("content")))
         elif tool == "apply_patch":
-            yield from patch(key, string(item.get("input") or arguments.get("input")), at)
+            yield from tools.patch(key, string(item.get("input") or arguments.get("input")), at)
         elif tool in SHELLS or item.get("type") == "local_shell_call":
             command = _command(arguments.get("cmd") or arguments.get("command"))
             before, is_patch, _ = command.partition("*** Begin Patch")
             folder = fields.path(arguments.get("workdir"))
-            if is_patch and (edits := patch(key, command, at)):
+            if is_patch and (edits := tools.patch(key, command, at)):
                 folder = fields.path(shell.effects(before, folder, "", failed=False).cwd)
                 yield from (replace(each, cwd=folder) for each in edits)
             else:
@@ -139,9 +138,7 @@ class CodexParser(Parser):
         elif tool == "write_stdin" and (running := self._running.pop(str(arguments.get("session_id")), None)):
             self._running[key] = running
         elif tool == "update_plan":
-            steps = enumerate(fields.tables(arguments.get("plan")))
-            left = {str(n): fields.prose(step.get("step")) for n, step in steps if step.get("status") != "completed"}
-            yield Steps(left, at=at)
+            yield tools.steps(arguments.get("plan"), at)
         elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
             yield from self._output(key, fields.prose(item.get("output")), at)
 
@@ -157,19 +154,6 @@ class CodexParser(Parser):
             yield Outcome(key, False, at=at)
         elif text.startswith("{") and "exit_code" in table((result := fields.parse(text) or {}).get("metadata")):
             yield Outcome(key, result["metadata"]["exit_code"] != 0, fields.prose(result.get("output")), at)
-
-
-def patch(key: str, text: str, at: datetime | None = None) -> list[Call]:
-    """The edits of an `apply_patch` call."""
-    _, *parts = PATCHED_FILE.split(text)
-    return [
-        _edit(key, parts[n].strip(), (parts[n + 1] or "").strip(), parts[n + 2], at) for n in range(0, len(parts), 3)
-    ]
-
-
-def _edit(key: str, path: str, moved_to: str, text: str, at: datetime | None) -> Call:
-    moved_from = fields.path(path) if moved_to else ""
-    return Call(key, path=fields.path(moved_to or path), text=text, moved_from=moved_from, at=at)
 
 
 def _command(command: object) -> str:

@@ -1,11 +1,11 @@
 """What a call of a client's own tool means. Clients spell the same few tools in much the same few ways."""
 
+import re
 from datetime import datetime
 
 from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Message, Opened, Steps, digest
 from keptwell.capture.fields import string
-from keptwell.capture.transcripts.codex import patch
 
 SHELLS = ("bash", "powershell", "shell", "run_shell_command", "run_terminal_command")
 EDITORS = (
@@ -21,6 +21,7 @@ TEXTS = (
 )  # fmt: skip
 BACKGROUND = ("run_in_background", "is_background", "detach")
 CLOSED = ("completed", "cancelled")
+PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.MULTILINE)
 
 
 def events(key: str, tool: object, arguments: object, at: datetime | None = None) -> list[Event]:
@@ -38,13 +39,27 @@ def events(key: str, tool: object, arguments: object, at: datetime | None = None
         return [Call(key, path=path, text=text, at=at)]
     if name in READERS and path:
         return [Opened(path, at)]
-    if name in TODO_LISTS:
-        todos = enumerate(fields.tables(given.get("todos")))
-        left = {
-            n: todo.get("content") or todo.get("description") for n, todo in todos if todo.get("status") not in CLOSED
-        }
-        return [Steps({str(n): fields.prose(text) for n, text in left.items()}, at=at)]
-    return []
+    return [steps(given.get("todos"), at)] if name in TODO_LISTS else []
+
+
+def steps(todos: object, at: datetime | None) -> Steps:
+    """The open steps of a whole to-do list."""
+    left = {str(n): todo for n, todo in enumerate(fields.tables(todos)) if todo.get("status") not in CLOSED}
+    texts = {n: todo.get("content") or todo.get("description") or todo.get("step") for n, todo in left.items()}
+    return Steps({n: fields.prose(text) for n, text in texts.items()}, at=at)
+
+
+def patch(key: str, text: str, at: datetime | None = None) -> list[Call]:
+    """The edits of an `apply_patch` call."""
+    _, *parts = PATCHED_FILE.split(text)
+    return [
+        edit(key, parts[n].strip(), (parts[n + 1] or "").strip(), parts[n + 2], at) for n in range(0, len(parts), 3)
+    ]
+
+
+def edit(key: str, path: str, moved_to: str, text: str, at: datetime | None) -> Call:
+    moved_from = fields.path(path) if moved_to else ""
+    return Call(key, path=fields.path(moved_to or path), text=text, moved_from=moved_from, at=at)
 
 
 def dialog(key: str, question: object, answer: object, at: datetime | None) -> list[Event]:
