@@ -44,7 +44,7 @@ class Pool:
         # An old wording can lead to its correction: "package manager is yarn" to "moved to pnpm".
         self._with_history = replace(self._statements, history=True) if where.at is None else self._statements
         self.raw = self._by_keyword(self._raw_text, self._raw_depth)
-        self._load(self.raw.ids)
+        self.add(self.raw.ids)
         self.retold = reading
         """The query as it is read against turns, which differs if it names their speakers."""
         if speakers := conversation.named_speakers(query.text, self.rows.values()):
@@ -59,24 +59,30 @@ class Pool:
             self._add_raw_text(self._raw_text, self._raw_depth)
         return self
 
+    def add(self, ids: Sequence[int]) -> list[int]:
+        """Add these rows, and return the ids of those that still exist."""
+        if new := [each for each in ids if each not in self.rows]:
+            self.rows |= {row.id: row for row in self._context.index.candidates(new)}
+        return [each for each in ids if each in self.rows]
+
     def statistics(self, row: Candidate) -> Matches:
         """Term frequencies among rows of the same kind, so that indexing a repository changes no fact's score."""
         return self.stated if row.form in STATEMENTS else self.raw
 
     def _add_statements(self, where: Filter, depth: int) -> None:
         reading = self._reading
-        ids = self._load(self._fused(reading, self._with_history, depth, self.stated))
+        ids = self.add(self._fused(reading, self._with_history, depth, self.stated))
         if self._with_history != where and sum(1 for each in ids if self.rows[each].superseded_by) > depth // 2:
-            self._load(self._fused(reading, where, depth))
-        self._load(self._in_period(reading, where, depth // 4))
+            self.add(self._fused(reading, where, depth))
+        self.add(self._in_period(reading, where, depth // 4))
         if reading.kinds and reading.by_keyword:
-            self._load(self._context.index.match(product_terms(reading.kinds), where, depth // 4).ids)
+            self.add(self._context.index.match(product_terms(reading.kinds), where, depth // 4).ids)
 
     def _add_raw_text(self, where: Filter, depth: int) -> None:
         reading = self.retold
-        ids = self._load(self._fused(reading, where, depth, self.raw) + self._in_period(reading, where, depth // 4))
+        ids = self.add(self._fused(reading, where, depth, self.raw) + self._in_period(reading, where, depth // 4))
         if [row.kind for row in self.rows.values()].count("narration") > depth // 4:
-            ids = self._load(self._fused(reading, replace(where, not_kind="narration"), depth))
+            ids = self.add(self._fused(reading, replace(where, not_kind="narration"), depth))
         if turns := [each for each in ids if self.rows[each].form == "turn"]:
             leading = turns[: min(depth * 2 // 5, _LEADING_TURNS)]
             self.rows |= {row.id: row for row in candidates.around(self._context.db, leading, REACH, where)}
@@ -97,12 +103,6 @@ class Pool:
         start, end = reading.period.start, reading.period.end + TOLD_WITHIN
         during = replace(where, after=max(start, where.after or start), before=min(end, where.before or end))
         return self._fused(reading, during, depth)
-
-    def _load(self, ids: Sequence[int]) -> list[int]:
-        """Add these rows, and return the ids of those that still exist."""
-        if new := [each for each in ids if each not in self.rows]:
-            self.rows |= {row.id: row for row in self._context.index.candidates(new)}
-        return [each for each in ids if each in self.rows]
 
 
 def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:

@@ -2,6 +2,7 @@
 
 import math
 
+from keptwell.code.search import CodeRanking
 from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query
 from keptwell.recall.scored import Scored
@@ -62,6 +63,14 @@ def current_versions(context: Context, query: Query, scored: list[Scored]) -> li
             _lift(own, old.score * 0.95, "earlier wording")
             own.relevance = max(own.relevance, old.relevance)
     return ranked(list(best.values()))
+
+
+def by_file(code: CodeRanking, scored: list[Scored]) -> None:
+    """Reorder the chunks among themselves by how well their files match."""
+    scores = code.rescore({each.row.id: each.score for each in scored})
+    for each in scored:
+        if each.row.id in scores:
+            each.why["file"] = scores[each.row.id] - each.score
 
 
 def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:

@@ -1,5 +1,6 @@
 """The search pipeline."""
 
+from keptwell.code.search import rank_code
 from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.recall import deep, episodes, order
 from keptwell.recall.gather import Pool
@@ -19,16 +20,21 @@ def search(context: Context, query: Query) -> list[Hit]:
     with context.index.searching():
         pool = Pool(context, query, reading)
         work = episodes.score(context, query, reading)
-        found = order.relevant(score(context, reading, pool.fill()) + work, pool)
-    found = order.current_versions(context, query, found)
-    if query.deep:
-        found = deep.reread(context, query, found)
-    found = order.ranked(episodes.before_their_turns(context, query, found))
-    found = order.facts_first(context, found)
-    if query.use_graph:
-        found = with_related(context, query, found)
-    found = order.newer_first(context, query, found)
-    page = hits(context, found[query.offset : query.offset + query.limit], query.where)
+        pool.fill()
+        if code := rank_code(context, query.text, query.where, pool.rows.values()):
+            pool.add(code.added)
+        found = order.relevant(score(context, reading, pool) + work, pool)
+        found = order.current_versions(context, query, found)
+        if query.deep:
+            found = deep.reread(context, query, found)
+        if code:
+            order.by_file(code, found)
+        found = order.ranked(episodes.before_their_turns(context, query, found))
+        found = order.facts_first(context, found)
+        if query.use_graph:
+            found = with_related(context, query, found)
+        found = order.newer_first(context, query, found)
+        page = hits(context, found[query.offset : query.offset + query.limit], query.where)
     return list(map(branches.view(context, None).show, page)) if query.where.history or query.where.at else page
 
 
