@@ -5,7 +5,7 @@ import pytest
 
 from keptwell import KeptwellError, Memory, Turn
 from keptwell.facts import write
-from keptwell.recall import conversation
+from keptwell.recall.query import in_first_person
 from keptwell.records import Citation, Draft
 
 FACTS = [
@@ -210,7 +210,7 @@ def test_a_kind_of_thing_finds_the_fact_that_names_one(memory, fact, query):
 
 
 def test_a_named_speaker_is_read_as_the_first_person():
-    retold = conversation.in_first_person("Did Ana Silva tell Anatole of ana's trip?", {"Ana Silva"})
+    retold = in_first_person("Did Ana Silva tell Anatole of ana's trip?", {"Ana Silva"})
     assert retold == "Did I tell Anatole of my trip?"
 
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 
 from keptwell.recall.scored import RowMatch, Scored
 from keptwell.store.engine import Candidate
@@ -20,7 +19,6 @@ SUBSTANCE = 0.11
 """For each factor of e in length, up to `_FULL_TERMS`: a few words are seldom the answer."""
 TELLS_WHEN, TELLS_OF_AN_EVENT = 0.37, 0.08
 """For a turn that gives a time, if the query asks for one and if it does not."""
-ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
 
 _BORROWED = 0.7
 _FULL_TERMS = 30
@@ -30,25 +28,6 @@ _ASKS_WHEN = re.compile(r"\W*(?:when|how long|since when|(?:on |in )?(?:what|whi
 _TIME_TERMS = frozenset(
     query_terms(" ".join(["yesterday today tomorrow tonight ago last next recently", *DAYS_IN, *WEEKDAYS, *MONTHS]))
 ) - {"may", "day"}
-
-
-def named_speakers(text: str, rows: Iterable[Candidate]) -> set[str]:
-    """Those of the speakers whom the query names. Roles are ordinary words too, and name nobody."""
-    speakers = {row.speaker for row in rows}
-    return {name for name in speakers if name and name.lower() not in ROLES and _mention(name).search(text)}
-
-
-def in_first_person(text: str, speakers: set[str]) -> str:
-    """The query as the speakers would put it, since nobody tells of themselves by name."""
-    for name in sorted(speakers):
-        text = _mention(name).sub(lambda match: "my" if match["possessive"] else "I", text)
-    return text
-
-
-def _mention(name: str) -> re.Pattern[str]:
-    first, *others = map(re.escape, name.split())
-    surname = "".join(rf"(?:\s+{each})?" for each in others)
-    return re.compile(rf"(?<!\w){first}{surname}(?P<possessive>['’]s)?(?!\w)", re.I)
 
 
 class Turns:

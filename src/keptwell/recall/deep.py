@@ -4,9 +4,8 @@ import logging
 
 from keptwell.errors import ModelError
 from keptwell.models.kinds import Reranker
-from keptwell.recall.order import ranked
 from keptwell.recall.query import Query
-from keptwell.recall.scored import Scored
+from keptwell.recall.scored import Scored, ranked
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import candidates, memories

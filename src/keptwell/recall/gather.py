@@ -5,9 +5,8 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Self
 
-from keptwell.recall import conversation
 from keptwell.recall.kinds import product_terms
-from keptwell.recall.query import Query, Reading
+from keptwell.recall.query import Query, Reading, in_first_person, named_speakers
 from keptwell.records import FORMS, STATEMENTS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
@@ -47,8 +46,8 @@ class Pool:
         self.add(self.raw.ids)
         self.retold = reading
         """The query as it is read against turns, which differs if it names their speakers."""
-        if speakers := conversation.named_speakers(query.text, self.rows.values()):
-            self.retold = replace(reading, text=conversation.in_first_person(query.text, speakers))
+        if speakers := named_speakers(query.text, self.rows.values()):
+            self.retold = replace(reading, text=in_first_person(query.text, speakers))
             reading.vectors.start(self.retold.text)
         self.stated = self._by_keyword(self._with_history, self._depth)
 

@@ -11,7 +11,7 @@ from keptwell.errors import InvalidInput
 from keptwell.recall import episodes, order, prompts
 from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query, Reading, read
-from keptwell.recall.scored import Scored
+from keptwell.recall.scored import Scored, ranked
 from keptwell.recall.search import hits
 from keptwell.recall.topics import implied_terms
 from keptwell.records import STATEMENTS, Hit
@@ -63,7 +63,7 @@ def _episodes(context: Context, prompt: str, reading: Reading, doubt: float) -> 
     """Earlier work of other sessions. Commits alone are too many and too terse to offer unasked."""
     where = context.here(origins=("assistant",), not_session=context.session)
     query = Query(clean(prompt[: limits.QUERY_CHARS]), where, MOST)
-    found = order.ranked(episodes.score(context, query, reading))
+    found = ranked(episodes.score(context, query, reading))
     terms = len(prompts.task_terms(reading.text))
     if found and "latest work" in found[0].why:
         return found[:1]
@@ -86,7 +86,7 @@ def _best(
     # The more facts there are, the likelier it is that one looks related by chance.
     bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
     found = [each for each in _score(context, reading, pool, implied) if each.score >= bar]
-    found = order.current_versions(context, query, order.ranked(found))
+    found = order.current_versions(context, query, ranked(found))
     return order.newer_first(
         context, query, [each for each in found[:MOST] if each.score >= NEAR_BEST * found[0].score]
     )

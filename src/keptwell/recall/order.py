@@ -1,36 +1,17 @@
-"""From scores to the final order: only what bears on the query, current before outdated, facts before raw text."""
-
-import math
+"""From scores to the final order: current before outdated, facts before raw text."""
 
 from keptwell.code.search import CodeRanking
-from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query
-from keptwell.recall.scored import Scored
+from keptwell.recall.score import CLEAR
+from keptwell.recall.scored import Scored, ranked
 from keptwell.records import STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories
 from keptwell.store.engine import Candidate
 
-BEARS = (0.22, 0.31)
-"""The relevance below which a row is not offered, in a store of one row and in a large one."""
-CLEAR = 0.4
-"""The relevance from which a fact keeps its place among turns and chunks."""
 CLEAR_AMONG_CHUNKS = 0.3
-_NEARLY = 0.25
 _STEP = 1e-4
 _LONGEST_LINEAGE = 1_000
-
-
-def relevant(scored: list[Scored], pool: Pool) -> list[Scored]:
-    """The more rows there are, the likelier it is that one looks related by chance."""
-    # Once something clearly bears on the query, the query is about this store, and nearly as good will do.
-    highest = _NEARLY if any(each.relevance >= CLEAR for each in scored) else BEARS[1]
-    bars = {rows: min(BEARS[0] + 0.02 * math.log(rows or 1), highest) for rows in (pool.stated.rows, pool.raw.rows)}
-    return ranked([each for each in scored if each.relevance >= bars[pool.statistics(each.row).rows]])
-
-
-def ranked(scored: list[Scored]) -> list[Scored]:
-    return sorted(scored, key=lambda each: (each.score, each.row.valid_from, each.row.id), reverse=True)
 
 
 def current_versions(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:

@@ -1,7 +1,7 @@
 """A search request, and what is read from it before any row is touched."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from keptwell.errors import ModelError
 from keptwell.models.kinds import Embedder
 from keptwell.recall.kinds import Kind, asked_for
 from keptwell.scope.context import Context
-from keptwell.store.engine import Vectors
+from keptwell.store.engine import Candidate, Vectors
 from keptwell.store.filters import Filter
 from keptwell.text.periods import Period, find_period
 from keptwell.text.terms import is_latin, query_terms
@@ -23,6 +23,7 @@ _MULTILINGUAL_FLOOR = 0.05
 """It gives loosely related texts higher cosines than the default model does. Chosen with `benchmarks.languages`."""
 _UNRELATED = ("The tide was out by noon.", "Fold the eggs into the batter.", "Rates rose in May.", "Tune the violin.")
 _ENGLISH_ONLY = re.compile(r"all-(?:minilm|mpnet)|multi-qa-|e5-\w+-v2|-en\b", re.IGNORECASE)
+_ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
 _floors: dict[str, float] = {}
 
 
@@ -113,3 +114,22 @@ def floor(context: Context) -> float:
         mean = float(cosines.mean())
         _floors[embedder.name] = min(mean, 0.95) if mean > 0.15 else 0.0
     return _floors[embedder.name]
+
+
+def named_speakers(text: str, rows: Iterable[Candidate]) -> set[str]:
+    """Those of the speakers whom the query names. Roles are ordinary words too, and name nobody."""
+    speakers = {row.speaker for row in rows}
+    return {name for name in speakers if name and name.lower() not in _ROLES and _mention(name).search(text)}
+
+
+def in_first_person(text: str, speakers: set[str]) -> str:
+    """The query as the speakers would put it, since nobody tells of themselves by name."""
+    for name in sorted(speakers):
+        text = _mention(name).sub(lambda match: "my" if match["possessive"] else "I", text)
+    return text
+
+
+def _mention(name: str) -> re.Pattern[str]:
+    first, *others = map(re.escape, name.split())
+    surname = "".join(rf"(?:\s+{each})?" for each in others)
+    return re.compile(rf"(?<!\w){first}{surname}(?P<possessive>['’]s)?(?!\w)", re.I)

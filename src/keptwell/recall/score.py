@@ -4,9 +4,8 @@ import math
 
 from keptwell.recall import conversation
 from keptwell.recall.gather import TOLD_WITHIN, Pool
-from keptwell.recall.order import BEARS
-from keptwell.recall.query import Reading, understands
-from keptwell.recall.scored import RowMatch, Scored
+from keptwell.recall.query import Reading, named_speakers, understands
+from keptwell.recall.scored import RowMatch, Scored, ranked
 from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import usage
@@ -29,13 +28,18 @@ ACTIVATION = 0.02
 USED_TOGETHER = 0.015
 LIGHT = frozenset(query_terms("use get make need want know like thing way work tell say go do"))
 """Words that a question needs for its grammar. They seldom say what it is about."""
+BEARS = (0.22, 0.31)
+"""The relevance below which a row is not offered, in a store of one row and in a large one."""
+CLEAR = 0.4
+"""The relevance from which a fact keeps its place among turns and chunks."""
+_NEARLY = 0.25
 _PERIOD_RELEVANCE = 0.15
 _DAY = 86_400e6
 
 
 def score(context: Context, reading: Reading, pool: Pool) -> list[Scored]:
     """The rows of the pool that may be relevant enough to offer, in no order."""
-    speakers = conversation.named_speakers(reading.text, pool.rows.values())
+    speakers = named_speakers(reading.text, pool.rows.values())
     terms = reading.terms if reading.by_keyword else []
     # Whose turn it is counts apart. As a keyword, a name mostly finds the turns that address that person.
     names = {term for speaker in speakers for term in query_terms(speaker)}
@@ -55,6 +59,14 @@ def score(context: Context, reading: Reading, pool: Pool) -> list[Scored]:
         _add_standing(one, reading.period)
     _add_used_together(context, scored)
     return scored
+
+
+def relevant(scored: list[Scored], pool: Pool) -> list[Scored]:
+    """The more rows there are, the likelier it is that one looks related by chance."""
+    # Once something clearly bears on the query, the query is about this store, and nearly as good will do.
+    highest = _NEARLY if any(each.relevance >= CLEAR for each in scored) else BEARS[1]
+    bars = {rows: min(BEARS[0] + 0.02 * math.log(rows or 1), highest) for rows in (pool.stated.rows, pool.raw.rows)}
+    return ranked([each for each in scored if each.relevance >= bars[pool.statistics(each.row).rows]])
 
 
 def _shares(terms: list[str], matches: Matches) -> dict[str, float]:

@@ -31,3 +31,7 @@ class Scored:
     @property
     def score(self) -> float:
         return sum(self.why.values())
+
+
+def ranked(scored: list[Scored]) -> list[Scored]:
+    return sorted(scored, key=lambda each: (each.score, each.row.valid_from, each.row.id), reverse=True)

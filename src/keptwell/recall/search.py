@@ -5,8 +5,8 @@ from keptwell.graph.anchors.warnings import warnings_for
 from keptwell.recall import deep, episodes, order
 from keptwell.recall.gather import Pool
 from keptwell.recall.query import Query, read
-from keptwell.recall.score import score
-from keptwell.recall.scored import Scored
+from keptwell.recall.score import relevant, score
+from keptwell.recall.scored import Scored, ranked
 from keptwell.recall.widen import with_related
 from keptwell.records import Hit
 from keptwell.scope import branches
@@ -23,13 +23,13 @@ def search(context: Context, query: Query) -> list[Hit]:
         pool.fill()
         if code := rank_code(context, query.text, query.where, pool.rows.values()):
             pool.add(code.added)
-        found = order.relevant(score(context, reading, pool) + work, pool)
+        found = relevant(score(context, reading, pool) + work, pool)
         found = order.current_versions(context, query, found)
         if query.deep:
             found = deep.reread(context, query, found)
         if code:
             order.by_file(code, found)
-        found = order.ranked(episodes.before_their_turns(context, query, found))
+        found = ranked(episodes.before_their_turns(context, query, found))
         found = order.facts_first(context, found)
         if query.use_graph:
             found = with_related(context, query, found)

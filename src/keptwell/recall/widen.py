@@ -1,9 +1,8 @@
 """The stage of a search that `use_graph` adds."""
 
 from keptwell.graph.expand import related_facts
-from keptwell.recall.order import ranked
 from keptwell.recall.query import Query
-from keptwell.recall.scored import Scored
+from keptwell.recall.scored import Scored, ranked
 from keptwell.scope.context import Context
 from keptwell.store import candidates
 

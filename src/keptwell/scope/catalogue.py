@@ -1,16 +1,16 @@
 """The pods of a workspace, of all five types, and the memories that each one holds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from typing import Any, get_args
 
-from keptwell.errors import InvalidInput, NotFound
-from keptwell.records import PodType, Project
+from keptwell.errors import InvalidInput, NotFound, Refused
+from keptwell.records import GLOBAL, UNFILED, PodType, Project
 from keptwell.scope import people, projects
 from keptwell.scope.context import Context
-from keptwell.store import aliases, pods
+from keptwell.store import aliases, pods, sessions
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked
 from keptwell.text.names import key_of
@@ -58,11 +58,40 @@ class Catalogue:
             return found[0]
         raise NotFound(f"There is no pod {name[:200]!r}. {_suggestion(name, every)}")
 
+    def find_open(self, name: str, *, sessions_too: bool = False) -> Pod:
+        """A pod that takes new members."""
+        pod = self.find(name)
+        if pod.type == "session" and not sessions_too:
+            raise InvalidInput("A session pod holds only what its conversation saved. Attach to a custom pod instead.")
+        if pod.status == "archived" and pod.type != "project":
+            raise Refused(f"The pod {pod.name!r} is archived. Restore it first, or choose another.")
+        return pod
+
     def row(self, pod: Pod) -> pods.PodRow | None:
         """The stored row of a pod. A project has one only to keep its status, and a person only once created."""
         if pod.type == "project":
             return next((row for row in self.rows if row.type == "project" and row.project == pod.uid), None)
         return next((row for row in self.rows if row.uid == pod.uid), None)
+
+    def row_id(self, pod: Pod) -> int:
+        """The id of the pod's row, which is made now for a project or a person that had none."""
+        if row := self.row(pod):
+            return row.id
+        project = project_of(pod) if pod.type == "project" else self._context.project
+        uid = self.add_row(project, pod.type, pod.name, {}, private=True)  # its name may be from a private fact
+        return next(each.id for each in self.rows if each.uid == uid)
+
+    def add_row(
+        self, project: Project, kind: str, name: str, meta: Mapping[str, object], *, private: bool = False
+    ) -> str:
+        db, workspace = self._context.db, self._context.workspace
+        with db.transaction():
+            sessions.register_workspace(db, workspace)
+            projects.register(db, project)
+            private = private or kind == "project" or project.uid in (GLOBAL, UNFILED)
+            uid = pods.add(db, workspace, project.uid, "private" if private else "shared", kind, name, meta)
+        self.rows = pods.stored(db, [workspace])
+        return uid
 
     def of_type(self, kind: str) -> list[Pod]:
         if kind == "project":
@@ -97,6 +126,15 @@ class Catalogue:
         ids = people.gathered(self._context, pod.name, other_names, by_first_name=row is not None and namesakes == 1)
         return replace(attached, ids=tuple(ids))
 
+    def members_of_any(self, names: Sequence[str]) -> Filter:
+        each = [self.members(self.find(name)) for name in names]
+        return self._context.everywhere(
+            projects=tuple(uid for where in each for uid in where.projects or ()),
+            sessions=tuple(session for where in each for session in where.sessions),
+            pods=tuple(pod for where in each for pod in where.pods),
+            ids=tuple(memory_id for where in each for memory_id in where.ids),
+        )
+
     def _projects(self) -> list[Pod]:
         rows = pods.projects_in(self._context.db, self._context.workspace)
         found = [self.of_project(project, created_at) for project, created_at in rows]
@@ -111,6 +149,12 @@ class Catalogue:
             for each in people.spoken_of(self._context)
             if same.leader(each.key) not in taken
         ]
+
+
+def project_of(pod: Pod) -> Project:
+    if pod.type != "project":
+        raise InvalidInput(f"{pod.name!r} is a {pod.type} pod, and this needs a project.")
+    return Project(pod.uid, pod.name, pod.metadata["kind"], pod.metadata.get("folder"))
 
 
 def _suggestion(name: str, every: Sequence[Pod]) -> str:

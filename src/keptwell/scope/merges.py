@@ -211,13 +211,9 @@ class History:
         log = self._reflogs.get(self._name(mark.branch))
         if not log or not log[-1].message.startswith(_CREATED) or log[-1].message.endswith(f"/{mark.branch}"):
             return False
-        later = mark.base is not None and log[-1].seconds > mark.seconds
-        return later or (
-            mark.tip is not None
-            and log[-1].seconds >= mark.seconds
-            and mark.base is not None
-            and all(each.commit != mark.tip for each in log)
-        )
+        lost_tip = mark.tip is not None and all(each.commit != mark.tip for each in log)
+        made = log[-1].seconds
+        return mark.base is not None and (made > mark.seconds or (made == mark.seconds and lost_tip))
 
     def _only_forked(self, branch: str, tip: str | None) -> bool:
         """Whether the branch still stands where it left another, so that it has no commit of its own."""

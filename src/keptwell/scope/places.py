@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from keptwell.errors import InvalidInput
 from keptwell.scope import projects
+from keptwell.scope.catalogue import Catalogue, project_of
 from keptwell.scope.context import Context
-from keptwell.scope.pods import destination, members_of
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked_name
 
@@ -19,23 +19,27 @@ def to_read(context: Context, scope: Scope, project: str | None = None, workspac
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
         raise InvalidInput('The scope must be "auto", "global" or a list of pod names.')
     if project is not None:
-        where = context.on_branch(
-            context.everywhere(projects=(projects.named(context.db, project, context.project).uid,))
-        )
+        uid = projects.named(context.db, project, context.project).uid
+        where = context.on_branch(context.everywhere(projects=(uid,)))
     elif not names or list(names) == ["auto"]:
         where = context.here()
     elif list(names) in (["global"], ["all"]):
         where = context.on_branch(context.everywhere())
     else:
-        where = context.on_branch(members_of(context, names))
+        where = context.on_branch(Catalogue(context).members_of_any(names))
     across = workspaces if isinstance(workspaces, list | tuple | set) else [workspaces]
-    return (
-        replace(where, workspaces=tuple(context.workspace_named(checked_name(name, "workspace")) for name in across))
-        if across
-        else where
-    )
+    named = tuple(context.workspace_named(checked_name(name, "workspace")) for name in across)
+    return replace(where, workspaces=named) if named else where
 
 
 def to_write(context: Context, pod: str | None) -> tuple[Context, int | None]:
     """The context to save in, and the id of a pod to attach to as well."""
-    return (context, None) if pod is None else destination(context, pod)
+    if pod is None:
+        return context, None
+    catalogue = Catalogue(context)
+    found = catalogue.find_open(pod, sessions_too=True)
+    if found.type == "project":
+        return context.within(project_of(found)), None
+    if found.type == "session":
+        return replace(context, session=found.name), None
+    return context, catalogue.row_id(found)

@@ -7,12 +7,12 @@ from typing import Literal
 from keptwell import limits
 from keptwell.arguments import checks_arguments
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Project, Record
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Record
 from keptwell.scope import membership, people, projects
-from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod
+from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod, project_of
 from keptwell.scope.context import Context
+from keptwell.scope.narrow import checked_count
 from keptwell.store import memories, pods, sessions
-from keptwell.store.filters import Filter
 from keptwell.text.clean import checked_name
 from keptwell.text.redact import redact
 from keptwell.text.times import now_micros
@@ -46,8 +46,8 @@ class Pods:
         catalogue = Catalogue(self._context)
         found = catalogue.find(pod)
         db, where = self._context.db, catalogue.members(found)
-        _check_range(limit, 1, limits.RESULTS, "limit")
-        _check_range(offset, 0, 2**31, "offset")
+        checked_count(limit, "limit")
+        checked_count(offset, "offset", 0, 2**31)
         if found.type == "person" and (address := people.git_address(self._context, found.name)):
             found = replace(found, metadata={"name": found.name, "email": address} | found.metadata)
         stated = memories.newest(db, replace(where, forms=STATEMENTS), limit + 1, offset)
@@ -84,21 +84,18 @@ class Pods:
         with context.db.transaction(lock=f"{context.workspace}/pods"):
             catalogue = Catalogue(context)
             taken = [row for row in catalogue.rows if row.name.casefold() == name.casefold()]
-            taken_by_project = [
-                each for each in catalogue.of_type("project") if each.name.casefold() == name.casefold()
-            ]
             if type == "person" and taken and taken[0].type == "person":
                 known = taken[0].meta.get("handles", {}) | _checked_details(handles)
                 _require(pods.set_meta(context.db, taken[0].uid, taken[0].meta | details | {"handles": known}), name)
                 return self.find(taken[0].uid)
-            if taken or taken_by_project:
+            if taken or any(each.name.casefold() == name.casefold() for each in catalogue.of_type("project")):
                 raise InvalidInput(f"There is already a pod named {name!r}. Choose another name.")
             if type == "project":
                 project = projects.named(context.db, name, context.project, create=True)
-                self._add_row(project, "project", project.name, {})
+                catalogue.add_row(project, "project", project.name, {})
                 return self.find(project.uid)
             meta = details | ({"handles": _checked_details(handles)} if type == "person" else {})
-            return self.find(self._add_row(context.project, type, name, meta))
+            return self.find(catalogue.add_row(context.project, type, name, meta))
 
     def archive(self, pod: str) -> Pod:
         """Take a pod out of the default list and close it to new members. Its memories stay as they are."""
@@ -120,12 +117,13 @@ class Pods:
     def attach(self, pod: str, members: Sequence[int | str]) -> int:
         """Add `members`, memories or documents by uid, and return how many memories that is. A project takes them."""
         with self._context.db.transaction():
-            found = self._open(pod)
+            catalogue = Catalogue(self._context)
+            found = catalogue.find_open(pod)
             records = membership.records_of(self._context, members)
             if found.type == "project":
-                membership.move(self._context, records, self._project(found))
+                membership.move(self._context, records, project_of(found))
             else:
-                pods.attach(self._context.db, self._row_id(found), [record.id for record in records])
+                pods.attach(self._context.db, catalogue.row_id(found), [record.id for record in records])
             return len(records)
 
     def detach(self, pod: str, members: Sequence[int | str]) -> int:
@@ -146,7 +144,7 @@ class Pods:
     def merge(self, source: str, target: str) -> int:
         """Make the project `source` part of `target`, for good and in every workspace. Returns how many moved."""
         with self._context.db.transaction():
-            return membership.merge(self._context, self._project(self.find(source)), self._project(self.find(target)))
+            return membership.merge(self._context, project_of(self.find(source)), project_of(self.find(target)))
 
     def move(self, project: str) -> int:
         """Bring a project to this folder, as after a folder outside git was renamed. Returns how many memories moved.
@@ -155,9 +153,7 @@ class Pods:
         """
         with self._context.db.transaction():
             others = [each for each in projects.without_folder(self._context.db) if each.name == project]
-            return membership.relocate(
-                self._context, others[0] if len(others) == 1 else self._project(self.find(project))
-            )
+            return membership.relocate(self._context, others[0] if len(others) == 1 else project_of(self.find(project)))
 
     def rename_hint(self) -> str | None:
         """If this folder has no memories and another project's folder has gone, a sentence that points to `move`."""
@@ -174,8 +170,8 @@ class Pods:
         """The pods of a `type` and a `status`: `limit` of them, after the first `offset`."""
         if status not in ("active", "archived", "all"):
             raise InvalidInput(f"A pod's status is active or archived, not {str(status)[:60]!r}.")
-        _check_range(limit, 1, limits.RESULTS, "limit")
-        _check_range(offset, 0, 2**31, "offset")
+        checked_count(limit, "limit")
+        checked_count(offset, "offset", 0, 2**31)
         catalogue = Catalogue(self._context)
         kinds = POD_TYPES if type in (None, "all") else [_checked_type(type)]
         found = [pod for kind in kinds for pod in catalogue.of_type(kind) if status in (pod.status, "all")]
@@ -184,74 +180,20 @@ class Pods:
             for pod in found[offset : offset + limit]
         ]
 
-    def _open(self, name: str, *, sessions_too: bool = False) -> Pod:
-        pod = self.find(name)
-        if pod.type == "session" and not sessions_too:
-            raise InvalidInput("A session pod holds only what its conversation saved. Attach to a custom pod instead.")
-        if pod.status == "archived" and pod.type != "project":
-            raise Refused(f"The pod {pod.name!r} is archived. Restore it first, or choose another.")
-        return pod
-
-    def _project(self, pod: Pod) -> Project:
-        if pod.type != "project":
-            raise InvalidInput(f"{pod.name!r} is a {pod.type} pod, and this needs a project.")
-        return Project(pod.uid, pod.name, pod.metadata["kind"], pod.metadata.get("folder"))
-
-    def _row_id(self, pod: Pod) -> int:
-        """The id of the pod's row, which is made now for a project or a person that had none."""
-        row = Catalogue(self._context).row(pod)
-        if row is None:
-            project = self._project(pod) if pod.type == "project" else self._context.project
-            uid = self._add_row(project, pod.type, pod.name, {}, private=True)  # its name may be from a private fact
-            row = next(each for each in Catalogue(self._context).rows if each.uid == uid)
-        return row.id
-
-    def _add_row(
-        self, project: Project, kind: str, name: str, meta: Mapping[str, object], *, private: bool = False
-    ) -> str:
-        db, workspace = self._context.db, self._context.workspace
-        with db.transaction():
-            sessions.register_workspace(db, workspace)
-            projects.register(db, project)
-            private = private or kind == "project" or project.uid in (GLOBAL, UNFILED)
-            return pods.add(db, workspace, project.uid, "private" if private else "shared", kind, name, meta)
-
     def _set_status(self, name: str, status: str) -> Pod:
         context = self._context
         with context.db.transaction():
-            pod = self.find(name)
+            catalogue = Catalogue(context)
+            pod = catalogue.find(name)
             if pod.uid in (GLOBAL, UNFILED):
                 raise InvalidInput(f"{pod.name!r} is always active.")
             if pod.type != "session":
-                _require(pods.set_status(context.db, self._row_id(pod), status), pod.name)
+                _require(pods.set_status(context.db, catalogue.row_id(pod), status), pod.name)
             elif status == "archived":
                 sessions.set_ended(context.db, context.workspace, pod.uid.removeprefix(SESSION_PREFIX), now_micros())
             else:
                 raise InvalidInput("A session pod opens again when its conversation is resumed.")
             return replace(pod, status=status)
-
-
-def members_of(context: Context, names: Sequence[str]) -> Filter:
-    """A filter for the memories that are in any of these pods."""
-    catalogue = Catalogue(context)
-    each = [catalogue.members(catalogue.find(name)) for name in names]
-    return context.everywhere(
-        projects=tuple(uid for where in each for uid in where.projects or ()),
-        sessions=tuple(session for where in each for session in where.sessions),
-        pods=tuple(pod for where in each for pod in where.pods),
-        ids=tuple(memory_id for where in each for memory_id in where.ids),
-    )
-
-
-def destination(context: Context, pod: str) -> tuple[Context, int | None]:
-    """The context in which to save for a pod, and the id of a pod to attach to as well."""
-    known = Pods(context)
-    found = known._open(pod, sessions_too=True)
-    if found.type == "project":
-        return context.within(known._project(found)), None
-    if found.type == "session":
-        return replace(context, session=found.name), None
-    return context, known._row_id(found)
 
 
 def _checked_type(kind: object) -> str:
@@ -266,11 +208,6 @@ def _checked_details(details: Mapping[str, str] | None) -> dict[str, object]:
     return {
         checked_name(key, "detail's name"): redact(checked_name(value, key)) for key, value in (details or {}).items()
     }
-
-
-def _check_range(value: object, least: int, most: int, what: str) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {str(value)[:60]}.")
 
 
 def _require(changed: bool, name: str) -> None:

@@ -13,9 +13,9 @@ from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.sqlite.arrays import Ids, parse_ids, top
 from keptwell.store.sqlite.database import SqliteDatabase
-from keptwell.store.sqlite.matrix import Matrix
 from keptwell.store.sqlite.postings import Postings
 from keptwell.store.sqlite.rows import RowCache, Selection
+from keptwell.store.sqlite.vectors import VectorCache
 from keptwell.text import bm25
 
 EXACT_UP_TO = 40_000
@@ -44,7 +44,7 @@ class Searcher:
         self._revision = self._vector_revision = (-1, -1)
         self._sequence = self._rewritten = 0
         self._rows, self._postings = RowCache(), Postings(db)
-        self._matrices: dict[str, Matrix] = {}
+        self._models: dict[str, VectorCache] = {}
 
     @contextmanager
     def searching(self) -> Iterator[None]:
@@ -80,11 +80,11 @@ class Searcher:
 
     def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
         with self._lock:
-            matrix = self._matrix(model, vector)
+            vectors = self._vectors(model, vector)
             mask = self._rows.within(self._select(where).mask, where)
             exact = np.count_nonzero(mask) <= EXACT_UP_TO
-            ids = mask.nonzero()[0] if exact else matrix.shortlist(vector, mask, SHORTLIST)
-            ids, cosines = matrix.cosines(vector, ids)
+            ids = mask.nonzero()[0] if exact else vectors.shortlist(vector, mask, SHORTLIST)
+            ids, cosines = vectors.cosines(vector, ids)
         best = self._best(ids, cosines, where, limit)
         if best is None or (len(best) < limit and not exact):
             best = top(*self._cosines(model, vector, self._passing(where)), limit).tolist()
@@ -101,15 +101,15 @@ class Searcher:
 
     def _cosines(self, model: str, vector: Vectors, ids: Ids) -> tuple[Ids, Scores]:
         with self._lock:
-            matrix = self._matrix(model, vector)
-            return matrix.cosines(vector, ids[ids < self._rows.size])
+            vectors = self._vectors(model, vector)
+            return vectors.cosines(vector, ids[ids < self._rows.size])
 
-    def _matrix(self, model: str, vector: Vectors) -> Matrix:
+    def _vectors(self, model: str, vector: Vectors) -> VectorCache:
         self._catch_up()
-        if model not in self._matrices:
-            self._matrices[model] = Matrix(self._db, model, len(vector), self._sequence)
-        self._matrices[model].catch_up(self._rows.size, self._sequence)
-        return self._matrices[model]
+        if model not in self._models:
+            self._models[model] = VectorCache(self._db, model, len(vector), self._sequence)
+        self._models[model].catch_up(self._rows.size, self._sequence)
+        return self._models[model]
 
     def _catch_up(self) -> None:
         if self._search.caught_up:
@@ -125,7 +125,7 @@ class Searcher:
                 self._postings.extend(memory_id, terms)
         self._rewritten = rewritten
         if self._vector_revision != (vector_revision, rollbacks):
-            self._vector_revision, self._matrices = (vector_revision, rollbacks), {}
+            self._vector_revision, self._models = (vector_revision, rollbacks), {}
         self._rows.catch_up(self._db, last_id)
         self._search.caught_up = self._search.fetched is not None
 
