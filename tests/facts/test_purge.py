@@ -2,9 +2,10 @@ import pytest
 from conversations import ClaudeLog
 
 from keptwell import KeptwellError, Memory, Turn
-from keptwell.facts import write
+from keptwell.facts import purge, write
 from keptwell.records import Citation, Draft
 from keptwell.store.sqlite.backup import back_up
+from keptwell.transfer.purging import purge_everywhere
 
 
 def on_disk(home, word):
@@ -98,13 +99,37 @@ def test_all_that_a_session_said_is_purged_at_once_and_the_rest_is_spared(memory
     kept = memory.add_turns("other", [Turn("user", "now run the tests"), Turn("user", f"Hi. {said[3]}")])
     fact = memory.using(session="talk").remember("We switched from npm to Zanzibarqx")
     memory.update(fact.id, "We switched from npm to Zanzibarqx 2")
-    memory._purge([memory.get(each) for each in (*ids, fact.id)], earlier=False)
+    purge_everywhere(memory.context, [memory.get(each) for each in (*ids, fact.id)], earlier=False)
     assert on_disk(home, "wombatine") == on_disk(home, "zanzibarqx") == []
     assert [memory.get(each).text.strip("█") for each in (earlier.id, *kept)] == [
         earlier.text,
         "now run the tests",
         "Hi. ",
     ]
+
+
+def test_a_long_session_leaves_no_bytes_in_the_keyword_index(keywords_only, home, repo):
+    with Memory.open(home, cwd=repo) as memory:
+        said = [f"The codeword of door {number} is zanzibarqx{number} since last week" for number in range(150)]
+        memory.add_turns("long", [Turn("user", text) for text in said])
+        [kept] = memory.add_turns("other", [Turn("user", f"Hello there. {said[7]}")])
+        memory.forget_session("long", purge=True)
+        assert on_disk(home, "zibarqx") == memory.context.db.check() == []
+        assert [hit.id for hit in memory.search("hello")] == [kept]
+
+
+def test_a_turn_that_arrives_while_a_purge_reads_the_store_is_blanked_too(keywords_only, memory, monkeypatch):
+    fact, survey, turns = memory.remember("The codeword is Zanzibarqx"), purge.survey, []
+    turns += memory.add_turns("before", [Turn("user", f"Hi. {fact.text}")])
+
+    def survey_with_company(*arguments):
+        found = survey(*arguments)
+        turns.extend(memory.add_turns("meanwhile", [Turn("user", f"Hi. {fact.text}")]))
+        return found
+
+    monkeypatch.setattr(purge, "survey", survey_with_company)
+    memory.forget(fact.id, purge=True)
+    assert [memory.get(each).text.rstrip("█") for each in turns] == ["Hi. ", "Hi. "]
 
 
 def test_purge_takes_the_ended_copies_of_a_fact_with_it(local, home):

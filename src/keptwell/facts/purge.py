@@ -10,7 +10,7 @@ from keptwell.records import STATEMENTS, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, memories, versions
 from keptwell.store.engine import Database, Store
-from keptwell.store.erase import Erased, erase, repeats
+from keptwell.store.erase import Erased, erase, repeats, survey
 from keptwell.store.sqlite.backup import backups
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.store.sqlite.index import SqliteIndex
@@ -50,6 +50,7 @@ def purge(
     if other := next((each for each in records if each.owner != db.owner), None):
         raise Refused(f"Memory {other.id} belongs to {other.owner} and cannot be changed by you.")
     singled_out = [each.id for each in records] if earlier and not exactly else []
+    surveyed = survey(db, (not exactly and reach(db, records, earlier)) or records, singled_out)
     with db.transaction():
         reached = list(records) if exactly else reach(db, records, earlier)
         doomed = [each for each in reached if each.owner == db.owner]
@@ -57,12 +58,13 @@ def purge(
         for each in doomed:
             if each.form in STATEMENTS and each.ended != "forgotten":
                 versions.end(db, each, "forgotten")  # so that it is not captured again
-        erased = erase(context.store, doomed, singled_out)
+        erased = erase(context.store, doomed, singled_out, surveyed)
         vectors.embed_later(context)
     # Other facts and notes say things of their own, so they are named and not erased.
     kept = [*memories.load(db, left_over), *repeats(db, erased.blank, context.workspace, STATEMENTS)]
     ids = ", ".join(map(str, sorted({each.id for each in kept if each.form in STATEMENTS})))
     left = [f"other memories that repeat it or came from it: {ids}"] if ids else []
+    left += [f"the steps or examples of the skill {name}" for name in erased.skills]
     left += erase_files(doomed, erased) + db.scrub()
     for path in backups(context.settings.home):
         try:

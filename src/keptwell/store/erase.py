@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from keptwell.records import STATEMENTS, Record
 from keptwell.store import citations, documents, erasures, memories, mentions, skill_runs, skills
@@ -31,7 +31,28 @@ class Erased:
     """The signatures of the skills whose steps or examples still hold them."""
 
 
-def erase(store: Store, doomed: Sequence[Record], singled_out: Collection[int] = ()) -> Erased:
+class Survey(NamedTuple):
+    """Which memories held some wordings, up to which id."""
+
+    wordings: frozenset[str]
+    blank: Eraser
+    ids: list[int]
+    last_id: int
+
+
+def survey(db: Database, doomed: Sequence[Record], singled_out: Collection[int]) -> Survey:
+    """The long read of an `erase`, made before the store is locked."""
+    # One person's ids are committed in order, which those of a team are not.
+    last_id = db.value("SELECT id FROM memories WHERE owner = ? ORDER BY id DESC LIMIT 1", [db.owner]) or 0
+    wordings = _wordings(db, doomed, doomed, singled_out)
+    blank = Eraser(wordings)
+    found = repeats(db, blank, doomed[0].workspace, _RAW, besides={each.id for each in doomed})
+    return Survey(wordings, blank, [each.id for each in found], last_id)
+
+
+def erase(
+    store: Store, doomed: Sequence[Record], singled_out: Collection[int] = (), surveyed: Survey | None = None
+) -> Erased:
     """Delete memories of one workspace, by uid, and blank their words in what they cite and what repeats them.
 
     A short turn, such as "run the tests", is blanked elsewhere only if its id is in `singled_out`.
@@ -39,17 +60,10 @@ def erase(store: Store, doomed: Sequence[Record], singled_out: Collection[int] =
     db, workspace = store.db, doomed[0].workspace
     with db.transaction():
         records = memories.load(db, memories.ids_of(db, [each.uid for each in doomed]).values())
-        wordings = [
-            each.text
-            for each in doomed
-            if each.form != "turn" or each.id in singled_out or len(each.text.split()) >= _TELLING_WORDS
-        ]
-        for record in (each for each in records if each.form in STATEMENTS):
-            for cite in citations.of(db, record.id):
-                if cite.cited and (cited := memories.find(db, cite.cited)):
-                    wordings.append(cited.text[cite.start : cite.end])
-        erased = Erased(Eraser(wordings))
-        repeating = list(repeats(db, erased.blank, workspace, _RAW, besides={each.id for each in records}))
+        wordings = _wordings(db, doomed, records, singled_out)
+        surveyed = surveyed if surveyed and surveyed.wordings == wordings else None
+        erased = Erased(surveyed.blank if surveyed else Eraser(wordings))
+        repeating = list(repeats(db, erased.blank, workspace, _RAW, {each.id for each in records}, surveyed))
         lost = {each.id: words_of(each.text) for each in records if each.form == "turn"}
         lost |= {each.id: words_of(each.text) - words_of(erased.blank(each.text)) for each in repeating}
         retold = _episodes_that_retell(db, lost)
@@ -60,9 +74,11 @@ def erase(store: Store, doomed: Sequence[Record], singled_out: Collection[int] =
 
         requests = skill_runs.tasks_of(db, [each.id for each in attempts])
         erased.skills = skills.erase(db, workspace, erased.blank, requests)
-        _delete(db, records)
-        for each in repeating:
-            _rewrite(store, erased, each, text=erased.blank(each.text), meta=blank_values(each.meta, erased.blank))
+        with store.index.erasing(len(records) + len(repeating)):
+            _delete(db, records)
+            for each in repeating:
+                text, meta = blank_values([each.text, each.meta], erased.blank)
+                _rewrite(store, erased, each, text=text, meta=meta)
         for session, words in _gone_from_sessions(db, workspace, [*records, *repeating], lost).items():
             sql = "SELECT id FROM memories WHERE session = ? AND form = 'episode' AND workspace = ?"
             for (episode_id,) in db.rows(sql, [session, workspace]) if words else ():
@@ -81,18 +97,43 @@ def erase(store: Store, doomed: Sequence[Record], singled_out: Collection[int] =
 
 
 def repeats(
-    db: Database, blank: Eraser, workspace: str, forms: Sequence[str], besides: Collection[int] = ()
+    db: Database,
+    blank: Eraser,
+    workspace: str,
+    forms: Sequence[str],
+    besides: Collection[int] = (),
+    surveyed: Survey | None = None,
 ) -> Iterator[Record]:
     """The memories of these forms, ended ones too, that hold one of the wordings. The store is read once."""
     likely, clues = erasures.may_hold("m.text || m.meta", blank)
+    params: list[Any] = [workspace, list(forms), *clues]
+    if surveyed:  # an episode is rewritten as its work goes on
+        likely = f"(m.id > ? OR m.form = 'episode' OR m.id + 0 IN ?) AND {likely}"
+        params[2:2] = [surveyed.last_id, surveyed.ids]
     # With `|| ''` no index tempts the planner away from the primary key, which makes each page start where it should.
     condition = f"m.id > ? AND m.workspace || '' = ? AND m.form IN ? AND {likely} ORDER BY m.id LIMIT {_PAGE}"
     last = 0
-    while page := memories.select(db, condition, [last, workspace, list(forms), *clues]):
+    while page := memories.select(db, condition, [last, *params]):
         for each in page:
             if each.id not in besides and blank_values([each.text, each.meta], blank) != [each.text, each.meta]:
                 yield each
         last = page[-1].id
+
+
+def _wordings(
+    db: Database, doomed: Sequence[Record], stored: Sequence[Record], singled_out: Collection[int]
+) -> frozenset[str]:
+    """What the doomed memories say, and the spans that they cite. `stored` are their rows in this store."""
+    found = {
+        each.text
+        for each in doomed
+        if each.form != "turn" or each.id in singled_out or len(each.text.split()) >= _TELLING_WORDS
+    }
+    for record in (each for each in stored if each.form in STATEMENTS):
+        for cite in citations.of(db, record.id):
+            if cite.cited and (cited := memories.find(db, cite.cited)):
+                found.add(cited.text[cite.start : cite.end])
+    return frozenset(found)
 
 
 def _delete(db: Database, records: Sequence[Record]) -> None:
