@@ -1,7 +1,7 @@
 """The profiles by which files of code are ranked.
 
-`ask` keeps one for each file of a checkout, under its path. `search` keeps one for each ingested file, which checkouts
-may share, so it is stored under no checkout, with the document's uid for a path.
+`ask` keeps one for each file of a checkout, under its path. `search` keeps one for each ingested file, which
+checkouts may share, so it is stored under no checkout, with the document's uid for a path.
 """
 
 import json
