@@ -195,6 +195,19 @@ def test_a_repeat_a_copy_or_a_fork_doubles_nothing_and_brings_back_nothing(memor
     assert [(each.id, each.text) for each in memory.history()] == [(second.id, second.text)]
 
 
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("batches", [2, 3, 4])
+def test_purged_work_does_not_come_back_from_a_fork_whose_reading_is_interrupted(memory, log, monkeypatch, batches):
+    log.user("Draft the letter").edit("a.md").edit("b.md").edit("c.md").assistant("Drafted.")
+    memory.forget(recorded(memory, log)[0].id, purge=True)
+    (fork := log.path.with_name("fork.jsonl")).write_text(log.path.read_text().replace(log.session, "fork"))
+    monkeypatch.setattr(reader, "BATCH_EVENTS", 1)
+    left = iter(range(batches - 1))
+    with pytest.raises(StopIteration):
+        memory.capture.backfill(fork, progress=lambda *_: next(left))
+    assert memory.capture.backfill(fork).episodes == 0
+
+
 def test_transcripts_read_before_episodes_existed_gain_them_but_not_from_what_was_left_out(memory, log, home):
     upload_fix(log)
     memory.capture.backfill(log.path)

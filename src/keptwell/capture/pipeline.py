@@ -98,8 +98,7 @@ class Pipeline:
             else:
                 recorded = self._record_again(transcript, recorded, until=read)
             yield batch
-        if recorded != read:
-            self._record_again(transcript, recorded, until=read)
+        self._record_rest(transcript, recorded, until=read)
 
     def store(self, events: Sequence[Event]) -> None:
         """Store the turns and facts of these events."""
@@ -138,10 +137,10 @@ class Pipeline:
             self._resume(None)
             self._recorder.take_work_tree(*worked)
 
-    def save_episodes(self, file: Path | None = None, place: Place | None = None) -> None:
+    def save_episodes(self, reached: tuple[Path, Place] | None = None) -> None:
         """Store the episodes as they stand, and with them how far the transcript has been recorded."""
         context, (changes, requests) = self._context, self._recorder.collect()
-        if not (changes or file):
+        if not (changes or reached):
             return
         with work.saving(context) as save:
             for change in changes:
@@ -153,8 +152,8 @@ class Pipeline:
                 else:
                     self.added["episodes"] += save(change)
             self._mark(map(_request_mark, requests))
-            if file and place:
-                _move(context, file, EPISODES, place)
+            if reached:
+                _move(context, reached[0], EPISODES, reached[1])
 
     def record_subagents(self, parent: Transcript) -> None:
         """Add the edits and commits of the subagents that have been at work since the current episode began."""
@@ -162,7 +161,7 @@ class Pipeline:
         if started := self._recorder.started:
             for transcript in _subagents(self._context, parent, since=started.timestamp() - 1):
                 pipeline = Pipeline(self._context, self._trail, keeps_turns=True, delegated=True)
-                pipeline._record_again(transcript, _place(self._context, transcript.path, EPISODES), until=None)
+                pipeline._record_rest(transcript, _place(self._context, transcript.path, EPISODES), until=None)
 
     # Turns and facts
 
@@ -233,7 +232,8 @@ class Pipeline:
             self.record(batch.events)
         else:
             _pass_over_subagents(self._context, transcript)
-        self.save_episodes(transcript.path, batch.place)
+        # A reader that started here would not know that this work is to be passed over.
+        self.save_episodes(None if self._recorder.passes_over else (transcript.path, batch.place))
         return batch.place
 
     def _record_again(self, transcript: Transcript, start: Place, until: Place | None) -> Place:
@@ -241,6 +241,11 @@ class Pipeline:
         for batch in transcript.read(start, until):
             start = self._record_batch(transcript, batch)
         return start
+
+    def _record_rest(self, transcript: Transcript, start: Place, until: Place | None) -> None:
+        end = start if start == until else self._record_again(transcript, start, until)
+        if self._recorder.passes_over:
+            self.save_episodes((transcript.path, end))
 
     def _stored_turns(self, messages: list[Message]) -> dict[Message, StoredTurn]:
         """What the store holds of each message: its first piece, or that of the copy which was stored early."""

@@ -84,6 +84,11 @@ class Recorder:
         """When the episode that is going on began."""
         return self._work.started if self._work else None
 
+    @property
+    def passes_over(self) -> bool:
+        """Whether the work that is going on is left out, until the next request."""
+        return self._unstored or self._repeated or self._withheld.muted
+
     def was_asked_after(self, at: datetime) -> bool:
         return bool(self._work and self._work.reader.asked_at > at.timestamp())
 

@@ -144,7 +144,8 @@ class Withheld:
     def __init__(self, home: Path, session: str | None, cwd: str | Path, project: str = "") -> None:
         self._file = home / "withheld" / digest(redact_name(session)) if session else None
         self._pauses = [each for each in pauses(home) if _covers(each, cwd, [project])]
-        self._muted = False
+        self.muted = False
+        """The last request was made in a pause."""
         self._off = self._forgotten = False
         self._private: list[str] = []
         """Hashes of the words that only private spans held."""
@@ -190,9 +191,9 @@ class Withheld:
             at = getattr(event, "at", None)
             paused = bool(at and self.in_pause(at.timestamp()))
             if isinstance(event, Message) and event.role == "user":
-                self._muted = paused
+                self.muted = paused
                 self.hear(event.text)
-            if not (paused or self._muted or self.off_the_record):
+            if not (paused or self.muted or self.off_the_record):
                 kept.append(self._without_private(event) if self._private else event)
         return kept
 
