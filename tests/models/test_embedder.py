@@ -186,3 +186,11 @@ def test_the_optimised_copy_is_only_a_cache(shelf, empty_cache, embedding_model,
     shutil.rmtree(assets)
     assets.write_text("No folder can be made here.")
     assert np.array_equal(LocalEmbedder(DEFAULT, files).embed(text), expected)
+
+
+def test_texts_that_share_a_title_are_near_it_and_still_differ(embedding_model):
+    texts = ["def refund(card): ...", "def send_invoice(email): ...", "def draw(button): ..."]
+    estimates = embedding_model.estimate(texts, ["billing/payments.py", "billing/payments.py", "ui/widgets.py"])
+    title, refund = embedding_model.embed(["billing/payments.py", "refund"]) @ estimates.T
+    assert min(title[:2]) > 0.8 > title[2]
+    assert refund.argmax() == 0

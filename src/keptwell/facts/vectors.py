@@ -10,6 +10,7 @@ from keptwell.records import Draft, Record
 from keptwell.scope.context import Context
 from keptwell.store import memories
 from keptwell.store.engine import Vectors
+from keptwell.text.tags import PROSE_LANGS
 
 JOB = "facts.embed"
 _BATCH = 256
@@ -72,10 +73,12 @@ def embed(context: Context, embedder: Embedder, records: Sequence[Record], *, es
         context.index.put_vectors(embedder.name, [each for each in texts if each in same], vectors[kept])
 
 
-def _opening(record: Record) -> int:
+def _opening(record: Record) -> int | str:
     """How many tokens the transformer reads in bulk. Episodes are read whole: with less, the hook serves fewer."""
     if record.form == "chunk":  # it opens with its path and its heading
-        return 0 if record.kind == "test" else 32
+        if record.kind == "test":
+            return 0
+        return 32 if record.lang in PROSE_LANGS else str(record.meta.get("path", ""))  # code and data: once a file
     if record.form == "turn" and record.agent:  # of a coding session, whose episodes hold what its agent concluded
         return 0 if record.origin == "assistant" else 24
     return _WHOLE

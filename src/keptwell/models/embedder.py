@@ -82,15 +82,19 @@ class LocalEmbedder(Embedder):
         running.wait()
         return vectors
 
-    def estimate(self, texts: Sequence[str], openings: Sequence[int]) -> NDArray[np.float32]:
+    def estimate(self, texts: Sequence[str], openings: Sequence[int | str]) -> NDArray[np.float32]:
         """The transformer's vector of the opening, which sets the scale of cosines, plus a static one of the whole."""
         if self._static is None:
             return self.embed(texts)
         rows = [feed["input_ids"][0] for feed in self._tokenise(texts, query=False)]
-        cut = [number for number, ids in enumerate(rows) if len(ids) - 2 > openings[number] or not openings[number]]
-        read = [number for number, tokens in enumerate(openings) if tokens]
-        feeds = [self._encoder.feed(np.delete(rows[each], slice(openings[each] + 1, -1))[None]) for each in read]
+        tokens = [0 if isinstance(opening, str) else opening for opening in openings]
+        cut = [number for number, ids in enumerate(rows) if len(ids) - 2 > tokens[number] or not tokens[number]]
+        read = [number for number, count in enumerate(tokens) if count]
+        feeds = [self._encoder.feed(np.delete(rows[each], slice(tokens[each] + 1, -1))[None]) for each in read]
         vectors = np.zeros((len(texts), self._dimensions), np.float32)
+        titles = list(dict.fromkeys(opening for opening in openings if isinstance(opening, str)))
+        for title, vector in zip(titles, self.embed(titles), strict=True):
+            vectors[[opening == title for opening in openings]] = vector
         vectors[read] = self._stack(in_parallel(self._vector, feeds))
         vectors[cut] += STATIC_SHARE * self._static.embed([rows[each] for each in cut])
         return unit_rows(vectors)
@@ -120,14 +124,16 @@ class StaticEmbedding:
         """Each text is token ids between two markers. A token counts for more if it is early, and rare in the batch."""
         if not texts:
             return np.empty((0, self._dimensions), np.float32)
-        tokens = np.unique(np.concatenate(texts))
-        counts = np.zeros((len(texts), len(tokens)), np.float32)
-        for row, ids in zip(counts, texts, strict=True):
-            np.add.at(row, np.searchsorted(tokens, ids[1:-1]), 1 / (1 + np.arange(len(ids) - 2) / HALF_WEIGHT_AT))
-        rarity = np.log1p(len(texts) / (1 + np.count_nonzero(counts, axis=0)), dtype=np.float32)
+        bags = [np.unique(ids[1:-1], return_inverse=True) for ids in texts]
+        tokens, holders = np.unique(np.concatenate([texts[0][:1], *(own for own, _ in bags)]), return_counts=True)
         table = self._look_up(tokens.tolist(), texts[0][0], texts[0][-1])
         table -= table.mean(axis=0)  # what all tokens share says nothing of a text
-        return unit_rows(np.array([row[row > 0] @ table[row > 0] for row in counts**0.75 * rarity]))
+        table *= np.log1p(len(texts) / (1 + holders))[:, None]
+        vectors = []
+        for own, places in bags:
+            counts = np.bincount(places, 1 / (1 + np.arange(len(places)) / HALF_WEIGHT_AT))
+            vectors.append(counts.astype(np.float32) ** 0.75 @ table[np.searchsorted(tokens, own)])
+        return unit_rows(np.array(vectors))
 
     def _look_up(self, tokens: list[int], first: int, last: int) -> NDArray[np.float32]:
         new = [token for token in tokens if token not in self._table]
@@ -135,7 +141,7 @@ class StaticEmbedding:
         feeds = [self._encoder.feed(np.array([[first, token, last] for token in part])) for part in parts]
         for part, states in zip(parts, in_parallel(self._encoder.run, feeds), strict=True):
             self._table.update(zip(part, unit_rows(states[:, 1]).astype(np.float16), strict=True))
-        return np.array([self._table[token] for token in tokens], np.float32)
+        return np.array([self._table[token] for token in tokens]).astype(np.float32)
 
 
 def _short_name(model: str) -> str:

@@ -28,8 +28,11 @@ class Embedder(Protocol):
         """Begin `embed` on another thread, so that the caller can read the store meanwhile."""
         return in_background(lambda: self.embed(texts, query=query))
 
-    def estimate(self, texts: Sequence[str], openings: Sequence[int]) -> NDArray[np.float32]:
-        """Like `embed`, for a large batch. The transformer may read only each text's first `openings` tokens."""
+    def estimate(self, texts: Sequence[str], openings: Sequence[int | str]) -> NDArray[np.float32]:
+        """Like `embed`, for a large batch. The transformer may read only each text's first `openings` tokens.
+
+        An opening that is a text, such as a path, is read in their place, once for all the texts that share it.
+        """
         return self.embed(texts)
 
 
