@@ -7,11 +7,12 @@ from dataclasses import dataclass
 _NARROWEST_WRAP = 55
 # Code, quotations and abbreviations are matched only to be stepped over.
 _STOP = re.compile(
-    r"""`[^`\n]{1,200}+` | (?<!\w)"[^"\n]{1,400}?(?<![.!?])" | “[^”\n]{1,400}?(?<![.!?])”
+    r"""(?=[`"“.!?。！？।؟\n]|(?i:\b[a-z]{1,6}\.))  # tried at every character, so it must fail fast
+    (?: `[^`\n]{1,200}+` | (?<!\w)"[^"\n]{1,400}?(?<![.!?])" | “[^”\n]{1,400}?(?<![.!?])”
     | (?<![\w.])(?i:e\.g|i\.e|vs|cf|approx|incl|mrs?|dr)\. | \betc\.(?=\ [a-z])
     | (?<!\w)["“][^"”\n]{1,400}+["”] (?P<quoted>(?=[ ]+[^a-z\s]))?
     | (?P<stop>(?<![.!?])[.!?]++[*_)\]"'”’]*+(?=\s|$) | [。！？।؟]++[」』）]*+)
-    | (?P<line>\n)""",
+    | (?P<line>\n) )""",
     re.VERBOSE,
 )
 _ITEM_NUMBER = re.compile(r"\s*\d{1,3}\.")

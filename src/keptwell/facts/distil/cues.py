@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from keptwell.english import read
+from keptwell.english.vocabulary import word_set
 from keptwell.text.products import FAMILIES
 
 # Verbs that ask for a piece of work.
@@ -158,7 +159,7 @@ _ORDER = re.compile(
     r"^\W*(?:(?:ok|okay|now|then|next|first|also|and|but|so|please|pls|just|yes|yeah|no|let'?s),? )*"
     rf"(?P<not>don'?t |do not )?(?P<verb>{TASK_VERBS})\b"
     r"(?! (?:\w+ )?(?:use|start|end|follow|is|are|must|should|has|have|needs?|go|goes|lives?|runs|uses)\b)"
-    r"(?P<object> \S+)?"
+    r"(?: (?P<object>\S+))?"
 )
 _GENERAL_ORDER = re.compile(
     r"(?:use|keep|put|write|ask|answer|reply|be|treat|prefix|sign|wrap|check with|make sure|don'?t|do not|we|we're)\b"
@@ -175,27 +176,8 @@ MARKED = 1.3
 """The weight of a sentence that is plainly worded as a rule or a decision."""
 _DOUBT, _DECISIVE = -0.5, -2.0
 _TELLING = 0.4
-_ONE_OFF = frozenset(
-    {
-        "add",
-        "fix",
-        "update",
-        "remove",
-        "delete",
-        "create",
-        "implement",
-        "show",
-        "try",
-        "find",
-        "rename",
-        "commit",
-        "push",
-    }
-)
-_PARTICULAR = frozenset(
-    {" the", " this", " that", " these", " those", " it", " them", " a", " an", " me", " some", " up", " all"}
-    | {" whether", " if"}
-)
+_ONE_OFF = word_set("add fix update remove delete create implement show try find rename commit push")
+_PARTICULAR = word_set("the this that these those it them a an me some up all whether if")
 _SPECIFIC = re.compile(r"\d|\w[/_.]\w|`|[a-z] [A-Z]|[a-z][A-Z]|\w-\w|#\w")
 
 

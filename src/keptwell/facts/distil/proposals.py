@@ -7,7 +7,7 @@ chooses what the project uses or how it keeps things.
 import re
 from dataclasses import dataclass, replace
 
-from keptwell.facts.distil.prose import paragraphs
+from keptwell.facts.distil.prose import last_sentences
 from keptwell.text.language import is_english
 from keptwell.text.products import APPROACHES, FAMILIES
 from keptwell.text.sentences import Sentence
@@ -86,15 +86,13 @@ def proposals_in(message: str, request: str = "") -> list[Proposal]:
     """The lasting choices that an agent's message ends with. The request says what they are for, if it does not."""
     offset = max(len(message) - _TAIL, 0)
     tail = message[offset:].replace("’", "'")
-    if not is_english(tail):
-        return []
     purpose = _PURPOSE.search(tail.partition("\n")[0]) or _PURPOSE.search(request[:300])
     about = f" for {purpose['job']}" if purpose else ""
-    prose = [sentence for paragraph in paragraphs(tail) for sentence in paragraph]
-    found = _listed(tail, about) + [each for sentence in prose[-4:] for each in _proposed(sentence, about)]
+    prose = last_sentences(tail, 4)
+    found = _listed(tail, about) + [each for sentence in prose for each in _proposed(sentence, about)]
     if prose and _asks_something_else(prose[-1].text):
         found = [each for each in found if each.label]
-    if not any(each.text for each in found):
+    if not any(each.text for each in found) or not is_english(tail):
         return []
     return [replace(each, start=each.start + offset, end=each.end + offset) for each in found]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from keptwell.text.language import is_english
 from keptwell.text.sentences import Sentence, sentences
@@ -53,11 +54,13 @@ _LONGEST_LINE = 20_000
 
 def paragraphs(text: str) -> Iterator[list[Sentence]]:
     """The English sentences of each paragraph or list item of prose."""
-    for start, end in _prose(text):
-        if start < end and is_english(text[start:end]):
-            found = sentences(text, start, end, paragraph=True)
-            if english := [sentence for sentence in found if is_english(sentence.text)]:
-                yield english
+    return filter(None, (_english_sentences(text, *span) for span in _prose(text)))
+
+
+def last_sentences(text: str, count: int) -> list[Sentence]:
+    """The last of the sentences that `paragraphs` finds."""
+    backwards = (each for span in reversed(list(_prose(text))) for each in reversed(_english_sentences(text, *span)))
+    return list(islice(backwards, count))[::-1]
 
 
 def has_paste(message: str) -> bool:
@@ -82,6 +85,11 @@ def typed_part(message: str) -> str:
         is_spoken = first[:1].islower() or re.match(r"(?:I|We|FYI|Remember)\b", first)
         return first if is_spoken and len(first) < 200 and not _COMPOSED.match(first) else ""
     return message[:end]
+
+
+def _english_sentences(text: str, start: int, end: int) -> list[Sentence]:
+    found = sentences(text, start, end, paragraph=True) if start < end and is_english(text[start:end]) else ()
+    return [sentence for sentence in found if is_english(sentence.text)]
 
 
 def _prose(text: str) -> Iterator[tuple[int, int]]:

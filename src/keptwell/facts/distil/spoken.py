@@ -114,12 +114,14 @@ def candidates(message: str, prose: list[list[Sentence]]) -> dict[Sentence, last
 
 def _may_last(text: str, message: str, *, is_chat: bool) -> bool:
     """The more there is around a statement, the more its own wording has to show."""
+    if not is_chat and not _PERSONAL.search(text):
+        return False
     if cues.is_task(text) and not (_GENERAL.search(text) and cues.weigh(text) >= 0) and not _CHOOSES.search(text):
         return False
     if cues.is_ruled_out(text) or _POINTS.match(cues.without_lead_in(text)):
         return False
     if not is_chat:
-        return cues.weigh(text) >= cues.MARKED and bool(_PERSONAL.search(text))
+        return cues.weigh(text) >= cues.MARKED
     return len(message) <= _SHORT_MESSAGE or cues.asserts(text)
 
 

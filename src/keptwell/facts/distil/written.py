@@ -30,6 +30,8 @@ ASSISTANT_CUES = (
     r"|^(?!the (?:issue|bug|problem|error|failures?|test \w+) )[^,:—]+ (?:is|was|were) caused by\b"
     r"|^(?:(?:it )?turn(?:s|ed) out|gotcha:|decision:|we (?:decided|agreed|chose|settled on)\b(?!.*\boption\b))"
 )
+# Each of those holds one of these, and most replies hold none.
+_ASSISTANT_WORDS = ("cause", "turns", "turned", "gotcha", "decision", "decided", "agreed", "chose", "settled")
 # A commit's subject is an order. As a fact, it is in the past.
 COMMIT_VERBS = {
     r"switch(?:ed)?(?= .*\b(?:to|from)\b)": "Switched",
@@ -84,7 +86,9 @@ def needs_context(sentence: str) -> bool:
 
 
 def from_assistant(text: str) -> Iterator[Sentence]:
-    return (sentence for sentence in _matching(text, _ASSISTANT) if len(sentence.text.split()) >= 8)
+    lowered = text.lower()
+    found = _matching(text, _ASSISTANT) if any(word in lowered for word in _ASSISTANT_WORDS) else ()
+    return (sentence for sentence in found if len(sentence.text.split()) >= 8)
 
 
 def from_commit(text: str) -> Iterator[Sentence]:
