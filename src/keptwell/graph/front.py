@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 from keptwell import limits
 from keptwell.arguments import checks_arguments
@@ -13,7 +14,7 @@ from keptwell.graph.linking import relink
 from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk
 from keptwell.graph.stating import predicate_of
 from keptwell.graph.view import View
-from keptwell.records import Record
+from keptwell.records import EntityType, Record, WalkAction
 from keptwell.scope import membership
 from keptwell.scope.context import Context
 from keptwell.scope.narrow import checked_count
@@ -22,7 +23,7 @@ from keptwell.store import aliases, memories, mentions, relations
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
 
-ACTIONS = ("neighbors", "path", "related")
+ACTIONS = get_args(WalkAction)
 MOST_MATCHED = 200
 """Entities that one partial name stands for."""
 _BATCH = 200
@@ -31,9 +32,10 @@ _ALL = 10_000_000
 
 @checks_arguments
 class Graph:
-    """An entity is given by its id, its name or an alias.
+    """Entities and their relations. An `entity` is given by its id, its name or an alias.
 
-    `scope` is `auto`, `global` for the whole workspace, or a list of pods. `at` asks what held at that time.
+    `scope` is `auto`, `global` for the whole workspace, or a list of pods. `at` asks what held at that time. `limit` is
+    the most to return, after leaving out `offset`.
     """
 
     def __init__(self, context: Context) -> None:
@@ -43,12 +45,12 @@ class Graph:
         self,
         query: str = "",
         *,
-        type: str | None = None,
+        type: EntityType | None = None,
         limit: int = 10,
         scope: Scope = "auto",
         at: Moment | None = None,
     ) -> list[EntityMatch]:
-        """Entities whose names contain the query, or that it names. With no query, the most mentioned."""
+        """Entities of any `type`, or one, whose names contain the `query` or that it names; else the most mentioned."""
         if type is not None and type not in ENTITY_TYPES:
             raise InvalidInput(f"There is no entity type {str(type)[:60]!r}. Use one of: {', '.join(ENTITY_TYPES)}.")
         view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
@@ -60,7 +62,7 @@ class Graph:
     def browse(
         self, query: str = "", *, limit: int = 20, offset: int = 0, scope: Scope = "auto", at: Moment | None = None
     ) -> tuple[list[EntityMatch], int]:
-        """A page of what `search` finds, and how many there are. A query also finds those of the past."""
+        """A page of what `search` finds, and how many there are. A `query` also finds those of the past."""
         view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
         searched = self._view(scope, at, history=True) if text else view
         keys = lookup.partial(searched, text[: limits.NAME_CHARS], None, _ALL) or list(lookup.named_in(view, text))
@@ -68,7 +70,7 @@ class Graph:
         return [EntityMatch(entity, self._mentioned(view, key)) for key, entity in entities.items()], len(keys)
 
     def near(self, name: str, *, scope: Scope = "global") -> str:
-        """A sentence that suggests entities for a name that matched none."""
+        """A sentence that suggests entities for a `name` that matched none."""
         return lookup.suggestion(self._view(scope), checked(name, "name")[: limits.NAME_CHARS])
 
     def entity(
@@ -108,7 +110,7 @@ class Graph:
     def traverse(
         self,
         start: int | str,
-        action: str = "neighbors",
+        action: WalkAction = "neighbors",
         *,
         target: int | str | None = None,
         predicate: str | None = None,
@@ -117,7 +119,15 @@ class Graph:
         scope: Scope = "global",
         at: Moment | None = None,
     ) -> Walk:
-        """Follow relations in both directions: `neighbors`, all that is `related` within `depth`, or a `path`."""
+        """Follow relations in both directions.
+
+        Args:
+            start: The entity to start from.
+            action: Its "neighbors", all that is "related" within `depth`, or a "path" to `target`.
+            target: The entity at which a path ends.
+            predicate: Follow only this relation.
+            depth: The most relations in a row, from 1 to 3.
+        """
         if action not in ACTIONS:
             raise InvalidInput(f"There is no action {str(action)[:60]!r}. Use one of: {', '.join(ACTIONS)}.")
         if depth not in range(1, traversal.MOST_DEPTH + 1):
@@ -150,7 +160,10 @@ class Graph:
         scope: Scope = "global",
         at: Moment | None = None,
     ) -> list[Relation]:
-        """Relations whose parts contain the given texts: the current ones, last saved first, then the ended ones."""
+        """Relations whose `subject`, `predicate` and `object` contain the given texts.
+
+        The current ones come first, last saved first, and then with `history` the ended ones.
+        """
         view, ever = self._view(scope, at), self._view(scope, at, history=history)
         subjects, objects = (self._matching(ever, name) for name in (subject, object))
         predicates = None
@@ -164,7 +177,7 @@ class Graph:
         return view.relations(edges[:limit])
 
     def of_fact(self, memory_id: int | str) -> FactContext:
-        """The entities that one memory mentions and the relations that it states. A forgotten one has none."""
+        """The entities that the memory `memory_id` mentions and the relations that it states. None if forgotten."""
         view, record = self._view("global", history=True), self._record(memory_id)
         keys = [] if record.ended == "forgotten" else mentions.keys_in(view.db, [record.id])
         entities = {entity.id: entity for entity in view.entities(keys).values()}
@@ -172,11 +185,11 @@ class Graph:
         return FactContext(list(entities.values()), view.relations(edges))
 
     def anchors(self, memory_id: int | str) -> list[Tie]:
-        """The files and symbols that one memory is tied to, judged against this checkout."""
+        """The files and symbols that the memory `memory_id` is tied to, judged against this checkout."""
         return ties(self._context, self._record(memory_id))
 
     def merge(self, alias: int | str, into: int | str) -> Entity:
-        """Make two entities one, under the second's name. `alias` may be a name that nothing has mentioned yet."""
+        """Make two entities one, under the name of `into`. `alias` may be a name that nothing has mentioned yet."""
         view = self._view("global")
         target = lookup.resolve(view, into)
         is_name = isinstance(alias, str) and not alias.strip().removeprefix("#").isdigit()
@@ -187,7 +200,7 @@ class Graph:
         return self._view("global").entities([target])[target]
 
     def split(self, name: int | str) -> None:
-        """Part a name from those that it was merged with or renamed to. Its own facts and relations go with it."""
+        """Part a `name` from those that it was merged with or renamed to. Its own facts and relations go with it."""
         view = self._view("global")
         key = lookup.resolve(view, name)
         if len(view.aliases.group(key)) == 1:

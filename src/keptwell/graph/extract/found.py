@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import get_args
+
+from keptwell.records import EntityType
 
 Known = Mapping[str, str]
 """The type of each entity that the store already holds, by folded name."""
@@ -10,7 +13,7 @@ DEPENDENCIES = ("uses", "depends_on", "runs_on")
 """People use these loosely for each other, so denying one denies all three."""
 SAME_AS = "same_as"
 PREDICATES = (*DEPENDENCIES, "owns", "replaced", "part_of", SAME_AS)
-ENTITY_TYPES = ("person", "team", "project", "service", "technology", "file", "symbol", "concept")
+ENTITY_TYPES = get_args(EntityType)
 
 
 @dataclass(frozen=True, slots=True)
