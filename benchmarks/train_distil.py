@@ -62,13 +62,13 @@ def real_examples(sessions, labels, project):
             yield *max(found, key=lambda statement: statement[1]["CUES"]), True, REAL_WEIGHT
 
 
-def fit(rows, labels, counts=1.0):
+def fit(rows, labels, counts=1.0, penalty=PENALTY):
     """Logistic regression with an L2 penalty, by Newton's method."""
     weights = np.zeros(rows.shape[1])
     for _ in range(10):
         chance = 1 / (1 + np.exp(-rows @ weights))
-        curvature = (rows.T * (counts * chance * (1 - chance))) @ rows + PENALTY * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, rows.T @ (counts * (chance - labels)) + PENALTY * weights)
+        curvature = (rows.T * (counts * chance * (1 - chance))) @ rows + penalty * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, rows.T @ (counts * (chance - labels)) + penalty * weights)
     return weights
 
 

@@ -122,6 +122,7 @@ _HINT = re.compile(
 )
 _CONTRAST = re.compile(CONTRAST, re.IGNORECASE)
 _ENDING = re.compile(ENDING, re.IGNORECASE)
+_COPULA = re.compile(r" (?:is|are) ")
 _DENIAL = re.compile(r"\b(?:not|never|no|nobody|nothing)\b", re.IGNORECASE)
 # "Uploads are converted to WebP" describes a routine, not a change of plan.
 _ROUTINE = re.compile(
@@ -192,6 +193,7 @@ def _drop(parts: dict[str, str]) -> Change | None:
         not (gone or parts["old"].lower() in ("it", "them"))
         or _DENIAL.search(f"{head} {parts['old']}")
         or read_clause(head).predicate not in ("be", "have")
+        or (not head and _COPULA.search(parts["old"]))  # "abandoned carts are deleted"
     ):
         return None
     gone = [replace(phrase, after_verb=True) for phrase in gone]

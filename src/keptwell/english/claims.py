@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from keptwell.english.changes import Kind, read_change
 from keptwell.english.clauses import Clause, Phrase, is_inflected_verb, read_clause
 from keptwell.english.vocabulary import COMPONENTS, QUALIFIERS
-from keptwell.english.words import LITERAL, plain_english, stems
+from keptwell.english.words import LITERAL, Word, plain_english, split_words, stems
 from keptwell.text.language import is_english
 from keptwell.text.sentences import Sentence, sentences
 
@@ -31,12 +31,12 @@ UNREAL = (
 # Real, but not the whole story or not yet: enough to raise a doubt, and too little to retire a fact.
 HEDGED = (
     r"^(?!.*(?:ed|done|complete|now)\b).* -> "
-    r"|\b(?:(?<!\bwe )(?<!\bi )will(?! not)|will(?! use| not)|going to|gonna|if|unless|temporar\w+|for now|until"
-    r"|probably|think|guess|believe|apparently|supposedly|seems?|says?|(?<!\bi )said|according to|claims?(?= (?:that"
-    r"|we|it|they|the|to|our)\b)|for example|e\.g|tomorrow|used to (?!be\b)|(?:previously|formerly)(?= \w+ed)"
-    r"|originally|in progress|sometimes|partly|partially|mostly|(?:rolled|switched|moved|went) (?:it )?back(?! (?:to"
-    r"|from))|reverted(?! (?:.+ )?(?:to|from))|just (?:for|this)|(?:for|during) (?:today|tonight|this \w+)|on (?:this"
-    r"|my|a) (?:\w+ )?(?:branch|machine|laptop|fork))\b"
+    r"|\b(?:(?<!\bwe )(?<!\bi )will(?! not)|will(?! use| not)|(?<!been )going to|gonna|if|unless|temporar\w+"
+    r"|for now|until|probably|think|guess|believe|apparently|supposedly|seems?|says?|(?<!\bi )said|according to"
+    r"|claims?(?= (?:that|we|it|they|the|to|our)\b)|for example|e\.g|tomorrow|used to (?!be\b)|originally"
+    r"|(?:previously|formerly)(?= \w+ed)|in progress|sometimes|partly|partially|mostly|just (?:for|this)|this \w+'s"
+    r"|(?:rolled|switched|moved|went) (?:it )?back(?! (?:to|from))|reverted(?! (?:.+ )?(?:to|from))"
+    r"|(?:for|during) (?:today|tonight|this \w+)|on (?:this|my|a) (?:\w+ )?(?:branch|machine|laptop|fork))\b"
 )
 UNDER_WAY = r"\b(?<!finished )(?<!completed )(?:migrating|moving|switching)\b"
 # Worded as one more, or as an exception.
@@ -63,16 +63,16 @@ NEWS = r"\b(?:now|actually|again|instead|nowadays|anymore|correction|new \w+ is|
 WHEN = (
     r"(?:(?:as of|since|on|in|back in|earlier|during) )?(?:(?:last|this) (?:week|month|year|sprint|quarter|night"
     r"|morning|\w+day)|yesterday|today|(?:a (?:couple|few)(?: of)?|\w+) (?:days?|weeks?|months?|years?) ago"
-    r"|a while (?:ago|back)|ages ago|the other day|the week of \S+)|(?:as of|since|in|back in) (?:\d{4}(?:-\d\d){0,2}"
-    r"|q[1-4]|(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber)(?: \d{4})?"
-    r"|on \d{4}-\d\d-\d\d|for good|overnight|over the (?:weekend|holidays|summer|winter)|across the board|(?:as of"
-    r"|since) \w+day"
+    r"|a while (?:ago|back)|for (?:ages|days|weeks|months|years|a while)|ages ago|the other day|the week of \S+)"
+    r"|(?:as of|since|in|back in) (?:\d{4}(?:-\d\d){0,2}|q[1-4]|(?:jan|febr)uary|march|april|may|june|july|august"
+    r"|(?:septem|octo|novem|decem)ber)(?: \d{4})?|on \d{4}-\d\d-\d\d|for good|overnight"
+    r"|over the (?:weekend|holidays|summer|winter)|across the board|(?:as of|since) \w+day"
 )
 
 _UNDECIDED, _UNREAL, _HEDGED, _UNDER_WAY, _ADDITION, _NEWS = (
     re.compile(pattern, re.IGNORECASE) for pattern in (UNDECIDED, UNREAL, HEDGED, UNDER_WAY, ADDITION, NEWS)
 )
-_WHEN = re.compile(rf",? ?\b(?:{WHEN})\b", re.IGNORECASE)
+_WHEN = re.compile(rf",? ?\b(?:{WHEN})\b(?!'s)", re.IGNORECASE)
 _OPENER = re.compile(
     rf"(?:[-*+•✅]|\[[ x]\]|#{{1,6}}|\d{{1,3}}[.)]) |(?:({CORRECTING})|{OPENERS})(?![\w'/-])[,:;.!]*(?: [-–—]+)? ?",
     re.I,
@@ -87,6 +87,7 @@ _JOINT = re.compile(
     r"(; |,? but |, (?:and |so |which |who )?| and | so (?!that |far |much |many |long |on\b|\w+ that )| [-–—]+ |—|: "
     r"| \(|\.\.\. ?)"
 )
+_PAUSE = re.compile(r"[,;:.!?]+(?: |$)| [-–—]+ |[—()]| (?=(?:so|but|and|because|since|after(?! \d)|when|if|which) )")
 # "The api, owned by Priya, uses Redis" makes two claims. "The api, our oldest service, uses Redis" makes one.
 _INSERTION = re.compile(
     r"([^,]{1,60}), (?:(?:(?:which|who) is )?((?:\w+ed|written|built) [^,]+)|(?:which|who) ([a-z]+s [^,]+)|((?:which"
@@ -100,6 +101,7 @@ _RELATIVE = re.compile(
 _PLACES = stems(QUALIFIERS | COMPONENTS)
 _MAKE_THAT = re.compile(r"make (?:it \d|that )", re.IGNORECASE)
 _HURRIED = re.compile(r"(?:[a-z-]+|\d+)[ ',?.](?:\S* ){4}")
+_WE = re.compile(r"\b(?:we|our|now|anymore)\b", re.IGNORECASE)
 _PURPOSE = re.compile(r"\S+ for ")  # "Redis for caching and Kafka for load events"
 _DONE = re.compile(r"^(?:we |i )?\w+ed (?:the|our|it)\b|\bnow$")
 _LABEL = re.compile(r"((?:\S+ ){0,4}?\S+?)(?::| [-–—]+| ->) ")
@@ -107,6 +109,8 @@ _NOT_SIMPLE = re.compile(r"\b(?:if|when|unless|while)\b|`.*`.*`|\(.*\)", re.IGNO
 _MOST_SIMPLE_WORDS = 10
 _LONGEST_SENTENCE = 400
 _MOST_JOINTS = 8
+_MOST_REMARK_WORDS = 30
+_MOST_FRAGMENTS = 40
 _MOST_SENTENCES = 250
 
 
@@ -162,6 +166,16 @@ class Statement:
         return read_clause(self.prose)
 
     @cached_property
+    def fragments(self) -> tuple[tuple[Word, ...], ...]:
+        """Every word of it, cut at each pause and conjunction. Whatever dates a fragment reads "now"."""
+        pieces = _PAUSE.split(
+            _WHEN.sub(" now", self.prose).replace(" -> ", " moved to ").replace("no longer", "anymore")
+        )
+        openings = tuple(claim.sentence.text[:3] for claim in self.claims)
+        found = (split_words(piece, opens_sentence=piece.startswith(openings)) for piece in pieces[:_MOST_FRAGMENTS])
+        return tuple(tuple(words) for words in found if words)
+
+    @cached_property
     def label(self) -> str:
         """What a line of a list opens with: "Type checking: run mypy", "`app.py` - the routes"."""
         found = _LABEL.match(self.prose)
@@ -188,6 +202,20 @@ class Statement:
             )
             or is_hurried
         )
+
+    @cached_property
+    def is_documentation(self) -> bool:
+        """Whether it is written as a manual is: at length, with markup, and with no speaker."""
+        has_markup = any(mark in claim.sentence.text for claim in self.claims for mark in ("`", "**", "()"))
+        return has_markup and not self.simple and not _WE.search(self.prose)
+
+    @cached_property
+    def is_remark(self) -> bool:
+        """Whether it reads as a person's remark: news, or fragments that are hurried, personal or in the past."""
+        if self.is_documentation or self.tells_news or not self.claims:
+            return self.tells_news and not self.is_documentation
+        is_informal = self.claims[0].sentence.text[0].islower() or _WE.search(self.prose) or self.claims[0].clause.past
+        return bool(is_informal) and self.prose.count(" ") < _MOST_REMARK_WORDS and len(self.fragments) > 1
 
     @cached_property
     def single(self) -> bool:

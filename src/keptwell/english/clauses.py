@@ -12,7 +12,7 @@ LINKS = {stem(verb): group for group, verbs in v.LINK_VERBS.items() for verb in 
 LABELS = stems(v.LABELS)
 COMPONENTS = stems(v.COMPONENTS)
 OPEN_VERBS = stems(v.OPEN_VERBS)
-_VERBS = LINKS.keys() | OPEN_VERBS | stems(v.OTHER_VERBS)
+VERBS = LINKS.keys() | OPEN_VERBS | stems(v.OTHER_VERBS)
 # Participles that are the value of a setting, not its verb.
 _STATES = ("enabled", "disabled", "closed")
 _BREAKS = v.PREPOSITIONS | v.RELATIONS
@@ -156,9 +156,7 @@ def read_phrases(text: str, *, opens_sentence: bool = False, is_value: bool = Fa
 
 def is_inflected_verb(text: str) -> bool:
     """Whether it is a known verb in a form that cannot open an order: "runs", "deployed"."""
-    return stem(text) in _VERBS and (
-        text.endswith(("s", "ed")) or text in v.PARTICIPLES - {"run", "read", "set", "put"}
-    )
+    return stem(text) in VERBS and (text.endswith(("s", "ed")) or text in v.PARTICIPLES - {"run", "read", "set", "put"})
 
 
 def _letters_as_names(words: list[Word]) -> list[Word]:
@@ -215,7 +213,7 @@ def _verb_group(words: Sequence[Word]) -> tuple[int, int | None]:
         if auxiliary == "does" and word.text.endswith("ing"):  # "Biome does linting"
             break
         takes_any_verb = auxiliary not in v.COPULAS and auxiliary not in ("has", "have", "had")
-        is_continuous = word.text.endswith("ing") and word.key in _VERBS
+        is_continuous = word.text.endswith("ing") and word.key in VERBS
         if word.text in v.AUXILIARIES or (
             word.kind == "plain"
             and (takes_any_verb or _is_participle(word) or is_continuous)
@@ -240,7 +238,7 @@ def _starts_verbs(words: Sequence[Word], i: int) -> bool:
         return True  # "a dashboard using Next.js"
     if not earlier and (word.text == "use" or (i and words[i - 1].text in ("always", "never", "please"))):
         return True
-    if word.key not in _VERBS or (earlier and (earlier[-1] in v.DETERMINERS or earlier[-1] in _BREAKS)):
+    if word.key not in VERBS or (earlier and (earlier[-1] in v.DETERMINERS or earlier[-1] in _BREAKS)):
         return False
     # Most verbs are nouns too: "builds run on", "the log level is".
     if not earlier and word.text.endswith(("s", "ing")):
@@ -275,7 +273,7 @@ def _may_be_verb(words: Sequence[Word], i: int) -> bool:
 
 
 def _is_third_person(word: Word) -> bool:
-    return word.kind == "plain" and word.text.endswith("s") and word.key in _VERBS
+    return word.kind == "plain" and word.text.endswith("s") and word.key in VERBS
 
 
 def _is_past(word: Word) -> bool:

@@ -253,8 +253,8 @@ PHRASES = {
     r"off by default": "disabled by default",
     r"(?:logs?|signs?) in(?= (?:with|via|through|using|by)\b)": "login",
     r"(?:a|an|per) (second|minute|hour|day|week|month|year)(?<=\w)(?= *(?:$|[,.;]|per|for))": r"per \1",
-    r"these days|from now on|going forward|from here on(?: out)?|as of (?:now|today)|at the moment|right now|after all"
-    r"|in the end": "now",
+    r"these days|from now on|going forward|from here on(?: out)?|(?:as of|from|starting) (?:now|today)"
+    r"|at the moment|right now|after all|in the end": "now",
     r"(?:turned|switched) off(?= *(?:$|[,.;]|in |for |on ))": "disabled",
     r"(?:turned|switched) on(?= *(?:$|[,.;]|in |for |on ))": "enabled",
 }

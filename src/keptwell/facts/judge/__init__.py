@@ -117,13 +117,16 @@ def _compare(new: Statement, old: Statement, similarity: float | None) -> _Findi
             best = _NOTHING
         elif sum(not phrase.after_verb for phrase in theirs[0].clause.phrases) < 2:
             best = best._replace(evidence=Evidence.WEAK)  # with no subject of its own, "Port: 80" fits any heading
-    elif new.tells_news and not (old.label and best.evidence == Evidence.NONE):
+    elif new.is_remark and (new.tells_news or old.single) and not (old.label and best.evidence == Evidence.NONE):
         evidence = max((corrected(new, claim, similarity, best.evidence) for claim in theirs), default=Evidence.NONE)
         relation: Relation = "retracts" if all(claim.negative for claim in ours) else "replaces"
         best = _Finding(evidence, relation, best.reason if evidence == best.evidence else _CORRECTS)
-        # A fact that says several things shares some word with most news, so it must be near in meaning as well.
-        if best.reason == _CORRECTS and not old.single and similarity is not None and similarity < _AKIN:
-            best = _NOTHING
+    elif new.tells_news:
+        best = best._replace(evidence=min(best.evidence, Evidence.WEAK))
+    # A text that says several things shares some word with most others, so a weak likeness needs closeness of meaning.
+    needed = _CLOSE if new.is_documentation else _AKIN if new.tells_news and not old.single else 0
+    if best.evidence == Evidence.WEAK and similarity is not None and similarity < needed:
+        best = _NOTHING
     if best.evidence > Evidence.WEAK and not old.single:
         return _Finding(Evidence.WEAK, reason=f"{best.reason}, but the earlier fact says more than that")
     apart = any(finding.evidence == Evidence.APART for finding in findings)

@@ -1,321 +1,252 @@
-"""Compare a correction in loose speech with an earlier claim.
+"""Decide whether a remark in loose speech ends an earlier claim.
 
-Speech spreads one change over clauses, fragments and asides, in idioms that no list holds: "mixpanel got the axe,
-posthog from now on". So this rule leans on little grammar. It asks whether the statement is about the claim's topic,
-whether it names the old value or offers a new one, and whether anything confines the change to some other place.
+It must pass three tests, which fail in different ways. It has one of a few shapes that say that the old value is over.
+Nothing in it confines or undoes the change. And a logistic regression, fitted by `python -m benchmarks.train_judge`,
+is sure of it. What is about the same thing and fails one of them is only flagged.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, takewhile
+import json
+import math
+import re
+from collections.abc import Iterator, Set
+from functools import cache
+from importlib.resources import files
+from itertools import compress, pairwise
 
-from keptwell.english import Claim, Clause, Phrase, Statement, Word, keys_of, stems
-from keptwell.english import vocabulary as v
-from keptwell.english.clauses import COMPONENTS
-from keptwell.facts.judge.amounts import holds_for_many, is_amount, is_reading, measure
-from keptwell.facts.judge.evidence import OPPOSITES, QUALIFIERS, VAGUE, Evidence, job_in_words, roots
+from keptwell.english import Claim, Statement
+from keptwell.english.clauses import COMPONENTS, OPEN_VERBS
+from keptwell.facts.judge.alignment import CUES, UNEXPLAINED, Alignment
+from keptwell.facts.judge.amounts import bound_differently, holds_for_many, is_amount, is_reading, measure
+from keptwell.facts.judge.evidence import ATTRIBUTES, VAGUE, Evidence, job_in_words, root, roots
 from keptwell.facts.judge.reversals import is_choice
-from keptwell.text.products import JOBS, RIVALS, do_other_jobs
+from keptwell.text.products import JOBS, RIVALS
 
-_SMALL = stems(v.SMALL_WORDS | {"stuff", "old", "new", "whole", "entire"})
-_IDLE = VAGUE | _SMALL
-_SETTINGS = stems("limit cap max bar threshold size count length window interval setting default expiry ttl time")
-_BOUNDS = frozenset({"min", "max"})
-_ELSEWHERE = QUALIFIERS - stems("new only half one read write") | stems("competitor upstream laptop company")
-_OWNING = stems("own maintain lead review handle manage")
-_KEEPING = stems("stay remain")
-_THE_THING_ITSELF = stems("account contract server instance box service stuff thing")
-_CIRCUMSTANCES = ("after", "before", "until", "as", "with", "of")
-_PLACES = frozenset({"url", "email", "channel", "path", "variable", "region"})
-_ONE_AT_A_TIME = JOBS - {"platform", "browser", "data format"} | _PLACES | frozenset(v.SERIES)
-_NEAR, _CLOSE, _CLOSER, _CLOSEST = 0.2, 0.35, 0.5, 0.6
+SURE = 0.85
+_DOUBTFUL, _LIKELY = 0.01, 0.3
+_NEAR, _CLOSE, _CLOSER = 0.2, 0.35, 0.5
+_LEFT_ANOTHER = "something else was left"
+_OFFERS = frozenset({"NEW", "SLOT"})
+_DENIALS = frozenset({"GONE", "not", "no"})
+_KNOWN = _OFFERS | {"OLD", "TOPIC"}
+_CONTENT = UNEXPLAINED | {"VAGUE", "VERB", "QUALITY", "AMOUNT", "OTHER_UNIT"}
+# Patterns of tags. Any of these, in a fragment that carries the change, confines it to some part, place or time.
+_CONFINING = re.compile(
+    r"PART|STILL|their TOPIC|^(?:when|if|once) |OLD.* there$"
+    r"|\b(?:for|during) (?:TOPIC |ALL |JOB |QUALITY )*(?:NAME|NOUN|VERB|LINK|NEW NOUN)"
+    r"|(?:NAME|NOUN|VAGUE) (?:TOPIC )+(?:be )?(?:MOVED|GONE).* OLD|^(?=.*OLD).*TOPIC (?:NAME|NOUN)"
+)
+# "Moved Postgres to Neon" tells of the old value, and does not replace it.
+_TOLD_OF = re.compile(
+    r"^OLD GONE TOPIC|^OLD (?:MOVED|LINK) .*(?:NEW|SLOT)|^OLD MOVED to (?:NOUN|QUALITY)"
+    r"|(?:MOVED|DID) OLD (?:TOPIC )*(?:over )?(?:to|from|GONE) "
+)
+# Where the topic is not repeated, "the Redis upgrade" and "the docs left Redis" are about something else.
+_ANOTHER_USE = re.compile(r"OLD NEW|^(?:NEW|JOB) .*OLD")
+# These say that the new value excludes any other.
+_EXCLUSIVE = re.compile(r"MOVED.* (?:NEW|SLOT)|(?:ALL|INSTEAD).* (?:NEW|SLOT)|(?:NEW|SLOT) .*(?:ALL|INSTEAD)")
+_DISMISSAL = re.compile(r"GONE (?:it|them|INSTEAD)|(?:INSTEAD|that) .*GONE")
 
 
 def corrected(new: Statement, old: Claim, similarity: float | None, by_clauses: Evidence) -> Evidence:
     """How surely a statement that tells of a change ends the earlier claim, given what its clauses show one by one."""
-    if old.negative or old.unreal or old.clause.past or not old.clause.has_verb:
+    if old.negative or old.unreal or old.clause.past or not (old.clause.has_verb and old.clause.phrases):
         return by_clauses
-    correction, similarity = _Correction(new, old), _CLOSER if similarity is None else similarity
-    if by_clauses > Evidence.WEAK:
-        return Evidence.WEAK if correction.is_undercut() else by_clauses
-    if similarity >= _NEAR and correction.ends_it():
-        return Evidence.LIKELY
-    is_settled = by_clauses == Evidence.APART and len(new.claims) == 1 and not new.claims[0].clause.pronoun
-    return Evidence.WEAK if not is_settled and correction.casts_doubt(similarity) else by_clauses
+    similarity, by_rules = _CLOSER if similarity is None else similarity, by_clauses > Evidence.WEAK
+    if (by_rules and not new.tells_news) or (not by_rules and similarity < (_NEAR if new.tells_news else _CLOSE)):
+        return by_clauses
+    correction = Correction(new, old, similarity, by_clauses)
+    chance = correction.chance()
+    if correction.is_plain and chance >= SURE:
+        return max(by_clauses, Evidence.LIKELY)
+    is_in_doubt = correction.is_related() and chance >= (_DOUBTFUL if new.tells_news else _LIKELY)
+    return Evidence.WEAK if is_in_doubt else min(by_clauses, Evidence.WEAK)
 
 
-class _Correction:
-    """A statement, sorted by what each of its claims does to one earlier claim.
+class Correction(Alignment):
+    """`changing` are the rows of tags that carry the change, and `offering` the claims that do."""
 
-    `values` are the words that a correction would change, and `topic` is the rest, of which `shared` comes again.
-    The claims that are `naming` repeat the value, and those that are `offering` give another in its place.
-    """
+    def __init__(self, new: Statement, old: Claim, similarity: float, by_clauses: Evidence) -> None:
+        super().__init__(new, old)
+        self.similarity, self.by_clauses = similarity, by_clauses
+        self.is_named, self.has_topic = "OLD" in self.found, "TOPIC" in self.found
+        self.changing = list(filter(self._carries_the_change, self.tags))
+        self.offering = self._claims_with({"NEW"}) or self._claims_with(_KNOWN)
+        self.shape = self._shape()
+        self.objections = list(self._objections())
+        self.is_plain = bool(self.shape) and not self.objections and old.certain and new.tells_news
 
-    def __init__(self, new: Statement, old: Claim) -> None:
-        self.claims, self.old, self.theirs, self.values = new.claims, old, old.clause, _values(old)
-        self.said = [claim for claim in new.claims if not claim.unreal]
-        self.everything = keys_of(word for claim in new.claims for word in _words(claim))
-        self.initials = "".join(filter(str.isupper, "".join(word.written for word in self.values))).lower()
-        self.sorts = frozenset().union(*(word.sorts for word in self.values))
-        self.known = roots(self.theirs.mentions)
-        topic = (self.theirs.keys if self.theirs.link else self.theirs.mentions) - keys_of(self.values)
-        self.topic = roots(topic - _IDLE or topic)
-        self.shared = self.topic & roots(self.everything)
-        self.understood = job_in_words(self.values) | (_SETTINGS if any(map(is_amount, self.values)) else frozenset())
-        self.offers = [(claim, word) for claim in self.said for word in self._offered_by(claim)]
-        self.offering = [claim for claim in self.said if any(claim is other for other, _ in self.offers)]
-        self.naming = [claim for claim in new.claims if self._named_in(claim)]
-        self.named = frozenset().union(*map(self._named_in, self.naming))
-        self.names_it = bool(self.named - keys_of(filter(is_amount, self.values)))
+    def chance(self) -> float:
+        weights = _weights()
+        odds = sum(weights.get(name, 0) * value for name, value in self.features().items())
+        return 1 / (1 + math.exp(-max(odds, -30)))
 
-    def casts_doubt(self, similarity: float) -> bool:
-        """News of the same topic is in doubt even where no new value can be made out, unless it is of another part."""
-        is_denied = all(claim.clause.past and claim.negative and not claim.change for claim in self.said)
-        if is_denied or (any(map(self._confirms, self.said)) and not any(is_amount(word) for _, word in self.offers)):
+    def is_related(self) -> bool:
+        """Whether it is about the same thing, and does not merely confirm it or wonder about it."""
+        claims = self.new.claims
+        if all(claim.unreal or (claim.additive and not self.shape) for claim in claims):
             return False
-        if not any(claim.news or claim.clause.past for claim in self.claims) and not (self.offers and self.shared):
-            return False  # only its haste made it look like news
-        # In a run-on, a word that seems to confine or add is as likely to belong to an aside.
-        if len(self.claims) > 1 and similarity >= _CLOSER and len(self.known & roots(self.everything)) > 1:
-            return True
-        if all(claim.additive for claim in self.offering or self.said):
+        is_apart = self.by_clauses == Evidence.APART or _LEFT_ANOTHER in self.objections
+        is_ours = claims[0].change and claims[0].clause.pronoun
+        if len(claims) == 1 and ((is_apart and not is_ours) or self._confirms(claims[0])):
             return False
-        involved = [*self.naming, *self.offering] or self.said
-        if self._is_confined(involved) or any(map(self._is_about_another, involved)):
-            apart = (claim for claim in self.naming if self.offers and claim not in self.offering)
-            is_unbounded = not self.topic or any(not self._foreign(claim, narrowing=True) for claim in apart)
-            return self.names_it and (is_unbounded or len(self.shared) > 1 or similarity >= _CLOSEST)
-        if self.names_it:
-            return bool(self.shared) or not self.topic or similarity >= _CLOSE
-        # Any two identifiers are alike, so offering one shows little.
-        if all("identifier" in word.sorts for _, word in self.offers):
-            return bool(self.shared) and similarity >= _CLOSE
-        is_rival = any(word.sorts & JOBS and not (claim.old or self._foreign(claim)) for claim, word in self.offers)
-        return bool(self.shared or self.named or is_rival) or similarity >= _CLOSE
+        shared = self.is_named + len(self.topic & self.said)
+        return bool(self.shape) or self.similarity >= (_CLOSER, _CLOSE, _NEAR)[min(shared, 2)] or self.chance() >= 0.5
 
-    def is_undercut(self) -> bool:
-        """Whether some part of the statement takes back or confines what another part seems to say."""
-        if self._is_confined(self.claims) or any(map(self._keeps, self.claims)):
-            return True
-        if self.named or len(self.claims) == 1:
-            return False
+    def _claims_with(self, tags: Set[str]) -> list[Claim]:
+        words = ((*claim.clause.words, *(claim.old.words if claim.old else ())) for claim in self.new.claims)
+        return list(compress(self.new.claims, (tags & {*map(self.tag, each)} for each in words)))
+
+    def _carries_the_change(self, row: list[str]) -> bool:
+        """The others give reasons and complaints, in any words."""
+        is_deed = not _DENIALS.isdisjoint(row) or "MOVED" in row
+        if self.is_named:
+            return not _OFFERS.isdisjoint(row) or (is_deed and "OLD" in row)
+        return not _OFFERS.isdisjoint(row) or row is self.main or (is_deed and "TOPIC" in row)
+
+    def _shape(self) -> str:
+        """The way in which it says that the old value is over, if it does."""
+        has_cue = self.found & (_DENIALS | {"MOVED", "INSTEAD"}) or (self.sorts and "now" in self.found)
+        is_stated = self.sorts and any({"TOPIC", "NEW"} <= set(row) for row in self.tags)
+        if self.is_named and self.has_topic and _OFFERS & self.found and (has_cue or is_stated):
+            return "both values and the topic"
+        if self.by_clauses > Evidence.WEAK:
+            return "a clause that the rules can read"
+        return self._ending() if self.is_named else self._new_value()
+
+    def _ending(self) -> str:
+        ends = [
+            row
+            for row in self.tags
+            if row[:2] == ["GONE", "it"]
+            or ("OLD" in row and (_DENIALS.intersection(row) or {"MOVED", "NEW"} <= set(row)))
+        ]
+        is_all_of_it = self.has_topic or is_choice(self.value_keys & self.keys, self.value_keys, self.old)
+        if is_all_of_it and any(map(_is_explained, ends)):
+            return "the old value has ended"
+        others = (row for row in self.tags if row not in ends)
+        is_followed = ends and any("TOPIC" in row or ("NEW" in row and _is_explained(row)) for row in others)
+        return "the old value has ended, and another follows" if is_followed else ""
+
+    def _new_value(self) -> str:
+        """The old value goes unsaid, so every word must be accounted for, and there must be room for one value only."""
+        if not (self.has_topic and _OFFERS & self.found):
+            return ""
+        if not self.is_amount and "NEW" in self.found and any(_DISMISSAL.search(" ".join(row)) for row in self.tags):
+            return "a new value, and the old one dismissed"
+        if not all(map(_is_explained, self.changing)):
+            return ""
+        if self.is_amount:
+            return "a new amount" if sum(row.count("NEW") for row in self.changing) == 1 else ""
+        is_the_job = roots(job_in_words(self.values)) & self.topic or self.is_handover
+        has_one = is_the_job or self.alike & RIVALS.keys() or (self.old.link == "be" and self.old.subject & ATTRIBUTES)
+        is_alike = self.alike or is_the_job or self._says(r"ALL .*NEW")
+        return "a new choice" if is_alike and (has_one or self._says(_EXCLUSIVE)) else ""
+
+    def _objections(self) -> Iterator[str]:
+        claims, is_read = self.new.claims, self.by_clauses > Evidence.WEAK
+        # In "forget Stripe, legal wants Adyen" the wish only says what comes next.
+        is_rejected = is_read and any(claim.certain and claim.ended for claim in claims)
+        doubts = (claim for claim in self.offering or claims if not (is_rejected and claim.unreal))
+        if not all(claim.certain and not claim.additive for claim in doubts):
+            yield "it is unsure, or one more"
+        is_wider = self.is_handover and self.old.keys & COMPONENTS - VAGUE - self.keys  # billing is more than its api
+        if is_wider or "STILL" in self.found or self._says(_CONFINING) or self._is_another() or self._says_too_much():
+            yield "it is confined"
+        if any(map(self._confirms, claims)) or (self.by_clauses == Evidence.APART and len(claims) == 1):
+            yield "the old value holds"
+        is_told_of = self._says(_TOLD_OF) or (not self.has_topic and self._says(_ANOTHER_USE))
+        if self.is_named and is_told_of and not (is_read or self.is_amount or self.is_handover):
+            yield "it tells of the old value"
+        if not self.is_named:
+            yield from self._objections_to_a_new_value()
+
+    def _objections_to_a_new_value(self) -> Iterator[str]:
+        old, left = self.old, (word for claim in self.new.claims if claim.old for word in claim.old.words)
+        if {*map(self.tag, left)} & {"NEW", "NAME", "AMOUNT"} or self._says(r"\b(?:not|no|GONE)\b.* NEW|NEW be GONE"):
+            yield _LEFT_ANOTHER
         # A job can run at two times, so in "it runs at 18:00 now, once a day was not enough" the aside matters.
-        is_change = any(each.change or "instead" in each.clause.grammar for each in self.said)
-        is_change = is_change or any(each.clause.past for each in self.offering)
-        is_open = any(
-            "clock" in word.sorts or not (is_amount(word) or self._has_one(claim, word)) for claim, word in self.offers
-        )
-        return (is_open and not is_change) or any(map(self._is_about_another, self.said))
+        is_one_more = "clock" in self.sorts and len(self.new.claims) > 1
+        is_one_more |= any(measure(phrase) and holds_for_many(old, phrase) for phrase in old.complements)
+        is_change = self._says("MOVED|^JOB") or self.found & {"GONE", "INSTEAD"}
+        if not is_change and (is_one_more or any(map(self._is_another_attribute, self.offering))):
+            yield "both can hold"
+        is_set = self._says("MOVED.* TOPIC|MOVED it|JOB") or not all(is_reading(each, old) for each in self.offering)
+        bounds = self.keys & {"above", "below", "under", "over"} - old.grammar - old.keys
+        if self.is_amount and (bounds or not is_set or any(bound_differently(c.clause, old) for c in self.offering)):
+            yield "another measure"
 
-    def ends_it(self) -> bool:
-        rejecting = [claim for claim in self.naming if claim in self.said and self._rejects(claim)]
-        involved = [*rejecting, *self.offering]
-        if not involved or not all(claim.certain and not claim.additive for claim in (*involved, self.old)):
-            return False
-        if self.is_undercut() or any(map(self._is_about_another, self.said)):
-            return False
-        is_renamed = any(claim.change == "renaming" for claim in self.said) and self.theirs.link != "be"
-        if is_renamed or (self.theirs.predicate in _OWNING and self.theirs.keys & COMPONENTS - VAGUE - self.everything):
-            return False
-        # Where the old value is named beside its successor and the topic, an unknown word is only colour.
-        is_plain = bool(self.named and self.offers and self.shared)
-        if any(self._foreign(claim, narrowing=is_plain) for claim in involved):
-            return False
-        if any(self._foreign(claim, narrowing=True) for claim in self.naming if claim.negative or not is_plain):
-            return False
-        if self.names_it and not any(is_amount(word) for _, word in self.offers):
-            has_subject = not self.topic and any(each.clause.subject and not each.clause.pronoun for each in rejecting)
-            return is_plain or (
-                not has_subject and is_choice(self.named - {self.initials}, self.named | self.everything, self.theirs)
-            )
-        return bool(self.offers and self.shared) and self._gives_the_one_value()
-
-    def _named_in(self, claim: Claim) -> frozenset[str]:
-        """The words of the old value that it repeats. Beside another number, "Node" does not name Node 18."""
-        words = [word for word in _words(claim) if word.kind != "unit"]
-        if len(self.initials) > 1 and any(word.text == self.initials for word in words):  # "LD" for LaunchDarkly
-            return keys_of(self.values) | {self.initials}
-        named = keys_of(words) & keys_of(self.values)
-        is_compound = all(word.kind == "plain" or "identifier" in word.sorts for word in self.values)
-        if is_compound and named != keys_of(self.values):  # "git-sync" does not name go-git
-            return frozenset()
-        ours, theirs = (keys_of(word for word in each if word.kind == "number") for each in (words, self.values))
-        units = [keys_of(word for word in each if word.kind == "unit") for each in (_words(claim), self.values)]
-        is_another = (ours and theirs and not ours & theirs) or (all(units) and not units[0] & units[1])
-        return frozenset() if is_another else named
-
-    def _offered_by(self, claim: Claim) -> Iterator[Word]:
-        """Its words that could take the place of the old value."""
+    def _is_another_attribute(self, claim: Claim) -> bool:
+        """ "The job takes 5 minutes" beside "the job runs every 15", or what happened once."""
         clause = claim.clause
-        if not claim.negative and (claim.change or not clause.past or clause.pronoun in ("we", "i")):
-            for phrase in [claim.new] if claim.new else clause.phrases:
-                others = (
-                    word for word in phrase.words if word.key not in self.theirs.keys and word.text != self.initials
-                )
-                yield from (word for word in others if _is_alike(word, phrase, self.sorts))
-
-    def _rejects(self, claim: Claim) -> bool:
-        """ "Does not call Redis" denies a deed, and not the choice."""
-        if claim.old:
-            return bool(claim.old.keys & self.named)
-        return claim.negative and bool(claim.clause.link) and (claim.ended or not claim.clause.past)
+        if claim.change or clause.pronoun or self.by_clauses > Evidence.WEAK:
+            return False
+        is_own_verb = clause.verb and clause.verb.key not in self.old.mentions
+        return clause.past or bool(is_own_verb and (not clause.link or clause.link not in ("set", self.old.link)))
 
     def _confirms(self, claim: Claim) -> bool:
-        """Whether it names the old value as one that holds."""
+        """Whether it names the old value as one that holds: "so we are back on Jest"."""
         clause = claim.clause
-        named = keys_of(word for word in self.values if word.kind in ("name", "number")) & clause.keys
-        if claim.negative or not named or (clause.past and not claim.change):
+        named = (word for phrase in clause.complements for word in phrase.words if word.kind != "plain")
+        is_value = any(self.tag(word) == "OLD" and is_amount(word) == self.is_amount for word in named)
+        return is_value and not claim.negative and bool(clause.link and (claim.change or not clause.past))
+
+    def _says_too_much(self) -> bool:
+        """With no word of the topic to show what has changed, it may name the old value, one successor and no more."""
+        if self.has_topic:
             return False
-        if clause.link and any(phrase.keys & named for phrase in clause.complements):
-            return True
-        # "Moved Postgres to Neon" and "Node 22 is out" tell of the value, and do not replace it.
-        is_told_of = (claim.change == "move" and not claim.old) or (claim in self.offering and not clause.pronoun)
-        return is_told_of and bool(clause.subject & named)
+        ends = [row for row in self.changing if "OLD" in row]
+        is_for_something = self._says(r"\bfor NEW") and not self.alike
+        is_several = sum(row.count("NEW") + row.count("NAME") for row in self.tags) > 1 and not self.is_amount
+        return "PART" in self.found or is_for_something or is_several or not all(map(_is_explained, ends))
 
-    def _keeps(self, claim: Claim) -> bool:
-        """ "We dropped Redis, but went back to it", "it is 500 now, though trials still get 100"."""
-        is_new_version = claim in self.offering and any(is_amount(word) for _, word in self.offers)
-        if self._confirms(claim) and not (is_new_version and not claim.clause.subject & keys_of(self.values)):
-            return True
-        return bool(claim.clause.mentions & _KEEPING) or "still" in claim.clause.grammar
-
-    def _is_confined(self, claims: Sequence[Claim]) -> bool:
-        """Whether they name a part or a place that the earlier claim does not."""
-        words = keys_of(word for claim in claims for word in _words(claim))
-        parts = words & (_ELSEWHERE if "min" in self.theirs.mentions else _ELSEWHERE - {"max"})
-        for claim in self.offering or self.naming:
-            parts |= claim.clause.subject & (COMPONENTS | {"new"}) - self.understood - self.named
-            parts |= claim.clause.grammar & {"above", "below", "their"} - self.theirs.grammar
-        values = frozenset().union(
-            *(pair for pair in OPPOSITES if pair & keys_of(self.values))
-        )  # "private" for "public"
-        return bool(parts - self.theirs.mentions - values)
-
-    def _is_about_another(self, claim: Claim) -> bool:
-        """The same noun with another word before it, as "upload limit" is to "rate limit". Or another thing left."""
-        if claim.old and claim.old.is_named and not roots(claim.old.keys) & self.known and not self.named:
-            return True
-        return any(
-            roots([ours.words[-1].key]) == roots([theirs.words[-1].key])
-            and not ours.keys & keys_of([*self.values, *(word for _, word in self.offers)])
-            and roots(ours.keys - _IDLE - self.understood) - self.known
-            and roots(theirs.keys) - roots(self.everything)
-            for ours in claim.clause.phrases
-            for theirs in self.theirs.phrases
+    def _is_another(self) -> bool:
+        """ "The passenger app" beside "the crew app". Where the old value goes unsaid, any such word is too many."""
+        is_lost = any(
+            root(word.key) not in self.said and root(noun.key) in self.said and word not in self.values
+            for phrase in self.old.phrases
+            for word, noun in pairwise(phrase.words)
         )
+        is_gained = self._says("(?:NAME|NOUN|VAGUE) TOPIC")
+        if is_lost and (is_gained or (self._says("NEW TOPIC") and not self.is_amount)):
+            return True
+        subjects = (each for claim in self.offering for each in claim.clause.phrases[:1] if each.determiner == "the")
+        is_unknown = any(not each.after_verb and {*map(self.tag, each.words)} <= UNEXPLAINED for each in subjects)
+        return not self.is_named and (is_gained or is_unknown or self._says("TOPIC (?:NAME|NOUN)"))
 
-    def _foreign(self, claim: Claim, *, narrowing: bool = False) -> set[str]:
-        """Its words that may say what has changed, and that the earlier claim lacks.
+    def _says(self, pattern: str | re.Pattern[str]) -> bool:
+        return any(re.search(pattern, " ".join(row)) for row in self.changing)
 
-        With `narrowing`, only those that single out one use of the value: "the Redis upgrade", "for email".
-        """
-        clause, offered, found = claim.clause, keys_of(word for _, word in self.offers), set[str]()
-        for phrase in (*clause.phrases, *filter(None, [claim.old])):
-            words = [word for word in phrase.words if word.kind != "unit"]
-            if phrase.keys & offered or (claim.new and phrase.words == claim.new.words and claim in self.naming):
-                if measure(phrase) and _counted(self.theirs) - self.everything:
-                    found |= keys_of(words[-1:]) - _IDLE
-                if measure(phrase):  # "made the db timeout 60s"
-                    found |= keys_of(takewhile(lambda word: word.key not in offered, words)) - _SMALL
-            elif phrase.keys & self.named:
-                after = takewhile(lambda word: word.kind == "plain" or word.key not in self.named, reversed(words))
-                found |= keys_of(after) - _THE_THING_ITSELF - _SMALL if clause.has_verb or claim.ended else frozenset()
-            elif (
-                phrase.preposition in ("for", "in", "from", "when")
-                or roots([words[-1].key] if words else ()) & self.topic
-            ):
-                found |= keys_of(words) - _IDLE | (keys_of(words[:-1]) & VAGUE)
-            elif not (
-                narrowing
-                or phrase.preposition in _CIRCUMSTANCES
-                or (self.names_it and clause.pronoun == "it" and not phrase.after_verb)
-            ):
-                found |= keys_of(word for word in words if word.kind == "name" or word.key not in _IDLE)
-        if clause.verb and not (clause.link or clause.past or narrowing):
-            found.add(clause.verb.key)
-        return roots(found - self.understood - offered) - self.known
-
-    def _gives_the_one_value(self) -> bool:
-        """Whether a correction that gives a new value, and names no old one, is plainly about the same setting."""
-        (claim, word), theirs = self.offers[0], self.theirs
-        if not self.named:
-            subject = theirs.subject - _IDLE - keys_of(self.values)
-            is_wider = (subject & _ELSEWHERE - _BOUNDS - {theirs.phrases[0].words[-1].key}) - self.everything
-            if is_wider or (subject and not (roots(subject) & self.shared or theirs.verb)) or is_reading(claim, theirs):
-                return False
-        if is_amount(word):
-            amounts = [phrase for phrase in theirs.complements if measure(phrase)]
-            verbs_agree = claim.clause.link in ("be", "set", theirs.link) or claim.clause.predicate in theirs.mentions
-            is_set = self.named or verbs_agree or (claim.clause.past and claim.clause.pronoun)
-            return len(amounts) == 1 and bool(is_set) and not holds_for_many(theirs, amounts[0])
-        if theirs.link in ("have", "need") and not claim.change:  # it can have a Go SDK beside its Ruby SDK
-            return False
-        is_handed = claim.change == "handover" and theirs.predicate in _OWNING
-        is_alike = word.sorts & self.sorts & _ONE_AT_A_TIME and (claim.change or theirs.link)
-        return bool(is_alike or is_handed) or self._has_one(claim, word) or any(map(_dismisses, self.said))
-
-    def _has_one(self, claim: Claim, offered: Word) -> bool:
-        """A thing is, or is kept in, one thing at a time. It can read, or be published to, any number."""
-        theirs, alike = self.theirs, offered.sorts & self.sorts
-        if alike & RIVALS.keys():
-            return theirs.link != "" or theirs.passive
-        value = theirs.complements[0] if theirs.complements else None
-        if not value or not value.keys & keys_of(self.values) or value.preposition == "for":
-            return False
-        if claim.change or claim.clause.link not in ("be", theirs.link) or theirs.grammar & {"can", "may"}:
-            return False
-        # An unknown name does the job of a known product only where the subject is that job: "the wiki is in Outline".
-        is_the_job = not (offered.sorts | self.sorts) & JOBS or job_in_words(self.values) & theirs.subject
-        # "The app uses X" leaves it free to use anything else that is not known to do the same job.
-        is_broad = theirs.link == "use" and (not theirs.subject - VAGUE or theirs.subject & COMPONENTS)
-        if not (alike & _ONE_AT_A_TIME or (self.sorts and is_the_job and not is_broad)):
-            return False
-        return theirs.link in ("be", "use", "set") or bool(
-            value.preposition and theirs.link in ("store", "build", "run")
-        )
+    def features(self) -> dict[str, float]:
+        """Tags and pairs of tags are many and each is seldom seen, so they count half."""
+        old, named = self.old, "named" if self.is_named else "unnamed"
+        offer = min(self.found & _OFFERS, default="nothing")
+        sort = "amount" if self.is_amount else "product" if self.sorts & JOBS else "name" if self.sorts else "plain"
+        cue = "moved" if "MOVED" in self.found else "ended" if self.found & (_DENIALS | {"ALL", "INSTEAD"}) else "bare"
+        kind = f"{named} {offer} amount={self.is_amount} explained={_is_explained(self.main)}"
+        whole = {"bias", f"shape {self.shape}", f"{named} {sort}", f"{named} {offer} {cue}", kind, f"{kind} {cue}"}
+        whole |= {f"news={self.new.tells_news}", f"handover={self.is_handover}", *self.objections}
+        whole |= {f"clauses agree={self.by_clauses > Evidence.WEAK}"}
+        if not self.is_named:
+            verb = old.link or ("open" if old.predicate in OPEN_VERBS else "other")
+            whole |= {f"verb {verb} amount={self.is_amount}", f"rivals={bool(self.alike & RIVALS.keys())}"}
+        half = set[str]()
+        for row in self.tags:
+            where = "old" if "OLD" in row else "main" if row is self.main else "aside"
+            whole |= {f"{tag} in {where}" for tag in row if tag in CUES or tag in _DENIALS}
+            if known := " ".join(sorted(_KNOWN.intersection(row))):
+                whole |= {f"{where} has {known}", f"{where} {named} explained={_is_explained(row)}"}
+                half |= {*row, *map(" ".join, pairwise(["^", *row, "$"]))}
+        topic = self.topic - roots(VAGUE) or self.topic
+        covered = len(topic & self.said) / len(topic) if topic else 0.5
+        distance = 3 * max(0.6 - self.similarity, 0)
+        return dict.fromkeys(half, 0.5) | dict.fromkeys(whole, 1.0) | {"covered": covered, "distance": distance}
 
 
-def _values(claim: Claim) -> list[Word]:
-    """The words that a correction would change: its amounts and first name, or the Priya of "Priya owns billing"."""
-    clause = claim.clause
-    after = [claim.new] if claim.new else [phrase for phrase in clause.complements if not phrase.words[0].aside]
-    after = [phrase for phrase in after if phrase.preposition != "for" or measure(phrase)] or after
-    if clause.predicate in _OWNING and not clause.passive and clause.subject:
-        return list(clause.phrases[0].words)
-    amounts = [word for phrase in after for word in phrase.words if is_amount(word)]
-    is_name = clause.subject and all(word.kind == "name" for word in clause.phrases[0].words)
-    common = keys_of(word for word in clause.words if word.kind == "plain")  # the maps of "draws maps with Google Maps"
-    for phrase in (*after, *clause.phrases[: bool(is_name and not amounts)]):
-        if names := [
-            word for word in phrase.words if word.kind == "name" and not (is_amount(word) or word.key in common)
-        ]:
-            return [word for word in names if word.sorts & JOBS] + amounts or names
-    return amounts or [word for phrase in after[:1] for word in phrase.words]
+def _is_explained(row: list[str]) -> bool:
+    return _CONTENT.isdisjoint(row)
 
 
-def _counted(clause: Clause) -> set[str]:
-    """What its amounts are amounts of: "8 threads", "16 GB of RAM"."""
-    phrases = clause.complements
-    of = (after for before, after in pairwise(phrases) if measure(before) and after.preposition == "of")
-    return {each.words[-1].key for each in (*filter(measure, phrases), *of) if not is_amount(each.words[-1])}
-
-
-def _words(claim: Claim) -> Iterable[Word]:
-    return (*claim.clause.words, *(claim.old.words if claim.old else ()), *filter(None, [claim.clause.verb]))
-
-
-def _is_alike(word: Word, phrase: Phrase, sorts: frozenset[str]) -> bool:
-    if is_amount(word):
-        if measure(phrase) not in ("count", "repeats"):
-            return measure(phrase) in sorts or {measure(phrase), *sorts} >= {"frequency", "duration"}
-        is_bare = phrase.words[-1].kind == "number"  # "24 cores" is no size, but "bumped it to 24" may be
-        return bool(sorts & {"count", "clock", "money"}) and (is_bare or not sorts & v.UNITS.keys() - {"repeats"})
-    if word.sorts & sorts or {*word.sorts, *sorts} >= {"weekday", "frequency"}:
-        return True
-    is_name = word.sorts & (JOBS | {"proper", "url", "identifier"})
-    return bool(is_name and (not sorts or sorts & (JOBS | {"proper"}))) and not do_other_jobs(word.sorts, sorts)
-
-
-def _dismisses(claim: Claim) -> bool:
-    """ "Ripped it out", "the old one is dead"."""
-    is_pointed_at = claim.old and (claim.old.determiner == "that" or "old" in claim.old.keys)
-    return claim.ended and bool(is_pointed_at or not claim.clause.keys)
+@cache
+def _weights() -> dict[str, float]:
+    weights: dict[str, float] = json.loads(files(__package__).joinpath("corrections.json").read_text("utf-8"))
+    return weights

@@ -31,11 +31,11 @@ class Evidence(IntEnum):
 
 def roots(keys: Iterable[str]) -> set[str]:
     """Enough of each word to match `scheduler` with `scheduled`."""
-    return set(map(_root, keys))
+    return set(map(root, keys))
 
 
 @lru_cache(maxsize=8192)
-def _root(key: str) -> str:
+def root(key: str) -> str:
     return _ENDING.sub("", key)[:5] if key.isalpha() else key
 
 
