@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from keptwell import limits
 from keptwell.graph.anchors.tying import tie
 from keptwell.graph.extract.found import OTHERS, OTHERS_KEY, SAME_AS, WE, Known, Name, Triple
 from keptwell.graph.extract.mentions import Tokens, candidates, code_names, mentions, tokens_of
 from keptwell.graph.extract.triples import triples
-from keptwell.records import GLOBAL, UNFILED, Record
+from keptwell.records import GLOBAL, UNFILED, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.store import mentions as stored_mentions
 from keptwell.store import relations
+from keptwell.store.mentions import Unsaved
 from keptwell.text.language import is_english
 from keptwell.text.names import fold, key_of
 
@@ -19,14 +21,28 @@ MOST_LOOKUPS = 500
 """Runs of words in one memory that are checked against the names already known."""
 
 
-def link(context: Context, record: Record) -> None:
+class Links(NamedTuple):
+    """What a text adds to the graph."""
+
+    triples: list[Triple]
+    names: list[Name]
+    code: list[Name]
+
+
+def extract(context: Context, draft: Draft) -> Links | None:
+    """The slow half of `link`, for a prepared draft. It writes nothing."""
+    unsaved = Unsaved(draft.text, draft.form, context.workspace, context.project.uid, str(draft.visibility))
+    return _extract(context, unsaved) if _belongs(draft) else None
+
+
+def link(context: Context, record: Record, links: Links | None = None) -> None:
     """Record what a new memory names and, for a fact or a note, the relations that it states and the code it names."""
     if not _belongs(record):
         return
-    tokens = tokens_of(record.text)
-    _enter(context, record, tokens)
+    links = links or _extract(context, record)
+    add_triples(context, record, links.triples, "rule", links.names)
     if record.form != "chunk":
-        tie(context, record, code_names(tokens))
+        tie(context, record, links.code)
         if context.settings.small_model:
             context.enqueue("graph.extract", {"memory": record.id})
 
@@ -34,7 +50,8 @@ def link(context: Context, record: Record) -> None:
 def relink(context: Context, record: Record) -> None:
     """Derive a memory's names and relations again, as after an import or with better rules. Entities keep their ids."""
     kept = relations.clear_derived(context.db, record.id)
-    names = _enter(context, record, tokens_of(record.text)) if _belongs(record) else []
+    links = _extract(context, record) if _belongs(record) else Links([], [], [])
+    names = add_triples(context, record, links.triples, "rule", links.names)
     stored_mentions.keep_only(context.db, record.id, [*kept, *(key_of(name.text) for name in names)])
 
 
@@ -69,16 +86,16 @@ def add_triples(
     return list(names.values())
 
 
-def known_to(context: Context, record: Record, tokens: Tokens) -> Known:
+def known_to(context: Context, record: Record | Unsaved, tokens: Tokens) -> Known:
     names = {key_of(folded): folded for folded in candidates(tokens[:MOST_LOOKUPS])}
     return {names[key]: kind for key, kind in stored_mentions.known_types(context.db, record, list(names)).items()}
 
 
-def _belongs(record: Record) -> bool:
+def _belongs(record: Draft | Record) -> bool:
     return record.form in ("fact", "note", "chunk") and record.meta.get("entities") is not False
 
 
-def _with_services(context: Context, record: Record, found: list[Triple]) -> list[Triple]:
+def _with_services(context: Context, record: Record | Unsaved, found: list[Triple]) -> list[Triple]:
     """Once a project has "the billing service", a bare "billing" at the end of a relation is short for it."""
     ends = {name for triple in found if triple.predicate != SAME_AS for name in (triple.subject, triple.object)}
     longer = {name: Name(f"{name.text} service", "service") for name in ends if not name.concrete and name != OTHERS}
@@ -94,10 +111,10 @@ def _with_services(context: Context, record: Record, found: list[Triple]) -> lis
     ]
 
 
-def _enter(context: Context, record: Record, tokens: Tokens) -> list[Name]:
+def _extract(context: Context, record: Record | Unsaved) -> Links:
+    tokens = tokens_of(record.text)
     known = known_to(context, record, tokens)
     found = [] if record.form == "chunk" else _with_services(context, record, triples(record.text, known))
     ends = {fold(name.text): name.type for triple in found for name in (triple.subject, triple.object) if name != WE}
-    return add_triples(
-        context, record, found, "rule", mentions(tokens, {**known, **ends}, english=is_english(record.text))
-    )
+    names = mentions(tokens, {**known, **ends}, english=is_english(record.text))
+    return Links(found, names, [] if record.form == "chunk" else code_names(tokens))
