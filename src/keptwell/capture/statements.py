@@ -5,14 +5,11 @@ from functools import partial
 
 from keptwell.capture.echoes import Echoes
 from keptwell.capture.events import Message, Role
-from keptwell.facts import vectors, write
-from keptwell.facts.compare import compare
+from keptwell.facts import write
 from keptwell.facts.distil import Corrects, Distilled, cues, distil, distil_with_model, proposals
 from keptwell.facts.distil.found import standalone
 from keptwell.facts.distil.proposals import Proposal
-from keptwell.facts.drafts import prepare
 from keptwell.records import CONFIDENCE, STANDING, TRUSTED, Citation, Draft, Record, Saved
-from keptwell.scope import branches
 from keptwell.scope.context import Context
 from keptwell.scope.sessions import Shown
 from keptwell.store import citations, memories
@@ -121,12 +118,8 @@ def _draft(found: Distilled, message: Message, turn_id: int | None) -> Draft:
 
 
 def _corrects(context: Context, message: Message, text: str) -> bool:
-    context = where_said(context, message)
-    draft = prepare(context, Draft(text=text, at=message.at, cites=Citation()))
-    embedded = vectors.embed_now(context, [draft])
-    view = branches.view(context, [context.project.uid])
-    standing = compare(context, draft, embedded and (embedded[0], embedded[1][0]), None, view)
-    return any(old.origin in TRUSTED for old, _ in [*standing.ends, *standing.conflicts])
+    effects = write.preview(where_said(context, message), Draft(text=text, at=message.at, cites=Citation()))
+    return any(old.origin in TRUSTED for old, _ in [*effects.ends, *effects.conflicts])
 
 
 def _turn_before(context: Context, turn_id: int | None) -> Record | None:
