@@ -15,7 +15,7 @@ from keptwell.facts import lifecycle, settle, sharing, vectors
 from keptwell.facts.compare import Effects, Neighbours, comparable, compare, decide
 from keptwell.facts.drafts import as_row, prepare
 from keptwell.facts.embeddings import Embeddings
-from keptwell.graph.linking import link
+from keptwell.graph.linking import extract, link
 from keptwell.records import TRUSTED, Action, Citation, Draft, Record, Saved
 from keptwell.scope import branches, packages
 from keptwell.scope.branches import View
@@ -120,9 +120,9 @@ class _Saving:
             self._read_again([])
         draft = _placed(context, draft, named)
         neighbours = Neighbours(context, draft, self._view, self._batch) if draft.form == "fact" else None
-        row = as_row(context, draft)
+        row, links = as_row(context, draft), None if twin else extract(context, draft)
         if neighbours and not self._embeddings.is_ready(number):
-            english.read(draft.text)  # the judge will find it read
+            _ = english.read(draft.text).is_remark  # the judge will find it read
         embedded = self._embeddings.get(number)
         related = neighbours.related(embedded, twin) if neighbours else []
 
@@ -141,7 +141,7 @@ class _Saving:
         else:
             record = self._add(row, embedded and embedded[1])
             citations.insert(db, record.id, _citation(context, draft))
-            link(context, record)
+            link(context, record, links)
             if named:
                 versions.mark_edit(db, record.id, named[0].id)
         rivals = _carry_out(context, draft, record, effects, self._view)
