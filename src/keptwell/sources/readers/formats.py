@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from keptwell.errors import KeptwellError
 from keptwell.sources.readers import office, pdf, structured, tables
-from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.sources.readers.reading import ExtractedText, Unreadable
 from keptwell.text.clean import clean, shorten
 from keptwell.text.decoding import decode
 from keptwell.text.symbols.grammars import GRAMMARS
@@ -17,20 +17,20 @@ MAX_TITLE = 1000
 _FIRST_HEADING = re.compile(r"\A(?:---\n.*?\n---\n)?\s*# +([^\n]+)", re.S)
 
 
-def _read_html(text: str) -> Reading:
+def _read_html(text: str) -> ExtractedText:
     from keptwell.sources.readers.pages import read_html
 
     return read_html(text)
 
 
-PACKED_READERS: dict[str, Callable[[bytes], Reading]] = {
+PACKED_READERS: dict[str, Callable[[bytes], ExtractedText]] = {
     "pdf": pdf.read_pdf,
     "docx": office.read_docx,
     "xlsx": office.read_xlsx,
     "xlsm": office.read_xlsx,
     "pptx": office.read_pptx,
 }
-TEXT_READERS: dict[str, Callable[[str], Reading]] = {
+TEXT_READERS: dict[str, Callable[[str], ExtractedText]] = {
     "csv": tables.read_delimited,
     "tsv": tables.read_delimited,
     "json": structured.read_json,
@@ -54,7 +54,7 @@ def known_lang(name: str) -> str | None:
     return lang if "." in name and any(lang in each for each in known) else None
 
 
-def read(content: bytes | str, lang: str, charset: str | None = None) -> Reading:
+def read(content: bytes | str, lang: str, charset: str | None = None) -> ExtractedText:
     """The clean text of `content` in the format `lang`, the same however the file was saved."""
     try:
         reading = _read_as(lang, content, charset)
@@ -68,10 +68,10 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Reading
     text, title = clean(reading.text).rstrip(), reading.title
     if title is None and lang in MARKDOWN_LANGS and (heading := _FIRST_HEADING.match(text)):
         title = heading[1]
-    return Reading(text, shorten(clean(title), MAX_TITLE) if title else None, reading.left_out)
+    return ExtractedText(text, shorten(clean(title), MAX_TITLE) if title else None, reading.left_out)
 
 
-def _read_as(lang: str, content: bytes | str, charset: str | None) -> Reading:
+def _read_as(lang: str, content: bytes | str, charset: str | None) -> ExtractedText:
     if isinstance(content, str):
         return _parse(content, lang)
     if lang in PACKED_READERS:
@@ -81,15 +81,15 @@ def _read_as(lang: str, content: bytes | str, charset: str | None) -> Reading:
     return _parse(decode(content, charset), lang)
 
 
-def _parse(text: str, lang: str) -> Reading:
+def _parse(text: str, lang: str) -> ExtractedText:
     # A form feed does not end a line in an editor, and line numbers must match the editor's.
     text = clean(text.replace("\x0c", " "))
     if lang not in TEXT_READERS or not text.strip():
-        return Reading(text)
+        return ExtractedText(text)
     return TEXT_READERS[lang](structured.unfenced(text.replace("\N{NO-BREAK SPACE}", " ")))
 
 
-def _unpack(data: bytes, lang: str) -> Reading:
+def _unpack(data: bytes, lang: str) -> ExtractedText:
     if not data:
         raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
     try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.sources.readers.reading import ExtractedText, Unreadable
 from keptwell.sources.readers.tables import read_rows
 
 # Office wraps a password-protected file in the compound format of its older versions.
@@ -20,7 +20,7 @@ _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_SPACING = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}noBreakHyphen": "-"}
 
 
-def read_docx(data: bytes) -> Reading:
+def read_docx(data: bytes) -> ExtractedText:
     import docx
     from docx.oxml import parse_xml
 
@@ -31,10 +31,10 @@ def read_docx(data: bytes) -> Reading:
     for kind in ("footnotes", "endnotes", "comments"):
         if kind in parts and (notes := list(_word_blocks(parse_xml(parts[kind].target_part.blob), {}))):
             blocks += f"## {kind.capitalize()}", *notes
-    return Reading(_joined(blocks))
+    return ExtractedText(_joined(blocks))
 
 
-def read_xlsx(data: bytes) -> Reading:
+def read_xlsx(data: bytes) -> ExtractedText:
     import openpyxl
 
     book = openpyxl.load_workbook(_package(data), read_only=True, data_only=True)
@@ -49,10 +49,10 @@ def read_xlsx(data: bytes) -> Reading:
                 blocks.append(table.title)
             blocks.append(table.text)
             titles.append(table.title)
-    return Reading(_joined(blocks), titles[0] if titles else None)
+    return ExtractedText(_joined(blocks), titles[0] if titles else None)
 
 
-def read_pptx(data: bytes) -> Reading:
+def read_pptx(data: bytes) -> ExtractedText:
     import pptx
 
     blocks = []
@@ -62,7 +62,7 @@ def read_pptx(data: bytes) -> Reading:
         blocks += _shape_texts(shape for shape in slide.shapes if shape != title)
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None and notes.text:
             blocks.append(f"Notes: {notes.text}")
-    return Reading(_joined(blocks))
+    return ExtractedText(_joined(blocks))
 
 
 def _package(data: bytes) -> io.BytesIO:

@@ -7,7 +7,7 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from keptwell.sources.readers.reading import Reading
+from keptwell.sources.readers.reading import ExtractedText
 from keptwell.text.clean import one_line
 
 NOT_CONTENT = "script, style, template, noscript, svg, iframe, title, nav, [role=navigation], [hidden], a.headerlink"
@@ -36,7 +36,7 @@ class _Converter(MarkdownConverter):
         return f"|{text}\n|{' --- |' * text.count(' |')}\n"
 
 
-def read_html(text: str) -> Reading:
+def read_html(text: str) -> ExtractedText:
     # The leading tag keeps Beautiful Soup from warning about text that looks like a file name or like XML.
     page = BeautifulSoup(f"<!doctype html>{text}", "lxml")
     title = one_line(page.title.get_text()) if page.title else None
@@ -58,4 +58,4 @@ def read_html(text: str) -> Reading:
         markdown = converter.convert_soup(content)
     except RecursionError:
         markdown = content.get_text("\n", strip=True)
-    return Reading(_BLANK_LINES.sub("\n\n", markdown.replace("\xa0", " ")).strip(), title or None)
+    return ExtractedText(_BLANK_LINES.sub("\n\n", markdown.replace("\xa0", " ")).strip(), title or None)

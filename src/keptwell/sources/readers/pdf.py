@@ -5,7 +5,7 @@ import logging
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.sources.readers.reading import ExtractedText, Unreadable
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 
@@ -13,7 +13,7 @@ from keptwell.text.plurals import counted
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-def read_pdf(data: bytes) -> Reading:
+def read_pdf(data: bytes) -> ExtractedText:
     import pypdf
 
     reader = pypdf.PdfReader(io.BytesIO(data))
@@ -31,4 +31,4 @@ def read_pdf(data: bytes) -> Reading:
     blank = [str(number) for number, text in enumerate(pages, 1) if not text]
     left_out = (f"{counted(len(blank), 'page')} with no text layer ({shorten(', '.join(blank), 80)})",) if blank else ()
     title = title if isinstance(title, str) and title != "untitled" else None
-    return Reading("\n\n".join(filter(None, pages)), title, left_out)
+    return ExtractedText("\n\n".join(filter(None, pages)), title, left_out)

@@ -6,7 +6,7 @@ from keptwell.errors import InvalidInput
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ExtractedText:
     text: str
     title: str | None = None
     left_out: tuple[str, ...] = ()

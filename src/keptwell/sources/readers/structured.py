@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.sources.readers.reading import ExtractedText, Unreadable
 from keptwell.text.clean import clean
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -35,18 +35,18 @@ def json_values(text: str) -> Iterator[tuple[int, object]]:
         yield line, json.loads(bare[start:end], strict=False)
 
 
-def read_json(text: str) -> Reading:
+def read_json(text: str) -> ExtractedText:
     """One value is indented, and several get a line each. A file with comments, such as tsconfig.json, is kept."""
     bare = _bare(text)
     spans = list(_values(bare))
     if bare != text:
-        return Reading(text)
+        return ExtractedText(text)
     if len(spans) == 1:
-        return Reading("".join(_indented(text)))
-    return Reading("\n".join("".join(_spaced(text[start:end])) for start, end in spans))
+        return ExtractedText("".join(_indented(text)))
+    return ExtractedText("\n".join("".join(_spaced(text[start:end])) for start, end in spans))
 
 
-def read_notebook(text: str) -> Reading:
+def read_notebook(text: str) -> ExtractedText:
     """A Jupyter notebook's cells as Markdown. Outputs are left out: most of their bulk is encoded images."""
     _check_depth(text)
     try:
@@ -55,19 +55,21 @@ def read_notebook(text: str) -> Reading:
         raise _invalid_json(error) from None
     except (KeyError, TypeError):
         raise Unreadable("it is not a Jupyter notebook of format 4; open it in Jupyter and save it again") from None
-    return Reading("\n\n".join(f"```\n{source}\n```" if kind == "code" else source for kind, source in cells if source))
+    return ExtractedText(
+        "\n\n".join(f"```\n{source}\n```" if kind == "code" else source for kind, source in cells if source)
+    )
 
 
-def read_toml(text: str) -> Reading:
+def read_toml(text: str) -> ExtractedText:
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         if not _is_template(text):
             raise _invalid("TOML", str(error)) from None
-    return Reading(text)
+    return ExtractedText(text)
 
 
-def read_yaml(text: str) -> Reading:
+def read_yaml(text: str) -> ExtractedText:
     """Only the syntax is checked: no tag is run and no alias is expanded."""
     import yaml
 
@@ -81,7 +83,7 @@ def read_yaml(text: str) -> Reading:
         if not _is_template(text):
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise _invalid("YAML", f"{error.problem} on line {line}") from None
-    return Reading(text)
+    return ExtractedText(text)
 
 
 def _is_template(text: str) -> bool:

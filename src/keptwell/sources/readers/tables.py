@@ -9,7 +9,7 @@ from itertools import chain, islice, zip_longest
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.reading import Reading, Unreadable
+from keptwell.sources.readers.reading import ExtractedText, Unreadable
 from keptwell.text.clean import one_line
 
 # Where several fit equally well the first is taken, since cells often hold commas but rarely tabs.
@@ -21,7 +21,7 @@ _EXCEL_DELIMITER_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
-def read_delimited(text: str) -> Reading:
+def read_delimited(text: str) -> ExtractedText:
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
     if hint := _EXCEL_DELIMITER_LINE.match(text):
         text, delimiter = text[hint.end() :], hint[1]
@@ -36,12 +36,12 @@ def read_delimited(text: str) -> Reading:
         return read_rows(line.split("\t") for line in text.split("\n"))
 
 
-def read_rows(rows: Iterable[Iterable[str]]) -> Reading:
+def read_rows(rows: Iterable[Iterable[str]]) -> ExtractedText:
     """Empty rows and columns go. What stands above the header becomes the title."""
     filled = (row for row in ([one_line(cell) for cell in row] for row in rows) if any(row))
     head = list(islice(filled, SAMPLE_ROWS))
     if not head:
-        return Reading("")
+        return ExtractedText("")
     start = _header_index(head)
     title = " ".join(cell for row in head[:start] for cell in row if cell) or None
     header, body = head[start], head[start + 1 :]
@@ -53,7 +53,7 @@ def read_rows(rows: Iterable[Iterable[str]]) -> Reading:
             lines.append(_line(header, row))
             if (size := size + len(lines[-1])) > limits.UNPACKED_BYTES:
                 raise Refused(f"its rows unpack to more than the limit of {limits.UNPACKED_BYTES >> 20} MB")
-    return Reading("\n".join(lines), title)
+    return ExtractedText("\n".join(lines), title)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
