@@ -54,16 +54,23 @@ def key(field: Field, term: str) -> int:
     return zlib.crc32(f"{field} {term}".encode())
 
 
-def look_up(packed: bytes, keys: Sequence[int] | NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """The count of each key in a profile, 0 where it has none."""
-    known, counts = np.frombuffer(packed, dtype="<u4").reshape(2, -1)
-    places = np.minimum(known.searchsorted(keys), len(known) - 1)
-    return np.where(known[places] == keys, counts[places], 0)
+def look_up(profiles: Sequence[bytes], keys: Sequence[int]) -> NDArray[np.uint32]:
+    """The count of each key in each profile, a row a profile. One scan of them all is quicker than a search of each."""
+    numbers = np.frombuffer(b"".join(profiles), dtype="<u4")
+    sizes = np.array([len(each) // 8 for each in profiles], dtype=np.int64)
+    starts = 2 * (sizes.cumsum() - sizes)
+    counts = np.zeros((len(profiles), len(keys)), dtype=np.uint32)
+    for column, wanted in enumerate(keys):
+        places = np.flatnonzero(numbers == wanted)
+        rows = starts.searchsorted(places, side="right") - 1
+        is_key = places < starts[rows] + sizes[rows]
+        counts[rows[is_key], column] = numbers[(places + sizes[rows])[is_key]]
+    return counts
 
 
 def line_defining(packed: bytes, names: Sequence[str]) -> int:
     """The line on which a profile's file defines the first of these names that it has, or 0."""
-    return next(filter(None, look_up(packed, [key("line", name) for name in names]).tolist()), 0)
+    return next(filter(None, look_up([packed], [key("line", name) for name in names])[0].tolist()), 0)
 
 
 @lru_cache(maxsize=50_000)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 from keptwell.code.profiles import term_counts
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, kind_of, lang_of, layer_of
@@ -60,7 +59,6 @@ def read_question(text: str) -> CodeQuestion:
     return CodeQuestion(text, terms[:MAX_TERMS], list(dict.fromkeys(names))[:MAX_TERMS], is_name, sides)
 
 
-@lru_cache(maxsize=50_000)
 def side_of(path: str) -> str | None:
     """The kind of a file that is not the project's own code."""
     *folders, name = path.lower().split("/")

@@ -1,9 +1,10 @@
 """Score every file by its words: BM25 over body and definitions, and matches in the path."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ NAMES_THE_FILE = 6.0
 BODY_SATURATION, NAME_SATURATION = 5.0, 1.0
 SIZE_EFFECT = 0.06
 PREFIX_MATCH = 0.7
+PROFILES_PER_SCAN = 500
 # These stand for their folder.
 PACKAGE_FILES = frozenset({"__init__", "index", "mod", "lib"})
 
@@ -40,17 +42,18 @@ def score_files(question: CodeQuestion, profiles: Iterable[tuple[str, bytes]], p
     terms, names = question.terms, question.names
     wanted = [key("length", "body"), key("length", "names")]
     wanted += [*(key("body", t) for t in terms), *(key("names", t) for t in terms), *(key("defines", n) for n in names)]
-    keys = np.array(wanted, dtype=np.uint32)
-    found = [(path, look_up(packed, keys)) for path, packed in profiles]
-    paths = [path for path, _ in found]
+    paths, pages, rest = list[str](), [], iter(profiles)
+    while page := list(islice(rest, PROFILES_PER_SCAN)):
+        paths += [path for path, _ in page]
+        pages.append(look_up([packed for _, packed in page], wanted))
     if not paths:
         return FileScores([], np.zeros(0), np.zeros(0), dict.fromkeys(terms, 1.0))
-    counts = np.array([each for _, each in found], dtype=np.float64)
+    counts = np.concatenate(pages, dtype=np.float64)
     lengths, body, named, defined = np.split(counts, [2, 2 + len(terms), 2 + 2 * len(terms)], axis=1)
 
-    sides = [side_of(path) for path in paths]
+    sides, file_terms, folder_terms = _read_paths(tuple(paths))
     own = np.array([side is None for side in sides]) if None in sides else np.ones(len(paths), dtype=bool)
-    in_file, whole_file, in_folders = _path_matches(paths, terms)
+    (in_file, whole_file), (in_folders, _) = file_terms.match(terms), folder_terms.match(terms)
     rarity = np.array([bm25.weight(holders, own.sum()) for holders in (body[own] > 0).sum(axis=0)])
     if not question.is_name:
         ignored = _project_terms(terms, body[own], project_name)
@@ -94,29 +97,43 @@ def _named(question: CodeQuestion, paths: list[str], defined: Scores) -> Scores:
     return np.asarray(bonus + NAMES_THE_FILE * np.array([f"/{path}".endswith(spelled) for path in paths]))
 
 
-def _path_matches(paths: list[str], terms: list[str]) -> tuple[Scores, Scores, Scores]:
-    """Per file: the terms in its name, the share of its name that they cover, and the terms in its folders."""
+class _PathTerms:
+    """The terms in one part of each file's path, as pairs of a file and a term."""
 
-    @cache
-    def compare(text: str) -> tuple[list[float], float]:
-        parts = term_counts(text)
-        grid = [[_likeness(term, part) for part in parts] or [0.0] for term in terms]
-        return [max(row) for row in grid], sum(map(max, zip(*grid, strict=True))) / (len(parts) or 1)
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._terms: dict[str, int] = {}
+        pairs = [
+            (file, self._terms.setdefault(term, len(self._terms)))
+            for file, text in enumerate(texts)
+            for term in term_counts(text)
+        ]
+        self._files, self._held = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+        self._sizes = np.bincount(self._files, minlength=len(texts)).clip(1)
 
-    in_file, whole_file, in_folders = [], [], []
+    def match(self, terms: list[str]) -> tuple[Scores, Scores]:
+        """Per file: how well it holds each of these terms, and the share of its own that they cover."""
+        grid = np.array([[_likeness(term, own) for term in terms] for own in self._terms])
+        likeness = grid.reshape(len(self._terms), len(terms))[self._held]
+        best = np.zeros((len(self._sizes), len(terms)))
+        pairs, columns = likeness.nonzero()
+        np.maximum.at(best, (self._files[pairs], columns), likeness[pairs, columns])
+        return best, np.bincount(self._files, likeness.max(axis=1, initial=0), len(self._sizes)) / self._sizes
+
+
+@lru_cache(maxsize=4)
+def _read_paths(paths: tuple[str, ...]) -> tuple[list[str | None], _PathTerms, _PathTerms]:
+    """Each file's side, the terms of its name, and those of its folders. These seldom change between questions."""
+    folders, stems = [], []
     for path in paths:
-        folders, _, name = path.rpartition("/")
+        folder, _, name = path.rpartition("/")
         stem = name.lstrip(".").partition(".")[0]
-        matches, covered = compare(folders.rpartition("/")[2] if stem in PACKAGE_FILES else stem)
-        in_file.append(matches)
-        whole_file.append(covered)
-        in_folders.append(compare(folders)[0])
-    return np.array(in_file), np.array(whole_file), np.array(in_folders)
+        folders.append(folder)
+        stems.append(folder.rpartition("/")[2] if stem in PACKAGE_FILES else stem)
+    return [side_of(path) for path in paths], _PathTerms(stems), _PathTerms(folders)
 
 
 def _likeness(term: str, part: str) -> float:
     """File names abbreviate: `auth` stands for "authentication"."""
     if term == part:
         return 1.0
-    shorter, longer = sorted((term, part), key=len)
-    return PREFIX_MATCH if len(shorter) >= 3 and longer.startswith(shorter) else 0.0
+    return PREFIX_MATCH if term[:3] == part[:3] and (term.startswith(part) or part.startswith(term)) else 0.0
