@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from keptwell.scope.context import Context
 from keptwell.store import candidates, code_files
-from keptwell.store.candidates import Candidate
 from keptwell.store.code_files import DocumentProfile
+from keptwell.store.engine import Candidate
 from keptwell.store.filters import Filter
 from keptwell.text import bm25
 from keptwell.text.clean import one_line
@@ -82,7 +82,7 @@ class CodeRanking:
 
     def _worth(self, chunk: int, share: float) -> float:
         uid = self._files[chunk]
-        return share * self._priors[uid] + self._shares[uid] + self._bonuses.get(chunk, 0.0)
+        return float(share * self._priors[uid] + self._shares[uid] + self._bonuses.get(chunk, 0.0))
 
 
 def rank_code(context: Context, text: str, where: Filter, found: Iterable[Candidate]) -> CodeRanking | None:

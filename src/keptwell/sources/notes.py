@@ -45,12 +45,8 @@ def add(context: Context, text: str, tag: str | None = None) -> Note:
     if only_redactions(text):
         raise InvalidInput("The note is all secret or <private>, so nothing was saved.")
     ts = now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    note = Note(
-        moment(ts),
-        text,
-        context.checkout and context.checkout.branch(),
-        redact(checked_name(tag, "tag")) if tag else None,
-    )
+    branch = checkout.branch() if (checkout := context.checkout) else None
+    note = Note(moment(ts), text, branch, redact(checked_name(tag, "tag")) if tag else None)
     entry = {"ts": ts, "text": text, "branch": note.branch} | ({"tag": note.tag} if note.tag else {})
     with context.db.transaction():
         [memory_id] = write.append(context, [_draft(context, note, "agent" if context.agent else "user")])

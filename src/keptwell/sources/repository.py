@@ -66,8 +66,8 @@ def status(context: Context) -> RepositoryStatus | None:
     checkout = context.checkout
     indexed_at, files, changed = _freshness(context, top)
     return RepositoryStatus(
-        branch=checkout and checkout.branch(),
-        dirty_files=checkout and _count_dirty(top),
+        branch=checkout.branch() if checkout else None,
+        dirty_files=_count_dirty(top) if checkout else None,
         indexed_at=from_micros(indexed_at),
         indexed_files=files,
         changed_files=changed,
