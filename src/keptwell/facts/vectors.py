@@ -9,7 +9,6 @@ from keptwell.models.kinds import Embedder
 from keptwell.records import Draft, Record
 from keptwell.scope.context import Context
 from keptwell.store import memories
-from keptwell.store.engine import Vectors
 from keptwell.text.tags import PROSE_LANGS
 
 JOB = "facts.embed"
@@ -23,14 +22,6 @@ def passage(memory: Draft | Record) -> str:
     """The text that stands for a memory."""
     lead = memory.speaker or memory.meta.get("heading")
     return f"{lead}: {memory.text}" if lead else memory.text
-
-
-def embed_now(context: Context, drafts: Sequence[Draft]) -> tuple[str, Vectors] | None:
-    """The model's name and the vectors, or None if no model is at hand."""
-    with suppress(ModelError):
-        if embedder := context.models.embedder():
-            return embedder.name, embedder.embed([passage(draft) for draft in drafts])
-    return None
 
 
 def renew(context: Context, record: Record) -> None:
