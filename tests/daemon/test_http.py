@@ -11,6 +11,7 @@ import psutil
 import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+from procedures import coded, learn
 from processes import PATIENCE, McpClient, eventually
 
 import keptwell
@@ -63,6 +64,18 @@ def test_it_serves_the_same_tools_to_local_callers_with_the_token(home, repo, mo
     assert talk(f"{url}?tools=search", token)[0] == ["search"]
     with McpClient() as stdio:
         assert stdio.tools() == tools
+
+
+def test_a_call_with_cwd_reaches_the_skill_of_a_repository(home, repo, keywords_only):
+    with Memory.open(home, cwd=repo) as memory:
+        learn(memory, coded("greet", "result = 'hello'"))
+        memory.skills.share("greet")
+    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+    calls = [("use_skill", {"signature": "greet"}), ("use_skill", {"signature": "greet", "cwd": str(repo)})]
+    tools, (elsewhere, there) = talk(f"{opened['url']}?tools=skills", opened["token"], *calls)
+    assert "skill_greet" not in tools
+    assert "no skill 'greet' here" in elsewhere
+    assert "Finished. hello" in there
 
 
 def test_a_posted_message_is_read_as_one_on_stdio_is(home):
