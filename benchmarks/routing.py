@@ -15,8 +15,8 @@ from keptwell.skills.solving import route
 SAMPLES = {"string": "x", "integer": 1, "number": 1, "boolean": False, "array": []}
 
 
-def install(memory: Memory, signature: str, skill: dict[str, Any], phrasings: bool) -> None:
-    """The skill only returns its inputs, and writes the files that it promises."""
+def as_skill(signature: str, skill: dict[str, Any], phrasings: bool = True) -> tuple[str, dict[str, Any]]:
+    """Its source and IR. The skill only returns its inputs, and writes the files that it promises."""
     named = (found[1] for rule in skill["rules"] if (found := NAMED_FILE.search(rule)))
     inputs, files = skill.get("inputs", {}), list(dict.fromkeys([*skill.get("writes", []), *named]))
     source = "\n".join(f"{number}. {rule}" for number, rule in enumerate(skill["rules"], 1))
@@ -44,9 +44,7 @@ def install(memory: Memory, signature: str, skill: dict[str, Any], phrasings: bo
         ],
         "examples": [{"inputs": example, "assertions": ["summary == 'Done.'"]}],
     }
-    compiled = memory.skills.learn(source, ir)
-    assert compiled.skill, compiled.diagnostics
-    memory.skills.approve(signature)
+    return source, ir
 
 
 def outcome(memory: Memory, case: dict[str, Any], skills: dict[str, Any]) -> str:
@@ -80,7 +78,9 @@ def main() -> None:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.touch()
             for signature, skill in labels["skills"].items():
-                install(memory, signature, skill, not arguments.no_phrasings)
+                compiled = memory.skills.learn(*as_skill(signature, skill, not arguments.no_phrasings))
+                assert compiled.skill, compiled.diagnostics
+                memory.skills.approve(signature)
             for case in labels["tasks"]:
                 counts[case["kind"]][result := outcome(memory, case, labels["skills"])] += 1
                 if arguments.misses and (result.isupper() or (case["kind"] == "fair" and result != "run at once")):

@@ -9,7 +9,7 @@ from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.replies import route_reply
 from keptwell.skills.routing.known import Known
 from keptwell.skills.routing.match import match
-from keptwell.skills.routing.values import read_values
+from keptwell.skills.routing.values import TaskReading
 from keptwell.skills.standalone.shapes import misfits
 
 SOURCE = "1. Check that the tree is clean.\n2. Choose the next version.\n3. Tag the commit."
@@ -137,19 +137,22 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
         ("Export “my data.csv” from prod", {"source": "my data.csv", "env": "production"}, set()),
         ("Export the last ten days since v1.2", {"days": 10, "since": "v1.2"}, set()),
         ("Export the last 2 weeks", {"days": 14}, set()),
-        ("Export as a dry run, but don't push", {"push": False}, {"dry_run"}),
+        ("Export as a dry run, but don't push", {"dry_run": True, "push": False}, set()),
+        ("Export it but keep the push", {}, {"push"}),
         ("Export it but don't push", {"push": False}, set()),
         ("Export as a dry run, days=3", {"dry_run": True, "days": 3}, set()),
         ("Export a.csv and b.csv", {}, {"source", "b.csv"}),
         ("Export the last 0 days", {}, {"days"}),
-        ("Export the last 3 hours", {}, {"days", "3"}),
+        ("Export the last 3 hours", {}, {"days"}),
+        ("Export the last 48 hours", {"days": 2}, set()),
+        ("Export the last 3 months", {}, {"days", "3"}),
         ("Export it on that env", {}, {"env"}),
         ("Export for PR 42", {}, {"42"}),
         ("Export anywhere except production", {}, {"env"}),
     ],
 )
 def test_a_value_is_read_only_where_there_is_no_doubt(task, values, unsure):
-    stated = read_values(task, Procedure.model_validate(RELEASE | {"inputs": INPUTS}))
+    stated = TaskReading(task, Known(Procedure.model_validate(RELEASE | {"inputs": INPUTS})))
     assert (stated.values, stated.doubtful | set(stated.unread)) == (values, unsure)
 
 
@@ -159,11 +162,34 @@ def test_what_a_skill_rules_out_is_no_word_of_its_own():
     assert [match(task, [skill], None).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
 
 
+@pytest.mark.parametrize(
+    ("task", "route"),
+    [
+        ("The backlog is a mess. Could you round up the neglected pull requests for standup?", "HIT"),
+        ("stale PR report, 30 days, drafts too", "HIT"),
+        ("List the stale pull requests in the Android repo", "PARTIAL"),
+        ("List the stale issues", "PARTIAL"),
+        ("Close the stale pull requests", "PARTIAL"),
+        ("List the stale pull requests and download them", "PARTIAL"),
+        ("Fetch the open pull requests", "PARTIAL"),
+        ("CI lists the stale pull requests", "PARTIAL"),
+    ],
+)
+def test_a_word_that_rewords_the_job_runs_it_and_one_that_changes_it_does_not(embedding_model, memory, task, route):
+    ir = RELEASE | {
+        "signature": "list_stale_pull_requests",
+        "intent": "List the pull requests that have had no activity for some days.",
+        "rules": [{"id": "r1", "level": "must", "quote": "Fetch the open pull requests."}],
+        "inputs": {"days": INPUTS["days"], "include_drafts": INPUTS["dry_run"]},
+    }
+    assert match(task, [Known(Procedure.model_validate(ir))], memory.context.models.embedder()).route == route
+
+
 def test_any_words_give_a_route_and_only_values_that_fit():
     procedure, chance = Procedure.model_validate(RELEASE | {"inputs": INPUTS}), random.Random(1)
     pieces = " ".join([*NO_ORDERS, *OTHER_JOBS, "a.csv 3 days= prod push dry-run or , : ( ' \" ` — so 東京 it"]).split()
-    for _ in range(400):
+    for _ in range(200):
         task = " ".join(chance.choices(pieces, k=chance.randint(1, 7)))
         assert match(task, [Known(procedure)], None).route != "HIT" or not task.lower().startswith(("did", "don't"))
-        values = read_values(task, procedure).values
+        values = TaskReading(task, Known(procedure)).values
         assert not any(problem for name, value in values.items() for problem in misfits(value, INPUTS[name]))

@@ -312,6 +312,14 @@ def test_a_purge_reaches_the_request_and_source_of_a_skill(memory, home, purged)
     assert memory.skills.use("count").outputs == {"result": "three"}
 
 
+def test_a_purge_names_a_skill_whose_steps_hold_the_words(memory):
+    words = "Invoices go to Quillfeather"
+    learn(memory, coded("payee", f"result = {words!r}"))
+    left = memory.forget(memory.remember(words).id, purge=True).beyond_reach
+    assert "the steps or examples of the skill payee" in left
+    assert memory.skills.use("payee").outputs == {"result": words}
+
+
 def test_text_that_is_not_unicode_is_refused_or_replaced(memory):
     learn(memory, guarded("echo", step("word", "slot", prompt="{task}", schema=TEXT, into="result")))
     with pytest.raises(InvalidInput, match="valid Unicode"):

@@ -21,7 +21,7 @@ list_files(glob), parse_csv(text) -> rows, format_csv(rows) -> text, and run(arg
 {{"code", "stdout", "stderr"}}, which uses no shell. Paths are relative to the working folder. csv, json, os and re \
 are imported; it can import {", ".join(MODULES)}.
 - Give five or more `phrasings`, each an order for the whole job with the default inputs: solve runs a skill unasked \
-only for a task in words that it knows. Describe each input, and give an `enum` where it is a choice.
+only for a task that is close to one of them. Describe each input, and give an `enum` where it is a choice.
 - Declare the narrowest capabilities. A person must approve a skill that runs commands or touches dot files.
 - Examples run with no model and no program: record each slot, agent, ask and call in `answers`, each command in \
 `commands`."""

@@ -15,9 +15,9 @@ from keptwell.skills.authoring import author
 from keptwell.skills.library import Entry
 from keptwell.skills.mandates import introduction
 from keptwell.skills.records import Solved
-from keptwell.skills.routing.known import Known
+from keptwell.skills.routing.known import Known, description
 from keptwell.skills.routing.match import Match, match
-from keptwell.skills.routing.values import MAX_READ, description, read_values
+from keptwell.skills.routing.values import MAX_READ, TaskReading
 from keptwell.skills.running import runs
 from keptwell.skills.running.live import small_model
 from keptwell.store import skill_runs
@@ -51,10 +51,10 @@ def solve(context: Context, task: str, inputs: Mapping[str, Any] | None) -> Solv
         return solved
     solved = replace(solved, signature=entry.signature, intent=entry.procedure.intent)
     if found.route != "HIT" and not (compiled and compiled.skill):
-        return replace(solved, inputs=read_values(task[:MAX_READ], entry.procedure).values | dict(inputs or {}))
+        return replace(solved, inputs=TaskReading(task, Known(entry.procedure)).values | dict(inputs or {}))
     if approvals := library.approvals(context, entry):
         return replace(solved, approvals=approvals)
-    return replace(solved, run=runs.start(context, entry, task, inputs))
+    return replace(solved, run=runs.start(context, entry, task, inputs, scored=found.scored))
 
 
 def route(context: Context, task: str, given: int = 0) -> Match:

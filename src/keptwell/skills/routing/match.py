@@ -1,34 +1,75 @@
-"""Find the skill whose job a task orders, or else the one that is nearest to it."""
+"""Find the skill whose job a task orders, or else the one that is nearest to it.
 
+A HIT runs a skill and its effects with nobody looking, so likeness is not enough. Rules first turn away what is no
+order, what adds a further order or a restriction, and what has another job's verb. What is left must score well.
+"""
+
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import Literal
 
-from keptwell.models.kinds import Embedder
-from keptwell.skills.routing.comparison import NO_ORDER, Comparison
-from keptwell.skills.routing.known import Known
-from keptwell.skills.routing.request import read_request
-from keptwell.skills.routing.values import MAX_READ
-from keptwell.skills.routing.vocabulary import among, content, generalised, senses
-from keptwell.store.engine import Vectors
+import numpy as np
 
-Route = Literal["HIT", "PARTIAL", "MISS"]
+from keptwell.models.kinds import Embedder
+from keptwell.skills.routing.known import GENTLE, Known, description
+from keptwell.skills.routing.request import CONJUNCTIONS, Clause, has_object, mood_of, read_clauses
+from keptwell.skills.routing.scoring import FITTED_MODEL, SHOWING, Embed, Evidence, head
+from keptwell.skills.routing.values import MAX_READ, TaskReading, takes_path
+from keptwell.skills.routing.vocabulary import (
+    LIGHT_VERBS,
+    NEUTRAL,
+    PREPOSITIONS,
+    among,
+    content,
+    is_verb,
+    senses,
+    stem,
+    word_set,
+    words,
+)
+from keptwell.store.engine import Vectors
 
 # Cosines of the default embedder. Without one, the share of the task's words that the skill knows stands in.
 RELATED = 0.35
 TIE = 0.1
-RIVAL = 0.2
+RIVAL = 0.15
+MOST_WORDS = 40
+"""Of an order that is scored, which takes a vector of the rest for each word."""
+NO_ORDER = {
+    "question": "it is a question",
+    "denial": "it says not to do something",
+    "statement": "it gives no order",
+    "condition": "it sets a condition, or adds a wish",
+}
+TOO_LONG = "it is too long to be sure of"
+ONE_STEP = "it asks for only a part of what the skill does"
+OTHER_JOB = "it may ask for something other than the skill's job"
+DENYING = word_set("not no never don't without only nothing")
+# These narrow a job or turn it round, so they count as the skill's only before the same word as in its own text.
+TWISTS = DENYING | word_set(
+    "except excluding instead rather just other before skip skipping leave leaving keep keeping ignore ignoring"
+)
+LESS = word_set("newer younger less fewer smaller shorter faster")
+HAVING = word_set("get give need want grab")
+RUNNING = word_set("run rerun execute start launch")
+# What these order depends on the rest of the clause.
+VAGUE_VERBS = word_set("move throw pull break work")
+DISPOSABLE = senses("old", "empty", "duplicate", "broken", "temporary")
 
 
 @dataclass(frozen=True)
 class Match:
-    route: Route
+    route: Literal["HIT", "PARTIAL", "MISS"]
     signature: str | None = None
     reason: str = ""
     """Why it is no HIT."""
     orders_it: bool = True
     """False if the task orders no whole job, so that nothing is to be compiled or run for it."""
+    scored: bool = False
+    """Whether each word was weighed, and none found to be a value that was not read."""
 
 
 def match(task: str, library: Sequence[Known], embedder: Embedder | None, floor: float = 0.0, given: int = 0) -> Match:
@@ -36,43 +77,205 @@ def match(task: str, library: Sequence[Known], embedder: Embedder | None, floor:
 
     `floor` is the cosine that the embedder gives to unrelated texts, and `given` the number of inputs that came along.
     """
-    cosine = partial(_cosine, embedder, floor) if embedder else None
     is_long, task = len(task) > MAX_READ, task[:MAX_READ]
-
-    def judged(skill: Known) -> Match:
-        doubt = Comparison(task, skill).doubt(given, cosine)
-        return Match("PARTIAL", skill.procedure.signature, *doubt) if doubt else Match("HIT", skill.procedure.signature)
-
-    ranked = sorted(((_likeness(task, each, cosine), each) for each in library), key=lambda pair: -pair[0])
-    near = [(score, judged(each)) for score, each in ranked if ranked[0][0] - score < RIVAL]
+    embed = partial(_vectors, embedder.embed) if embedder else None
+    fitted = embed if embedder and embedder.name.startswith(f"{FITTED_MODEL}@") else None
+    ranked = sorted(((_likeness(task, each, embed, floor), each) for each in library), key=lambda pair: -pair[0])
+    near = [(score, _judge(task, each, fitted, given)) for score, each in ranked if ranked[0][0] - score < RIVAL]
     hits = [(score, found) for score, found in near if found.route == "HIT"]
     if hits and is_long:
-        return Match("PARTIAL", hits[0][1].signature, "it is too long to be sure of")
+        return Match("PARTIAL", hits[0][1].signature, TOO_LONG)
     if len(hits) > 1 and hits[0][0] - hits[1][0] < TIE:
         return Match("PARTIAL", hits[0][1].signature, f"the skill {hits[1][1].signature} fits it as well")
     if hits or (near and near[0][0] >= RELATED):
         return (hits or near)[0][1]
-    request = read_request(task)
-    if request.mood in ("order", "condition") or (request.mood == "denial" and request.orders):
+    clauses = read_clauses(task)
+    mood = mood_of(clauses)
+    if mood in ("order", "condition") or (mood == "denial" and any(each.mood == "order" for each in clauses)):
         return Match("MISS")
-    return Match("MISS", None, NO_ORDER[request.mood], orders_it=False)
+    return Match("MISS", None, NO_ORDER[mood], orders_it=False)
 
 
-def _likeness(task: str, skill: Known, cosine: Callable[[str, Sequence[str]], float] | None) -> float:
-    request = generalised(task)
-    shared = len(among(content(request), senses(*content(" ".join(skill.purposes))))) / max(1, len(content(request)))
-    if cosine is None:
+def _likeness(task: str, skill: Known, embed: Embed | None, floor: float) -> float:
+    said, texts = content(task), [*skill.wordings, *skill.tasks]
+    shared = len(among(said, senses(*content(". ".join(texts))))) / max(1, len(said))
+    if embed is None:
         return shared
-    nearest = cosine(request, skill.purposes)
+    vectors = embed([" ".join(word for word in words(each) if word != "this") for each in [task, *texts]])
+    nearest = (float((vectors[1:] @ vectors[0]).max()) - floor) / (1 - floor)
     return max(nearest, (nearest + shared) / 2)
 
 
-def _cosine(embedder: Embedder, floor: float, text: str, others: Sequence[str]) -> float:
-    """With the nearest of the others."""
-    nearest = float((_vectors(embedder.embed, *others) @ _vectors(embedder.embed, text)[0]).max())
-    return (nearest - floor) / (1 - floor)
+def _vectors(embed: Callable[..., Vectors], texts: Sequence[str]) -> Vectors:
+    return np.array([_vector(embed, text) for text in texts])
 
 
-@lru_cache(maxsize=512)
-def _vectors(embed: Callable[..., Vectors], *texts: str) -> Vectors:
-    return embed(texts, query=True)
+@lru_cache(maxsize=4096)
+def _vector(embed: Callable[..., Vectors], text: str) -> Vectors:
+    return np.asarray(embed([text], query=True)[0])
+
+
+def _judge(task: str, skill: Known, embed: Embed | None, given: int) -> Match:
+    reading, offer = TaskReading(task, skill), partial(Match, "PARTIAL", skill.procedure.signature)
+    is_known = any(words(task) == words(each) for each in [*skill.wordings, *skill.tasks])
+    if reading.mood != "order" and not (is_known and reading.orders and reading.mood != "question"):
+        return offer(NO_ORDER[reading.mood], orders_it=reading.mood == "condition")
+    if len(reading.unread) > given and not skill.reads_task:
+        return offer(f"the skill has no input for {reading.unread[0]}")
+    if is_known:
+        return Match("HIT", skill.procedure.signature)
+    reason = objection(reading, given)
+    if not reason and Evidence(reading, embed).is_enough():
+        return Match("HIT", skill.procedure.signature, scored=embed is not None)
+    if all(any(_is_within(clause, step) for step in skill.steps) for clause in reading.orders):
+        return offer(ONE_STEP, orders_it=False)
+    unknown = ", ".join(reading.unknown_words()[:5])
+    return offer(reason or (f"the skill says nothing of {unknown}" if unknown else OTHER_JOB))
+
+
+def objection(reading: TaskReading, given: int = 0) -> str | None:
+    """Why an order must not run a skill, however well it would score. `given` inputs came with it."""
+    skill, said = reading.skill, words(" ".join(each.text for each in reading.orders))
+    if len(said) > MOST_WORDS:
+        return TOO_LONG
+    own = " ".join(words(". ".join([*skill.wordings, *description(skill.procedure)])))
+    for word, following in pairwise([*said, "."]):
+        # A job may be to find what is lacking: "keys that are not used".
+        describes = word in DENYING and skill.reports and re.search(rf"(that|which|with) .*{word}", " ".join(said))
+        is_twist = (word in TWISTS and not describes and (word, following) != ("just", "this")) or (
+            word in LESS and following == "than"
+        )
+        if is_twist and f"{word} {following}" not in own:
+            return f"the skill says nothing of '{word}'"
+    needs_text = any(shape.default is None and shape.type == "string" for shape in reading.unset().values())
+    if needs_text and not given and {"all", "every", "each"} & {*said}:
+        return "the skill does one at a time"
+    if further := _further_order(reading):
+        return f"the skill does not {further.text}"
+    if _is_step(said, skill):
+        return ONE_STEP
+    is_its_job = _has_verb(reading) and _has_object(reading, said)
+    return None if is_its_job and not _is_wider(reading, said) and not _is_reversed(skill, said) else OTHER_JOB
+
+
+def _is_step(said: list[str], skill: Known) -> bool:
+    """Whether it is put in the very words of a step, and lacks a word of each wording of the job."""
+    own = {*map(stem, content(" ".join(said)))}
+    objects = (content(" ".join(job[1:])) for job in skill.jobs)
+    is_quoted = any(stem(said[0]) == stem(step[0]) and own <= {*map(stem, step)} for step in skill.steps)
+    return is_quoted and not any(among(each, senses(*said)) == each for each in objects)
+
+
+def _is_within(clause: Clause, text: Sequence[str]) -> bool:
+    said = [word for word in content(clause.text) if word not in LIGHT_VERBS]
+    return among(said, senses(*text)) == said
+
+
+def _further_order(reading: TaskReading) -> Clause | None:
+    """Of several orders, each must be the skill's job or one of its steps, or ask only to be shown the result."""
+    skill, orders = reading.skill, [each for each in reading.orders if _is_imperative(each, reading)]
+    has_job = False
+    for clause in orders if len(orders) > 1 or (orders and orders[0].joint in CONJUNCTIONS) else ():
+        verb = words(clause.text)[0]
+        # With only "it" for an object, nothing but the very verb shows that a step is meant.
+        meant = senses(verb) if content(clause.text)[1:] else {stem(verb)}
+        texts = [[*each, *skill.name] for each in skill.steps if meant & senses(each[0])]
+        if any(_is_within(clause, [*each, *skill.input_words]) for each in texts):
+            continue
+        is_job = verb in LIGHT_VERBS or senses(verb) & skill.verbs
+        if is_job and not has_job and _is_within(clause, [verb, *skill.job_words, *skill.input_words]):
+            has_job = True
+        elif not (skill.reports and senses(verb) & senses("list", "find")):
+            return clause
+    return None
+
+
+def _is_imperative(clause: Clause, reading: TaskReading) -> bool:
+    verb, *rest = words(clause.text)
+    if clause is reading.orders[0]:  # "go through a.log and ..." only says where to look
+        if verb in {"check", *LIGHT_VERBS} and not content(" ".join(rest)):
+            return False
+    elif (
+        clause.joint not in CONJUNCTIONS
+        and not has_object(clause)
+        and among([verb], senses(*reading.skill.input_words))
+    ):
+        return False  # "new preview, branch main"
+    is_verbal = is_verb(verb) or (has_object(clause) and not verb.endswith("ing")) or clause.joint == "then"
+    return is_verbal and verb not in NEUTRAL
+
+
+def _has_verb(reading: TaskReading) -> bool:
+    """False if each verb is known to order something else, as in "disable the cache" or "get me the backup"."""
+    skill = reading.skill
+    for clause in reading.orders:
+        verb, *rest = words(clause.text)
+        is_new = {"a", "an", "new", "fresh", "up", "down"} & {*rest} or any(word.endswith("ed") for word in rest)
+        if verb in HAVING and "the" in rest[:2] and not (is_new or skill.reports or skill.makes):
+            continue
+        # "Run the app" deploys nothing.
+        is_bare = not (among(rest, skill.verbs) or reading.values or skill.reports or skill.makes)
+        if is_bare and verb in RUNNING | VAGUE_VERBS and not (senses(verb) & skill.verbs or verb in skill.job_words):
+            continue
+        if _is_about_job(verb, rest, skill):
+            continue
+        if verb in LIGHT_VERBS or senses(verb) & skill.verbs or (skill.reports and senses(verb) & SHOWING):
+            return True
+        names_it = among(rest, skill.verbs) or len(among(skill.name, senses(verb, *rest[:1]))) > 1
+        is_noun = not has_object(clause) and names_it and senses(verb) & skill.vocabulary  # "version bump"
+        # With no verb at all, a thing is asked for only if the skill makes one: "major version" orders nothing.
+        is_thing = senses(verb) & skill.vocabulary and not is_verb(verb)
+        if is_noun or (is_thing and (skill.reports or skill.makes or "this" in rest or among(rest, skill.verbs))):
+            return True
+        is_unknown = not (is_thing or is_verb(verb) or verb in PREPOSITIONS)
+        if (is_unknown or verb in VAGUE_VERBS) and clause is reading.orders[0]:
+            return True
+    return False
+
+
+def _is_about_job(verb: str, rest: list[str], skill: Known) -> bool:
+    """Whether it is only about the job, as "prepare for a release" and "do a release review" are, or is a step."""
+    own, noun = {stem(job[0]) for job in skill.jobs}, head([verb, *rest])
+    if rest[:1] == ["for"] and not skill.reports and verb in ("prepare", "prep", "ready"):
+        return True
+    if any(
+        (word.endswith("ing") and stem(word) in own) or (word == "to" and then in own)
+        for word, then in pairwise(rest[:2])
+    ):
+        return True
+    if not noun or senses(noun) & (senses(*skill.name, *map(head, skill.jobs), *skill.input_words) | skill.verbs):
+        return False
+    before = [verb, *rest][rest.index(noun)]
+    if before in skill.name and is_verb(noun.removesuffix("s")) and not skill.reports:
+        return True
+    is_own = senses(noun) & senses(*skill.job_words)
+    return any(
+        (senses(verb) & senses(step[0]) and stem(noun) == stem(head(step)))
+        or (before not in NEUTRAL and (before, noun) in pairwise(step) and not is_own)
+        for step in skill.steps
+    )
+
+
+def _has_object(reading: TaskReading, said: list[str]) -> bool:
+    """Whether it has any word of what the job acts on, or else a verb that names the job alone, as "seed" does."""
+    skill = reading.skill
+    said = [word for each in reading.clauses for word in words(each.text)] if reading.points_back else said
+    objects = senses(*content(" ".join(word for job in skill.jobs for word in job[1:])))
+    has_file = any(takes_path(name, reading.shapes[name]) for name in reading.values)
+    return has_file or bool(among(said, objects | skill.verbs - SHOWING - senses("check", "delete", "clean")))
+
+
+def _is_wider(reading: TaskReading, said: list[str]) -> bool:
+    """Whether it would remove things without what sets the job apart, such as the "merged" of branches."""
+    skill = reading.skill
+    limits = [word for word in skill.jobs[1][1:] if word.endswith("ed") or senses(word) & DISPOSABLE]
+    is_sweeping = not {*map(stem, said)} & GENTLE or bool({"all", "every"} & {*said})
+    removes = any(senses(job[0]) & senses("delete", "close") for job in skill.jobs[:2])
+    return bool(removes and limits and is_sweeping and not among(limits, senses(*said)) and not reading.values)
+
+
+def _is_reversed(skill: Known, said: list[str]) -> bool:
+    """As "JSON to CSV" is, of "CSV to JSON"."""
+    turns = [(job[job.index("to") - 1], job[job.index("to") + 1 :]) for job in skill.jobs if "to" in job[1:]]
+    after = said[said.index("to") :] if "to" in said else []
+    return any(source in after and source not in NEUTRAL and not {*target} & {*after} for source, target in turns)

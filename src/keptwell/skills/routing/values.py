@@ -2,25 +2,43 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
-from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.ir.shape import Shape
-from keptwell.skills.ir.steps import walk
-from keptwell.skills.routing import vocabulary
-from keptwell.skills.routing.request import read_request
-from keptwell.skills.routing.vocabulary import DETERMINERS, NEUTRAL, PARTICULAR, senses, stem, stems, words
+from keptwell.skills.routing.known import Known, description
+from keptwell.skills.routing.request import Clause, Mood, mood_of, read_clauses
+from keptwell.skills.routing.vocabulary import (
+    DETERMINERS,
+    NEUTRAL,
+    PREPOSITIONS,
+    Token,
+    among,
+    content,
+    file_type,
+    is_verb,
+    parts,
+    senses,
+    stem,
+    stems,
+    word_set,
+    words,
+)
 from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.text.terms import STOP_WORDS
 
 MAX_READ = 2000
 """A longer task is never a HIT, and its inputs are asked for."""
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-UNITS = stems("second minute hour day week fortnight month quarter year percent ms byte kb mb gb pixel px line row")
+# In milliseconds. Months and years have no one length.
+DURATIONS = {"millisecond": 1, "second": 1000, "minut": 60_000, "hour": 3_600_000, "day": 86_400_000}
+DURATIONS["week"] = 7 * DURATIONS["day"]
+UNITS = {*DURATIONS, *stems("fortnight month quarter year percent byte kb mb gb pixel line row")}
+SHORT_UNITS = {"ms": "millisecond", "s": "second", "h": "hour", "d": "day", "px": "pixel", "%": "percent"}
 # Other names for the usual choices.
 ALIASES = {
-    "patch": "bugfix|bug.fix|hotfix",
+    "patch": "bugfix hotfix",
     "production": "prod",
     "prod": "production",
     "development": "dev",
@@ -29,341 +47,433 @@ ALIASES = {
     "yaml": "yml",
     "jpeg": "jpg",
     "jpg": "jpeg",
+    "go": "golang",
+    "python": "py",
+    "typescript": "ts",
+    "javascript": "js",
 }
 # Words that hint at a choice without naming it.
 HINTS = {"major": stems("breaking big"), "minor": stems("feature"), "patch": stems("fix")}
-NEGATION = (
-    r"\b(?:not?|non|never|don['’]?t|without|skip(?:ping)?|except|exclud(?:e|ing)|omit|leave out|instead of|rather than)"
+NEGATIONS = word_set(
+    """no not non never don't dont without skip skipping except exclude excluding excluded omit omitting leave ignore
+    ignoring minus instead rather off false disable disabled"""
 )
-NEGATED = re.compile(rf"{NEGATION}(?:[ -](?:an?|the|any|to|on|in|for|do|doing|include|including))*[ -]$", re.IGNORECASE)
-SWITCH = (
-    r"(?:\b(?:and|but|plus) )?(?:\b(?:(?:along )?with|includ(?:e|ing)|add|cover(?:ing)?)(?: (?:an?|the|its))? )?"
-    rf"(?:({NEGATION})[ -](?:(?:the|any|an?) )?)?(?<![\w/.])(?:--)?({{}})(?![\w/]|\.\w)(?: (\w+))?"
+KEEPING = word_set("keep keeping spare preserve preserving retain hide drop remove")
+SWITCHING = word_set("true false enable enabled disable disabled off")
+INCLUDING = word_set("from with include including")
+MEASURING = word_set("past last latest back going the at capped limited max maximum most about around of")
+# What may stand with a value in a clause that says nothing else: "and cover drafts too", "55 is fine".
+FILLER = NEUTRAL | word_set(
+    "add cover covers covering fine enough ok okay will should first be true turned switched whether"
 )
-SWITCH_OFF = {"no", "skip", "without", "exclude", "omit", "disable"}
-SOURCE_CUES, TARGET_CUES = {"from", "since"}, {"to", "into", "as", "until"}
-SOURCE_NAMES = stems("source src input start base old previous last") | SOURCE_CUES
+SOURCE_CUES, TARGET_CUES = word_set("from since"), word_set("to into as until")
+NAME_CUES = word_set("called named titled name call")
+SOURCE_NAMES = stems("source src input start old previous last") | SOURCE_CUES
 TARGET_NAMES = stems("output dest destination target end") | {"out", "new", *TARGET_CUES}
+FILE_TYPES = senses(*word_set("csv tsv json yaml toml xml html md pdf png jpg svg xlsx py js ts mp4"))
 FOLDER = re.compile(r"(?<![a-z])(?:folder|dir|directory)(?![a-z])", re.IGNORECASE)
 PATH_NAME = re.compile(r"(?:^|_)(?:path|file|filename|folder|dir|directory)s?$")
-ASSIGNED = re.compile(r"""(?<!\S)(?:--)?(\w+)=("[^"]*"|'[^']*'|[^\s,;]*[^\s,;.])""")
-AFTER_COLON = re.compile(r": +(\S(?:(?![.!?]\s).)*?)(?=[.!]?$|[.!]\s)")
+ADDRESS_NAME = re.compile(r"host|domain|url|address|email|site")
 ADDRESS = re.compile(r"://|@|\.(?:com|org|net|io|dev|app|co|edu|gov|internal|local)$")
-WEEKS = re.compile(rf"\b(\d{{1,3}}|a|{'|'.join(NUMBERS)}) weeks?\b")
+ASSIGNED = re.compile(r"""(?<!\S)(?:--)?(\w+)=("[^"]*"|'[^']*'|[^\s,;]*[^\s,;.])""")
+PAIR = re.compile(r"(?<!\S)([a-z]+)/([a-z]+)(?![^\s,])")
+AFTER_COLON = re.compile(r": +([^\s\"'`“](?:(?![.!?]\s).)*? (?:(?![.!?]\s).)*?)(?=[.!]?$|[.!]\s)")
 # They describe a thing, a time or a place, and are not what it is called.
 NO_NAMES = senses(
-    *"""broken failing slow stuck old last first second main big bad hung unhealthy crashing running missing remaining
-    affected usual local remote staging production dev test twice soon whichever something everywhere back""".split()  # noqa: SIM905
-)
-NAME_END = r"(?= *(?:$|[,.;!?]|(?:in|on|for|and|with|so|please|pls|now)\b))"
-# Values that are neither quoted nor shaped like a file or a number.
-NAMED = re.compile(
-    rf"(?<![^\s(])((?:(?<=called )|(?<=named )|(?<=call it ))[A-Za-z][\w-]*{NAME_END}|[A-Za-z][a-z]+(?:[A-Z][a-z]+)+"
-    rf"|{'|'.join(NUMBERS[2:])})(?![\w-]|\.\w)"
-)
-
-
-@dataclass
-class Stated:
-    rest: str
-    """The task, without the words that switched an input on or off."""
-    values: dict[str, Any] = field(default_factory=dict)
-    unread: list[str] = field(default_factory=list)
-    """Particulars that are neither an input's one value nor part of the skill."""
-    doubtful: set[str] = field(default_factory=set)
-    """Inputs that the task speaks of without giving one clear value."""
-
-
-@dataclass(frozen=True)
-class _Value:
-    text: str
-    before: list[str]
-    after: list[str]
-    quoted: bool
-    place: int
-
-    @property
-    def cue(self) -> str:
-        return next((word for word in reversed(self.before) if word not in DETERMINERS), "")
-
-    @property
-    def is_path(self) -> bool:
-        return "://" not in self.text and bool(vocabulary.file_type(self.text) or re.search(r"[/\\]", self.text))
-
-
-def description(procedure: Procedure) -> list[str]:
-    """What a skill says of its own work: its intent, and the rules that its steps carry out."""
-    cited = {name for step in walk(procedure.steps) for name in step.rules}
-    return [procedure.intent, *(rule.quote for rule in procedure.rules if rule.id in cited and rule.level != "never")]
-
-
-def read_values(task: str, procedure: Procedure) -> Stated:
-    stated, shapes = Stated(task), procedure.inputs
-    for found in ASSIGNED.finditer(task):
-        if found[1] in shapes:
-            _take(stated, found[1], shapes[found[1]], found[2].strip("\"'"))
-            stated.rest = stated.rest.replace(found[0], "")
-    for name, shape in shapes.items():
-        if shape.type == "boolean" and name not in stated.values:
-            _read_switch(stated, name, procedure)
-    needed = open_inputs(procedure, stated)
-    text = AFTER_COLON.search(stated.rest) if len(needed) == 1 else None
-    if text and " " in text[1] and not re.search(r"^[\"'`“]|\b(?:and|then|but)\b", text[1]):
-        _take(stated, needed[0], shapes[needed[0]], text[1])
-        stated.rest = stated.rest.replace(text[0], "")
-    if any("day" in stems(f"{name} {shape.description}") for name, shape in shapes.items()):
-        stated.rest = WEEKS.sub(lambda found: f"{7 * _number(found[1])} days", stated.rest)
-    stated.rest = re.sub(r"(?<![\w./-])(\d+)(ms|kb|mb|gb)\b(?!\.\w)", r"\1 \2", stated.rest)
-    stated.rest = re.sub(r": +(?=\S+$)", " ", stated.rest)  # "clean this export: a.csv"
-    chosen = _read_choices(stated, procedure, _asides(stated.rest))
-    asides = _asides(stated.rest)
-    own = " ".join([*description(procedure), *procedure.deliverables]).lower()
-    for value in _particulars(stated.rest):
-        if value.text.lower() in chosen or value.text in procedure.deliverables:
-            continue
-        is_own = bool(re.search(rf"(?<![\w.-]){re.escape(value.text.lower().rstrip('/'))}(?![\w-]|\.\w)", own))
-        is_aside = any(value.place in each for each in asides)
-        value = replace(value, before=[]) if is_aside and value.is_path else value
-        takers = _takers(value, [name for name in shapes if _could_be(value, name, shapes[name])], procedure)
-        if is_aside and not (value.is_path and len(takers) == 1 and shapes[takers[0]].default is None):
-            stated.doubtful |= {name for name in takers if str(shapes[name].default) != value.text}
-        elif len(takers) == 1 and not (is_own and not value.is_path and not value.text.isdigit()):
-            _take(stated, takers[0], shapes[takers[0]], value.text)
-            if not vocabulary.particulars(value.text):
-                stated.rest = re.sub(rf"(?<![\w\"'`]){re.escape(value.text)}(?![\w\"'`])", "this", stated.rest)
-        elif not is_own and (value.quoted or vocabulary.particulars(value.text)):
-            stated.unread.append(value.text)
-    for name in shapes.keys() - stated.values.keys():
-        for lead_in in _lead_ins(name, procedure):
-            word = re.search(rf"\b{' '.join(lead_in)} ([A-Za-z][\w-]*){NAME_END}", stated.rest)
-            if word and word[1].lower() not in NEUTRAL | STOP_WORDS:
-                _take_word(stated, name, shapes[name], word)
-    if len(needed := open_inputs(procedure, stated)) == 1:
-        _read_name(stated, needed[0], procedure)
-    stated.values = {name: value for name, value in stated.values.items() if name not in stated.doubtful}
-    stated.doubtful |= set(_hinted(stated, procedure))
-    return stated
-
-
-def _asides(task: str) -> list[range]:
-    """Talk that an order's "it" points back to is part of the order, as in "staging is empty, so seed it"."""
-    request = read_request(task)
-    points_back = request.orders and re.match(r"\w+ (?:it|them|those|one)\b", request.orders[0])
-    return request.asides[1:] if points_back else request.asides
-
-
-def _number(text: str) -> int:
-    return int(text) if text.isdigit() else NUMBERS.index(text) if text in NUMBERS else 1
-
-
-def _read_name(stated: Stated, name: str, procedure: Procedure) -> None:
-    """Where an input names the thing acted on: "restart gateway", or "restart the billing service"."""
-    said = vocabulary.content(" ".join([procedure.signature, *procedure.phrasings, *description(procedure)]))
-    things, known = "|".join(word for word in words(procedure.signature)[1:] or [name]), senses(*said)
-    if name != "name" and not stems(name) & stems(procedure.signature):
-        return
-    verbs = "|".join(word for word in words(stated.rest) if vocabulary.is_verb(word) and senses(word) & known) or "$^"
-    kinds = "|".join({things, *(re.escape(word) for word in words(stated.rest) if senses(word) & known)})
-    patterns = (
-        rf"(?i:\b(?:{verbs}|{things})(?: for| of)?),? ([A-Za-z][\w-]*){NAME_END}",
-        rf"\b[Tt]he ([A-Za-z][\w-]*) (?i:{kinds})\b",
+    *word_set(
+        """broken failing slow stuck old last first second main big bad hung unhealthy crashing running missing
+        remaining affected usual local remote staging production dev test twice soon whichever something everywhere
+        back right wrong safety security testing review good real sure now today yesterday everyone fun"""
     )
-    found = [each for pattern in patterns for each in re.finditer(pattern, stated.rest) if _is_name(each[1], known)]
-    if len({each[1] for each in found}) == 1:
-        _take_word(stated, name, procedure.inputs[name], found[0])
-
-
-def _take_word(stated: Stated, name: str, shape: Shape, found: re.Match[str]) -> None:
-    _take(stated, name, shape, found[1])
-    stated.rest = f"{stated.rest[: found.start(1)]}this{stated.rest[found.end(1) :]}"
-
-
-def _is_name(word: str, known: vocabulary.Senses) -> bool:
-    plain = word.lower()
-    if "-" in plain:
-        return not any(part in NEUTRAL for part in plain.split("-"))
-    is_common = plain in NEUTRAL or plain in STOP_WORDS or senses(plain) & (known | NO_NAMES)
-    return not is_common and not re.search(r"..(?:ed|ly|est)$", plain)
-
-
-def _take(stated: Stated, name: str, shape: Shape, text: str) -> None:
-    if shape.type in ("integer", "number"):
-        text = str(_number(text)) if text in NUMBERS else re.sub(r",|px|%", "", text)
-    schema = shape.json_schema()
-    value = [*stated.values.get(name, ()), text] if shape.type == "array" else from_text(text, schema)
-    is_second = shape.type != "array" and stated.values.get(name, value) != value
-    if is_second or any(misfits(value, schema)):
-        stated.doubtful.add(name)
-    stated.unread += [text] * is_second
-    stated.values[name] = value
-
-
-def _read_switch(stated: Stated, name: str, procedure: Procedure) -> None:
-    """`dry_run` is on in "as a dry run", and `push` is off in "but don't push"."""
-    parts = words(name)
-    named = [stem(part).rstrip("i") for part in parts if part not in SWITCH_OFF | NEUTRAL | {"enable", "should"}]
-    if not named or stems(name) <= stems(procedure.signature):
-        return
-    described = senses(*words(procedure.inputs[name].description or ""), "ones", "urls", "mode")
-    mention = "[ _-]".join(rf"{re.escape(part)}[a-z]{{0,4}}" for part in named)
-    found = list(re.finditer(SWITCH.format(mention), stated.rest, re.IGNORECASE))
-    if (
-        len(found) == 1
-        and found[0].start() > 0
-        and stems(found[0][2]) == stems(" ".join(p for p in parts if stem(p).rstrip("i") in named))
-    ):
-        # "Without dev dependencies" is all of it the switch.
-        end = (
-            found[0].end()
-            if senses(found[0][3] or "") & described or found[0][3] in ("it", "them")
-            else found[0].end(2)
-        )
-        rest = stated.rest[: found[0].start()] + stated.rest[end:]
-        if not re.search(rf"{NEGATION}\b|\b(?:off|false|disabled?|out)\b", rest[max(0, found[0].start() - 30) :], re.I):
-            stated.values[name], stated.rest = bool(found[0][1]) == (parts[0] in SWITCH_OFF), rest
-            return
-    if found:
-        stated.doubtful.add(name)
-
-
-def _read_choices(stated: Stated, procedure: Procedure, asides: list[range]) -> set[str]:
-    """Read the inputs that have an `enum`, and return the words that named a choice."""
-    shapes = {name: shape for name, shape in procedure.inputs.items() if shape.enum and name not in stated.values}
-    mentioned = set()
-    for name, shape in shapes.items():
-        in_intent = [each for each in shape.enum or () if _mentions(each, procedure.intent)]
-        for choice in shape.enum or ():
-            for found in _mentions(choice, stated.rest):
-                mentioned.add(found[0].lower())
-                rivals = [other for other, each in shapes.items() if choice in (each.enum or ())]
-                takers = _takers(_around(found), rivals, procedure) if len(rivals) > 1 else rivals
-                # In "seed it with test data", `test` may be the skill's own word and no choice.
-                ambiguous = in_intent == [choice] != [shape.default] or any(found.start() in each for each in asides)
-                if ambiguous or len(takers) != 1 or NEGATED.search(stated.rest[: found.start()]):
-                    stated.doubtful.add(name)
-                elif takers == [name]:
-                    _take(stated, name, shape, str(choice))
-    for name in shapes:
-        if name in stated.values and (aliases := ALIASES.get(str(stated.values[name]))):
-            stated.rest = re.sub(rf"(?i)(?<![\w/.])(?:{aliases})(?![\w/]|\.\w)", str(stated.values[name]), stated.rest)
-    return mentioned
-
-
-def _mentions(choice: str | int, text: str) -> list[re.Match[str]]:
-    spelt = "[ _-]".join(map(re.escape, re.split(r"[ _-]", str(choice))))
-    spelt += "(?:s|ed|ing)?" if len(spelt) > 3 else ""
-    pattern = "|".join(filter(None, [spelt, ALIASES.get(str(choice).lower())]))
-    return list(re.finditer(rf"(?<![\w/.])(?:{pattern})(?![\w/]|\.\w)", text, re.IGNORECASE)) if pattern else []
-
-
-def _particulars(text: str) -> Iterator[_Value]:
-    for found in PARTICULAR.finditer(text):
-        yield _around(found)
-    yield from map(_around, NAMED.finditer(vocabulary.masked(text)))
-
-
-def _around(found: re.Match[str]) -> _Value:
-    before, after = found.string[max(0, found.start() - 60) : found.start()], found.string[found.end() :][:40]
-    quoted = found.re is PARTICULAR and not found[4]
-    return _Value(
-        vocabulary.value_of(found), words(before)[-3:], words(re.split("[,;.]", after)[0])[:3], quoted, found.start()
-    )
-
-
-def open_inputs(procedure: Procedure, stated: Stated) -> list[str]:
-    """The inputs that need a text which has not been read."""
-    return [
-        name
-        for name, shape in procedure.inputs.items()
-        if shape.type == "string" and shape.default is None and name not in stated.values
-        if not shape.enum and not takes_path(name, shape)
-    ]
+)
 
 
 def takes_path(name: str, shape: Shape) -> bool:
     return (shape.items or shape).format == "path" or bool(PATH_NAME.search(name))
 
 
-def _could_be(value: _Value, name: str, shape: Shape) -> bool:
-    if shape.enum or NEGATED.search(" ".join([*value.before, ""])):
-        return False
-    if shape.type in ("integer", "number"):
-        unit = {stem(word) for word in value.after[:1]} & UNITS
-        is_number = value.text in NUMBERS or re.fullmatch(r"\d+(,\d{3})*(\.\d{1,2})?(px|%)?", value.text)
-        return bool(is_number) and unit <= stems(f"{name} {shape.description or ''}")
-    if (shape.items or shape).type != "string" or value.text in NUMBERS or value.text.startswith("-"):
-        return False
-    if not takes_path(name, shape):
-        return value.quoted or not vocabulary.file_type(value.text) or bool(ADDRESS.search(value.text))
-    if FOLDER.search(name):
-        return value.is_path and not vocabulary.file_type(value.text)
-    return value.is_path
+def _is_text(name: str, shape: Shape) -> bool:
+    return (shape.items or shape).type == "string" and not shape.enum and not takes_path(name, shape)
 
 
-def _takers(value: _Value, names: list[str], procedure: Procedure) -> list[str]:
-    """Those of the inputs that the words around a value point to most strongly."""
-    scores = {name: _fit(value, name, procedure) for name in names}
-    return [name for name, score in scores.items() if score == max(scores.values()) > 0]
+def _about(name: str, shape: Shape) -> str:
+    return f"{name.replace('_', ' ')} {shape.description or ''}"
 
 
-def _fit(value: _Value, name: str, procedure: Procedure) -> int:
-    shape, parts = procedure.inputs[name], {*words(name), *stems(name)}
-    described = {*words(shape.description or ""), *stems(shape.description or "")}
-    near = {stem(word) for word in (value.cue, *value.after[:1]) if word and word not in NEUTRAL}
-    is_source = shape.type == "string" and bool(parts & SOURCE_NAMES or described & SOURCE_CUES)
-    is_target = parts & TARGET_NAMES
-    if (*value.before[-2:],) in _lead_ins(name, procedure):
-        return 4
-    if (value.cue in SOURCE_CUES and is_target) or (value.cue in TARGET_CUES and is_source and not is_target):
-        return 0
-    if near & parts or (value.cue in SOURCE_CUES and is_source) or (value.cue in TARGET_CUES and is_target):
-        return 4
-    if value.cue in ("called", "named", "titled") or value.before[-2:] == ["call", "it"]:
-        return 3 if parts & {"name", "title", "slug", "label"} else int(shape.default is None)
-    if takes_path(name, shape):
-        return 0 if is_target or value.cue in TARGET_CUES else 1 + (shape.default is None)
-    if shape.type != "string":
-        # A number that counts something, and not one that is a label as in "PR 42".
-        counts = value.cue in NEUTRAL or value.text.endswith("%") or bool(value.after and value.after[0] not in NEUTRAL)
-        around = stems(" ".join([*value.before, *value.after]))
-        return 3 if near & described or around & parts else int(shape.default is None or counts)
-    if value.cue in SOURCE_CUES | {"in", "like", "after", "before", "with", "using"} and not value.quoted:
-        return 0
-    return 2 if shape.default is None else int(not is_source and bool(near & described))
+@dataclass(frozen=True)
+class _Place:
+    """A token in its clause."""
+
+    clause: Clause
+    index: int
+
+    @property
+    def token(self) -> Token:
+        return self.clause.tokens[self.index]
+
+    @property
+    def before(self) -> list[str]:
+        """Nearest first, without articles."""
+        return [word for word in self.clause.words[: self.index][::-1] if word not in DETERMINERS - {"this"} | {"it"}]
+
+    @property
+    def cue(self) -> str:
+        return [*self.before, ""][0]
+
+    @property
+    def next(self) -> str:
+        return [*self.clause.words, ""][self.index + 1]
+
+    @property
+    def is_negated(self) -> bool:
+        return any(word in NEGATIONS for word in [each for each in self.before if each not in FILLER][:1])
+
+    def replace(self, text: str = "") -> None:
+        """Put the words of a text in the token's place, or else the "this" that marks a value."""
+        self.clause.tokens[self.index] = Token("-".join(re.findall(r"[^\W\d_]+", text.lower())) or "this", "")
 
 
-def _lead_ins(name: str, procedure: Procedure) -> set[tuple[str, str]]:
-    """The words before a text's value: "merged into", for "the branch that they were merged into"."""
-    shape = procedure.inputs[name]
-    if shape.type != "string" or shape.enum or takes_path(name, shape):
-        return set()
-    said = [word for word in words(procedure.intent) if word not in DETERMINERS]
-    pairs = [tuple(said[place - 2 : place]) for place, word in enumerate(said) if word == name and place > 1]
-    pairs.append(tuple(words(shape.description or "")[-2:]))
-    return {(pair[0], pair[1]) for pair in pairs if len(pair) == 2 and pair[1] in vocabulary.PREPOSITIONS}
+class TaskReading:
+    """A task as one skill would take it: the inputs that it states, and the clauses that are left."""
 
+    def __init__(self, task: str, skill: Known) -> None:
+        self.skill, self.shapes = skill, skill.procedure.inputs
+        self.values: dict[str, Any] = {}
+        self.unread: list[str] = []
+        """Literals that are neither an input's one value nor part of the skill."""
+        self.doubtful: set[str] = set()
+        """Inputs that the task speaks of without giving one clear value."""
+        self.clauses = read_clauses(self._read_spelt_out(task[:MAX_READ]), skill.job_words)
+        self.points_back = any(each.points_back or "ones" in each.words for each in self.orders[:1])
+        for clause in self.clauses:
+            self._read_aside(clause)
+        for name, shape in self.unset().items():
+            if shape.type == "boolean":
+                self._read_switch(name, shape)
+        self._read_choices()
+        for place in self._places():
+            self._read_literal(place)
+        for name, shape in self.unset().items():
+            if _is_text(name, shape):
+                self._read_word(name, shape)
+        self.clauses = [each for each in self.clauses if each.tokens or each.mood == "question"]
+        self.doubtful |= {name for name, shape in self.unset().items() if self._is_hinted_at(name, shape)}
+        self.values = {name: value for name, value in self.values.items() if name not in self.doubtful}
 
-def _hinted(stated: Stated, procedure: Procedure) -> Iterable[str]:
-    """The unset inputs that the task has words of, other than the words of the job itself."""
-    said_words = vocabulary.content(vocabulary.generalised(stated.rest))
-    said = set(map(stem, said_words))
-    job = senses(*words(" ".join([procedure.signature, *description(procedure)])))
-    for name, shape in procedure.inputs.items():
-        own = {stem(word) for word in vocabulary.content(f"{name} {shape.description or ''}") if not senses(word) & job}
+    @property
+    def mood(self) -> Mood:
+        return mood_of(self.clauses)
+
+    @property
+    def orders(self) -> list[Clause]:
+        return [each for each in self.clauses if each.mood == "order"]
+
+    def unset(self) -> dict[str, Shape]:
+        return {name: shape for name, shape in self.shapes.items() if name not in self.values}
+
+    def unknown_words(self) -> list[str]:
+        """Those of the order, after its verb, that the skill's own texts lack."""
+        said = " ".join(each.text for each in self.orders or self.clauses)
+        return [word for word in words(said)[1:] if self._is_unknown(word)]
+
+    def may_set(self, unset: Iterable[Shape]) -> bool:
+        """Whether a word that the skill lacks could be a value: of a choice anywhere, else after a preposition."""
+        unknown = [each for each in self._places() if each.index and self._is_unknown(each.token.word)]
+        unknown = [each for each in unknown if not self._is_talk(each.clause)]
+        is_placed = any(each.cue in PREPOSITIONS for each in unknown) and not self.skill.reads_task
+        # A second clause may be the step that a switch turns on.
+        may_switch = len(self.orders) > 1
+        return any(unknown if shape.enum else is_placed or (may_switch and shape.type == "boolean") for shape in unset)
+
+    def _is_unknown(self, word: str) -> bool:
+        return any(each not in NEUTRAL and not senses(each) & self.skill.vocabulary for each in parts(word))
+
+    def _places(self) -> Iterator[_Place]:
+        return (_Place(clause, index) for clause in self.clauses for index in range(len(clause.tokens)))
+
+    def _is_talk(self, clause: Clause) -> bool:
+        """Not if the order points back to it: "they want it as SPDX, so make one"."""
+        if clause.mood == "order" or not self.orders:
+            return False
+        is_pointed_at = self.points_back and clause is self.clauses[self.clauses.index(self.orders[0]) - 1]
+        return not is_pointed_at or clause.mood != "statement" or bool(NEGATIONS & {*clause.words})
+
+    def _take(self, name: str, text: str) -> None:
+        shape, schema = self.shapes[name], self.shapes[name].json_schema()
+        value = [*self.values.get(name, ()), text] if shape.type == "array" else from_text(text, schema)
+        is_second = shape.type != "array" and self.values.get(name, value) != value
+        if is_second or any(misfits(value, schema)):
+            self.doubtful.add(name)
+        self.unread += [text] * is_second
+        self.values[name] = value
+
+    def _read_spelt_out(self, task: str) -> str:
+        """Take `name=value`, and the words after a colon where one text is needed. Returns the rest."""
+        for found in ASSIGNED.finditer(task):
+            names = [name for name in self.shapes if name.startswith(found[1])]
+            if found[1] in names or len(names) == 1:
+                self._take(min(names, key=len), found[2].strip("\"'"))
+                task = task.replace(found[0], "")
+        needed = [name for name, shape in self.unset().items() if _is_text(name, shape) and shape.default is None]
+        text = AFTER_COLON.search(task) if len(needed) == 1 else None
+        if text and not re.search(r"\b(?:and|then|but)\b|_", text[1]) and not is_verb(text[1].split()[0]):
+            self._take(needed[0], text[1])
+            task = task.replace(text[0], "")
+        for found in PAIR.finditer(task):  # "train/test" is no folder
+            if {*found.groups()} <= {*self.skill.job_words} and not any(
+                map(FOLDER.search, map(_about, self.shapes, self.shapes.values()))
+            ):
+                task = task.replace(found[0], found[0].replace("/", " "))
+        task = re.sub(r"(?<![\w./-])(\d+)(ms|[shd]|[kmg]b|px|%)(?![\w/]|\.\w)", r"\1 \2", task)
+        return re.sub(r"\bthan an? (?=hour|day|week)", "than 1 ", task.replace(" %", " percent"))
+
+    def _read_aside(self, clause: Clause) -> None:
+        """A clause of nothing but a value and its input's words goes on with the order: "quality 55 is fine"."""
+        if clause.mood != "statement" or not self.orders or not {"fine", "enough", "ok", "okay"} & {*clause.words}:
+            return
+        clause.tokens = [each for each in clause.tokens if each.literal or each.word not in FILLER - PREPOSITIONS]
+        clause.mood = "order"
+
+    def _read_switch(self, name: str, shape: Shape) -> None:
+        """`dry_run` is on in "as a dry run", and `push` is off in "but don't push"."""
+        named, about = words(name.replace("_", " ")), words(_about(name, shape))
+        job, own = senses(*self.skill.job_words), senses(*about)
+        keys = [[word for word in named if word not in NEGATIONS | FILLER]]
+        if not (NEGATIONS | {"only"}) & {*about}:  # else its description says what is not done
+            described = takewhile(lambda word: word not in ("before", "after"), about[len(named) :])
+            usual = job - self.skill.verbs | {*map(stem, self.skill.job_words)}
+            keys.append([word for word in described if word not in FILLER and not senses(word) & usual])
+        keys = [key for key in keys if {*map(stem, key)} - {*map(stem, self.skill.name)}]
+        for clause in self.clauses:
+            said = words(clause.text)
+            heard = senses(*(word for word in said if not is_verb(word))) | {*map(stem, said)}
+            key = next((key for key in keys if among(key, heard) == key), [])
+            places = [index for index, word in enumerate(clause.words) if among(parts(word), senses(*key) & heard)]
+            if not places:
+                continue
+            start, end = places[0], places[-1] + 1
+            others = [word for word in said if word not in FILLER | NEGATIONS and not senses(word) & own]
+            is_added = clause not in (self.clauses[0], *self.orders[:1]) and clause.mood != "question"
+            if is_added and not {"was", "were"} & {*said} and among(others, job - self.skill.verbs) == others:
+                start, end = 0, len(clause.tokens)  # the clause says nothing else
+            elif self._is_talk(clause) and key is not keys[0]:
+                continue
+            elif (clause.mood != "order" and self.orders) or end - start > len(key) + 1 or not start:
+                self.doubtful.add(name)
+                continue
+            while start > 1 and clause.words[start - 1] in (FILLER | NEGATIONS) - {"this"}:
+                start -= 1
+            while end < len(clause.tokens) and among(clause.words[end : end + 1], own | senses("on", "off", "out")):
+                end += 1
+            span = {*clause.words[start:end]}
+            self._take(name, str(bool(NEGATIONS & span) == bool(NEGATIONS & {*named})).lower())
+            clause.tokens[start:end] = [each for each in clause.tokens[start:end] if each.literal]
+            if (NEGATIONS | KEEPING) & {*clause.words} or ("leave" in span) != ("out" in span):
+                self.doubtful.add(name)
+
+    def _read_choices(self) -> None:
+        shapes = {name: shape for name, shape in self.unset().items() if shape.enum}
+        overheard: list[tuple[str, str]] = []
+        for place in self._places():
+            found = {name: each for name, shape in shapes.items() for each in shape.enum or () if _names(each, place)}
+            takers = self._takers(place, [*found]) if len(found) > 1 else [*found]
+            if len(takers) != 1 or place.is_negated:
+                self.doubtful |= found.keys()
+                continue
+            name, choice = takers[0], str(found[takers[0]])
+            # In "seed it with test data", `test` may be the skill's own word and no choice.
+            in_intent = [each for each in shapes[name].enum or () if str(each) in words(self.skill.procedure.intent)]
+            if self._is_talk(place.clause) or in_intent == [found[name]] != [shapes[name].default]:
+                overheard.append((name, choice))
+            else:
+                self._take(name, choice)
+            place.replace("" if place.token.literal else choice)
+        stray = (name for name, choice in overheard if choice != shapes[name].default)
+        self.doubtful |= {*stray} - self.values.keys()
+
+    def _read_literal(self, place: _Place) -> None:
+        token = place.token
+        is_name = re.fullmatch(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)+", token.text) and self._is_unknown(token.word)
+        if not (token.literal or token.word in NUMBERS[2:] or is_name):
+            return
+        own = " ".join([*description(self.skill.procedure), *self.skill.procedure.deliverables]).lower()
+        is_own = bool(re.search(rf"(?<![\w.-]){re.escape(token.text.lower().rstrip('/'))}(?![\w-]|\.\w)", own))
+        texts = {name: text for name in self.shapes if (text := self._as_value(place, name))}
+        takers = [*texts] if place.clause.mood != "order" and len(texts) == 1 else self._takers(place, [*texts])
+        is_needed = len(takers) == 1 and self.shapes[takers[0]].default is None and not token.text.isdigit()
+        if token.text in self.skill.procedure.deliverables:
+            place.replace(" ".join(self.skill.name[1:]))
+        elif self._is_talk(place.clause) and not is_needed:
+            is_stray = token.text.isdigit() and not place.next and place.cue in ("at", "by")  # a time of day
+            self.doubtful |= {name for name in takers if str(self.shapes[name].default) != texts[name] and not is_stray}
+        elif len(takers) == 1 and not (is_own and _is_text(takers[0], self.shapes[takers[0]])):
+            self._take(takers[0], texts[takers[0]])
+            start, end, said = place.index, place.index + 1 + (_unit(place.next) in UNITS), place.clause.words
+            while texts[takers[0]][0].isdigit() and start > 1 and said[start - 1] in MEASURING:
+                start -= 1
+            for index in range(start, end):
+                _Place(place.clause, index).replace()
+        elif self._is_talk(place.clause) and not takers:
+            return
+        elif token.literal and is_own:
+            place.replace(token.text)
+        elif token.literal and not (place.cue == "from" and token.text.isdigit() and place.next == "to"):
+            self.unread.append(token.text)
+
+    def _as_value(self, place: _Place, name: str) -> str | None:
+        """The text of a literal as this input's value, if it could be one."""
+        shape, token = self.shapes[name], place.token
+        text = str(NUMBERS.index(token.word)) if token.word in NUMBERS else token.text
+        if shape.enum or place.is_negated:
+            return None
         if shape.type in ("integer", "number"):
-            own |= UNITS - stems(procedure.signature)
-        if shape.type == "boolean":
-            own |= stems(f"{name} {shape.description or ''}") - stems(
-                " ".join([procedure.signature, procedure.intent, *procedure.phrasings])
-            )
-            own |= stems(name) - stems(procedure.signature)
-        for choice in shape.enum or ():
-            own |= HINTS.get(str(choice), set()) if choice != shape.default else set()
-        is_pointed_at = re.search(
-            rf"(?i)\b(?:that|this|same|those|other) {re.escape(name.split('_')[-1])}\b", stated.rest
+            is_number = re.fullmatch(r"\d+(,\d{3})*(\.\d{1,2})?", text) and (place.cue, place.next) != ("from", "to")
+            # "Three screens" counts something else.
+            following = takewhile(lambda word: word not in PREPOSITIONS, place.clause.words[place.index + 1 :][:3])
+            counted = [word for word in following if word not in FILLER | {"more"}]
+            unit = next((_unit(word) for word in counted[:1]), "")
+            is_foreign = counted and unit not in UNITS and all(map(self._is_unknown, counted))
+            is_foreign = is_foreign and stem(place.cue) not in stems(f"{_about(name, shape)} past last")
+            return _in_unit(text.replace(",", ""), unit, _about(name, shape)) if is_number and not is_foreign else None
+        if (shape.items or shape).type != "string" or token.word in NUMBERS or text.startswith("-"):
+            return None
+        kind = file_type(text)
+        if text.isdigit() and (self._is_talk(place.clause) or _unit(place.next) in UNITS):
+            return None
+        if not takes_path(name, shape):
+            return text if token.quoted or not kind or ADDRESS.search(text) or ADDRESS_NAME.search(name) else None
+        if "://" in text or not (kind or re.search(r"[/\\]", text)) or (kind and FOLDER.search(name)):
+            return None
+        source = re.split(r"\b(?:to|into|in|as|and)\b", self.skill.procedure.intent)[0]
+        kinds = senses(*among(words(f"{source} {shape.description}"), FILE_TYPES))
+        is_foreign = kinds and senses(kind) & FILE_TYPES - kinds and not stems(_about(name, shape)) & TARGET_NAMES
+        return None if is_foreign else text
+
+    def _takers(self, place: _Place, names: list[str]) -> list[str]:
+        """Those of the inputs that the words around a value point to most strongly."""
+        scores = {name: _fit(place, name, self.shapes[name]) for name in names}
+        return [name for name, score in scores.items() if score == max(scores.values()) > 0]
+
+    def _read_word(self, name: str, shape: Shape) -> None:
+        """A text that looks like any word: "restart gateway", "the billing service", "merged into develop"."""
+        found = [place for place in self._places() if self._could_be_word(place, name, shape)]
+        if len(texts := {place.token.text.removesuffix("'s") for place in found}) == 1 and not found[0].is_negated:
+            self._take(name, texts.pop())
+            for place in found:
+                place.replace()
+
+    def _could_be_word(self, place: _Place, name: str, shape: Shape) -> bool:
+        text, word, is_needed = place.token.text, place.token.word.removesuffix("'s"), shape.default is None
+        examples = re.findall(r"[\w-]+", "".join(re.split(r"such as|e\.g\.", shape.description or "")[1:]))
+        codes = {_form(each) for each in examples if each not in NEUTRAL}
+        is_new = self._is_unknown(word) or (is_verb(word) and word not in self.skill.job_words + self.skill.step_words)
+        is_announced = _leads_in(place, shape) or place.cue in NAME_CUES
+        if not _is_name(word, is_announced) or not (is_announced or text in examples or is_new):
+            return False
+        if codes and max(map(len, codes)) <= len("pt-BR"):
+            return _form(text) in codes
+        if self._is_talk(place.clause) or not place.index or senses(word) & self.skill.verbs:
+            return False
+        is_for = place.clause.words[place.index - 1] == "for" and place.next in PREPOSITIONS | {""}
+        if is_needed and ("-" in word or is_for or place.token.word.endswith("'s")):
+            return True
+        labels = {*map(stem, name.split("_"))} - {"name"} or {*map(stem, self.skill.name[-1:])}
+        if is_needed and stem(place.next) in labels and place.clause.words[place.index - 1] in DETERMINERS:
+            return True
+        is_object = is_needed and labels & stems(" ".join(self.skill.jobs[0] + self.skill.jobs[1]))
+        is_acted_on = is_object and senses(place.cue) & self.skill.verbs and place.index <= 2
+        return bool(is_announced or stem(place.cue) in labels or is_acted_on) and place.next in PREPOSITIONS | {""}
+
+    def _is_hinted_at(self, name: str, shape: Shape) -> bool:
+        """Whether the task has words that may be meant for an input to which it gave no value."""
+        ordered = " ".join(each.text for each in self.orders or self.clauses)
+        job = senses(*self.skill.job_words, *self.skill.step_words * (shape.type != "boolean"))
+        own = [word for word in content(_about(name, shape)) if not senses(word) & job]
+        is_pointed_at = re.search(rf"\b(?:that|same|those|other) {name.split('_')[-1]}\b", ordered)
+        if is_pointed_at or among(content(ordered), senses(*own)):
+            return True
+        if shape.type in ("integer", "number"):
+            return bool(stems(ordered) & UNITS - {*map(stem, self.skill.job_words)})
+        unknown = [each for each in self._places() if each.clause.mood == "order" and self._is_unknown(each.token.word)]
+        if shape.type == "boolean":  # "from scratch"
+            ends = [word for each in self.orders for word in each.words[-1:] + each.words[:1] * (each.joint == ",")]
+            is_set = "on" in ends or {*words(ordered)} & SWITCHING
+            return bool(is_set) or any({*each.before[:2]} & INCLUDING for each in unknown)
+        if shape.enum:  # "a tiny release"
+            said = stems(" ".join(each.text for each in self.clauses))
+            is_hinted = any(HINTS.get(str(each), set()) & said for each in shape.enum if each != shape.default)
+            return is_hinted or any(each.index and each.next in self.skill.name[-1:] for each in unknown)
+        cues = senses(*PREPOSITIONS) | self.skill.verbs
+        is_last = (each.index and not each.next and senses(each.clause.words[-2]) & cues for each in unknown)
+        return shape.default is not None and not self.skill.reads_task and any(is_last)
+
+
+def _names(choice: str | int, place: _Place) -> bool:
+    spelt, said = re.sub(r"[ _]", "-", str(choice).lower()), place.token.text.lower().replace("_", "-")
+    endings = ("", "s", "ed", "ing") if len(spelt) > 3 else ("",)
+    if spelt == "go" and not place.index:
+        return False
+    forms = [*(spelt + each for each in endings), *ALIASES.get(spelt, "").split()]
+    return said in forms or spelt == f"{said}-{place.next}"
+
+
+def _unit(word: str) -> str:
+    return SHORT_UNITS.get(word) or stem(word)
+
+
+def _in_unit(number: str, unit: str, about: str) -> str | None:
+    """A number in the unit of the input that `about` describes, if it can be put so."""
+    own = {_unit(word) for word in words(about)} & UNITS
+    if unit not in UNITS or unit in own or (unit == "percent" and not own):
+        return number
+    if unit in DURATIONS and len(own) == 1 and own <= DURATIONS.keys():
+        return f"{float(number) * DURATIONS[unit] / DURATIONS[own.pop()]:.12g}"
+    return None
+
+
+def _fit(place: _Place, name: str, shape: Shape) -> int:
+    said, cue = name.split("_"), place.cue
+    named, described = {*said, *map(stem, said)}, {*words(shape.description or ""), *stems(shape.description or "")}
+    near = {stem(word) for word in (cue, place.next) if word and word not in NEUTRAL}
+    is_source = shape.type == "string" and bool(named & SOURCE_NAMES or described & SOURCE_CUES)
+    is_target = bool(named & TARGET_NAMES)
+    if (cue in SOURCE_CUES and is_target) or (cue in TARGET_CUES and is_source and not is_target):
+        return 0
+    if near & named or (cue in SOURCE_CUES and is_source) or (cue in TARGET_CUES and is_target):
+        return 4
+    if cue in NAME_CUES:
+        return 3 if named & {"name", "title", "slug", "label"} else int(shape.default is None)
+    if takes_path(name, shape):
+        return 0 if is_target or cue in TARGET_CUES else 1 + (shape.default is None)
+    if shape.type in ("integer", "number"):
+        # A number that counts something, and not one that is a label as in "PR 42".
+        counts = (
+            cue in NEUTRAL | MEASURING | {""}
+            or place.clause.words[place.index - 1] == "the"
+            or bool(place.next and place.next not in NEUTRAL)
         )
-        is_reworded = shape.type == "boolean" and senses(*words(name)) - senses(*words(procedure.signature)) & senses(
-            *said_words
-        )
-        if name not in stated.values and (own & said or is_reworded or (is_pointed_at and shape.default is not None)):
-            yield name
+        return 3 if near & described or _unit(place.next) in named else int(shape.default is None or counts)
+    if _leads_in(place, shape):
+        return 3
+    if cue in SOURCE_CUES | {"like", "after", "before", "with", "using"} and not place.token.quoted:
+        return 0
+    return 2 if shape.default is None else int(not is_source and cue in ("for", "on"))
+
+
+def _leads_in(place: _Place, shape: Shape) -> bool:
+    """As "merged into" does, for "the branch that they were merged into"."""
+    *_, verb, preposition = ["", "", *words(shape.description or "")]
+    is_alike = place.cue == preposition or {place.cue, preposition} <= {"in", "into", "to"}
+    return preposition in PREPOSITIONS and is_alike and bool(among(place.before[1:2], senses(verb)))
+
+
+def _is_name(word: str, is_announced: bool) -> bool:
+    if "-" in word:
+        return not any(part in NEUTRAL or re.search("...(?:ed|ly|ing)$", part) for part in word.split("-")[1:])
+    is_common = word in NEUTRAL | STOP_WORDS | NEGATIONS or (senses(word) & NO_NAMES and not is_announced)
+    return not is_common and not re.search(r"..(?:ed|ly|est)$|'", word)
+
+
+def _form(text: str) -> str:
+    """The pattern of a code: "pt-BR" is "aa-AA"."""
+    return re.sub("[a-z]", "a", re.sub("[A-Z]", "A", text))

@@ -174,7 +174,7 @@ class Host:
     def _step(self, step_id: str, kind: type[StepT]) -> StepT:
         step = self.procedure.step(step_id)
         if not isinstance(step, kind):
-            raise Stop(f"there is no {kind.__name__.lower()} step {step_id}")
+            raise Stop(f"there is no step {step_id} of that kind")
         return step
 
     def _judge(self, step: Slot | Agent, prompt: str, siblings: list[str]) -> Any:

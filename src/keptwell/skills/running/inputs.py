@@ -7,10 +7,8 @@ from keptwell.errors import InvalidInput, ModelError
 from keptwell.models.language import LanguageModel
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.ir.shape import object_schema
-from keptwell.skills.routing.comparison import Comparison
 from keptwell.skills.routing.known import Known
-from keptwell.skills.routing.values import MAX_READ, TARGET_NAMES
-from keptwell.skills.routing.vocabulary import words
+from keptwell.skills.routing.values import MAX_READ, TARGET_NAMES, TaskReading
 from keptwell.skills.running.host import Host
 from keptwell.skills.running.journal import Pause
 from keptwell.skills.standalone.shapes import from_text, misfits
@@ -35,19 +33,19 @@ def checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task: 
     return inputs
 
 
-def complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: LanguageModel | None) -> None:
+def complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: LanguageModel | None, scored: bool) -> None:
     """Add to `inputs` what the task says. Raises `Pause` if the caller has to read it.
 
-    An input keeps its default only if nothing in the task could be meant for it.
+    An input keeps its default only if nothing in the task could be meant for it. If routing has `scored` the
+    task, a word that the skill lacks is known to be no value.
     """
     procedure, from_task_alone = host.procedure, bool(task and not inputs)
-    comparison = Comparison(task[:MAX_READ], Known(procedure))
-    stated = comparison.stated
+    stated = TaskReading(task, Known(procedure))
     missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
     inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
     unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
     needed = [name for name, shape in unset.items() if shape.default is None or name in stated.doubtful | missing]
-    says_more = model or stated.unread or len(task) > MAX_READ or comparison.may_set(unset.values())
+    says_more = model or stated.unread or len(task) > MAX_READ or (not scored and stated.may_set(unset.values()))
     if not needed and not (unset and from_task_alone and says_more):
         return
     prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
@@ -63,7 +61,7 @@ def complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: Langua
 def _is_missing_file(host: Host, name: str, value: Any) -> bool:
     """A task may name a file loosely, as `export.csv` for `data/export.csv`. An output need not exist."""
     shape = host.procedure.inputs[name]
-    if shape.format != "path" or value == shape.default or set(words(name)) & TARGET_NAMES:
+    if shape.format != "path" or value == shape.default or set(name.split("_")) & TARGET_NAMES:
         return False
     try:
         return not host.folder.locate(value).exists()

@@ -45,8 +45,15 @@ class State:
     """For a probe, the folder that it works in."""
 
 
-def start(context: Context, entry: Entry, task: str, inputs: Mapping[str, Any] | None, probe: bool = False) -> Run:
-    """A probe works in a copy of the folder, and asks before it starts a program."""
+def start(
+    context: Context,
+    entry: Entry,
+    task: str,
+    inputs: Mapping[str, Any] | None,
+    probe: bool = False,
+    scored: bool = False,
+) -> Run:
+    """A probe works in a copy of the folder, and asks before it starts a program. `scored` is that of a `Match`."""
     library.require_runnable(context, entry)
     given = checked_inputs(entry.procedure, inputs, task)
     attempts.abandon_old_runs(context)
@@ -63,7 +70,7 @@ def start(context: Context, entry: Entry, task: str, inputs: Mapping[str, Any] |
         except OSError as error:
             attempts.abandon(context, row, f"its folder could not be copied: {error}")
             return attempts.as_run(attempts.row_of(context, row.uid))
-    return _advance(context, entry, row, state)
+    return _advance(context, entry, row, state, scored)
 
 
 def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run:
@@ -128,7 +135,7 @@ def _unquoted(value: Any) -> Any:
     return value
 
 
-def _advance(context: Context, entry: Entry, row: RunRow, state: State) -> Run:
+def _advance(context: Context, entry: Entry, row: RunRow, state: State, scored: bool = False) -> Run:
     world = Live(context, entry, row.task, state.facts, bool(row.probe))
     journal = Journal(state.journal)
     now = datetime.fromisoformat(state.now)
@@ -137,7 +144,7 @@ def _advance(context: Context, entry: Entry, row: RunRow, state: State) -> Run:
     try:
         if not state.has_inputs:
             state.has_inputs = True
-            complete_inputs(host, state.inputs, row.task, small_model(context))
+            complete_inputs(host, state.inputs, row.task, small_model(context), scored)
         outcome = world.perform(host, state.inputs)
         outcome.produced = scratch.produced(host.folder, outcome.files) if row.probe else {}
         attempts.record(context, row, outcome)
