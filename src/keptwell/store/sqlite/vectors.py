@@ -40,28 +40,34 @@ class VectorCache:
             return ids, cosines(self._vectors[first : last + 1], quantise(vector))[ids - first]
         return ids, cosines(self._vectors.take(ids, axis=0), quantise(vector))
 
-    def shortlist(self, vector: NDArray[np.float32], field: Mask, count: int) -> Ids:
-        """About `count` rows of the field, among which are nearly all of the nearest."""
-        self._read(np.flatnonzero(field & (self._state[: len(field)] == _UNREAD)))
-        field = field & (self._state[: len(field)] == _READ)
-        if np.count_nonzero(field) <= count:
-            return np.flatnonzero(field)
+    def shortlist(self, vector: NDArray[np.float32], mask: Mask, count: int) -> Ids:
+        """About `count` rows of the mask, among which are nearly all of the nearest."""
+        self._read(np.flatnonzero(mask & (self._state[: len(mask)] == _UNREAD)))
+        mask = mask & (self._state[: len(mask)] == _READ)
+        if np.count_nonzero(mask) <= count:
+            return np.flatnonzero(mask)
         if self._signs is None:
             read = np.flatnonzero(self._state == _READ)
             self._signs = Signs(self._vectors[read[:: len(read) // _BATCH + 1]])
             for start in range(0, len(read), _BATCH):
                 self._signs.put(batch := read[start : start + _BATCH], self._vectors[batch])
-        return self._signs.nearest(quantise(vector), field, count)
+        return self._signs.nearest(quantise(vector), mask, count)
 
     def _read(self, ids: Ids) -> None:
-        sql = "SELECT memory_id, vector FROM vectors WHERE memory_id IN ? AND model = ? AND length(vector) = ?"
+        """A batch comes as one blob, and as one range where it is dense, which is many times quicker than by row."""
+        dimensions = self._vectors.shape[1]
         for start in range(0, len(ids), _BATCH):
             batch = ids[start : start + _BATCH]
-            rows = self._db.rows(sql, [batch.tolist(), self._model, self._vectors.shape[1]])
+            first, last = int(batch.min()), int(batch.max())
+            dense = last - first < len(batch) * 1.25
+            [(listed, joined)] = self._db.rows(
+                "SELECT group_concat(memory_id), CAST(group_concat(vector, '') AS BLOB) FROM vectors "
+                f"WHERE memory_id {'BETWEEN ? AND ?' if dense else 'IN ?'} AND model = ? AND length(vector) = ?",
+                [*((first, last) if dense else [batch.tolist()]), self._model, dimensions],
+            )
             self._state[batch] = _ABSENT
-            if rows:
-                found = np.array([memory_id for memory_id, _ in rows])
-                vectors = np.frombuffer(b"".join(vector for _, vector in rows), np.int8).reshape(len(rows), -1)
+            if listed:
+                found, vectors = parse_ids(listed), np.frombuffer(joined, np.int8).reshape(-1, dimensions)
                 self._vectors[found], self._state[found] = vectors, _READ
                 if self._signs:
                     self._signs.put(found, vectors)
