@@ -7,6 +7,7 @@ import pytest
 from keptwell import Memory, Turn
 from keptwell.models.vectors import unit_rows
 from keptwell.store.sqlite import search
+from keptwell.store.sqlite.signs import Signs
 
 ROWS = 3_000
 
@@ -81,3 +82,16 @@ def test_erasing_many_rows_leaves_none_of_their_terms(memory, home):
     assert b"qzxheron" not in (home / "keptwell.db").read_bytes()
     assert db.value("SELECT v FROM keywords_config WHERE k = 'secure-delete'") == 1
     assert [hit.id for hit in memory.search("waits")] == [kept.id]
+
+
+@pytest.mark.parametrize(("rows", "count"), [(1, 1), (64, 5), (333, 40), (333, 1_000)])
+def test_signs_give_the_rows_that_agree_most_with_their_ties(rows, count):
+    chance = np.random.default_rng(rows)
+    vectors, query = chance.integers(-127, 128, (rows, 63), np.int8), chance.choice(np.int8([-9, 9]), 63)
+    signs, mask = Signs(np.zeros((1, 63), np.int8)), chance.random(rows) < 0.7
+    signs.put(np.arange(rows), -vectors)
+    for ids in np.array_split(chance.permutation(rows), min(rows, 3)):
+        signs.put(ids, vectors[ids])
+    agreeing = ((vectors > 0) == (query > 0)).sum(axis=1)
+    least = min(sorted(agreeing[mask], reverse=True)[:count], default=0)
+    assert signs.nearest(query, mask, count).tolist() == np.flatnonzero(mask & (agreeing >= least)).tolist()

@@ -18,9 +18,9 @@ from keptwell.store.sqlite.rows import RowCache, Selection
 from keptwell.store.sqlite.vectors import VectorCache
 from keptwell.text import bm25
 
-EXACT_UP_TO = 40_000
+EXACT_UP_TO = 30_000
 """Among more rows, only a shortlist gets an exact cosine."""
-SHORTLIST = 8_000
+SHORTLIST = 5_000
 _READ_WHOLE = 200
 _STATE = """SELECT revision, vector_revision, (SELECT coalesce(max(id), 0) FROM memories),
     (SELECT coalesce(max(sequence), 0) FROM vectors), (SELECT coalesce(max(sequence), 0) FROM rewritten) FROM layout"""
@@ -63,15 +63,15 @@ class Searcher:
             self._postings.catch_up(cache.size - 1)
             everywhere = {term: self._postings.of(term) for term in terms} if rows else {}
         average = length / rows if length else 1.0
-        postings = {term: ids[mask[ids]] for term, ids in everywhere.items()}
+        postings = {term: ids.compress(mask.take(ids)) for term, ids in everywhere.items()}
         frequencies = {term: len(ids) for term, ids in postings.items()}
         if not any(frequencies.values()):
             return Matches([], frequencies, rows, average)
         sums = np.zeros(len(mask), np.float32)
         for ids in postings.values():
-            sums[ids] += bm25.weight(len(ids), rows)
+            np.add.at(sums, ids, np.float32(bm25.weight(len(ids), rows)))
         (ids,) = cache.within(sums > 0, where).nonzero()
-        scores = sums[ids] * bm25.saturation(1, cache.lengths[ids] / average)
+        scores = sums.take(ids) * bm25.saturation(1, cache.lengths.take(ids) / average)
         best = self._best(ids, scores, where, limit)
         if best is None:
             allowed = np.isin(ids, self._passing(where))

@@ -42,8 +42,10 @@ class VectorCache:
 
     def shortlist(self, vector: NDArray[np.float32], mask: Mask, count: int) -> Ids:
         """About `count` rows of the mask, among which are nearly all of the nearest."""
-        self._read(np.flatnonzero(mask & (self._state[: len(mask)] == _UNREAD)))
-        mask = mask & (self._state[: len(mask)] == _READ)
+        states = self._state[: len(mask)]
+        if (lacking := mask & (states != _READ)).any():
+            self._read(np.flatnonzero(lacking & (states == _UNREAD)))
+            mask = mask & (states == _READ)
         if np.count_nonzero(mask) <= count:
             return np.flatnonzero(mask)
         if self._signs is None:
