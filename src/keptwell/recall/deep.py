@@ -76,7 +76,8 @@ def _pairs(query: str, speakers: set[str], record: Record, before: Record | None
 
 
 def _logits(reranker: Reranker, pairs: Mapping[int, tuple[Pair, Pair]]) -> dict[int, tuple[float, float]]:
-    distinct, logits = {pair for both in pairs.values() for pair in both}, {}
+    distinct = {pair for both in pairs.values() for pair in both}
+    logits: dict[Pair, float] = {}
     for query in {query for query, _ in distinct}:
         texts = [text for asked, text in distinct if asked == query]
         logits |= {(query, text): logit for text, logit in zip(texts, reranker.score(query, texts), strict=True)}
