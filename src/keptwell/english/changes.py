@@ -6,23 +6,19 @@ from functools import lru_cache
 from typing import Literal
 
 from keptwell.english.clauses import Clause, Phrase, read_clause, read_phrases
+from keptwell.english.vocabulary import DROPPED, MOVED
 from keptwell.english.words import compiled
 
 Kind = Literal["move", "replacement", "handover", "renaming", "contrast", "ending"]
 
 _MOVED = (
-    r"(?:switched|moved|migrated|changed|ported|converted|upgraded|downgraded|updated|bumped|raised|lowered|increased"
-    r"|decreased|reduced|extended|shortened|transitioned|went|gone|cut|swapped|relocated|rewrote|rewritten|reverted"
-    r"|flipped|shifted|lifted|dropped|doubled|halved|rescheduled|relicensed|upped|cranked|trimmed|slashed|tightened"
-    r"|relaxed|loosened|widened|jumped(?: ship)?|slipped|postponed|delayed|brought(?= .*(?:up|down|forward) to)"
-    r"|took(?= .*(?:up|down) to)|(?<=been )pushed|(?<=got )pushed|pushed(?=.* to \d)|switching|moving|migrating)"
+    rf"(?:jumped ship|{'|'.join(sorted(MOVED))}|gone|dropped|brought(?= .*(?:up|down|forward) to)|switching|moving"
+    r"|migrating|took(?= .*(?:up|down) to)|(?<=been )pushed|(?<=got )pushed|pushed(?=.* to \d))"
 )
 _DROPPED = (
-    r"(?:dropped|ditched|removed|ripped out|tore out|torn out|took out|threw out|thrown out|retired|abandoned|scrapped"
-    r"|deleted|killed(?: off)?|got(?:ten)? rid of|g[ai]ven? up on|did away with|phased out|decommissioned|discontinued"
-    r"|sunset(?:ted)?|axed|binned|dumped|nuked|yanked|canned|nixed|junked|trashed|uninstalled|shut down|turned off"
-    r"|switched off|disabled|stopped|quit|cancell?ed|lifted(?! to )|bailed on|pulled the plug on|walked away from"
-    r"|(?:moved|migrated|switched|got|came) (?:off(?: of)?|away from))"
+    rf"(?:killed off|{'|'.join(sorted(DROPPED))}|(?:ripped|tore|torn|took|threw|thrown|phased) out|got(?:ten)? rid of"
+    r"|g[ai]ven? up on|did away with|shut down|(?:turned|switched) off|lifted(?! to )|bailed on|pulled the plug on"
+    r"|walked away from|(?:moved|migrated|switched|got|came) (?:off(?: of)?|away from))"
 )
 _WAY = r"(?: (?:over|back|up|down|away|out|forward))?"
 _HEAD = r"(?:(?P<head>.*?) )??"

@@ -65,6 +65,16 @@ OTHER_VERBS = word_set(
     format prefer cache merge render sign hash encrypt lead log rebuild restart timeout spawn scale stand meet
     consist comprise authenticate"""
 )
+MOVED = word_set(
+    """switched moved migrated changed ported converted upgraded downgraded updated bumped raised lowered increased
+    decreased reduced extended shortened transitioned went cut swapped relocated rewrote rewritten reverted flipped
+    shifted lifted doubled halved rescheduled relicensed upped cranked trimmed slashed tightened relaxed loosened
+    widened jumped slipped postponed delayed"""
+)
+DROPPED = word_set(
+    """dropped ditched removed retired abandoned scrapped deleted killed decommissioned discontinued sunset sunsetted
+    axed binned dumped nuked yanked canned nixed junked trashed uninstalled disabled stopped quit cancelled canceled"""
+)
 PARTICIPLES = word_set(
     "kept held sent built written made done taken read run set put found known"
     " shown drawn hidden thrown paid given driven cut sold"

@@ -23,15 +23,10 @@ from keptwell.facts.judge.evidence import OPPOSITES, QUALIFIERS, VAGUE, job_in_w
 from keptwell.text.products import JOBS, TECHNOLOGIES, do_other_jobs
 
 CUES = {
-    "GONE": """dropped ditched removed ripped tore torn threw retired abandoned scrapped deleted killed rid axed binned
-        decommissioned discontinued sunset dumped nuked yanked canned nixed junked trashed uninstalled shut disabled
-        stopped quit cancelled canceled bailed gone dead died history obsolete toast bye goodbye scrap forget ditch stop
-        left lapsed lapse ended closed archived emptied wiped unplugged pulled off out anymore expired""",
-    "MOVED": """switched moved migrated changed ported converted upgraded downgraded bumped raised lowered increased cut
-        decreased reduced extended shortened went swapped relocated rewrote rewritten reverted flipped shifted lifted
-        doubled halved rescheduled relicensed upped cranked trimmed slashed tightened relaxed loosened widened jumped
-        slipped postponed pushed replaced redid redone rebuilt renamed handed scaled made make transferred switch move
-        bump change drop porting migrating took taken""",
+    "GONE": """ripped tore torn threw rid shut bailed gone dead died history obsolete toast bye goodbye scrap forget
+        ditch stop left lapsed lapse ended closed archived emptied wiped unplugged pulled off out anymore expired""",
+    "MOVED": """pushed replaced redid redone rebuilt renamed handed scaled made make transferred switch move bump
+        change drop porting migrating took taken""",
     "ALL": "all every everything everyone everybody only fully entirely completely whole permanently everywhere",
     "INSTEAD": "instead rather old stale wrong outdated",
     "MORE": "again too also another second extra copy mirrored backup spare fallback added alongside option both usual",
@@ -39,8 +34,9 @@ CUES = {
     "CAN": "can may could",
 }
 UNEXPLAINED = frozenset({"PART", "NAME", "NOUN"})
-PARTS = QUALIFIERS - stems("new only half one read write max")
+_PARTS = QUALIFIERS - stems("new only half one read write max")
 _CUES = {word: tag for tag, words in CUES.items() for word in words.split()}
+_CUES |= dict.fromkeys(v.MOVED, "MOVED") | dict.fromkeys(v.DROPPED, "GONE")
 _SETTINGS = stems(
     "limit cap max bar threshold size count length window interval setting default expiry ttl time period"
 )
@@ -109,8 +105,8 @@ class Alignment:
             return "NEW"
         if word.key in self._understood:
             return "JOB"
-        if word.key in PARTS or word.kind == "name":
-            return "PART" if word.key in PARTS else "NAME"
+        if word.key in _PARTS or word.kind == "name":
+            return "PART" if word.key in _PARTS else "NAME"
         if word.key in LINKS or word.key in self.old.mentions:
             return "LINK"
         if word.text.endswith("ed") or word.text in v.PAST_VERBS:

@@ -32,7 +32,7 @@ def rivals(new: Claim, old: Claim, similarity: float | None, *, simple: bool) ->
     if similarity is None:
         similarity = _SAME_TOPIC if ours.subject == theirs.subject else _SAME_SUBJECT
     same_subject = ours.has_verb and theirs.has_verb and _same_subject(ours, theirs)
-    found = _other_owner(ours, theirs) or ((simple or same_subject) and _are_alternatives(ours, theirs))
+    found = (simple or same_subject) and _are_alternatives(ours, theirs)
     if not found and simple and same_subject and old.certain and similarity >= _SAME_SUBJECT:
         found = _same_attribute(ours, theirs, is_close=similarity >= _SAME_TOPIC)
     return Evidence.WEAK if found else Evidence.NONE
@@ -49,14 +49,6 @@ def _are_alternatives(new: Clause, old: Clause) -> bool:
     )
 
 
-def _other_owner(new: Clause, old: Clause) -> bool:
-    """ "Omar handles releases" and "Lina is in charge of releases"."""
-    ours, theirs = (clause.keys - clause.subject - {clause.predicate} for clause in (new, old))
-    return ours == theirs and all(
-        each.verb and each.verb.key in _LOOKING_AFTER and not each.passive for each in (new, old)
-    )
-
-
 def _same_subject(new: Clause, old: Clause) -> bool:
     """Whether one names all that the other is about. "We deploy" is about deploying."""
     ours, theirs = (roots(each.subject - VAGUE or each.subject or _deed(each)) for each in (new, old))
@@ -64,13 +56,6 @@ def _same_subject(new: Clause, old: Clause) -> bool:
     if not (new.subject and old.subject):
         return all(covered) or (any(covered) and bool(new.pronoun or old.pronoun))
     return any(covered) or bool(ours & theirs & roots([_head(old)]))
-
-
-def _same_head(new: Clause, old: Clause) -> bool:
-    """ "Sessions" are not "session logs". Where one sentence is the other turned round, there is no telling."""
-    if not roots(new.subject) & roots(old.subject):
-        return True
-    return len(roots([_head(new), _head(old)])) == 1 or bool({_head(new), _head(old)} & VAGUE)
 
 
 def _deed(clause: Clause) -> set[str]:
@@ -132,8 +117,6 @@ def _fill_one_place(new: Clause, ours: Phrase, old: Clause, theirs: Phrase, *, i
     if not is_one_facet:  # "is stored in plain text" and "is hashed with argon2"; "works at Acme" and "is at Globex"
         is_placed = "be" in (new.link, old.link) and bool(one & other) and len(roles) == 1
         return is_close and is_general and (is_placed or not (one if _facet(old) else other))
-    if not _same_head(new, old):
-        return False
     if new.verb and (new.predicate == old.predicate or _facet(new)) and len(roles) == 1 and "" not in roles:
         return True
     return is_close and bool(new.subject and old.subject) and (len(roles - {""}) <= 1 or not (one and other))

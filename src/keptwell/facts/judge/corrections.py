@@ -21,8 +21,8 @@ from keptwell.facts.judge.evidence import ATTRIBUTES, VAGUE, Evidence, job_in_wo
 from keptwell.facts.judge.reversals import is_choice
 from keptwell.text.products import JOBS, RIVALS
 
-SURE = 0.85
-_DOUBTFUL, _LIKELY = 0.01, 0.3
+# The chance that it takes to retire a fact, or to let the rules do so on one clause; to flag it on news, or on less.
+_SURE, _CONFIRMING, _DOUBTFUL, _LIKELY = 0.85, 0.5, 0.01, 0.3
 _NEAR, _CLOSE, _CLOSER = 0.2, 0.35, 0.5
 _LEFT_ANOTHER = "something else was left"
 _OFFERS = frozenset({"NEW", "SLOT"})
@@ -56,7 +56,7 @@ def corrected(new: Statement, old: Claim, similarity: float | None, by_clauses: 
         return by_clauses
     correction = Correction(new, old, similarity, by_clauses)
     chance = correction.chance()
-    if correction.is_plain and chance >= SURE:
+    if correction.is_plain and chance >= (_CONFIRMING if by_rules and len(new.claims) == 1 else _SURE):
         return max(by_clauses, Evidence.LIKELY)
     is_in_doubt = correction.is_related() and chance >= (_DOUBTFUL if new.tells_news else _LIKELY)
     return Evidence.WEAK if is_in_doubt else min(by_clauses, Evidence.WEAK)

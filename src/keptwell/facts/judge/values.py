@@ -118,20 +118,10 @@ def _same_predicate(new: Claim, old: Claim) -> bool:
     if (ours.grammar ^ theirs.grammar) & ({"can", "may", "should"} | v.RELATIONS - {"after"}) and not new.new:
         return False
     if ours.link and theirs.link:
-        return (
-            ours.link == theirs.link
-            or bool({ours.link, theirs.link} & {"be", "use", "set"})
-            or _both_place(ours, theirs)
-        )
+        return ours.link == theirs.link or bool({ours.link, theirs.link} & {"be", "use", "set"})
     if ours.keys - theirs.mentions <= keys_of(ours.words) and theirs.keys - ours.mentions <= keys_of(theirs.words):
         return True
     return new.news and bool(ours.link)
-
-
-def _both_place(new: Clause, old: Clause) -> bool:
-    """ "Written to", "saved to" and "goes to" all give a destination."""
-    targets = all(clause.complements and clause.complements[0].preposition == "to" for clause in (new, old))
-    return targets and {new.link, old.link} <= {"send", "store", "build"}
 
 
 def _same_role(ours: _Value, theirs: _Value) -> bool:
@@ -204,7 +194,7 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         and theirs.phrase.words[-1].key in _CONTAINERS & ours.phrase.keys
     ):
         return True
-    if sorts & _PLACES and (clause.link in _PLACING or _both_place(ours.clause, clause)):
+    if sorts & _PLACES and clause.link in _PLACING:
         # A setting is read from one place, but may be read in many.
         return clause.link != "read" or theirs.phrase.preposition != "in"
     if clause.passive and clause.verb and clause.verb.key in _NAMING:
