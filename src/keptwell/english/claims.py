@@ -87,6 +87,7 @@ _JOINT = re.compile(
     r"(; |,? but |, (?:and |so |which |who )?| and | so (?!that |far |much |many |long |on\b|\w+ that )| [-–—]+ |—|: "
     r"| \(|\.\.\. ?)"
 )
+_ARROW = re.compile(" (?:->|in favou?r of) ")
 _PAUSE = re.compile(r"[,;:.!?]+(?: |$)| [-–—]+ |[—()]| (?=(?:so|but|and|because|since|after(?! \d)|when|if|which) )")
 # "The api, owned by Priya, uses Redis" makes two claims. "The api, our oldest service, uses Redis" makes one.
 _INSERTION = re.compile(
@@ -168,9 +169,7 @@ class Statement:
     @cached_property
     def fragments(self) -> tuple[tuple[Word, ...], ...]:
         """Every word of it, cut at each pause and conjunction. Whatever dates a fragment reads "now"."""
-        pieces = _PAUSE.split(
-            _WHEN.sub(" now", self.prose).replace(" -> ", " moved to ").replace("no longer", "anymore")
-        )
+        pieces = _PAUSE.split(_ARROW.sub(" moved to ", _WHEN.sub(" now", self.prose)).replace("no longer", "anymore"))
         openings = tuple(claim.sentence.text[:3] for claim in self.claims)
         found = (split_words(piece, opens_sentence=piece.startswith(openings)) for piece in pieces[:_MOST_FRAGMENTS])
         return tuple(tuple(words) for words in found if words)

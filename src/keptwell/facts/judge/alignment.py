@@ -64,10 +64,9 @@ class Alignment:
         self._is_named = self._value_roots <= self.said or any(
             word.kind == "number" or word.sorts - {"identifier"} for word in self.values
         )
-        self._successors = {
-            key for each in new.claims if each.new and each.change == "handover" for key in each.new.keys
-        }
-        self.is_handover = bool(self._successors) and self.old.predicate in _OWNING
+        self.is_handover = self.old.predicate in _OWNING and any(claim.change == "handover" for claim in new.claims)
+        switches = (each for each in new.claims if self.is_handover or (each.old and each.change != "contrast"))
+        self._successors = {key for each in switches if each.new and not self.is_amount for key in each.new.keys}
         self._understood = job_in_words(self.values) | (_SETTINGS if self.is_amount else _THE_THING_ITSELF)
         rows = [self._tag_fragment(fragment) for fragment in new.fragments] or [[]]
         if not self.is_amount and not any("NEW" in row for row in rows):

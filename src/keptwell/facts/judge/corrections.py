@@ -194,8 +194,9 @@ class Correction(Alignment):
         """With no word of the topic to show what has changed, it may name the old value, one successor and no more."""
         if self.has_topic:
             return False
-        ends = [row for row in self.changing if "OLD" in row]
-        is_for_something = self._says(r"\bfor NEW") and not self.alike
+        is_switch = self.by_clauses > Evidence.WEAK and len(self.tags) == 1 and self.new.claims[0].new
+        ends = [row for row in self.changing if "OLD" in row and not is_switch]
+        is_for_something = self._says(r"\bfor NEW") and not (self.alike or "MOVED" in self.found)
         is_several = sum(row.count("NEW") + row.count("NAME") for row in self.tags) > 1 and not self.is_amount
         return "PART" in self.found or is_for_something or is_several or not all(map(_is_explained, ends))
 
