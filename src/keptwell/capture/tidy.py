@@ -11,9 +11,9 @@ from functools import partial
 from keptwell.capture import fixes, statements
 from keptwell.capture.events import Message
 from keptwell.facts import lifecycle, review
-from keptwell.facts.distil import written
 from keptwell.facts.distil.found import standalone, type_for
 from keptwell.facts.distil.prose import typed_part
+from keptwell.facts.distil.written import needs_context, past_status
 from keptwell.facts.judge import Candidate, judge
 from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context
@@ -121,9 +121,9 @@ def would_help(context: Context) -> bool:
 def _fault(context: Context, fact: Record, lessons: set[tuple[str, str]]) -> str:
     """Why it would not be kept today, or nothing."""
     if fact.origin == "document":
-        if written.past_status(documents.text_of(context.db, fact.source or "")):
+        if past_status(documents.text_of(context.db, fact.source or "")):
             return "its decision record no longer holds"
-        return "it does not name its subject" if written.needs_context(fact.text) else ""
+        return "it does not name its subject" if needs_context(fact.text) else ""
     if (lesson := fixes.lesson_of(fact.text)) is not None:
         is_new = (fact.project, lesson) not in lessons
         lessons |= {(fact.project, lesson)} if fact.current else set()

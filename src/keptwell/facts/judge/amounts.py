@@ -95,11 +95,6 @@ def _same_attribute(new: Claim, old: Clause, our_amount: Phrase, their_amount: P
     only_new, only_old = _own_words(new.clause, old) - said, _own_words(old, new.clause) - said
     if (only_new & LABELS and only_old & LABELS) or len({_label(our_amount), _label(their_amount)} - {""}) > 1:
         return Evidence.NONE
-    # What is counted may go unsaid on one side, if it is plain that the same is being counted.
-    is_plain = attribute or new.new or new.clause.predicate == old.predicate or (only_new | only_old) & _QUANTITIES
-    is_version = "version" in new.clause.mentions | old.mentions
-    if is_plain and not is_version and not (only_new & our_amount.keys and only_old & their_amount.keys):
-        only_new, only_old = only_new - _counted(our_amount), only_old - _counted(their_amount)
     only_new, only_old = only_new - new.clause.labels - _QUANTITIES, only_old - old.labels - _QUANTITIES
     return Evidence.NONE if only_new or only_old else Evidence.STRONG
 
@@ -123,11 +118,6 @@ def _label(amount: Phrase) -> str:
     """The word that a number belongs to: "port 5432", "Postgres 16"."""
     labels = (word.key for word, number in pairwise(amount.words) if number.kind == "number")
     return next((key for key in labels if key in _PRODUCTS or key in LABELS - {"version"}), "")
-
-
-def _counted(amount: Phrase) -> frozenset[str]:
-    at = max(i for i, word in enumerate(amount.words) if is_amount(word))
-    return keys_of(amount.words[at + 1 : at + 2]) if measure(amount) == "count" else frozenset()
 
 
 def _same_verb(new: Clause, old: Clause) -> bool:

@@ -3,7 +3,7 @@
 from itertools import product
 
 from keptwell.english import Claim, Clause, Phrase, stems
-from keptwell.english.clauses import COMPONENTS, LABELS
+from keptwell.english.clauses import LABELS
 from keptwell.english.vocabulary import FACETS
 from keptwell.facts.judge.amounts import bound_differently, measure
 from keptwell.facts.judge.evidence import OPPOSITES, QUALIFIERS, VAGUE, Evidence, roots
@@ -14,7 +14,6 @@ from keptwell.text.products import APPROACHES, JOBS, RIVALS, do_other_jobs
 _SAME_SUBJECT, _SAME_TOPIC, _SAME_PART = 0.3, 0.45, 0.55
 _APPROACHES = [stems(words) for words in APPROACHES.values()]
 _FACETS = {verb: facet for facet, verbs in FACETS.items() for verb in stems(verbs)}
-_LOOKING_AFTER = stems("own maintain lead handle manage")
 _POINTING = frozenset({"my", "your", "their", "this", "that", "these", "those", "a", "an"})
 _THE_PROJECT = stems("project repository codebase app team")
 
@@ -67,13 +66,7 @@ def _head(clause: Clause) -> str:
 
 
 def _other_subject(new: Clause, old: Clause) -> bool:
-    """Another component, file or item, or parallel wording: "the free plan allows 5", "the team plan allows 50"."""
-    ours, theirs = (
-        each.phrases[0].keys - COMPONENTS if each.subject and _head(each) in COMPONENTS else set()
-        for each in (new, old)
-    )
-    if ours and theirs and not (ours <= theirs or theirs <= ours):
-        return True
+    """Another file or item, or parallel wording: "the free plan allows 5", "the team plan allows 50"."""
     ours, theirs = new.subject - old.keys, old.subject - new.keys
     if not ours or not theirs:
         return False
@@ -93,8 +86,6 @@ def _same_attribute(new: Clause, old: Clause, *, is_close: bool) -> bool:
         return False
     if (new.past and "" in facets) or (new.link == old.link and new.link in ("use", "need", "have")):
         return False
-    if len(facets) > 1 and "ownership" in facets:
-        return bool(new.mentions & _LOOKING_AFTER and old.mentions & _LOOKING_AFTER)
     ours, theirs = (
         [each for each in a.phrases if each.keys - b.mentions - LABELS] for a, b in ((new, old), (old, new))
     )

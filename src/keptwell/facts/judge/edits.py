@@ -48,11 +48,9 @@ def is_edited_copy(new: Statement, old: Statement, *, apart: bool) -> bool:
         return False
     if not (new.simple and old.simple and theirs.has_verb) or (has_code and same.kept >= 5):
         return same.opening > 0 or same.only_grew or same.share >= 0.85
-    # The rules have read these two, and found no conflict. That stands, but for a word more or a name changed.
-    if ours.subject != theirs.subject or ours.negated != theirs.negated or not added | removed:
+    # The rules have read these two, and found no conflict. That stands, but for a name changed.
+    if ours.subject != theirs.subject or ours.negated != theirs.negated or not (added and removed):
         return False
-    if not (added and removed):
-        return not apart
     sorts = {sort for word in (*ours.words, *theirs.words) if word.key in added | removed for sort in word.sorts}
     is_order = not (ours.subject or ours.pronoun or ours.negated)
     if is_order:  # "run prek before a PR" may well stand for "run pre-commit before a PR"

@@ -10,10 +10,8 @@ from keptwell.facts.judge.repeats import roles_differ
 _ROLES = stems(v.ROLES)
 # Ways to say that something is there at all. "Removed X" denies any of them.
 _PRESENCE = stems("support offer provide include allow accept available enabled required exist expose step feature")
-_NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
 _NAMING = stems("name call")
 _CODE = frozenset({"path", "variable", "flag", "url"})
-_SHOWING = stems("show display")
 # What is marked like this may well have been left behind on purpose.
 _HOLDOUTS = stems("legacy old archived remaining")
 # After these verbs a product is something that the project deals with, not something it chose.
@@ -28,8 +26,6 @@ def switched(new: Claim, old: Claim) -> Evidence:
     gives_a_name = old.clause.predicate in _NAMING if old.clause.passive else old.clause.link == "be"
     if new.change == "renaming" and not gives_a_name:
         return Evidence.APART
-    if new.change == "renaming" and new.old.keys <= old.clause.subject and new.old.keys & _NAMED_BY_A_WORD:
-        return Evidence.LIKELY  # "renamed the default branch to trunk"
     gone = _heart(new.old) - new.new.keys or new.old.keys - new.new.keys
     if not gone - VAGUE or not gone | _heart(new.old) <= old.clause.keys:
         return Evidence.NONE
@@ -62,8 +58,6 @@ def negated(new: Claim, old: Claim) -> Evidence:
     is_named = len(shared) > 1 or any(word.kind == "name" for word in ours.words)
     only_new -= _PRESENCE | (ours.labels if is_named else frozenset())
     only_old -= _PRESENCE | theirs.labels
-    if new.ended and theirs.link == "have" and not theirs.complements[1:]:
-        only_new -= _SHOWING
     if not only_new and not only_old:
         return Evidence.STRONG if _verbs_agree(ours, theirs) else Evidence.WEAK
     if new.ended and not only_new:

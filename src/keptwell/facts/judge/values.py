@@ -39,10 +39,6 @@ class _Value:
         return frozenset(sort for word in self.words if word.kind == "name" for sort in word.sorts)
 
     @property
-    def is_amount(self) -> bool:
-        return all(map(is_amount, self.words))
-
-    @property
     def is_first(self) -> bool:
         """Later phrases tend to say where or when the claim holds."""
         return not self.phrase.after_verb or self.phrase is self.clause.complements[0]
@@ -62,8 +58,6 @@ def changed(new: Claim, old: Claim) -> Evidence:
         return Evidence.NONE
     ours, theirs = _value(new.clause, old.clause), _value(old.clause, new.clause)
     if not ours or not theirs or ours.is_in_place != theirs.is_in_place:
-        return Evidence.NONE
-    if ours.is_amount and theirs.is_amount:
         return Evidence.NONE
     if not ours.is_in_place and new.clause.predicate == old.clause.predicate in _NAMING:
         return Evidence.LIKELY if "now" in new.clause.grammar and new.clause.predicate in _OWNING else Evidence.WEAK
