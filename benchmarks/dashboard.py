@@ -36,8 +36,8 @@ from keptwell.records import TYPES, Draft, new_uid
 from keptwell.scope import injections
 from keptwell.settings import Settings
 from keptwell.store import conflicts, memories
+from keptwell.web.access import Keys
 from keptwell.web.app import create_app
-from keptwell.web.keys import Keys
 
 RUNS = 9
 BATCH = 500
@@ -95,7 +95,7 @@ def converse(memory: Memory, start: datetime) -> None:
             episode.add_keywords(sentence(200), 200)
             work.save(context, episode)
     told = memories.load(context.db, chance.sample(range(1, ids[0]), 100))
-    injections.log(context, [injections.Item(each, each.text, "Recent facts") for each in told])
+    injections.log(context, [injections.InjectedItem(each, each.text, "Recent facts") for each in told])
 
 
 def build(memory: Memory, size: int) -> None:

@@ -15,9 +15,9 @@ from benchmarks.scratch import scratch_memory
 from keptwell.skills.gates.tracing import with_cited_mandates
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.routing import scoring
-from keptwell.skills.routing.known import Known
 from keptwell.skills.routing.match import objection
-from keptwell.skills.routing.scoring import Embed, Evidence
+from keptwell.skills.routing.profile import SkillProfile
+from keptwell.skills.routing.scoring import Embed, OrderFeatures
 from keptwell.skills.routing.values import TaskReading
 
 LEAST = {"vectors": 0.85, "words": 0.85}
@@ -29,7 +29,7 @@ STEPS, RATE = 500, 0.08
 @dataclass
 class Case:
     file: str
-    evidence: Evidence
+    evidence: OrderFeatures
     task: str
     is_fair: bool
     """Whether a run would be right, or would ask for its inputs."""
@@ -43,7 +43,7 @@ def cases(path: Path, nearest: Embed, embed: Embed | None) -> Iterator[Case]:
     labels, skills = json.loads(path.read_bytes()), {}
     for signature, skill in labels["skills"].items():
         source, ir = as_skill(signature, skill)
-        skills[signature] = Known(with_cited_mandates(Procedure.model_validate(ir), source))
+        skills[signature] = SkillProfile(with_cited_mandates(Procedure.model_validate(ir), source))
     for case in labels["tasks"]:
         others = [each for name, each in skills.items() if name != case.get("skill")]
         others.sort(key=lambda each: -(nearest(each.wordings) @ nearest([case["task"]])[0]).max())
@@ -57,7 +57,9 @@ def cases(path: Path, nearest: Embed, embed: Embed | None) -> Iterator[Case]:
             is_right = all(str(read[name]).rstrip("/") == str(wanted[name]).rstrip("/") for name in read)
             is_labelled = skill not in others
             is_fair = case["kind"] == "fair" and is_labelled and (asks or is_right)
-            yield Case(path.name, Evidence(reading, embed), case["task"], is_fair, is_fair and not asks, is_labelled)
+            yield Case(
+                path.name, OrderFeatures(reading, embed), case["task"], is_fair, is_fair and not asks, is_labelled
+            )
 
 
 def fit(given: Sequence[Case]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from typing import Literal
 from benchmarks.scratch import scratch_memory
 from keptwell import Memory
 from keptwell.capture.events import Message
-from keptwell.capture.spool import Entry, Spool
+from keptwell.capture.spool import Spool, SpoolEntry
 
 TRIES = 4
 """A tiny model sometimes goes on until its context is full. The job then fails, is kept, and is tried again."""
@@ -63,7 +63,7 @@ def check_answers(memory: Memory) -> None:
 
 def check_capture(memory: Memory) -> None:
     turn = Message("1", "user", SAID)
-    Spool(memory.settings).put(Entry(client="cursor", session="1", cwd=str(memory.context.cwd), events=[turn]))
+    Spool(memory.settings).put(SpoolEntry(client="cursor", session="1", cwd=str(memory.context.cwd), events=[turn]))
     memory.capture.drain()
     if not memory.status().jobs["queued"]:
         raise SystemExit("capture: no job was queued for the model.")

@@ -38,7 +38,7 @@ from keptwell.settings import Settings
 from keptwell.store import memories
 from keptwell.store.engine import Vectors
 from keptwell.store.postgres import index
-from keptwell.store.postgres.connection import Connection
+from keptwell.store.postgres.connection import PostgresConnection
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.store.postgres.schema import open_database
 
@@ -165,8 +165,8 @@ def compare(label: str, team: Memory, local: Memory, act: Callable[[Memory, str]
     """One client on each engine, taking turns. The server's CPU time is known only if it runs on this machine."""
     spans: tuple[list[Span], list[Span]] = ([], [])
     server = team.context.db.value("SELECT pg_backend_pid()")
-    before, trips, wait = cpu_seconds(server), [], Connection.wait
-    with patch.object(Connection, "wait", lambda *given, **more: trips.append(1) or wait(*given, **more)):
+    before, trips, wait = cpu_seconds(server), [], PostgresConnection.wait
+    with patch.object(PostgresConnection, "wait", lambda *given, **more: trips.append(1) or wait(*given, **more)):
         for text in texts:
             for memory, own in zip((team, local), spans, strict=True):
                 start = time.time()

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from keptwell.skills.source import read_source
-from keptwell.sources.chunking import split
+from keptwell.sources.chunks import split
 from keptwell.sources.readers import read
 from keptwell.text.redact import redact
 from keptwell.transfer import lines, markdown

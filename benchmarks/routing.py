@@ -8,9 +8,9 @@ from typing import Any
 
 from benchmarks.scratch import scratch_memory
 from keptwell import Memory
-from keptwell.skills.gates.obligations import NAMED_FILE
-from keptwell.skills.mandates import mandates
-from keptwell.skills.solving import route
+from keptwell.skills.gates.flow import NAMED_FILE
+from keptwell.skills.solve import route
+from keptwell.skills.source import mandates
 
 SAMPLES = {"string": "x", "integer": 1, "number": 1, "boolean": False, "array": []}
 

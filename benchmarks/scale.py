@@ -19,7 +19,7 @@ import numpy as np
 
 from benchmarks import corpus, speed
 from keptwell import Memory, Turn
-from keptwell.models.vectors import unit_rows
+from keptwell.models.embedder import unit_rows
 from keptwell.settings import Settings
 
 REAL = 30_000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from keptwell.capture.echoes import own_words
 from keptwell.capture.events import Message
-from keptwell.capture.transcripts.reader import Place, Transcript
+from keptwell.capture.transcripts.reader import Bookmark, Transcript
 
 PROJECTS = ("git-sync", "context-evaluator")
 
@@ -24,7 +24,7 @@ class Labels:
 def typed_messages(folder: Path) -> Iterator[str]:
     for file in sorted(folder.rglob("*.jsonl")):
         transcript = Transcript.open(file)
-        for batch in transcript.read(Place()) if transcript else ():
+        for batch in transcript.read(Bookmark()) if transcript else ():
             for event in batch.events:
                 if isinstance(event, Message) and event.role == "user" and event.via == "typed":
                     yield own_words(event.text)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.train_distil import fit, labelled
-from keptwell.models.shelf import Models
+from keptwell.models.registry import Models
 from keptwell.recall import prompts
 from keptwell.settings import Settings
 

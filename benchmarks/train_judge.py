@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.train_distil import LABELS, embedder, fit
-from keptwell.facts.judge import Candidate, corrections, judge
+from keptwell.facts.judge import StoredFact, corrections, judge
 
 WEIGHTS = Path(corrections.__file__).with_name("corrections.json")
 RAREST_FEATURE = 4
@@ -54,7 +54,7 @@ def examples(pairs):
     """The features of each pair that the judge weighs as a correction, and its label."""
     for old, new, similarity, ends in pairs:
         with patch.object(corrections.Correction, "chance", autospec=True, return_value=0) as chance:
-            judge(new, [Candidate(0, old, similarity)])
+            judge(new, [StoredFact(0, old, similarity)])
         if chance.called:
             yield chance.call_args.args[0].features(), ends
 
@@ -70,7 +70,7 @@ def train(rows):
 def report(name, pairs):
     retired, totals = Counter(), Counter(ends for *_, ends in pairs)
     for old, new, similarity, ends in pairs:
-        verdicts = judge(new, [Candidate(0, old, similarity)])
+        verdicts = judge(new, [StoredFact(0, old, similarity)])
         retired[ends] += any(verdict.relation in ("replaces", "retracts") for verdict in verdicts)
     print(f"{name:12} retired: {retired[True]} of {totals[True]} rightly, {retired[False]} of {totals[False]} wrongly")
 

@@ -112,7 +112,7 @@ def repo(make_repo):
 @pytest.fixture(scope="session")
 def embedding_model(tmp_path_factory):
     """The real embedding model, downloaded if it is not in the cache."""
-    from keptwell.models.shelf import Models
+    from keptwell.models.registry import Models
     from keptwell.settings import Settings
 
     return Models(Settings(home=tmp_path_factory.mktemp("models"))).fetch_embedder()

@@ -9,7 +9,7 @@ from keptwell import Turn
 from keptwell.facts.distil import distil
 from keptwell.text.periods import find_period
 from keptwell.text.times import day, moment
-from keptwell.web import wording
+from keptwell.web import templating
 from keptwell.web.visit import end_of_day
 
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="the time zone cannot be changed here")
@@ -55,7 +55,7 @@ def test_a_day_alone_is_local_and_a_time_without_a_zone_is_utc():
 
 
 def test_replies_and_the_dashboard_show_local_days():
-    assert (day(TUESDAY_EVENING), wording.minute(TUESDAY_EVENING)) == ("2026-12-01", "1 Dec 2026, 19:00")
+    assert (day(TUESDAY_EVENING), templating.minute(TUESDAY_EVENING)) == ("2026-12-01", "1 Dec 2026, 19:00")
 
 
 def test_activity_is_counted_by_local_day(memory, zone):

@@ -8,7 +8,7 @@ import pytest
 
 from keptwell import ModelError, Turn
 from keptwell.facts import jobs as handlers
-from keptwell.models.kinds import Embedder
+from keptwell.models.interfaces import Embedder
 from keptwell.store import jobs
 
 

@@ -1,4 +1,4 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and keep small private files."""
 
 import os
 import sys
@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+# Write a file whole or not at all.
 
 # Windows refuses to replace a file for as long as a reader, or a virus scanner, has it open.
 RETRY_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
@@ -53,3 +55,20 @@ def _move(draft: Path, path: Path) -> None:
         else:
             return
     draft.replace(path)
+
+
+# The small files in which capture keeps what is on its way.
+
+
+def write_private(path: Path, text: str, *, durable: bool = True) -> None:
+    """Write a file whole or not at all, for its owner's eyes only."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write(path, text.encode(errors="replace"), durable=durable)
+
+
+def prune(folder: Path, seconds: float) -> None:
+    """Remove the files that have not been written for this long."""
+    for path in folder.glob("*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - seconds:
+                path.unlink()

@@ -16,9 +16,10 @@ from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
 from keptwell.facts.purge import Forgotten, reach
 from keptwell.facts.sharing import Sharing
-from keptwell.models.shelf import Models
-from keptwell.recall import prime, similar
-from keptwell.recall.prime import Primed
+from keptwell.models.registry import Models
+from keptwell.recall import prime
+from keptwell.recall import search as similar
+from keptwell.recall.prime import HotContext
 from keptwell.recall.query import Query, QueryVectors
 from keptwell.recall.search import search
 from keptwell.records import (
@@ -37,28 +38,27 @@ from keptwell.records import (
 )
 from keptwell.scope import branches, injections, projects
 from keptwell.scope.context import Context, checked_folder
-from keptwell.scope.narrow import Narrowing, checked_confidence, checked_count, narrow
-from keptwell.scope.places import Scope
-from keptwell.scope.sessions import Shown
+from keptwell.scope.filters import Filters, Scope, build_filter, checked_confidence, checked_count
+from keptwell.scope.injections import ShownMemories
 from keptwell.settings import Settings
 from keptwell.status import Status, activity, status
-from keptwell.store import citations, conflicts, jobs, memories, sessions, usage
+from keptwell.store import citations, conflicts, jobs, memories, sessions
 from keptwell.store.connect import connect
 from keptwell.store.projects import holding
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
 
 if TYPE_CHECKING:
-    from keptwell.capture.front import Capture
+    from keptwell.capture.api import Capture
     from keptwell.episodes.history import History
-    from keptwell.graph.front import Graph
+    from keptwell.graph.api import Graph
     from keptwell.scope.pods import Pods
-    from keptwell.skills.front import Skills
-    from keptwell.sources.asking.ranking import RankedFile
-    from keptwell.sources.front import Sources
-    from keptwell.sources.outcome import Ingested
+    from keptwell.skills.api import Skills
+    from keptwell.sources.api import Sources
+    from keptwell.sources.ask import RankedFile
+    from keptwell.sources.report import Ingested
     from keptwell.sources.shared_facts import SharedFacts
-    from keptwell.transfer.front import Data
+    from keptwell.transfer.api import Data
     from keptwell.transfer.sync import Sync
 
 Folder = str | os.PathLike[str]
@@ -165,9 +165,9 @@ class Memory:
         return self.context.session
 
     @property
-    def shown(self) -> Shown:
+    def shown(self) -> ShownMemories:
         """What this session's conversation has been given so far."""
-        return Shown(self.settings.home, self.session)
+        return ShownMemories(self.settings.home, self.session)
 
     # Saving
 
@@ -217,7 +217,7 @@ class Memory:
         `type`, `supersedes`, `at`, `pod`, `tags`, `confidence` and `vital` are as for `remember`.
         """
         if self.context.agent and self.session:
-            from keptwell import opt_out
+            from keptwell.capture import opt_out
 
             opt_out.require_on_the_record(self.context)
         sureness = checked_confidence("high" if confidence is None else confidence)
@@ -256,7 +256,7 @@ class Memory:
             purge: Erase every version for good, with what was drawn from it.
             agent: Refuse unless this agent saved it.
         """
-        from keptwell.transfer.purging import purge_everywhere
+        from keptwell.transfer.purge import purge_everywhere
 
         record = lifecycle.forget(self.context, id, agent)
         return purge_everywhere(self.context, [record]) if purge else Forgotten(record.id, record.uid, False, [])
@@ -267,8 +267,8 @@ class Memory:
         No more of it is captured. A fact that was also said elsewhere stays. The result's `erased` holds the ids,
         whether hidden or erased.
         """
-        from keptwell import opt_out
-        from keptwell.transfer.purging import purge_everywhere
+        from keptwell.capture import opt_out
+        from keptwell.transfer.purge import purge_everywhere
 
         there = self.using(session=session).context
         records = opt_out.close_session(there, session, for_good=purge)
@@ -290,7 +290,7 @@ class Memory:
 
     def restore_session(self, session: str) -> list[Record]:
         """Undo `forget_session` for a `session`, and return what it had hidden. What was forgotten alone stays so."""
-        from keptwell import opt_out
+        from keptwell.capture import opt_out
 
         there = self.using(session=session).context
         restored = facts_of_sessions.restore(self.context, there.session or "")
@@ -302,13 +302,13 @@ class Memory:
 
         What is said meanwhile is never backfilled.
         """
-        from keptwell import opt_out
+        from keptwell.capture import opt_out
 
         return opt_out.set_paused(self.context, True, everywhere)
 
     def unpause(self, *, everywhere: bool = False) -> bool:
         """End this project's pause, or with `everywhere` all pauses. False if there was none."""
-        from keptwell import opt_out
+        from keptwell.capture import opt_out
 
         return opt_out.set_paused(self.context, False, everywhere)
 
@@ -338,7 +338,7 @@ class Memory:
         deep: bool = False,
         use_graph: bool = False,
         asked_at: Moment | None = None,
-        **filters: Unpack[Narrowing],
+        **filters: Unpack[Filters],
     ) -> list[Hit]:
         """The memories that bear on a query, best first.
 
@@ -355,7 +355,7 @@ class Memory:
         limit, offset = checked_count(limit, "limit"), checked_count(offset, "offset", 0)
         vectors = QueryVectors(self.context, text)
         self._read_checkout()
-        where = narrow(self.context, filters)
+        where = build_filter(self.context, filters)
         return search(self.context, Query(text, where, limit, offset, deep, use_graph, moment(asked_at), vectors))
 
     def context_for(self, prompt: str) -> list[Hit]:
@@ -383,7 +383,7 @@ class Memory:
 
     def hot_context(
         self, limit: int = 12, *, tokens: int | None = None, without: Sequence[int] = (), hand_off: bool = True
-    ) -> Primed:
+    ) -> HotContext:
         """What `prime` gives for `limit`, `tokens`, `without` and `hand_off`, with its memories. Nothing is counted."""
         budget = self.settings.prime_tokens if tokens is None else checked_count(tokens, "token budget", 0, 1_000_000)
         self._read_checkout()
@@ -457,7 +457,9 @@ class Memory:
         """
         from keptwell.episodes.history import History
 
-        where = narrow(self.context, Narrowing(after=after, before=before, agent=agent, scope=scope, project=project))
+        where = build_filter(
+            self.context, Filters(after=after, before=before, agent=agent, scope=scope, project=project)
+        )
         if session is not None:
             where = replace(where, projects=(), sessions=(checked_name(session, "session"),), pods=(), ids=())
         branch = None if branch is None else checked_name(branch, "branch")
@@ -475,26 +477,26 @@ class Memory:
     def mark_used(self, records: Sequence[Record]) -> None:
         """Count `records` as fetched together, which breaks later ties in their favour. It never delays a read."""
         with suppress(StoreError, Refused), self.context.db.transaction(wait=0.05):
-            usage.record(self.context.db, [record.id for record in records])
+            memories.record_use(self.context.db, [record.id for record in records])
 
     def set_last_used(self, id: Id, at: Moment | None) -> None:
         """Have the time until the memory `id` is stale run from `at`. It does not count as a use in ranking."""
         staleness.set_last_used(self.context, id, moment(at))
 
-    def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Record]:
+    def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[Record]:
         """The current memories that pass the `filters`, newest first: `limit` of them, after the first `offset`."""
         page = _page(limit, offset)
         self.shared.refresh()
-        records = memories.newest(self.context.db, narrow(self.context, filters), *page)
+        records = memories.newest(self.context.db, build_filter(self.context, filters), *page)
         return list(map(branches.view(self.context, None).show, records))
 
-    def count(self, **filters: Unpack[Narrowing]) -> int:
+    def count(self, **filters: Unpack[Filters]) -> int:
         """How many memories pass the `filters`."""
-        return memories.count(self.context.db, narrow(self.context, filters))
+        return memories.count(self.context.db, build_filter(self.context, filters))
 
-    def activity(self, **filters: Unpack[Narrowing]) -> dict[date, dict[str, int]]:
+    def activity(self, **filters: Unpack[Filters]) -> dict[date, dict[str, int]]:
         """For each local day, oldest first, how many memories of each form were said then and pass the `filters`."""
-        return activity(self.context, narrow(self.context, filters))
+        return activity(self.context, build_filter(self.context, filters))
 
     def around(self, id: Id, reach: int = 2) -> list[Record]:
         """The turn or chunk `id` with up to `reach` of those before and after it, in order, less the forgotten."""
@@ -518,28 +520,28 @@ class Memory:
         """The `limit` memories nearest in meaning to the memory `id`, in any project of the workspace."""
         return similar.neighbors(self.context, self.get(id), checked_count(limit, "limit"))
 
-    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[staleness.Stale]:
+    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[staleness.Stale]:
         """Facts and notes that pass the `filters` and may be out of date: `limit` of them, after the first `offset`."""
         end = checked_count(offset, "offset", 0, _MOST_OFFSET) + checked_count(limit, "limit")
-        return staleness.stale(self.context, narrow(self.context, filters), end)[offset:]
+        return staleness.stale(self.context, build_filter(self.context, filters), end)[offset:]
 
-    def count_stale(self, **filters: Unpack[Narrowing]) -> int:
+    def count_stale(self, **filters: Unpack[Filters]) -> int:
         """How many memories `stale` has in all for these `filters`."""
-        return staleness.count_stale(self.context, narrow(self.context, filters))
+        return staleness.count_stale(self.context, build_filter(self.context, filters))
 
-    def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Narrowing]) -> list[Conflict]:
+    def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[Conflict]:
         """The open conflicts among facts that pass the `filters`: `limit` of them, after the first `offset`."""
         page = checked_count(limit, "limit"), checked_count(offset, "offset", 0, _MOST_OFFSET)
-        return review.open_conflicts(self.context, narrow(self.context, filters), *page)
+        return review.open_conflicts(self.context, build_filter(self.context, filters), *page)
 
     def rivals(self, id: Id) -> list[int]:
         """The ids of the facts with which the fact `id` has an open conflict."""
         record = self.get(id)
         return branches.rivals(self.context, [record.id]).get(record.id, [])
 
-    def count_conflicts(self, **filters: Unpack[Narrowing]) -> int:
+    def count_conflicts(self, **filters: Unpack[Filters]) -> int:
         """How many pairs `conflicts` has in all for these `filters`."""
-        return conflicts.count_open(self.context.db, narrow(self.context, filters))
+        return conflicts.count_open(self.context.db, build_filter(self.context, filters))
 
     def _read_checkout(self) -> None:
         """Take in the notes and the shared facts that another tool, or git, has put in the checkout."""
@@ -634,14 +636,14 @@ class Memory:
     @property
     def sources(self) -> "Sources":
         """Documents, code and notes."""
-        from keptwell.sources.front import Sources
+        from keptwell.sources.api import Sources
 
         return Sources(self.context)
 
     @property
     def graph(self) -> "Graph":
         """Entities and their relations over time."""
-        from keptwell.graph.front import Graph
+        from keptwell.graph.api import Graph
 
         return Graph(self.context)
 
@@ -660,28 +662,28 @@ class Memory:
     @property
     def skills(self) -> "Skills":
         """Procedures that are compiled into tools."""
-        from keptwell.skills.front import Skills
+        from keptwell.skills.api import Skills
 
         return Skills(self.context)
 
     @property
     def capture(self) -> "Capture":
         """Memories from conversations and git history."""
-        from keptwell.capture.front import Capture
+        from keptwell.capture.api import Capture
 
         return Capture(self.context)
 
     @property
     def data(self) -> "Data":
         """Export, import, backup and reindex."""
-        from keptwell.transfer.front import Data
+        from keptwell.transfer.api import Data
 
         return Data(self.context)
 
     @property
     def sync(self) -> "Sync":
         """One memory on several machines, through a folder."""
-        from keptwell.transfer.purging import sync_of
+        from keptwell.transfer.purge import sync_of
 
         return sync_of(self.context)
 
@@ -694,13 +696,13 @@ class Memory:
 
     def relate(self, subject: str, predicate: str, object: str, at: Moment | None = None) -> Saved:
         """Save the fact that `subject` has the relation `predicate` to `object`, since `at` or else now."""
-        from keptwell.facts.relations import add_relation
+        from keptwell.facts.remember import add_relation
 
         return add_relation(self.context, subject, predicate, object, at)
 
     def end(self, id: Id) -> Record:
         """Record that the fact `id` no longer holds. Unlike a forgotten one, it stays in history."""
-        from keptwell.facts.relations import end_fact
+        from keptwell.facts.remember import end_fact
 
         return end_fact(self.context, id)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from keptwell import limits
-from keptwell.scope.narrow import checked_count
+from keptwell.scope.filters import checked_count
 
 Item = TypeVar("Item")
 Fetch = Callable[[int, int], Sequence[Item]]

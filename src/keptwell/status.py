@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from keptwell.capture import tidy, withheld
+from keptwell.capture import exclusions, tidy
 from keptwell.facts.sharing import Sharing
-from keptwell.graph.front import Graph
+from keptwell.graph.api import Graph
 from keptwell.records import FORMS
 from keptwell.scope.context import Context
 from keptwell.store import conflicts, counts, jobs
@@ -123,11 +123,11 @@ def status(context: Context, repository: "RepositoryStatus | None", sync: "SyncS
         forms.update({form: current, "ended": ended})
         by_project[project, name or project or "unfiled"] += current
     embedder, sharing = context.models.embedder(), Sharing(context) if has_team(db) else None
-    pause = withheld.pause_in(context.settings.home, context.cwd, [context.project.uid])
+    pause = exclusions.pause_in(context.settings.home, context.cwd, [context.project.uid])
     return Status(
         paused=("this project" if pause.project else "every project") if pause else None,
         paused_since=pause.began if pause else None,
-        paused_elsewhere=sum(each.until is None and each != pause for each in withheld.pauses(context.settings.home)),
+        paused_elsewhere=sum(each.until is None and each != pause for each in exclusions.pauses(context.settings.home)),
         workspace=context.workspace,
         project=context.project.name,
         store=db.location,

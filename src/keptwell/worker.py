@@ -15,7 +15,7 @@ from pathlib import Path
 from keptwell import priority
 from keptwell.errors import KeptwellError, StoreError
 from keptwell.facts import vectors
-from keptwell.models.allowance import AllowanceSpent
+from keptwell.models.language import AllowanceSpent
 from keptwell.records import GLOBAL, Job
 from keptwell.scope import projects
 from keptwell.scope.context import Context

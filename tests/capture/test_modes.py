@@ -3,7 +3,7 @@ import json
 import pytest
 from conversations import ClaudeLog, hook, on_disk, texts
 
-from keptwell.capture.modes import capture_mode
+from keptwell.capture.exclusions import capture_mode
 from keptwell.settings import Settings
 
 PNPM = "We use pnpm as the package manager."

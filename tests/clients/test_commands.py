@@ -10,12 +10,12 @@ from scripted_model import ScriptedModel, Status
 from typer.testing import CliRunner
 
 from keptwell import Memory, cli
-from keptwell.client_hooks import lacks_file_hook
-from keptwell.client_table import CLIENTS
 from keptwell.clients import probes
 from keptwell.clients.launcher import Launcher
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.facts.write import append
+from keptwell.known_clients.hooks import lacks_file_hook
+from keptwell.known_clients.table import CLIENTS
 from keptwell.models import hub
 from keptwell.records import Draft
 from keptwell.store import jobs

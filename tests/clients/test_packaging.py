@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from keptwell import __version__
-from keptwell.client_table import BY_NAME
 from keptwell.clients.registry import Registry
+from keptwell.known_clients.table import BY_NAME
 
 ROOT = Path(__file__).parents[2]
 posix = pytest.mark.skipif(os.name == "nt", reason="runs a POSIX script")

@@ -6,11 +6,11 @@ import tomllib
 import pytest
 import yaml
 
-from keptwell.client_paths import UserPaths
-from keptwell.client_table import CLIENTS, named
 from keptwell.clients.formats import jsonc, markdown
 from keptwell.clients.registry import Registry
 from keptwell.clients.setup import ClientSetup
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import CLIENTS, named
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
 

@@ -16,7 +16,7 @@ from procedures import coded, learn
 from processes import KEPTWELL, McpClient, fire, injected
 
 from keptwell import Memory, link
-from keptwell.daemon.exchange import Exchange, Server
+from keptwell.daemon.relay import Exchange, Upstream
 
 HEAVY = {"typer", "rich", "mcp", "pydantic", "numpy", "apsw", "typing", "pathlib", "dataclasses", "subprocess"}
 NOISY_MODEL = """
@@ -31,7 +31,7 @@ LocalEmbedder.embed = noisy
 """
 ENDLESS_MODEL = """
 import threading
-from keptwell.models.shelf import Models
+from keptwell.models.registry import Models
 Models.embedder = lambda self: threading.Event().wait()
 """
 
@@ -165,7 +165,7 @@ class Bench:
         far.socket.settimeout(30)
         self.sockets.append(far)
         self.servers.put(far)
-        return Server(near.socket.sendall, near.lines, near.close, ["search"])
+        return Upstream(near.socket.sendall, near.lines, near.close, ["search"])
 
     def say(self, **message):
         self.input.put(json.dumps(message).encode())

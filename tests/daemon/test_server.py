@@ -17,7 +17,7 @@ import keptwell
 from keptwell import StoreError, link
 from keptwell.daemon import listener
 from keptwell.daemon.server import Daemon
-from keptwell.daemon.service import Service
+from keptwell.daemon.services import Service
 from keptwell.settings import Settings
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix sockets and process groups")

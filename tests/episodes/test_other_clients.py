@@ -11,9 +11,9 @@ import pytest
 from conversations import RECORDINGS, hook
 
 from keptwell import Turn
-from keptwell.client_table import BY_NAME
 from keptwell.clients.registry import Registry
 from keptwell.hooks import payloads, respond
+from keptwell.known_clients.table import BY_NAME
 
 ASKED, STEP = "Round the cart total to cents, see @notes.md please", "Describe rounding in the manual"
 

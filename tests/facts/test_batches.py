@@ -9,8 +9,8 @@ import pytest
 
 from keptwell import Memory
 from keptwell.errors import ModelError
-from keptwell.facts import embeddings, write
-from keptwell.models.kinds import Embedder
+from keptwell.facts import vectors, write
+from keptwell.models.interfaces import Embedder
 from keptwell.records import Draft
 from keptwell.settings import Settings
 
@@ -67,7 +67,7 @@ def test_a_model_that_fails_midway_loses_no_fact(memory, embedding_model, monkey
             raise ModelError("The model is gone.")
 
     memory.remember("The first save measures the model")
-    monkeypatch.setattr(embeddings, "TEXTS_PER_PART", 2)
+    monkeypatch.setattr(vectors, "TEXTS_PER_PART", 2)
     monkeypatch.setattr(memory.context.models, "embedder", lambda: Watched(embedding_model, fail_second))
     memory.remember_all(["Lunch is pizza", "The logo is teal", "CI runs on Jenkins", "We use pnpm"])
     assert (memory.count(), memory.context.index.count_unembedded(embedding_model.name)) == (5, 2)
@@ -85,8 +85,8 @@ def test_the_store_is_not_locked_while_a_slow_model_runs(home, repo, embedding_m
         events.append("embedded")
 
     settings = Settings.load(home, {"KEPTWELL_EMBED_MODEL": "ollama:any"} if slow == "a server" else {})
-    monkeypatch.setattr(embeddings, "TEXTS_PER_PART", 1)
-    monkeypatch.setattr(embeddings, "LOCKED_SECONDS", 0.001)
+    monkeypatch.setattr(vectors, "TEXTS_PER_PART", 1)
+    monkeypatch.setattr(vectors, "LOCKED_SECONDS", 0.001)
     with Memory.open(cwd=repo, settings=settings) as memory:
         db, model = memory.context.db, Watched(embedding_model, note)
         begin = db.transaction

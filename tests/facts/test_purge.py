@@ -4,8 +4,8 @@ from conversations import ClaudeLog
 from keptwell import KeptwellError, Memory, Turn
 from keptwell.facts import purge, write
 from keptwell.records import Citation, Draft
-from keptwell.store.sqlite.backup import back_up
-from keptwell.transfer.purging import purge_everywhere
+from keptwell.store.sqlite.schema import back_up
+from keptwell.transfer.purge import purge_everywhere
 
 
 def on_disk(home, word):

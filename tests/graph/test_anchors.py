@@ -166,7 +166,7 @@ def test_a_repeated_search_starts_no_process(memory, commit, remember, monkeypat
     remember("settings are read by parse_config in config.py, and by src/old.py")
     commit({"src/old.py": None})
     first = warnings(memory)
-    monkeypatch.setattr("keptwell.graph.anchors.judging.TRUSTED_SECONDS", 3600)
+    monkeypatch.setattr("keptwell.graph.anchors.TRUSTED_SECONDS", 3600)
     monkeypatch.setattr(subprocess, "run", lambda *arguments, **options: pytest.fail(str(arguments)))
     assert warnings(memory) == first != []
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keptwell.facts.judge import Candidate, judge
-from keptwell.graph.extract.mentions import mentions, tokens_of
-from keptwell.graph.extract.triples import triples
+from keptwell.facts.judge import StoredFact, judge
+from keptwell.graph.mentions import mentions, tokens_of
+from keptwell.graph.triples import triples
 
 STATED = {
     "Priya owns the billing service": "Priya owns billing service",
@@ -215,7 +215,7 @@ def test_known_people_turn_a_move_into_a_handover():
 def test_what_ends_a_relation_ends_the_fact_that_states_it(held, ending):
     assert stated(held)
     assert any(triple.denied for triple in triples(ending, {}))
-    assert [verdict.relation for verdict in judge(ending, [Candidate(1, held, 0.6)])] in (["replaces"], ["retracts"])
+    assert [verdict.relation for verdict in judge(ending, [StoredFact(1, held, 0.6)])] in (["replaces"], ["retracts"])
 
 
 def test_a_triple_cites_its_sentence():

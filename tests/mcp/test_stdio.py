@@ -14,7 +14,7 @@ LocalEmbedder.embed = noisy
 """
 ENDLESS_MODEL = """
 import threading
-from keptwell.models.shelf import Models
+from keptwell.models.registry import Models
 Models.embedder = lambda self: threading.Event().wait()
 """
 

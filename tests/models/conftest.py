@@ -1,7 +1,7 @@
 import pytest
 from scripted_model import ScriptedModel
 
-from keptwell.models.shelf import Models
+from keptwell.models.registry import Models
 from keptwell.settings import Settings
 
 

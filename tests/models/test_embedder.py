@@ -49,7 +49,7 @@ def test_odd_texts(embedding_model):
 def test_finding_a_cached_model_loads_nothing_heavy(embedding_model):
     script = """
 import sys
-from keptwell.models.shelf import Models
+from keptwell.models.registry import Models
 from keptwell.settings import Settings
 models = Models(Settings.load())
 assert models.embedder_problem is None

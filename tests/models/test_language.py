@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from scripted_model import Call, CutOff, ScriptedModel, Status
 
 from keptwell.errors import InvalidInput, ModelError, NotFound
-from keptwell.models.allowance import AllowanceSpent
-from keptwell.models.kinds import Tool
+from keptwell.models.interfaces import ModelTool
+from keptwell.models.language import AllowanceSpent
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
@@ -42,7 +42,9 @@ def test_text_and_typed_answers(any_model, server):
 
 def test_tools_run_on_the_callers_thread_until_the_model_answers(any_model, server):
     threads = []
-    double = Tool("double", "Doubles", NUMBER, lambda given: threads.append(threading.get_ident()) or given["n"] * 2)
+    double = ModelTool(
+        "double", "Doubles", NUMBER, lambda given: threads.append(threading.get_ident()) or given["n"] * 2
+    )
     server.say(Call("double", n=617), {"n": 1234})
     assert any_model.work("", "Double it", [double], schema=NUMBER) == {"n": 1234}
     assert threads == [threading.get_ident()]
@@ -54,7 +56,7 @@ def test_the_model_hears_of_its_mistakes_with_tools(model, server):
         raise NotFound("No memory 7.")
 
     server.say(Call("other"), Call("get", n="x"), Call("get", n=7), "Sorry")
-    assert model.work("", "Go", [Tool("get", "Gets", NUMBER, missing)]) == "Sorry"
+    assert model.work("", "Go", [ModelTool("get", "Gets", NUMBER, missing)]) == "Sorry"
     for complaint in ("no tool other", "'x' is not of type 'integer'", "No memory 7."):
         assert complaint in server.prompts[-1]
 
@@ -63,7 +65,7 @@ def test_tool_calls_are_bounded(model, server):
     calls = []
     server.otherwise = Call("get", n=1)
     with pytest.raises(ModelError, match="within 3 tool calls"):
-        model.work("", "Go", [Tool("get", "Gets", NUMBER, calls.append)], max_calls=3)
+        model.work("", "Go", [ModelTool("get", "Gets", NUMBER, calls.append)], max_calls=3)
     assert len(calls) == 3
 
 
@@ -112,7 +114,7 @@ def test_a_server_that_cannot_force_a_schema_is_asked_in_words(model, server):
 def test_a_schema_cannot_make_keptwell_fetch_a_url(model, server):
     server.otherwise = {"n": 1}
     with pytest.raises(InvalidInput, match="does not define"):
-        model.work("", "Go", [Tool("t", "", NUMBER, print)], schema={"$ref": f"{server.url}/schema.json"})
+        model.work("", "Go", [ModelTool("t", "", NUMBER, print)], schema={"$ref": f"{server.url}/schema.json"})
 
 
 def test_passing_failures_are_retried(model, server):
@@ -138,7 +140,7 @@ def test_the_environments_key_goes_only_to_the_environments_server(shelf, server
 
 
 def test_a_stopped_server(shelf, monkeypatch):
-    monkeypatch.setattr("keptwell.models.wire.RETRIES", 0)
+    monkeypatch.setattr("keptwell.models.chat.RETRIES", 0)
     with ScriptedModel() as stopped:
         pass
     with pytest.raises(ModelError, match="Check that the server is running"):

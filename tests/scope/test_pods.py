@@ -2,7 +2,7 @@ import pytest
 
 from keptwell import Turn
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.store import merge, sessions
+from keptwell.store import projects, sessions
 from keptwell.text.times import now_micros
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
@@ -121,7 +121,7 @@ def test_a_merge_reaches_every_table_that_names_a_project(memory):
     db = memory.context.db
     tables = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
     named = {table for table in tables if "project" in [row[1] for row in db.rows(f"PRAGMA table_info({table})")]}
-    assert set(merge.project_tables()) == named
+    assert set(projects.project_tables()) == named
 
 
 def test_an_unknown_pod_gets_near_matches_and_nothing_is_saved(memory):

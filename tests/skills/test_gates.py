@@ -4,11 +4,11 @@ import pytest
 from procedures import EXAMPLES, SOURCE, coded, guarded, step, tidy
 
 from keptwell.limits import REPLY_CHARS
-from keptwell.skills import briefing
+from keptwell.skills import brief
 from keptwell.skills.gates.pipeline import pass_gates
 from keptwell.skills.ir.lowering import lower
 from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.running.sandbox import MODULES
+from keptwell.skills.sandbox.worker import MODULES
 
 JOB = "Do the job."
 EXAMPLE = tidy()["examples"][0]
@@ -101,8 +101,8 @@ def test_a_listed_rule_is_waived_by_its_id_as_the_diagnostic_says():
 
 
 def test_the_brief_holds_as_much_of_the_source_as_fits_in_a_reply():
-    assert briefing.brief(SOURCE, None, None, {}).endswith(SOURCE.strip())
-    long = briefing.brief(SOURCE + "More words. " * 5000, None, None, {})
+    assert brief.brief(SOURCE, None, None, {}).endswith(SOURCE.strip())
+    long = brief.brief(SOURCE + "More words. " * 5000, None, None, {})
     assert "The source, cut short" in long and len(long) < REPLY_CHARS
 
 
@@ -222,7 +222,7 @@ def test_loops_end_when_told_and_fail_past_their_bound():
 
 
 def test_the_example_in_the_brief_passes():
-    assert pass_gates(briefing.EXAMPLE, briefing.EXAMPLE_SOURCE).diagnostics == []
+    assert pass_gates(brief.EXAMPLE, brief.EXAMPLE_SOURCE).diagnostics == []
 
 
 @pytest.mark.parametrize("folder", sorted(EXAMPLES.glob("*/")), ids=lambda folder: folder.name)

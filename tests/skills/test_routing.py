@@ -7,8 +7,8 @@ from procedures import step
 
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.replies import route_reply
-from keptwell.skills.routing.known import Known
 from keptwell.skills.routing.match import match
+from keptwell.skills.routing.profile import SkillProfile
 from keptwell.skills.routing.values import TaskReading
 from keptwell.skills.standalone.shapes import misfits
 
@@ -152,12 +152,12 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
     ],
 )
 def test_a_value_is_read_only_where_there_is_no_doubt(task, values, unsure):
-    stated = TaskReading(task, Known(Procedure.model_validate(RELEASE | {"inputs": INPUTS})))
+    stated = TaskReading(task, SkillProfile(Procedure.model_validate(RELEASE | {"inputs": INPUTS})))
     assert (stated.values, stated.doubtful | set(stated.unread)) == (values, unsure)
 
 
 def test_what_a_skill_rules_out_is_no_word_of_its_own():
-    skill = Known(Procedure.model_validate(RELEASE | {"intent": "Cut a release for a non-production cluster."}))
+    skill = SkillProfile(Procedure.model_validate(RELEASE | {"intent": "Cut a release for a non-production cluster."}))
     tasks = ["Cut a release for the cluster", "Cut a release for production", "Cut a release, nothing more"]
     assert [match(task, [skill], None).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
 
@@ -182,7 +182,7 @@ def test_a_word_that_rewords_the_job_runs_it_and_one_that_changes_it_does_not(em
         "rules": [{"id": "r1", "level": "must", "quote": "Fetch the open pull requests."}],
         "inputs": {"days": INPUTS["days"], "include_drafts": INPUTS["dry_run"]},
     }
-    assert match(task, [Known(Procedure.model_validate(ir))], memory.context.models.embedder()).route == route
+    assert match(task, [SkillProfile(Procedure.model_validate(ir))], memory.context.models.embedder()).route == route
 
 
 def test_any_words_give_a_route_and_only_values_that_fit():
@@ -190,6 +190,8 @@ def test_any_words_give_a_route_and_only_values_that_fit():
     pieces = " ".join([*NO_ORDERS, *OTHER_JOBS, "a.csv 3 days= prod push dry-run or , : ( ' \" ` — so 東京 it"]).split()
     for _ in range(200):
         task = " ".join(chance.choices(pieces, k=chance.randint(1, 7)))
-        assert match(task, [Known(procedure)], None).route != "HIT" or not task.lower().startswith(("did", "don't"))
-        values = TaskReading(task, Known(procedure)).values
+        assert match(task, [SkillProfile(procedure)], None).route != "HIT" or not task.lower().startswith(
+            ("did", "don't")
+        )
+        values = TaskReading(task, SkillProfile(procedure)).values
         assert not any(problem for name, value in values.items() for problem in misfits(value, INPUTS[name]))

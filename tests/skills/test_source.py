@@ -3,8 +3,7 @@ from procedures import SOURCE, tidy
 
 from keptwell.errors import InvalidInput
 from keptwell.skills.gates.pipeline import pass_gates
-from keptwell.skills.mandates import amended, mandates
-from keptwell.skills.source import parse_source, read_source
+from keptwell.skills.source import amended, mandates, parse_source, read_source
 
 DOCUMENT = """\
 ---

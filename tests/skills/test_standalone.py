@@ -2,11 +2,9 @@ import sys
 
 import pytest
 
-from keptwell.skills.standalone import programs
-from keptwell.skills.standalone.folder import Folder, path_matches
-from keptwell.skills.standalone.programs import command_matches, run_program
+from keptwell.skills.standalone import effects
+from keptwell.skills.standalone.effects import Folder, Stop, command_matches, path_matches, run_program
 from keptwell.skills.standalone.shapes import misfits
-from keptwell.skills.standalone.stop import Stop
 
 
 @pytest.mark.parametrize(
@@ -71,7 +69,7 @@ def test_a_program_gets_no_secrets_and_no_more_than_its_time(tmp_path, monkeypat
     assert "SOME_API_KEY" not in done["stdout"]
     assert "KEPTWELL" not in done["stdout"]
     assert run_program(["no-such-program"], tmp_path, 60)["code"] == 127
-    monkeypatch.setattr(programs, "MAX_PRINTED_BYTES", 10)
+    monkeypatch.setattr(effects, "MAX_PRINTED_BYTES", 10)
     with pytest.raises(Stop, match="for printing more than"):
         run_program(
             [sys.executable, "-uc", "import threading; print(' ' * 11); threading.Event().wait()"], tmp_path, 60

@@ -1,6 +1,6 @@
 import pytest
 
-from keptwell.store import code_files
+from keptwell.store import checkouts
 
 FILLER = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(80))
 FILES = {
@@ -24,7 +24,7 @@ def paths(hits):
 
 
 def profiled(memory):
-    found = code_files.document_profiles(memory.context.db, [memory.workspace], [memory.project.uid])
+    found = checkouts.document_profiles(memory.context.db, [memory.workspace], [memory.project.uid])
     return {each.name for each in found}
 
 

@@ -1,7 +1,6 @@
 import pytest
 
-from keptwell.text.personal import is_personal
-from keptwell.text.types import infer_type
+from keptwell.text.types import infer_type, is_personal
 
 PERSONAL = [
     "I like tabs",

@@ -7,7 +7,7 @@ import pytest
 
 from keptwell import KeptwellError
 from keptwell.facts import write
-from keptwell.store import batches
+from keptwell.store import engine
 from keptwell.transfer import markdown
 
 RULES = """# Shop
@@ -160,7 +160,7 @@ def test_a_graph_is_read_however_it_was_saved(keywords_only, memory, tmp_path, s
 
 
 def test_an_item_past_the_limit_stops_an_import_before_it_begins(keywords_only, memory, repo, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(engine, "BATCH_SECONDS", 0)
     (repo / "CLAUDE.md").write_text("- Tabs only\n- " + "long " * 7000)
     with pytest.raises(KeptwellError, match="line 2: The fact has"):
         memory.data.load("CLAUDE.md")
@@ -168,7 +168,7 @@ def test_an_item_past_the_limit_stops_an_import_before_it_begins(keywords_only, 
 
 
 def test_another_writer_gets_its_turn_during_an_import(keywords_only, memory, repo, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(engine, "BATCH_SECONDS", 0)
     (repo / "CLAUDE.md").write_text("".join(f"- Room {number} has desk d{number}\n" for number in range(60)))
     saved, save = [], write.save
     other = threading.Thread(target=lambda: saved.append(memory.remember("The logo is teal").id))

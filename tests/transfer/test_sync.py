@@ -9,7 +9,7 @@ import pytest
 
 from keptwell import KeptwellError, Memory, Turn, atomic
 from keptwell.episodes.work import Work, save
-from keptwell.store import anchors, memories
+from keptwell.store import graph, memories
 from keptwell.store.sqlite import replica
 from keptwell.text.times import now
 from keptwell.transfer import sync
@@ -176,7 +176,7 @@ def test_the_file_of_a_symbol_travels_once_it_is_found(machine, git):
     settle(laptop, desktop)
     laptop.wait()
     settle(laptop, desktop)
-    assert [each.path for each in anchors.of(desktop.context.db, [desktop.get(fact.uid).id])] == ["tax.py"]
+    assert [each.path for each in graph.anchors_of(desktop.context.db, [desktop.get(fact.uid).id])] == ["tax.py"]
 
 
 def test_a_correction_on_a_branch_stays_there(machine, git):

@@ -8,8 +8,8 @@ from keptwell.episodes.work import Work, save
 from keptwell.records import new_uid
 from keptwell.store import conflicts
 from keptwell.text.times import moment
+from keptwell.web.access import Keys
 from keptwell.web.app import create_app
-from keptwell.web.keys import Keys
 
 ORIGIN = "http://127.0.0.1:7777"
 

@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from keptwell.web.drawing import arrange
+from keptwell.web.pages.graph import arrange
 from keptwell.web.pages.overview import MOST_BARS, chart
-from keptwell.web.wording import backticked, contrast, excerpt
+from keptwell.web.templating import backticked, contrast, excerpt
 
 TODAY = date(2026, 3, 15)
 

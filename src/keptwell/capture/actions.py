@@ -7,10 +7,10 @@ from typing import NamedTuple
 from keptwell.capture import commits, shell
 from keptwell.capture.commits import LoggedCommit
 from keptwell.capture.events import Call, Outcome
-from keptwell.capture.withheld import Withheld
+from keptwell.capture.exclusions import Exclusions
 from keptwell.episodes.work import MOST_KEYWORDS, Commit, Work, is_code
+from keptwell.scope.checkout import project_path
 from keptwell.scope.context import Context
-from keptwell.scope.paths import project_path
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
@@ -37,7 +37,7 @@ Change = Work | Rename | LoggedCommit
 class Actions:
     """For one session. It asks the work tree and git, and leaves in `changes` what bears on other episodes."""
 
-    def __init__(self, context: Context, withheld: Withheld, changes: list[Change]) -> None:
+    def __init__(self, context: Context, withheld: Exclusions, changes: list[Change]) -> None:
         self._top, self._cwd = Path(context.project.folder or context.cwd), context.cwd
         self._in_git, self._withheld, self._changes = context.project.kind == "git", withheld, changes
         self._paths: dict[tuple[str, str], str | None] = {}

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from keptwell import client_paths
 from keptwell.capture import commits, pipeline
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline, commit_uid
-from keptwell.capture.selection import TRAIL_SECONDS, Trail
+from keptwell.capture.selection import TRAIL_SECONDS, SessionTrail
 from keptwell.capture.spool import Spool
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes import prose, work
@@ -19,6 +18,7 @@ from keptwell.episodes.work import Commit, Work
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts import write
 from keptwell.facts.distil import distil
+from keptwell.known_clients import paths
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.store import capture, episodes
@@ -103,7 +103,7 @@ def from_git(context: Context, progress: Progress) -> Backfilled:
 
 def _files(path: Path | None) -> list[Path]:
     if path is None:
-        return client_paths.transcript_files()
+        return paths.transcript_files()
     found = [file for pattern in TRANSCRIPT_PATTERNS for file in path.rglob(pattern)] if path.is_dir() else [path]
     return sorted(file for file in found if file.is_file())
 
@@ -122,7 +122,7 @@ def _take(context: Context, transcript: Transcript, report: Backfilled, *, idle:
     if (mode := pipeline.mode_in(context)) == "off":
         report.skipped.append(f"{name}: capture is off for {context.project.name}")
         return
-    trail = Trail(Spool(context.settings).folder, str(transcript.path))
+    trail = SessionTrail(Spool(context.settings).folder, str(transcript.path))
     reader = Pipeline(
         context, trail, keeps_turns=mode == "all", delegated=transcript.header.parent is not None, live=False
     )

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from keptwell.capture import pipeline, polling, spool
+from keptwell.capture import open_sessions, pipeline, spool
 from keptwell.capture.events import as_scripted
-from keptwell.capture.fields import Header
 from keptwell.capture.pipeline import Pipeline
-from keptwell.capture.selection import Trail
-from keptwell.capture.spool import Entry, Spool
+from keptwell.capture.selection import SessionTrail
+from keptwell.capture.spool import Spool, SpoolEntry
+from keptwell.capture.transcripts.fields import Header
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes.history import follow_renames
 from keptwell.errors import KeptwellError, StoreBusy, StoreError
@@ -31,7 +31,7 @@ DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 def drain(context: Context, stop: threading.Event) -> int:
     """Deliver entries until none is left or `stop` is set. A `StoreError` leaves the rest for next time."""
-    polling.poll(context.settings)
+    open_sessions.poll(context.settings)
     waiting, delivered = Spool(context.settings), 0
     lock = waiting.lock()
     while waiting.waiting() and not stop.is_set():
@@ -71,14 +71,14 @@ def _attempt(context: Context, waiting: Spool, file: Path) -> bool:
     return done
 
 
-def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
+def _deliver(context: Context, waiting: Spool, entry: SpoolEntry) -> bool:
     """False if there is more of its transcript to read."""
     settings = replace(context.settings, capture=entry.capture, capture_projects=entry.capture_projects)
     context = replace(context, settings=settings, workspace=entry.workspace)
     context = pipeline.situate(context, entry.client, Header(entry.session, entry.cwd, entry.branch))
     mode = "off" if entry.off else pipeline.mode_in(context)
     transcript = Transcript.open(Path(entry.transcript)) if entry.transcript else None
-    trails = Trail(waiting.folder, entry.session), Trail(waiting.folder, entry.transcript)
+    trails = SessionTrail(waiting.folder, entry.session), SessionTrail(waiting.folder, entry.transcript)
     if mode == "off":
         if transcript:
             pipeline.pass_over(context, transcript)
@@ -93,7 +93,12 @@ def _deliver(context: Context, waiting: Spool, entry: Entry) -> bool:
 
 
 def _capture(
-    context: Context, entry: Entry, transcript: Transcript | None, trails: tuple[Trail, Trail], *, keeps_turns: bool
+    context: Context,
+    entry: SpoolEntry,
+    transcript: Transcript | None,
+    trails: tuple[SessionTrail, SessionTrail],
+    *,
+    keeps_turns: bool,
 ) -> bool:
     """What the hook saw, and then the transcript where the client keeps one. Each has a trail of its own."""
     lost = not (transcript and transcript.reaches(entry.excerpt_end))

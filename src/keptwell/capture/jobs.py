@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from keptwell.atomic import write_private
 from keptwell.capture.events import Message, digest
-from keptwell.capture.private import write_private
 from keptwell.capture.spool import Spool
 from keptwell.capture.statements import message_of, save_statements, shown_to, statements_in, where_said
 from keptwell.scope.context import Context

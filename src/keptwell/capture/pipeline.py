@@ -26,13 +26,12 @@ from keptwell.capture.actions import Rename
 from keptwell.capture.commits import LoggedCommit
 from keptwell.capture.echoes import own_words
 from keptwell.capture.events import Event, Injected, Message, Summary, digest
-from keptwell.capture.fields import Header
+from keptwell.capture.exclusions import Exclusions, capture_mode
 from keptwell.capture.fixes import Fix
-from keptwell.capture.modes import capture_mode
 from keptwell.capture.recorder import Recorder, StoredTurn
-from keptwell.capture.selection import Selected, Selector, Trail, pieces
-from keptwell.capture.transcripts.reader import Batch, Place, Transcript
-from keptwell.capture.withheld import Withheld
+from keptwell.capture.selection import KeptMessage, Selector, SessionTrail, pieces
+from keptwell.capture.transcripts.fields import Header
+from keptwell.capture.transcripts.reader import Batch, Bookmark, Transcript
 from keptwell.episodes import work
 from keptwell.facts import write
 from keptwell.records import CONFIDENCE, Citation, Draft, Record, Saved
@@ -73,14 +72,14 @@ class Pipeline:
     """For one session, in a project where capture is on. The context is the one that `situate` gives."""
 
     def __init__(
-        self, context: Context, trail: Trail, *, keeps_turns: bool, delegated: bool = False, live: bool = True
+        self, context: Context, trail: SessionTrail, *, keeps_turns: bool, delegated: bool = False, live: bool = True
     ) -> None:
         """`keeps_turns` is false in the mode `facts`, which stores no episodes either. For the rest, see `Recorder`."""
         self.added: Counter[str] = Counter()
         self._context, self._trail, self._keeps_turns = context, trail, keeps_turns
         self._selector = Selector(trail, statements.shown_to(context))
         # Each follows the conversation on its own, since the episodes may be behind the turns.
-        self._withheld, self._withheld_from_episodes = Withheld.of(context), Withheld.of(context)
+        self._withheld, self._withheld_from_episodes = Exclusions.of(context), Exclusions.of(context)
         self._recorder = Recorder(context, self._withheld_from_episodes, delegated=delegated, live=live)
         self._resumed = False
 
@@ -137,7 +136,7 @@ class Pipeline:
             self._resume(None)
             self._recorder.take_work_tree(*worked)
 
-    def save_episodes(self, reached: tuple[Path, Place] | None = None) -> None:
+    def save_episodes(self, reached: tuple[Path, Bookmark] | None = None) -> None:
         """Store the episodes as they stand, and with them how far the transcript has been recorded."""
         context, (changes, requests) = self._context, self._recorder.collect()
         if not (changes or reached):
@@ -165,7 +164,7 @@ class Pipeline:
 
     # Turns and facts
 
-    def _store_messages(self, selected: list[Selected], *, early: bool = False) -> None:
+    def _store_messages(self, selected: list[KeptMessage], *, early: bool = False) -> None:
         context, by_key = self._context, {each.message.key: each for each in selected}
         replies = {key: fingerprint(each.message.text) for key, each in by_key.items() if each.message.role != "user"}
         copies = {key: self._reply_mark("early", words) for key, words in replies.items()}
@@ -202,7 +201,7 @@ class Pipeline:
         self.added["turns"] += len(drafts)
         return write.append(self._context, drafts)
 
-    def _store_facts(self, selected: Selected, turn_id: int | None) -> None:
+    def _store_facts(self, selected: KeptMessage, turn_id: int | None) -> None:
         context, message, decision = self._context, selected.message, selected.decision
         if decision:
             self._count([statements.save_decision(context, decision, message, turn_id)])
@@ -226,7 +225,7 @@ class Pipeline:
 
     # Episodes
 
-    def _record_batch(self, transcript: Transcript, batch: Batch) -> Place:
+    def _record_batch(self, transcript: Transcript, batch: Batch) -> Bookmark:
         if self._keeps_turns:
             self._recorder.note_opening(batch.events, from_the_start=not batch.start.offset)
             self.record(batch.events)
@@ -236,13 +235,13 @@ class Pipeline:
         self.save_episodes(None if self._recorder.passes_over else (transcript.path, batch.place))
         return batch.place
 
-    def _record_again(self, transcript: Transcript, start: Place, until: Place | None) -> Place:
+    def _record_again(self, transcript: Transcript, start: Bookmark, until: Bookmark | None) -> Bookmark:
         """Record lines that are not at hand, and return the place reached."""
         for batch in transcript.read(start, until):
             start = self._record_batch(transcript, batch)
         return start
 
-    def _record_rest(self, transcript: Transcript, start: Place, until: Place | None) -> None:
+    def _record_rest(self, transcript: Transcript, start: Bookmark, until: Bookmark | None) -> None:
         end = start if start == until else self._record_again(transcript, start, until)
         if self._recorder.passes_over:
             self.save_episodes((transcript.path, end))
@@ -346,18 +345,20 @@ def _subagents(context: Context, parent: Transcript, since: float = 0) -> Iterat
 def _mark_what_hooks_told(context: Context, transcript: Transcript) -> None:
     """The turns that an earlier release took from a client's hooks have other keys. They must not be stored again."""
     for last in episodes.last_turns(context.db, context.workspace, context.session or "", now(), 1):
-        said = [each for batch in transcript.read(Place()) for each in batch.events if isinstance(each, Message)]
+        said = [each for batch in transcript.read(Bookmark()) for each in batch.events if isinstance(each, Message)]
         if not capture.marked(context.db, [each.key for each in said]):
             told = [each.key for each in said if each.at and each.at <= last.at + timedelta(seconds=2)]
             capture.mark(context.db, context.workspace, context.project.uid, told)
 
 
-def _place(context: Context, file: Path, purpose: tuple[str, ...]) -> Place:
-    return Place(*capture.place(context.db, _key(file, purpose)))
+def _place(context: Context, file: Path, purpose: tuple[str, ...]) -> Bookmark:
+    return Bookmark(*capture.read_position(context.db, _key(file, purpose)))
 
 
-def _move(context: Context, file: Path, purpose: tuple[str, ...], place: Place) -> None:
-    capture.move(context.db, context.workspace, context.project.uid, _key(file, purpose), place.offset, place.seal)
+def _move(context: Context, file: Path, purpose: tuple[str, ...], place: Bookmark) -> None:
+    capture.set_read_position(
+        context.db, context.workspace, context.project.uid, _key(file, purpose), place.offset, place.seal
+    )
 
 
 def _key(file: Path, purpose: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from keptwell.capture.actions import Actions, Change
 from keptwell.capture.echoes import is_acknowledgement, own_words
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, Summary, digest
-from keptwell.capture.withheld import Withheld
+from keptwell.capture.exclusions import Exclusions
 from keptwell.episodes import prose
 from keptwell.episodes.work import (
     ASKED_CHARS,
@@ -57,7 +57,7 @@ class StoredTurn(NamedTuple):
 class Recorder:
     """For one session. Call `resume`, then `take` with its events in order. It stores nothing: see `collect`."""
 
-    def __init__(self, context: Context, withheld: Withheld, *, delegated: bool, live: bool) -> None:
+    def __init__(self, context: Context, withheld: Exclusions, *, delegated: bool, live: bool) -> None:
         """With `delegated`, the events are a subagent's, and add to the episode that was going on at their time.
 
         Unless it is `live`, the context's branch is only the one on which the session began.

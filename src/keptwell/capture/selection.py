@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from keptwell import limits
+from keptwell.atomic import prune, write_private
 from keptwell.capture import fixes, statements
 from keptwell.capture.echoes import Echoes, is_acknowledgement, own_words
 from keptwell.capture.events import Call, Event, Injected, Message, Outcome, digest
 from keptwell.capture.fixes import FailedCommand, Fix
-from keptwell.capture.private import prune, write_private
 from keptwell.capture.statements import Decision
 from keptwell.facts.distil.proposals import Proposal, proposals_in
 from keptwell.text.clean import clean
@@ -25,7 +25,7 @@ TRAIL_SECONDS = 86_400
 
 
 @dataclass(frozen=True, slots=True)
-class Selected:
+class KeptMessage:
     message: Message
     """In the speaker's own words, redacted."""
     decision: Decision | None = None
@@ -33,7 +33,7 @@ class Selected:
     """For the agent's message, what it had been shown by then."""
 
 
-class Trail:
+class SessionTrail:
     """What a conversation has left open, carried from one hook to the next: commands that are still running or still
     failing, and choices that the agent has just proposed.
 
@@ -69,14 +69,14 @@ class Trail:
 class Selector:
     """For one session, whose events it takes in order. It stores nothing."""
 
-    def __init__(self, trail: Trail, shown: Echoes) -> None:
+    def __init__(self, trail: SessionTrail, shown: Echoes) -> None:
         self._trail, self._shown = trail, shown
         self._request = ""
         self._last: Message | None = None
 
-    def select(self, events: Iterable[Event]) -> tuple[list[Selected], list[tuple[Fix, datetime | None]]]:
+    def select(self, events: Iterable[Event]) -> tuple[list[KeptMessage], list[tuple[Fix, datetime | None]]]:
         """The messages to keep, and each fix with its time."""
-        messages: list[Selected] = []
+        messages: list[KeptMessage] = []
         fixed: list[tuple[Fix, datetime | None]] = []
         for event in events:
             if isinstance(event, Message):
@@ -89,16 +89,16 @@ class Selector:
                 fixed += [(fix, event.at) for fix in self._outcome(event)]
         return messages, fixed
 
-    def _message(self, message: Message) -> Selected | None:
+    def _message(self, message: Message) -> KeptMessage | None:
         said = replace(message, text=redact(own_words(message.text)), at=min(message.at or now(), now()))
         if not said.text or only_redactions(said.text):
             return None
         before, self._last = self._last, said
         if said.role == "assistant":
             self._note_proposals(said)
-            selected, is_empty = Selected(said, echoes=self._shown), self._shown.adds_nothing(said.text)
+            selected, is_empty = KeptMessage(said, echoes=self._shown), self._shown.adds_nothing(said.text)
         else:
-            selected, is_empty = Selected(said, statements.decided_by(said, before, self._trail.proposals)), False
+            selected, is_empty = KeptMessage(said, statements.decided_by(said, before, self._trail.proposals)), False
             self._trail.proposals, self._request = [], said.text
         answers = selected.decision or said.via == "dialog"
         return selected if answers or not (is_empty or is_acknowledgement(said.text)) else None
@@ -134,7 +134,7 @@ def _redacted(call: Call) -> Call:
     return Call(call.key, redact(clean(call.command)), redact(clean(call.path)))
 
 
-def pieces(selected: Selected) -> Iterator[Selected]:
+def pieces(selected: KeptMessage) -> Iterator[KeptMessage]:
     """A message in parts that fit a memory, cut at a line or a word where there is one. The first has its decision."""
     message, text, start = selected.message, selected.message.text, 0
     while start < len(text):
@@ -143,5 +143,5 @@ def pieces(selected: Selected) -> Iterator[Selected]:
             cuts = (text.rfind(gap, start + limits.TEXT_CHARS // 2, end) + 1 for gap in "\n ")
             end = next(filter(None, cuts), end)
         piece = replace(message, key=f"{message.key}:{start}", text=text[start:end])
-        yield Selected(piece, None if start else selected.decision, selected.echoes)
+        yield KeptMessage(piece, None if start else selected.decision, selected.echoes)
         start = end

@@ -42,7 +42,7 @@ _SWITCHED = re.compile(r"^Switched to (?:a new )?branch '(.+)'", re.MULTILINE)
 
 
 @dataclass
-class Effects:
+class CommandEffects:
     """Paths are as the command gave them, joined to the folder in which it ran."""
 
     written: list[str] = field(default_factory=list)
@@ -63,9 +63,9 @@ class Effects:
     """Where it last committed or switched branches. Empty if that is not known."""
 
 
-def effects(command: str, cwd: str, output: str, failed: bool) -> Effects:
+def effects(command: str, cwd: str, output: str, failed: bool) -> CommandEffects:
     """Of a command that failed, only the tests and the commits that its output shows count."""
-    found, subjects = Effects(cwd=cwd), []
+    found, subjects = CommandEffects(cwd=cwd), []
     text, documents = _without_here_documents(command)
     for words, targets, folder in _in_folders(text, cwd):
         line, found.cwd = " ".join(words), folder
@@ -92,7 +92,7 @@ def effects(command: str, cwd: str, output: str, failed: bool) -> Effects:
     return found
 
 
-def _add_files(found: Effects, words: list[str], targets: list[str], cwd: str) -> None:
+def _add_files(found: CommandEffects, words: list[str], targets: list[str], cwd: str) -> None:
     def paths(names: list[str]) -> list[str]:
         joined = [_join(cwd, name) for name in names if not _NO_PATH.search(name)]
         return [path for path in joined if not path.startswith(_UNKNOWN_FOLDER)]

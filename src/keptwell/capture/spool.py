@@ -8,16 +8,15 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keptwell.atomic import prune, write_private
+from keptwell.capture.echoes import own_words
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
-from keptwell.capture.excerpts import excerpt
-from keptwell.capture.modes import capture_mode
-from keptwell.capture.private import write_private
-from keptwell.capture.transcripts.reader import Place
-from keptwell.capture.withheld import Withheld
+from keptwell.capture.exclusions import Exclusions, capture_mode
+from keptwell.capture.transcripts.reader import Bookmark, Transcript
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
 from keptwell.text.clean import clean
@@ -33,7 +32,7 @@ OUTPUT_CHARS = 8_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Entry:
+class SpoolEntry:
     """What one hook saw: events, or a transcript to read on in, or both."""
 
     client: str
@@ -57,7 +56,7 @@ class Entry:
 
     # `put` fills in the rest: the process that drains may run much later, and with other settings.
     excerpt: list[Event] = field(default_factory=list)
-    excerpt_end: Place = field(default_factory=Place)
+    excerpt_end: Bookmark = field(default_factory=Bookmark)
     at: str | None = None
     off: bool = False
     workspace: str = ""
@@ -72,10 +71,10 @@ class Spool:
         store = digest(settings.database_url.rpartition("@")[2])[:16] if settings.database_url else "local"
         self.folder = settings.home / "spool" / store
 
-    def put(self, entry: Entry) -> bool:
+    def put(self, entry: SpoolEntry) -> bool:
         """False if the entry holds nothing to capture."""
         settings = self._settings
-        withheld = Withheld(settings.home, entry.session, entry.cwd)
+        withheld = Exclusions(settings.home, entry.session, entry.cwd)
         # The lines of an edit are for its episode, which reads them from the transcript if there is one.
         events = (replace(each, text="") if entry.logged and isinstance(each, Call) else each for each in entry.events)
         entry = replace(entry, events=withheld.without(events), branch=withheld.branch(entry.branch))
@@ -161,10 +160,10 @@ class Spool:
                         write_private(file, json.dumps(changed))
 
 
-def load(file: Path) -> Entry:
+def load(file: Path) -> SpoolEntry:
     document = json.loads(file.read_bytes())
     events = {name: [_decode(event) for event in document[name]] for name in ("events", "excerpt")}
-    return Entry(**document | events | {"excerpt_end": Place(**document["excerpt_end"])})
+    return SpoolEntry(**document | events | {"excerpt_end": Bookmark(**document["excerpt_end"])})
 
 
 def _changed(value: Any, change: Callable[[str], str], name: str = "") -> Any:
@@ -188,3 +187,45 @@ def _encode(event: Event) -> dict[str, Any]:
 def _decode(values: dict[str, Any]) -> Event:
     kind = KINDS[values.pop("kind")]
     return kind(**{name: moment(value) if name == "at" else value for name, value in values.items()})
+
+
+# Copy a transcript's new messages while its hook runs, in case the file is gone when the store is ready for it.
+
+MOST_BYTES = 2 << 20
+"""A hook has no time for more. The rest is read from the transcript, as all of it usually is."""
+KEEP_SECONDS = 30 * 86_400
+
+
+def excerpt(folder: Path, path: str, *, skip: bool) -> tuple[list[Event], Bookmark]:
+    """The messages since the last excerpt, and the place where they end. With `skip`, only move on."""
+    record, start = _record(folder, path)
+    messages: list[Event] = []
+    with suppress(OSError):
+        if transcript := Transcript.open(Path(path)):
+            end = transcript.end()
+            for batch in () if skip or end.offset - start.offset > MOST_BYTES else transcript.read(start):
+                messages += [_said(event) for event in batch.events if isinstance(event, Message)]
+                end = batch.place
+            if not start.offset:
+                prune(record.parent, KEEP_SECONDS)
+            write_private(record, json.dumps(astuple(end)), durable=False)
+            return messages, end
+    return [], Bookmark()
+
+
+def has_grown(folder: Path, path: str) -> bool:
+    """Whether a transcript holds more than when a hook last handed it over."""
+    with suppress(OSError):
+        return Path(path).stat().st_size > _record(folder, path)[1].offset
+    return False
+
+
+def _record(folder: Path, path: str) -> tuple[Path, Bookmark]:
+    record = folder / "excerpted" / digest(path)
+    with suppress(OSError, ValueError, TypeError):
+        return record, Bookmark(*json.loads(record.read_bytes()))
+    return record, Bookmark()
+
+
+def _said(message: Message) -> Message:
+    return replace(message, text=own_words(message.text))

@@ -7,11 +7,11 @@ from keptwell.capture.echoes import Echoes
 from keptwell.capture.events import Message, Role
 from keptwell.facts import write
 from keptwell.facts.distil import Corrects, Distilled, cues, distil, distil_with_model, proposals
-from keptwell.facts.distil.found import standalone
 from keptwell.facts.distil.proposals import Proposal
+from keptwell.facts.distil.standalone import standalone
 from keptwell.records import CONFIDENCE, STANDING, TRUSTED, Citation, Draft, Record, Saved
 from keptwell.scope.context import Context
-from keptwell.scope.sessions import Shown
+from keptwell.scope.injections import ShownMemories
 from keptwell.store import citations, memories
 from keptwell.text.redact import only_redactions
 from keptwell.text.times import now
@@ -100,7 +100,7 @@ def message_of(turn: Record) -> Message:
 def shown_to(context: Context) -> Echoes:
     """What this session has been shown."""
     echoes = Echoes()
-    ids = memories.ids_of(context.db, list(Shown(context.settings.home, context.session).uids()))
+    ids = memories.ids_of(context.db, list(ShownMemories(context.settings.home, context.session).uids()))
     echoes.add(record.text for record in memories.load(context.db, ids.values()) if record.form != "episode")
     return echoes
 

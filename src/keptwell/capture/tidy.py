@@ -11,14 +11,14 @@ from functools import partial
 from keptwell.capture import fixes, statements
 from keptwell.capture.events import Message
 from keptwell.facts import lifecycle, review
-from keptwell.facts.distil.found import standalone, type_for
+from keptwell.facts.distil.documents import needs_context, past_status
 from keptwell.facts.distil.prose import typed_part
-from keptwell.facts.distil.written import needs_context, past_status
-from keptwell.facts.judge import Candidate, judge
+from keptwell.facts.distil.standalone import standalone, type_for
+from keptwell.facts.judge import StoredFact, judge
 from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context
-from keptwell.store import citations, conflicts, documents, memories, tidying
-from keptwell.store.batches import in_batches
+from keptwell.store import capture, citations, conflicts, documents, memories
+from keptwell.store.engine import in_batches
 from keptwell.text.times import from_micros, to_micros
 
 _SPOKEN = ("user", "assistant")
@@ -61,7 +61,7 @@ def plan(context: Context) -> Tidying:
     """For every project of the workspace. Nothing is changed."""
     found, junk = Tidying(), set()
     lessons: set[tuple[str, str]] = set()
-    for fact in tidying.unjudged(context.db, context.workspace, (*_SPOKEN, "document")):
+    for fact in capture.unjudged(context.db, context.workspace, (*_SPOKEN, "document")):
         if reason := _fault(context, fact, lessons):
             junk.add(fact.id)
             found.set_aside += [Junk(fact, reason)] if fact.current else []
@@ -78,7 +78,7 @@ def plan(context: Context) -> Tidying:
 def apply(context: Context, planned: Tidying) -> None:
     """A fact that somebody has touched since the plan was made is left alone."""
     db = context.db
-    untouched = {fact.id: fact for fact in tidying.unjudged(db, context.workspace, (*_SPOKEN, "document"))}
+    untouched = {fact.id: fact for fact in capture.unjudged(db, context.workspace, (*_SPOKEN, "document"))}
     retired = {fact.id: lifecycle.lineage(context, fact.id)[-1].id for fact in planned.brought_back}
 
     def set_aside(junk: Junk) -> None:
@@ -89,7 +89,7 @@ def apply(context: Context, planned: Tidying) -> None:
                 _bring_back(context, old)
 
     in_batches(db, planned.set_aside, set_aside)
-    in_batches(db, planned.dismissed, lambda pair: tidying.dismiss(db, pair.older.id, pair.newer.id))
+    in_batches(db, planned.dismissed, lambda pair: capture.dismiss_conflict(db, pair.older.id, pair.newer.id))
     passed = [untouched[fact.id] for fact in planned.kept if fact.id in untouched]
     in_batches(db, passed, lambda fact: lifecycle.change(context, fact, meta=fact.meta | statements.JUDGED))
 
@@ -98,7 +98,7 @@ def undo(context: Context) -> Untidied:
     """Take back all that tidying did in the workspace, but for what has been changed again since."""
     undone = 0
     with context.db.transaction():
-        for fact in tidying.tidied(context.db, context.workspace):
+        for fact in capture.tidied(context.db, context.workspace):
             was = fact.meta.pop("tidied")
             if "reason" in was and fact.ended == "outdated":
                 lifecycle.change(context, fact, ended=None, valid_to=None, meta=fact.meta)
@@ -107,12 +107,12 @@ def undo(context: Context) -> Untidied:
                 lifecycle.change(context, fact, meta=fact.meta)
                 lifecycle.end(context, fact, was["ended"], successor, from_micros(was["at"]))
                 undone += 1
-        return Untidied(undone, tidying.reopen_dismissed(context.db, context.workspace))
+        return Untidied(undone, capture.reopen_dismissed(context.db, context.workspace))
 
 
 def would_help(context: Context) -> bool:
     """A quick guess: captured facts await today's rules, or some of the latest conflicts are none."""
-    if any(fact.current for fact in tidying.unjudged(context.db, context.workspace, _SPOKEN, 10 * _SAMPLE)):
+    if any(fact.current for fact in capture.unjudged(context.db, context.workspace, _SPOKEN, 10 * _SAMPLE)):
         return True
     is_many = conflicts.count_open(context.db, context.everywhere()) > _SAMPLE // 4
     return is_many and not all(map(_contradict, review.open_conflicts(context, context.everywhere(), _SAMPLE)))
@@ -174,7 +174,7 @@ def _retired_by(context: Context, ids: list[int], junk: set[int]) -> Iterator[Re
 def _bring_back(context: Context, fact: Record) -> None:
     was = {"ended": fact.ended, "by": fact.superseded_by, "at": to_micros(fact.valid_to)}
     lifecycle.change(context, fact, ended=None, valid_to=None, superseded_by=None, meta=fact.meta | {"tidied": was})
-    citations.unbury(context.db, fact.workspace, fact.project, fact.text)
+    citations.remove_tombstone(context.db, fact.workspace, fact.project, fact.text)
     citations.refresh_cited(context.db, fact.id)
 
 
@@ -182,4 +182,4 @@ def _contradict(pair: Conflict) -> bool:
     """A conflict that was opened for more than the words, as by a restore or a branch, is not judged again."""
     if not pair.reason.startswith(_BY_WORDS):
         return True
-    return any(each.relation != "same" for each in judge(pair.newer.text, [Candidate(0, pair.older.text)]))
+    return any(each.relation != "same" for each in judge(pair.newer.text, [StoredFact(0, pair.older.text)]))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from keptwell.client_hooks import handlers, is_our_hook
 from keptwell.clients.formats import jsonc, markdown, toml_table, yaml_list
+from keptwell.known_clients.hooks import handlers, is_our_hook
 
 NAME = "keptwell"
 # How to reach the server. An entry's other keys, such as approvals and timeouts, are the user's.

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Literal
 
 from keptwell import __version__, link
-from keptwell.client_hooks import file_hook_missing
-from keptwell.client_table import CLIENTS, Client
 from keptwell.clients import files, probes
 from keptwell.clients.additions import Addition, Hooks, Plugin, ServerEntry
 from keptwell.clients.formats import jsonc
 from keptwell.clients.registry import Registry
 from keptwell.clients.setup import ClientSetup
 from keptwell.errors import KeptwellError
+from keptwell.known_clients.hooks import file_hook_missing
+from keptwell.known_clients.table import CLIENTS, Client
 from keptwell.memory import Memory
 from keptwell.recall.query import MULTILINGUAL_MODEL, knows_only_english
 from keptwell.status import Status

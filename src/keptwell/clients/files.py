@@ -1,9 +1,16 @@
-"""Read and replace other programs' files without disturbing their encoding, links or permissions."""
+"""Read and replace other programs' files, and record each change so that it can be undone."""
 
+import hashlib
+import json
 from codecs import BOM_UTF8
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from keptwell import atomic
+
+# Read and replace other programs' files without disturbing their encoding, links or permissions.
 
 
 def read_bytes(path: Path) -> bytes | None:
@@ -53,3 +60,85 @@ def replace_file(path: Path, content: bytes, mode: int | None = None) -> None:
 
 def _is_crlf(content: bytes) -> bool:
     return 0 < content.count(b"\r\n") == content.count(b"\n")
+
+
+# What Keptwell has written outside its home, so that it can be undone to the byte.
+
+BACKUPS_PER_FILE = 5
+
+
+class Ledger:
+    """Losing it loses nothing but exactness: Keptwell's entries can also be recognised and taken out."""
+
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "clients"
+        self.backups = self._folder / "backups"
+        try:
+            saved = dict(json.loads((self._folder / "ledger.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            saved = {}
+        self.clients: dict[str, dict[str, Any]] = saved.get("clients", {})
+        """For each registered client: its `tools`, its `url`, the `variables` that placed its files, and `since`."""
+        self._files: dict[str, dict[str, Any]] = saved.get("files", {})
+        self._made_folders: list[str] = saved.get("folders", [])
+
+    def save(self) -> None:
+        saved = {"clients": self.clients, "files": self._files, "folders": self._made_folders}
+        replace_file(self._folder / "ledger.json", json.dumps(saved, indent=2).encode())
+
+    def write(self, path: Path, before: bytes | None, after: bytes, without_us: bytes, private: bool) -> None:
+        """Back a file up and replace it. `without_us` is `before` with none of Keptwell's entries."""
+        self._back_up(path, before)
+        if not self._is_as_written(path, before):
+            replace_file(self._original(path), without_us)
+        made = before is None or self._made(path)
+        folders = [str(folder) for folder in path.parents if not folder.exists()]
+        replace_file(path, after, 0o600 if private else None)
+        self._files[str(path)] = {"written": _digest(after), "made": made}
+        self._made_folders += folders
+        self.save()
+
+    def undo(self, path: Path, before: bytes, without_us: bytes) -> None:
+        """Put back the file as it was, or if it has changed since, as it is without Keptwell's entries."""
+        self._back_up(path, before)
+        original = read_bytes(self._original(path)) if self._is_as_written(path, before) else None
+        content = without_us if original is None else original
+        ours = self._made(path) if str(path) in self._files else not content
+        if ours and content.strip() in (b"", b"{}") and not path.is_symlink():
+            path.unlink()
+        else:
+            replace_file(path, content)
+        self._files.pop(str(path), None)
+        self._original(path).unlink(missing_ok=True)
+        self.save()
+
+    def remove_empty_folders(self) -> None:
+        for folder in sorted(self._made_folders, key=len, reverse=True):
+            with suppress(OSError):
+                Path(folder).rmdir()
+        self._made_folders = [folder for folder in self._made_folders if Path(folder).exists()]
+
+    def _made(self, path: Path) -> bool:
+        return bool(self._files.get(str(path), {}).get("made"))
+
+    def _is_as_written(self, path: Path, content: bytes | None) -> bool:
+        return content is not None and self._files.get(str(path), {}).get("written") == _digest(content)
+
+    def _original(self, path: Path) -> Path:
+        return self._folder / "originals" / _label(path)
+
+    def _back_up(self, path: Path, content: bytes | None) -> None:
+        if content is None:
+            return
+        folder = self.backups / _label(path)
+        replace_file(folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.bak", content)
+        for old in sorted(folder.glob("*.bak"))[1:-BACKUPS_PER_FILE]:  # The first is from before Keptwell.
+            old.unlink()
+
+
+def _label(path: Path) -> str:
+    return f"{path.name.lstrip('.')}-{_digest(bytes(path))[:8]}"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

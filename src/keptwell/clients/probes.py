@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.errors import KeptwellError
-from keptwell.scope.sessions import Shown
+from keptwell.scope.injections import ShownMemories
 
 SERVER_SECONDS = 60
 HOOK_SECONDS = 60
@@ -72,7 +72,7 @@ def hook(command: str, client: str, home: Path) -> str:
     # A hook always exits 0, and reports a failure on standard error.
     if (complaint := _last_line(done.stderr.decode(errors="replace"))) or done.returncode:
         raise KeptwellError(f"The hook failed: {complaint or f'exit status {done.returncode}'}")
-    shown = Shown(home, f"{session}/probe")
+    shown = ShownMemories(home, f"{session}/probe")
     if not shown.primed:
         raise KeptwellError(f"The hook ran, but left no sign of it in {home}.")
     shown.reset()

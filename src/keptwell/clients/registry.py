@@ -8,14 +8,14 @@ from pathlib import Path
 from shutil import which
 
 from keptwell import link
-from keptwell.client_paths import UserPaths
-from keptwell.client_table import CLIENTS, TYPED, Client, ServerFile
 from keptwell.clients import files
 from keptwell.clients.additions import Addition, ServerEntry
+from keptwell.clients.files import Ledger
 from keptwell.clients.launcher import Launcher
-from keptwell.clients.ledger import Ledger
 from keptwell.clients.setup import ClientSetup
 from keptwell.errors import StoreError
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import CLIENTS, TYPED, Client, ServerFile
 from keptwell.settings import Settings
 
 

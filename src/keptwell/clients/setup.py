@@ -7,11 +7,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from keptwell.client_paths import UserPaths
-from keptwell.client_table import Client, Edition, RulesFile, ServerFile
 from keptwell.clients import additions, files
 from keptwell.clients.additions import NAME, Addition, OwnFile
 from keptwell.clients.launcher import Launcher
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import Client, Edition, RulesFile, ServerFile
 
 _SEARCH_AND_SAVE = """\
 - Before you answer about earlier decisions, conventions or bugs, or ask the user to repeat something, call `search`.

@@ -1,17 +1,172 @@
-"""Score every file by its words: BM25 over body and definitions, and matches in the path."""
+"""Rank files for a question by their words, the names that they define and their paths. `ask` and `search` share it."""
 
 import re
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from keptwell.code.profiles import TOP_WEIGHT, key, look_up, term_counts
-from keptwell.code.questions import SIDE_WEIGHTS, CodeQuestion, side_of
+from keptwell.code.symbols import outline
 from keptwell.text import bm25
+from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, kind_of, lang_of, layer_of
+from keptwell.text.terms import STOP_WORDS, index_terms
+
+# What the code index holds for a file: counts of hashed terms, and so none of its text.
+
+VERSION = 2
+"""Raise this when `profile` changes, and every file is indexed again."""
+
+Field = Literal["body", "names", "defines", "line", "length"]
+
+# How surely, out of 10, someone who types a name means this definition of it.
+DEFINITION_WEIGHTS = {"method": 7, "variable": 5, "impl": 4, "module": 3}
+TOP_WEIGHT = 10
+
+_WORD = re.compile(r"\w+")
+
+
+def term_counts(text: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for word, times in Counter(_WORD.findall(text)).items():
+        for term in _word_terms(word):
+            counts[term] += times
+    return counts
+
+
+def profile(path: str, text: str) -> bytes:
+    """Sorted keys, then their counts, as little-endian 32-bit integers."""
+    symbols = outline(path, text)
+    counts: dict[int, int] = {}
+    fields: dict[Field, str] = {"body": text, "names": " ".join(symbol.name for symbol in symbols)}
+    for field, words in fields.items():
+        terms = term_counts(words)
+        counts |= {key(field, term): count for term, count in terms.items()}
+        counts[key("length", field)] = terms.total()
+    for symbol in symbols:
+        weight = DEFINITION_WEIGHTS.get(symbol.kind, TOP_WEIGHT)
+        for name in (symbol.name, f"{symbol.parent}.{symbol.name}") if symbol.parent else (symbol.name,):
+            if weight > counts.get(key("defines", name), 0):
+                counts |= {key("defines", name): weight, key("line", name): symbol.line}
+    return np.array(sorted(counts.items()), dtype="<u4").T.tobytes()
+
+
+def key(field: Field, term: str) -> int:
+    return zlib.crc32(f"{field} {term}".encode())
+
+
+def look_up(profiles: Sequence[bytes], keys: Sequence[int]) -> NDArray[np.uint32]:
+    """The count of each key in each profile, a row a profile. One scan of them all is quicker than a search of each."""
+    numbers = np.frombuffer(b"".join(profiles), dtype="<u4")
+    sizes = np.array([len(each) // 8 for each in profiles], dtype=np.int64)
+    starts = 2 * (sizes.cumsum() - sizes)
+    counts = np.zeros((len(profiles), len(keys)), dtype=np.uint32)
+    for column, wanted in enumerate(keys):
+        places = np.flatnonzero(numbers == wanted)
+        rows = starts.searchsorted(places, side="right") - 1
+        is_key = places < starts[rows] + sizes[rows]
+        counts[rows[is_key], column] = numbers[(places + sizes[rows])[is_key]]
+    return counts
+
+
+def line_defining(packed: bytes, names: Sequence[str]) -> int:
+    """The line on which a profile's file defines the first of these names that it has, or 0."""
+    return next(filter(None, look_up([packed], [key("line", name) for name in names])[0].tolist()), 0)
+
+
+@lru_cache(maxsize=50_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    return () if word.lower() in STOP_WORDS else tuple(index_terms(word))
+
+
+# Read a question: its terms, the identifiers in it, and the kinds of file that it asks for.
+
+MAX_TERMS = 64
+# A question is nearly always about the code itself, so other files keep this share of their score...
+SIDE_WEIGHTS = {
+    "test": 0.45,
+    "test support": 0.6,
+    "docs": 0.5,
+    "example": 0.5,
+    "vendor": 0.5,
+    "config": 0.65,
+    "stub": 0.75,
+}
+# ...unless it names their kind.
+SIDE_CUES = {
+    "test": r"tests|tested|specs|(?:which|what|unit|integration|a) test|test (?:for|of|that|cases?|files?)",
+    "test support": r"test\w*|fixtures?|mocks?",
+    "docs": r"docs?|documentation|documented|readme|guide|tutorial|changelog|licen[sc]e",
+    "example": r"examples?|samples?|demos?|benchmarks?",
+    "stub": r"types?|typings?|typescript|stubs?|interfaces?|declarations?",
+    "vendor": r"vendor\w*|third.party",
+    "config": r"config\w*|settings?|dependenc\w+|workflows?|ci",
+}
+EXAMPLE_FOLDERS = frozenset({"example", "examples", "samples", "demo", "demos", "bench", "benches", "benchmarks"})
+VENDOR_FOLDERS = frozenset({"vendor", "vendored", "_vendor", "third_party", "third-party", "dist", "generated"})
+STUB_ENDINGS = (".d.ts", ".d.mts", ".d.cts", ".pyi")
+
+_GENERATED = re.compile(r"\.pb\.|_pb2|[._]generated\.|\.gen\.")
+_NAME = re.compile(r"\w+(?:(?:\.|::|#)\w+)*")
+_LOOKS_LIKE_CODE = re.compile(r"[_.]|[A-Z]")
+_SENTENCE_WORD = re.compile(r"[A-Z][a-z]*")
+
+
+@dataclass(frozen=True, slots=True)
+class CodeQuestion:
+    text: str
+    terms: list[str]
+    names: list[str]
+    """Words that may be identifiers."""
+    is_name: bool
+    """Whether it is nothing but a name, perhaps with "where is ... defined"."""
+    sides: frozenset[str]
+
+
+def read_question(text: str) -> CodeQuestion:
+    words = [re.sub("::|#", ".", word) for word in _NAME.findall(text)]
+    telling = [word for word in words if set(term_counts(word)) - _ASKING_TERMS] or words[-1:]
+    is_name = len(telling) == 1
+    names = [word for word in telling if is_name or _is_identifier(word, first=word == words[0])]
+    names += [name.rpartition(".")[2] for name in names if "." in name]
+    sides = frozenset(side for side, cue in SIDE_CUES.items() if re.search(rf"\b(?:{cue})\b", text, re.IGNORECASE))
+    terms = list(term_counts(" ".join(telling) if is_name else text))
+    return CodeQuestion(text, terms[:MAX_TERMS], list(dict.fromkeys(names))[:MAX_TERMS], is_name, sides)
+
+
+def side_of(path: str) -> str | None:
+    """The kind of a file that is not the project's own code."""
+    *folders, name = path.lower().split("/")
+    lang = lang_of(path)
+    if kind_of(path) == "test":
+        return (
+            "test" if kind_of(path.rpartition("/")[2]) == "test" or folders[0] in ("test", "tests") else "test support"
+        )
+    if not VENDOR_FOLDERS.isdisjoint(folders) or _GENERATED.search(name):
+        return "vendor"
+    # In a package path such as com/example/shop, "example" is only a name.
+    if not EXAMPLE_FOLDERS.isdisjoint(folders) and "com" not in folders and "org" not in folders:
+        return "example"
+    if name.endswith(STUB_ENDINGS):
+        return "stub"
+    if lang in PROSE_LANGS or layer_of(path) == "docs":
+        return "docs"
+    return "config" if lang in CONFIG_LANGS or lang in DATA_LANGS else None
+
+
+def _is_identifier(word: str, *, first: bool) -> bool:
+    return bool(_LOOKS_LIKE_CODE.search(word)) and not (first and _SENTENCE_WORD.fullmatch(word))
+
+
+_ASKING_TERMS = frozenset(term_counts("defined definition declared implemented implementation located find class"))
+
+
+# Score every file by its words: BM25 over body and definitions, and matches in the path.
 
 WEIGHTS = {"body": 9.0, "names": 4.5, "file": 2.0, "whole file": 0.7, "folders": 1.0}
 DEFINES_THE_NAME, DEFINES_A_NAME = 6.0, 2.0

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from keptwell.capture.spool import Spool
-from keptwell.daemon.service import Service
+from keptwell.daemon.services import Service
 from keptwell.errors import KeptwellError
 from keptwell.hooks import payloads, respond
 from keptwell.hooks.payloads import Hook

@@ -19,10 +19,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from keptwell import limits
-from keptwell.daemon.calls import Calls
+from keptwell.daemon.mcp_connections import Calls
 from keptwell.errors import KeptwellError
-from keptwell.mcp.messages import screen
 from keptwell.mcp.server import build_server
+from keptwell.mcp.stdio import screen
 from keptwell.memory import Memory
 from keptwell.web import loopback
 

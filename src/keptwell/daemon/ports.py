@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keptwell import link
-from keptwell.daemon.calls import Calls
-from keptwell.daemon.service import Service
-from keptwell.daemon.services import Services
+from keptwell.daemon.mcp_connections import Calls
+from keptwell.daemon.services import Service, Services
 from keptwell.errors import InvalidInput
 from keptwell.settings import Settings
 from keptwell.web.loopback import CannotListen

@@ -15,9 +15,8 @@ from typing import Any
 
 from keptwell import __version__, link, priority
 from keptwell.daemon import hooks
-from keptwell.daemon.calls import Calls
-from keptwell.daemon.conversations import Conversations
 from keptwell.daemon.listener import Listener
+from keptwell.daemon.mcp_connections import Calls, McpConnections
 from keptwell.daemon.ports import Ports
 from keptwell.daemon.services import Services
 from keptwell.errors import InvalidInput, KeptwellError
@@ -37,7 +36,7 @@ class Daemon:
     def __init__(self, home: Path, listener: Listener) -> None:
         self._home, self._listener = home, listener
         self._services, self._calls = Services(), Calls()
-        self._conversations = Conversations(home, self._calls)
+        self._conversations = McpConnections(home, self._calls)
         self._ports = Ports(home, self._services, self._calls)
         self._installed = _installation()
         self._started = time.time()

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from keptwell import git
 from keptwell.errors import InvalidInput
 from keptwell.records import Episode
+from keptwell.scope.checkout import project_path
 from keptwell.scope.context import Context
-from keptwell.scope.paths import project_path
 from keptwell.store import episodes
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked_path, clean

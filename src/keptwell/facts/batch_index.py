@@ -10,9 +10,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from keptwell.store.arrays import cosines, quantise
 from keptwell.store.engine import Vectors
 from keptwell.store.memories import Wording
-from keptwell.store.sqlite.matrix import cosines, quantise
 from keptwell.text import bm25
 
 

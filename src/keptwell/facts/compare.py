@@ -7,20 +7,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from keptwell.facts.embeddings import Embedded
-from keptwell.facts.judge import Candidate, Verdict, judge
+from keptwell.facts.judge import StoredFact, Verdict, judge
+from keptwell.facts.vectors import Embedded
 from keptwell.recall.query import floor, understands
 from keptwell.records import TRUSTED, Draft, Ending, Record
 from keptwell.scope import packages
-from keptwell.scope.branches import View
+from keptwell.scope.branches import BranchView
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.memories import Wording
-from keptwell.text.personal import is_personal
 from keptwell.text.terms import query_terms
 from keptwell.text.times import now, now_micros, to_micros
+from keptwell.text.types import is_personal
 
 if TYPE_CHECKING:
     from keptwell.facts.batch_index import BatchIndex
@@ -58,7 +58,7 @@ class Effects:
     """Facts that it contradicts, which go on holding in other packages."""
 
 
-def compare(context: Context, draft: Draft, embedded: Embedded, twin: Record | None, view: View) -> Effects:
+def compare(context: Context, draft: Draft, embedded: Embedded, twin: Record | None, view: BranchView) -> Effects:
     """What saving the draft would do."""
     return decide(draft, twin, Neighbours(context, draft, view).related(embedded, twin))
 
@@ -66,7 +66,7 @@ def compare(context: Context, draft: Draft, embedded: Embedded, twin: Record | N
 class Neighbours:
     """The stored facts near a draft. Those that share its words are found at once, since that needs no vector."""
 
-    def __init__(self, context: Context, draft: Draft, view: View, batch: "BatchIndex | None" = None) -> None:
+    def __init__(self, context: Context, draft: Draft, view: BranchView, batch: "BatchIndex | None" = None) -> None:
         self._context, self._draft, self._view, self._batch = context, draft, view, batch
         self._said_at = to_micros(draft.at or now())
         backdated = now_micros() - self._said_at > _BACKDATED_MICROS
@@ -99,9 +99,9 @@ class Neighbours:
         later = sorted((each for each in found if each.said_at > self._said_at), key=lambda each: each.valid_from)
 
         shown = (each for each in earlier if not self._view.hides(each.id))
-        verdicts = judge(draft.text, [Candidate(each.id, each.text, similarity.get(each.id)) for each in shown])
+        verdicts = judge(draft.text, [StoredFact(each.id, each.text, similarity.get(each.id)) for each in shown])
         for each in later:
-            verdicts += judge(each.text, [Candidate(each.id, draft.text, similarity.get(each.id))])
+            verdicts += judge(each.text, [StoredFact(each.id, draft.text, similarity.get(each.id))])
         return self._with_records(verdicts, {each.id for each in later}) if verdicts else []
 
     def _wordings(self, ids: Sequence[int]) -> list[Wording]:

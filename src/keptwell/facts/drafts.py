@@ -8,14 +8,13 @@ from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.records import GLOBAL, STANDING, STATEMENTS, TRUSTED, TYPES, UNFILED, Draft, Visibility, new_uid
 from keptwell.scope.context import Context
-from keptwell.scope.narrow import checked_confidence, checked_switch
+from keptwell.scope.filters import checked_confidence, checked_switch
 from keptwell.store import memories
 from keptwell.text.clean import checked, checked_name, clean
-from keptwell.text.personal import is_personal
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.tags import domain_of
 from keptwell.text.times import moment, now, to_micros
-from keptwell.text.types import infer_type
+from keptwell.text.types import infer_type, is_personal
 
 
 def prepare(context: Context, draft: Draft, *, redacted: bool = False) -> Draft:

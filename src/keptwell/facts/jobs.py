@@ -1,5 +1,5 @@
 """The jobs that follow from a write."""
 
-from keptwell.facts import review, settle, vectors
+from keptwell.facts import review, vectors
 
-HANDLERS = {"compare": review.compare_arrivals, "embed": vectors.embed_missing, "settle": settle.settle_by_model}
+HANDLERS = {"compare": review.compare_arrivals, "embed": vectors.embed_missing, "settle": review.settle_by_model}

@@ -9,12 +9,12 @@ from typing import Any
 from keptwell import limits
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.facts.compare import compare
-from keptwell.facts.embeddings import Embedded, Embeddings
+from keptwell.facts.vectors import Embedded, Embeddings
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Draft, Ending, Record
 from keptwell.scope import branches, projects
 from keptwell.scope.context import Context
-from keptwell.store import citations, conflicts, memories, pending, pods, versions
-from keptwell.store.pending import Where
+from keptwell.store import citations, conflicts, memories, pods, versions
+from keptwell.store.versions import BranchPoint
 from keptwell.text.clean import clean, quoted
 from keptwell.text.times import now, to_micros
 from keptwell.text.types import infer_type
@@ -94,7 +94,7 @@ def restore(context: Context, memory_id: Id) -> Record:
             change(context, record, ended="superseded")
         elif record.ended:
             change(context, record, ended=None, valid_to=None, superseded_by=None)
-            citations.unbury(context.db, record.workspace, record.project, record.text)
+            citations.remove_tombstone(context.db, record.workspace, record.project, record.text)
             if record.superseded_by:
                 conflicts.join_versions(context.db, record.id, record.superseded_by)
         citations.refresh_cited(context.db, record.id)
@@ -108,7 +108,7 @@ def bring_here(context: Context, record: Record) -> None:
     """Make a memory that has not ended for everyone hold where the caller is, in place of its edits and copies."""
     db, view = context.db, branches.view(context, [record.project], ask_git=False)
     _adopt(context, record.id, view)
-    for row in pending.involving(db, [record.id]):
+    for row in versions.pending_involving(db, [record.id]):
         if row.old == record.id and row.ending and row.new not in view.absent:
             versions.apply(db, row._replace(ending=None), row.where)
             conflicts.join_versions(db, row.old, row.new)
@@ -131,8 +131,8 @@ def succeed(context: Context, old: Record, new: Record, at: datetime) -> None:
         meta = new.meta | {"before": {old.uid: before}}
         change(context, new, **marks, meta=meta, **_derived(new, marks))
     pods.inherit(db, old.id, new.id)
-    rows = [row for row in pending.involving(db, [new.id]) if row.new == new.id and row.where.confined]
-    for where in {row.where.branch: row.where for row in rows}.values() or [Where(to_micros(at))]:
+    rows = [row for row in versions.pending_involving(db, [new.id]) if row.new == new.id and row.where.confined]
+    for where in {row.where.branch: row.where for row in rows}.values() or [BranchPoint(to_micros(at))]:
         versions.replace(db, old, new, "superseded", where)
 
 
@@ -185,17 +185,19 @@ def as_draft(record: Record) -> Draft:
     return replace(Draft(text="", at=record.said_at), **{name: getattr(record, name) for name in same})
 
 
-def _adopt(context: Context, memory_id: int, view: branches.View) -> None:
+def _adopt(context: Context, memory_id: int, view: branches.BranchView) -> None:
     """Have what a fact of another branch ended there end here too, as if it had been said here."""
     waiting = [memory_id]
     while waiting:
         if (new := waiting.pop()) in view.absent:
             where = branches.where_said(context, branches.current(context), now(), confined=True)
-            for row in pending.involving(context.db, [new]):
+            for row in versions.pending_involving(context.db, [new]):
                 if row.new == new:
                     waiting.append(row.old)
                     if where and where.branch:
-                        pending.put(context.db, stored(context, row.old), stored(context, new), row.ending, where)
+                        versions.put_pending(
+                            context.db, stored(context, row.old), stored(context, new), row.ending, where
+                        )
                     else:
                         versions.apply(context.db, row, where)
             view = replace(view, absent=view.absent - {new})

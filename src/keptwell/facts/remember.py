@@ -1,4 +1,4 @@
-"""Saves that a person or an agent makes on purpose, as opposed to those that capture and ingest derive."""
+"""Saves and edits that a person or an agent makes on purpose, as opposed to those that capture and ingest derive."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,13 +7,16 @@ from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, write
 from keptwell.facts.drafts import checked_type
+from keptwell.graph.linking import GivenRelation
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Draft, Origin, Record, Saved, Turn
-from keptwell.scope import branches, places
+from keptwell.scope import branches, filters
 from keptwell.scope.context import Context
-from keptwell.scope.narrow import checked_switch
+from keptwell.scope.filters import checked_switch
 from keptwell.store import pods
 from keptwell.text.clean import checked_name
-from keptwell.text.times import moment
+from keptwell.text.times import Moment, moment
+
+# Saves that a person or an agent makes on purpose, as opposed to those that capture and ingest derive.
 
 MACHINE_ROLES = ("assistant", "system", "tool", "agent")
 
@@ -33,7 +36,7 @@ def remember(
     # What was private stays so. What was shared is judged anew, since the new words may be personal.
     if old and all(each.visibility == "private" for each in old):
         template = replace(template, visibility="private")
-    context, pod_id = places.to_write(context, pod)
+    context, pod_id = filters.destination(context, pod)
     template = replace(template, origin=_origin(context), supersedes=[each.id for each in old])
     saved = [each for each in write.save_all(context, [replace(template, text=text) for text in texts]) if each]
     if pod_id is not None:
@@ -94,3 +97,25 @@ def _adopted(record: Record, origin: Origin) -> dict[str, object]:
 
 def _origin(context: Context) -> Origin:
     return "agent" if context.agent else "user"
+
+
+# Editing the graph by hand. Each edit is a fact, so it is searched, superseded and purged like any other.
+
+
+def add_relation(context: Context, subject: str, predicate: str, object: str, at: Moment | None = None) -> Saved:
+    statement = GivenRelation.checked(subject, predicate, object)
+    [saved] = remember(context, [statement.text], Draft(text="", at=moment(at)), None, None)
+    with context.db.transaction():
+        statement.attach(context, lifecycle.get(context, saved.id))
+    return saved
+
+
+def end_fact(context: Context, memory_id: lifecycle.Id) -> Record:
+    """Mark a fact as no longer true. Unlike a forgotten one, it stays in history with its relations."""
+    with context.db.transaction():
+        record = lifecycle.get(context, memory_id)
+        if record.form not in STATEMENTS:
+            raise InvalidInput(f"Memory {record.id} is a {record.form}, and only a fact or a note can be ended.")
+        if lifecycle.stored(context, record.id).current:
+            lifecycle.end(context, record, "retracted")
+        return lifecycle.get(context, record.id)

@@ -6,12 +6,12 @@ from typing import Any
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle
 from keptwell.facts.drafts import is_captured
-from keptwell.facts.embeddings import Embedded, Embeddings
+from keptwell.facts.vectors import Embedded, Embeddings
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Citation, Record
 from keptwell.scope.context import Context
-from keptwell.store import citations, memories, pending, projects, versions
-from keptwell.text.personal import is_personal
+from keptwell.store import citations, memories, projects, versions
 from keptwell.text.times import now
+from keptwell.text.types import is_personal
 
 CHOSEN = {"shared": True}
 """In the `meta` of a captured memory that its owner has shared."""
@@ -90,7 +90,7 @@ def set_shared(context: Context, record: Record, shared: bool) -> None:
     )
     if record.ended:
         citations.set_tombstone_visibility(db, record, "shared" if shared else "private")
-    for row in pending.involving(db, [record.id]):
+    for row in versions.pending_involving(db, [record.id]):
         versions.apply(db, row, row.where)
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from keptwell.facts import lifecycle
-from keptwell.graph.anchors.warnings import adrift, warnings_for
+from keptwell.graph.anchors import warnings_for, with_lost_code
 from keptwell.records import STATEMENTS, Record
 from keptwell.scope.context import Context
-from keptwell.store import memories, usage
+from keptwell.store import memories
 from keptwell.store.filters import Filter
 from keptwell.text.times import now, now_micros, to_micros
 
@@ -41,7 +41,7 @@ def survival(record: Record, at: datetime) -> float:
 def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
     """Facts and notes whose code is gone, then those long unused for their type. Age lists a memory, never hides it."""
     where = replace(where, forms=STATEMENTS)
-    lost = adrift(context, where, limit)
+    lost = with_lost_code(context, where, limit)
     where = replace(where, hidden=tuple(record.id for record, _ in lost))
     unused = memories.load(context.db, _unused(context, where, limit))
     renamed = warnings_for(context, unused)
@@ -51,12 +51,12 @@ def stale(context: Context, where: Filter, limit: int) -> list[Stale]:
 
 def count_stale(context: Context, where: Filter) -> int:
     where = replace(where, forms=STATEMENTS)
-    return len({*(record.id for record, _ in adrift(context, where, _ALL)), *_unused(context, where, _ALL)})
+    return len({*(record.id for record, _ in with_lost_code(context, where, _ALL)), *_unused(context, where, _ALL)})
 
 
 def _unused(context: Context, where: Filter, limit: int) -> list[int]:
     cutoffs = {name: _cutoff(*curve) for name, curve in CURVES.items()}
-    return usage.unused(context.db, where, cutoffs, _cutoff(*OTHER_CURVE), limit)
+    return memories.unused(context.db, where, cutoffs, _cutoff(*OTHER_CURVE), limit)
 
 
 def _as_stale(record: Record, warnings: list[str]) -> Stale:

@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, Any
 
 from keptwell import english
 from keptwell.errors import InvalidInput, Refused
-from keptwell.facts import lifecycle, settle, sharing, vectors
+from keptwell.facts import lifecycle, review, sharing, vectors
 from keptwell.facts.compare import Effects, Neighbours, comparable, compare, decide
 from keptwell.facts.drafts import as_row, prepare
-from keptwell.facts.embeddings import Embeddings
+from keptwell.facts.vectors import Embeddings
 from keptwell.graph.linking import extract, link
 from keptwell.records import TRUSTED, Action, Citation, Draft, Record, Saved
 from keptwell.scope import branches, packages
-from keptwell.scope.branches import View
+from keptwell.scope.branches import BranchView
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, pods, versions
 from keptwell.store.memories import Wording
-from keptwell.store.pending import Where
+from keptwell.store.versions import BranchPoint
 from keptwell.text.clean import clean
-from keptwell.text.personal import is_personal
 from keptwell.text.terms import fingerprint
 from keptwell.text.times import from_micros, now, to_micros
+from keptwell.text.types import is_personal
 
 if TYPE_CHECKING:
     from keptwell.store.engine import Vectors
@@ -195,22 +195,22 @@ class _Saving:
 # Reading
 
 
-def _view(context: Context) -> View:
+def _view(context: Context) -> BranchView:
     return branches.view(context, [context.project.uid], ask_git=False)
 
 
 def _stays_ended(context: Context, draft: Draft) -> bool:
     """Only saying it on purpose, or saying it again after it ended, brings a fact back."""
-    buried_at = citations.buried_at(context.db, context.workspace, context.project.uid, draft.text)
-    if buried_at is None:
+    tombstone_time = citations.tombstone_time(context.db, context.workspace, context.project.uid, draft.text)
+    if tombstone_time is None:
         return False
-    if draft.origin not in TRUSTED or (draft.cites and (draft.at or now()) <= buried_at):
+    if draft.origin not in TRUSTED or (draft.cites and (draft.at or now()) <= tombstone_time):
         return True
-    citations.unbury(context.db, context.workspace, context.project.uid, draft.text)
+    citations.remove_tombstone(context.db, context.workspace, context.project.uid, draft.text)
     return False
 
 
-def _twin(context: Context, draft: Draft, same: Sequence[Record], view: View) -> Record | None:
+def _twin(context: Context, draft: Draft, same: Sequence[Record], view: BranchView) -> Record | None:
     """The current fact with the same words. One that does not hold on this branch is brought here."""
     twins = [each for each in same if each.current and comparable(context, draft, each)]
     if not twins:
@@ -298,19 +298,19 @@ def _citation(context: Context, draft: Draft) -> Citation:
     return Citation(cite.cited, cite.start, cite.end, source, session, agent, draft.origin, draft.at)
 
 
-def _carry_out(context: Context, draft: Draft, record: Record, effects: Effects, view: View) -> list[int]:
+def _carry_out(context: Context, draft: Draft, record: Record, effects: Effects, view: BranchView) -> list[int]:
     """End and flag what the comparison found, each as widely as the newer fact holds. Returns the fact's rivals."""
     db, said_at, rivals = context.db, draft.at or now(), []
     confined = effects.twin is None or record.id in view.confined
     for other in effects.apart:
         conflicts.keep_in_packages(db, record.id, other.id)
 
-    def where(newer: Draft | Record, at: datetime, older: Record, *, confined: bool = True) -> Where | None:
+    def where(newer: Draft | Record, at: datetime, older: Record, *, confined: bool = True) -> BranchPoint | None:
         branch = newer.meta.get("branch")
         if _is_about_its_author(newer) or not (branch or newer is draft):
-            return Where(to_micros(at))
+            return BranchPoint(to_micros(at))
         found = branches.where_said(context, branch, at, confined=confined)
-        return Where(to_micros(at)) if found is None and older.meta.get("branch") == branch else found
+        return BranchPoint(to_micros(at)) if found is None and older.meta.get("branch") == branch else found
 
     for old, ending in list(effects.ends):
         if not (place := where(draft, said_at, old, confined=confined)):
@@ -333,7 +333,7 @@ def _carry_out(context: Context, draft: Draft, record: Record, effects: Effects,
         effects.conflicts[:] = [] if place else [(newer, _UNKNOWN_BRANCH)]
     for rival, reason in effects.conflicts:
         if conflicts.flag(db, record.id, rival.id, reason):
-            settle.settle_later(context, record, rival)
+            review.settle_later(context, record, rival)
             if rival.said_at > said_at and (place := where(rival, rival.said_at, record)):
                 versions.replace(db, record, rival, None, place)
             elif confined and rival.said_at <= said_at and (place := where(draft, said_at, rival)):

@@ -1,10 +1,16 @@
-"""Walks over the graph. Each visits an entity once and reads a bounded number of relations."""
+"""Walks over the graph, and the facts that they add to a search. Each is bounded, and visits an entity once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from keptwell.graph.view import View
-from keptwell.store.relations import Edge
+from keptwell.graph import lookup
+from keptwell.graph.view import GraphView
+from keptwell.scope.context import Context
+from keptwell.store import graph
+from keptwell.store.filters import Filter
+from keptwell.store.graph import Edge
+
+# Walks over the graph. Each visits an entity once and reads a bounded number of relations.
 
 MOST_DEPTH = 3
 FAN_OUT = 500
@@ -14,23 +20,23 @@ MOST_READ = 5_000
 
 
 @dataclass(slots=True)
-class Trail:
+class Route:
     steps: list[tuple[int, int, Edge]] = field(default_factory=list)
     """The entity reached, its depth, and the relation that led there."""
     truncated: bool = False
 
 
-def neighbors(view: View, start: int, predicates: Sequence[str] | None, limit: int) -> Trail:
+def neighbors(view: GraphView, start: int, predicates: Sequence[str] | None, limit: int) -> Route:
     """Every distinct relation of an entity."""
     edges = view.around(start, 2 * limit + 1, predicates)
     distinct = {(view.aliases.leader(e.subject), e.predicate, view.far_end(e, start)): e for e in reversed(edges)}
     steps = [(far, 1, edge) for (_, _, far), edge in reversed(distinct.items())]
-    return Trail(steps[:limit], len(steps) > limit or len(edges) > 2 * limit)
+    return Route(steps[:limit], len(steps) > limit or len(edges) > 2 * limit)
 
 
-def related(view: View, start: int, predicates: Sequence[str] | None, depth: int, limit: int) -> Trail:
+def related(view: GraphView, start: int, predicates: Sequence[str] | None, depth: int, limit: int) -> Route:
     """The entities within `depth` relations, nearest first."""
-    trail, frontier = Trail(), [view.aliases.leader(start)]
+    trail, frontier = Route(), [view.aliases.leader(start)]
     seen = set(frontier)
     for level in range(1, depth + 1):
         reached, unread = [], MOST_READ
@@ -42,7 +48,7 @@ def related(view: View, start: int, predicates: Sequence[str] | None, depth: int
             for edge in edges:
                 if (far := view.far_end(edge, key)) not in seen:
                     if len(trail.steps) == limit:
-                        return Trail(trail.steps, True)
+                        return Route(trail.steps, True)
                     seen.add(far)
                     reached.append(far)
                     trail.steps.append((far, level, edge))
@@ -50,11 +56,11 @@ def related(view: View, start: int, predicates: Sequence[str] | None, depth: int
     return trail
 
 
-def path(view: View, start: int, target: int, predicates: Sequence[str] | None, depth: int) -> Trail:
+def path(view: GraphView, start: int, target: int, predicates: Sequence[str] | None, depth: int) -> Route:
     """A shortest path in either direction. It grows from the end with fewer relations, so a hub is seldom read."""
     start, target = view.aliases.leader(start), view.aliases.leader(target)
     if start == target:
-        return Trail()
+        return Route()
     near: dict[int, list[Edge]] = {start: []}
     far: dict[int, list[Edge]] = {target: []}
     seen, truncated = {start, target}, False
@@ -69,11 +75,11 @@ def path(view: View, start: int, target: int, predicates: Sequence[str] | None, 
         else:
             far, truncated = far_next, truncated or far_cut
         seen |= near.keys() | far.keys()
-    return Trail([], truncated)
+    return Route([], truncated)
 
 
 def _grow(
-    view: View, frontier: dict[int, list[Edge]], seen: set[int], predicates: Sequence[str] | None
+    view: GraphView, frontier: dict[int, list[Edge]], seen: set[int], predicates: Sequence[str] | None
 ) -> tuple[dict[int, list[Edge]], bool]:
     """The entities one relation further, each with the way to it, and whether any were left unread."""
     grown: dict[int, list[Edge]] = {}
@@ -91,7 +97,7 @@ def _grow(
 
 
 def _bridge(
-    view: View, near: dict[int, list[Edge]], far: dict[int, list[Edge]], predicates: Sequence[str] | None
+    view: GraphView, near: dict[int, list[Edge]], far: dict[int, list[Edge]], predicates: Sequence[str] | None
 ) -> list[Edge]:
     """The whole way from start to target, if one relation joins the two frontiers."""
     ours, theirs = view.aliases.spread(near), view.aliases.spread(far)
@@ -104,9 +110,31 @@ def _bridge(
     return []
 
 
-def _walked(view: View, key: int, edges: list[Edge]) -> Trail:
-    trail = Trail()
+def _walked(view: GraphView, key: int, edges: list[Edge]) -> Route:
+    trail = Route()
     for depth, edge in enumerate(edges, 1):
         key = view.far_end(edge, key)
         trail.steps.append((key, depth, edge))
     return trail
+
+
+# What the graph adds to a search.
+
+MOST_STARTS = 5
+
+
+def related_facts(context: Context, where: Filter, query: str, seeds: Sequence[int], limit: int) -> list[int]:
+    """The facts that state relations near the entities of the query, or failing those, of its best hit.
+
+    Nearest first, and all within the filter. A project is related to everything in it, so no walk passes through one.
+    """
+    view = GraphView(context.db, where)
+    starts = lookup.named_in(view, query) or view.entities(graph.keys_in(context.db, seeds[:1]))
+    frontier = [key for key, entity in starts.items() if entity.type != "project" or len(starts) == 1][:MOST_STARTS]
+    found: dict[int, None] = {}
+    for _ in range(2):
+        steps = [step for key in frontier for step in neighbors(view, key, None, limit).steps]
+        found |= dict.fromkeys(edge.memory_id for _, _, edge in steps)
+        reached = view.entities(dict.fromkeys(key for key, _, _ in steps))
+        frontier = [key for key, entity in reached.items() if entity.type != "project"][:limit]
+    return list(found)[:limit]

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 
-from keptwell.graph.extract.found import DEPENDENCIES, OTHERS_KEY, SAME_AS
+from keptwell.graph.names import DEPENDENCIES, OTHERS_KEY, SAME_AS
 from keptwell.graph.results import Entity, Relation
 from keptwell.records import TRUSTED
-from keptwell.store import aliases, mentions, projects, relations
-from keptwell.store.aliases import Aliases
+from keptwell.store import graph, projects
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
-from keptwell.store.relations import Edge
+from keptwell.store.graph import Aliases, Edge
 from keptwell.text.names import key_of
 from keptwell.text.products import TECHNOLOGIES
 from keptwell.text.times import from_micros, to_micros
@@ -20,7 +19,7 @@ MOST_PAGES = 20
 _ALL = 2**31
 
 
-class View:
+class GraphView:
     """Made for one request: it keeps what it has read."""
 
     def __init__(self, db: Database, where: Filter) -> None:
@@ -39,7 +38,7 @@ class View:
 
     @cached_property
     def aliases(self) -> Aliases:
-        return aliases.load(self.db, self.ever)
+        return graph.load_aliases(self.db, self.ever)
 
     def edges(
         self,
@@ -56,7 +55,7 @@ class View:
         below = None
         for _ in range(MOST_PAGES):
             size = limit if below is None else max(limit, 100)
-            page = relations.page(
+            page = graph.relations_page(
                 self.db, self.where, size, subjects=subjects, objects=objects, predicates=predicates, below=below
             )
             found += [edge for edge in self.dated(page) if self._holds(edge)]
@@ -84,25 +83,27 @@ class View:
         if unread:
             self._denials |= {key: [] for key in unread}
             everywhere = Filter(workspaces=self.where.workspaces, history=True, absent=self.where.absent)
-            for denial in relations.denials(self.db, everywhere, self.aliases.spread(unread)):
+            for denial in graph.denials(self.db, everywhere, self.aliases.spread(unread)):
                 self._denials[self.aliases.leader(denial.subject)].append(denial)
         return [self._ended(edge) for edge in edges]
 
     def count_denied(self) -> int:
         """How many relations of the memories in view a later memory has ended."""
-        denials = relations.denials(
+        denials = graph.denials(
             self.db, Filter(workspaces=self.where.workspaces, history=True, absent=self.where.absent)
         )
         subjects = self.aliases.spread(denial.subject for denial in denials)
         objects = self.aliases.spread(denial.object for denial in denials if denial.subject == OTHERS_KEY)
-        edges = set(relations.page(self.db, self.where, _ALL, subjects=subjects) if subjects else ())
-        edges.update(relations.page(self.db, self.where, _ALL, objects=objects, predicates=["owns"]) if objects else ())
+        edges = set(graph.relations_page(self.db, self.where, _ALL, subjects=subjects) if subjects else ())
+        edges.update(
+            graph.relations_page(self.db, self.where, _ALL, objects=objects, predicates=["owns"]) if objects else ()
+        )
         return sum(not self._holds(edge) for edge in self.dated(list(edges)))
 
     def entities(self, keys: Iterable[int]) -> dict[int, Entity]:
         """The entity of each key that anything in scope has mentioned."""
         wanted = list(keys)
-        named = mentions.describe(self.db, self.ever, self.aliases.spread(wanted))
+        named = graph.describe_entities(self.db, self.ever, self.aliases.spread(wanted))
         found = {}
         for key in wanted:
             if names := [named[member] for member in self.aliases.group(key) if member in named]:
@@ -113,7 +114,7 @@ class View:
     def relations(self, edges: Sequence[Edge]) -> list[Relation]:
         entities = self.entities({key for edge in edges for key in (edge.subject, edge.object)})
         renamed = [key for edge in edges if edge.predicate == SAME_AS for key in (edge.subject, edge.object)]
-        as_written = mentions.describe(self.db, self.ever, renamed)
+        as_written = graph.describe_entities(self.db, self.ever, renamed)
         project_names = {uid: self._project_name(uid) for uid in {edge.project for edge in edges}}
 
         def end(edge: Edge, key: int) -> Entity:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from keptwell.capture.private import write_private
+from keptwell.atomic import write_private
 
 # What may stand between a client and the command that it starts.
 GO_BETWEENS = frozenset(

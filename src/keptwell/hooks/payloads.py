@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, Via, digest
-from keptwell.capture.fields import Row, string, table
-from keptwell.capture.transcripts import claude, copilot, gemini, tools
-from keptwell.client_paths import UserPaths
-from keptwell.client_table import BY_NAME, Kind
+from keptwell.capture.transcripts import claude, copilot, fields, gemini, tools
+from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import BY_NAME, Kind
 from keptwell.text.clean import clean, shorten
 
 

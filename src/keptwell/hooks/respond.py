@@ -9,22 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from keptwell import limits
 from keptwell.capture.events import digest
+from keptwell.capture.exclusions import Exclusions, pause_in
 from keptwell.capture.open_sessions import OpenSessions
-from keptwell.capture.spool import Entry, Spool
-from keptwell.capture.withheld import Withheld, pause_in
-from keptwell.client_hooks import lacks_file_hook
-from keptwell.client_table import BY_NAME
+from keptwell.capture.spool import Spool, SpoolEntry
 from keptwell.errors import KeptwellError, StoreError
 from keptwell.hooks import payloads
 from keptwell.hooks.client_process import ClientProcess
 from keptwell.hooks.payloads import Hook
+from keptwell.known_clients.hooks import lacks_file_hook
+from keptwell.known_clients.table import BY_NAME
 from keptwell.recall import render
 from keptwell.records import Hit
 from keptwell.scope import injections
-from keptwell.scope.checkout import find_checkout
-from keptwell.scope.injections import Item
-from keptwell.scope.paths import project_path
-from keptwell.scope.sessions import Shown
+from keptwell.scope.checkout import find_checkout, project_path
+from keptwell.scope.injections import InjectedItem, ShownMemories
 from keptwell.settings import Settings
 from keptwell.store import episodes, memories
 
@@ -41,7 +39,7 @@ OFF_THE_RECORD = "The user has taken this conversation off the record. Nothing m
 @dataclass
 class _Answer:
     lines: list[str] = field(default_factory=list)
-    items: list[Item] = field(default_factory=list)
+    items: list[InjectedItem] = field(default_factory=list)
     """The memories in those lines."""
     shown: list[str] = field(default_factory=list)
     """What is not to be given again in this context."""
@@ -60,7 +58,7 @@ def observe(settings: Settings, hook: Hook, parent: int) -> bool:
     if hook.session and hook.kind in ("start", "prompt") and not hook.subagent:
         (process := ClientProcess(settings.home, parent)).enter(hook.session, hook.cwd)
         scripted = process.was_given(hook.client, hook.prompt)
-    shown = Shown(settings.home, hook.session)
+    shown = ShownMemories(settings.home, hook.session)
     if _opens_context(hook) or (hook.compaction and hook.compaction not in shown.uids()):
         if hook.source != "resume":  # A resumed conversation still holds what it was given.
             shown.reset()
@@ -70,7 +68,7 @@ def observe(settings: Settings, hook: Hook, parent: int) -> bool:
     try:
         if hook.prompt:
             settings.make_home()
-            Withheld(settings.home, hook.session, hook.cwd).hear(hook.prompt)
+            Exclusions(settings.home, hook.session, hook.cwd).hear(hook.prompt)
         return _spool(settings, hook, scripted)
     except StoreError:
         if hook.wants_context:  # A full disk need not keep memories from the agent.
@@ -81,7 +79,7 @@ def observe(settings: Settings, hook: Hook, parent: int) -> bool:
 def _spool(settings: Settings, hook: Hook, scripted: bool) -> bool:
     spool, checkout = Spool(settings), find_checkout(Path(hook.cwd))
     branch = checkout and checkout.branch()
-    entry = Entry(client=hook.client, session=hook.session, cwd=hook.cwd, events=hook.events, branch=branch or "")
+    entry = SpoolEntry(client=hook.client, session=hook.session, cwd=hook.cwd, events=hook.events, branch=branch or "")
     entry = replace(entry, logged=hook.logged, scripted=scripted)
     whole, sessions, left = replace(entry, transcript=hook.transcript), OpenSessions(settings), []
     if hook.kind in ("stop", "compact", "end"):
@@ -136,7 +134,7 @@ def _add_relevant(answer: _Answer, memory: "Memory", hook: Hook, shown: set[str]
         if hit.uid not in shown and hit.uid not in answer.shown and len(line) < room:
             answer.lines += [line] if HEADING in answer.lines else [HEADING, line]
             reason = f"Bears on {'a failed command' if hook.failure else 'the prompt'} (relevance {hit.relevance:.2f})"
-            answer.items.append(Item(hit, line, reason))
+            answer.items.append(InjectedItem(hit, line, reason))
             answer.shown.append(hit.uid)
             room -= len(line) + 1
 
@@ -163,7 +161,7 @@ def _add_file_history(answer: _Answer, memory: "Memory", hook: Hook, shown: set[
 
 def _add_warnings(answer: _Answer, memory: "Memory", hook: Hook, shown: set[str]) -> None:
     home, warn = memory.settings.home, answer.warnings.append
-    if "off-the-record" not in shown and Withheld(home, hook.session, hook.cwd).off_the_record:
+    if "off-the-record" not in shown and Exclusions(home, hook.session, hook.cwd).off_the_record:
         answer.lines.append(OFF_THE_RECORD)
         answer.shown.append("off-the-record")
         remedy = f"`keptwell forget --session {shlex.quote(hook.session)}` takes out what came before."

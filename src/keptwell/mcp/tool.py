@@ -1,14 +1,167 @@
-"""What a tool is, and how a function becomes one."""
+"""How a function becomes a tool: a flat JSON schema from its annotations, and arguments coerced to fit it."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from difflib import get_close_matches
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NewType, Union, cast, get_args, get_origin, get_type_hints
 
 from keptwell.errors import InvalidInput
-from keptwell.mcp.parameters import Schema, coerce, describe
 from keptwell.memory import Memory
-from keptwell.sources.confinement import check_visit
+from keptwell.sources.files import check_visit
+from keptwell.text.clean import clean
+
+# Flat JSON schemas from annotations, and arguments coerced to fit them.
+#
+# Clients differ in what they accept (no `$ref`, no unions) and in what they send (numbers and lists as strings).
+
+Schema = dict[str, Any]
+Loose = NewType("Loose", object)
+"""Declared as a string, but passed on as it came: text, or any JSON value."""
+NumberOrUid = NewType("NumberOrUid", int)
+"""Declared as an integer, but passed on as it came, so that a uid will do as well."""
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object"}
+_LOOSE_TYPES = {Loose: "string", NumberOrUid: "integer"}
+_EXPECTED = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
+PodScope = Annotated[Loose, "auto (this project), global (all projects), or pod names"]
+AUTO = Loose("auto")
+
+
+@dataclass(frozen=True)
+class Range:
+    """Bounds for a number, in `Annotated`."""
+
+    least: int
+    most: int
+
+
+def describe(function: Callable[..., object]) -> tuple[Schema, frozenset[str]]:
+    """The schema of a function's parameters after the first, and the names of the `Loose` ones."""
+    hints = get_type_hints(function, include_extras=True)
+    properties, required, loose = {}, [], set()
+    for name, parameter in list(inspect.signature(function).parameters.items())[1:]:
+        properties[name] = _schema(hints[name])
+        if properties[name].pop("loose", False):
+            loose.add(name)
+        if parameter.default is parameter.empty:
+            required.append(name)
+        elif parameter.default is not None:
+            properties[name]["default"] = parameter.default
+    schema: Schema = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = required
+    return schema, frozenset(loose)
+
+
+def coerce(schema: Schema, arguments: Mapping[str, Any], loose: frozenset[str] = frozenset()) -> dict[str, Any]:
+    properties = schema.get("properties", {})
+    # An empty string for an optional parameter is how many models leave it out.
+    given = {
+        name: value
+        for name, value in arguments.items()
+        if value is not None and (value != "" or name in schema.get("required", ()))
+    }
+    for name in given.keys() - properties.keys():
+        near = get_close_matches(name, properties, 1)
+        hint = f"Did you mean `{near[0]}`?" if near else f"It takes: {', '.join(properties)}."
+        raise InvalidInput(f"There is no parameter `{clean(name)[:60]}`. {hint}")
+    for name in schema.get("required", ()):
+        if name not in given:
+            raise InvalidInput(f"`{name}` is required: give {_expected(properties[name])}.")
+    for name, value in given.items():
+        try:
+            given[name] = value if name in loose else _coerce(properties[name], value)
+        except (ValueError, OverflowError, RecursionError):
+            shown = clean(json.dumps(value, ensure_ascii=False)[:80])
+            raise InvalidInput(f"`{name}` must be {_expected(properties[name])}, not {shown}.") from None
+    return given
+
+
+def _schema(hint: Any) -> Schema:
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        schema = _schema(parts[0])
+        for note in parts[1:]:
+            if isinstance(note, Range):
+                schema |= {"minimum": note.least, "maximum": note.most}
+            else:
+                schema["description"] = note
+        return schema
+    if origin in (Union, UnionType):
+        [only] = [part for part in parts if part is not NoneType]
+        return _schema(only)
+    if origin is Literal:
+        return {"type": "string", "enum": list(parts)}
+    if origin is list:
+        return {"type": "array", "items": _schema(parts[0])}
+    if hint in _LOOSE_TYPES:
+        return {"type": _LOOSE_TYPES[hint], "loose": True}
+    return {"type": _TYPES[origin or hint]}
+
+
+def _coerce(schema: Schema, value: Any) -> Any:
+    kind = schema.get("type")
+    if kind == "string":
+        return _text(schema, value)
+    if isinstance(value, str):
+        with suppress(ValueError):
+            parsed = json.loads(value.lower() if kind == "boolean" else value)
+            value = parsed if kind != "array" or isinstance(parsed, list) else value
+    if kind == "array":
+        return [_coerce(schema.get("items", {}), item) for item in (value if isinstance(value, list) else [value])]
+    if kind in ("integer", "number"):
+        return _number(schema, value)
+    if (kind == "boolean" and value not in (True, False)) or (kind == "object" and not isinstance(value, dict)):
+        raise ValueError
+    return bool(value) if kind == "boolean" else value
+
+
+def _text(schema: Schema, value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError
+    if "enum" not in schema:
+        return str(value)
+    choices: list[str] = schema["enum"]
+    for choice in choices:
+        if str(choice).lower() == str(value).strip().lower():
+            return choice
+    raise ValueError
+
+
+def _number(schema: Schema, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError
+    if not schema.get("minimum", -(2**62)) <= value <= schema.get("maximum", 2**62) or not math.isfinite(value):
+        raise ValueError
+    if schema["type"] == "integer" and value != int(value):
+        raise ValueError
+    return int(value) if schema["type"] == "integer" else value
+
+
+def _expected(schema: Schema) -> str:
+    if "enum" in schema:
+        return f"one of {', '.join(map(str, schema['enum']))}"
+    if schema.get("type") == "array":
+        return f"a list, each item {_expected(schema.get('items', {}))}"
+    bounds = f" from {schema['minimum']} to {schema['maximum']}" if {"minimum", "maximum"} <= schema.keys() else ""
+    return _EXPECTED.get(schema.get("type", ""), "a JSON object") + bounds
+
+
+def scope_of(value: object) -> Sequence[str]:
+    """A `podScope` arrives as a list, as a list in JSON text, or as names with commas between."""
+    if not isinstance(value, str):
+        return cast(Sequence[str], value)  # the filter checks it
+    if value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(value))
+    return [name.strip() for name in value.split(",")]
+
+
+# What a tool is, and how a function becomes one.
 
 Handler = Callable[..., str]
 Cwd = Annotated[str | None, "Project folder"]

@@ -15,9 +15,27 @@ from numpy.typing import NDArray
 
 from keptwell.models.encoder import Encoder, Feed
 from keptwell.models.hub import ModelFiles
-from keptwell.models.kinds import Embedder
+from keptwell.models.interfaces import Embedder
 from keptwell.models.threads import in_background, in_parallel
-from keptwell.models.vectors import prefixes, unit_rows
+
+# What local and remote embedders share.
+
+# Model families that were trained with a prefix, but whose files do not say so: query, document.
+PREFIXES = {
+    r"\be5\b": ("query: ", "passage: "),
+    r"\bnomic-embed-text\b": ("search_query: ", "search_document: "),
+}
+
+
+def prefixes(model: str) -> tuple[str, str]:
+    """Return what the model expects before a query, and before a document."""
+    return next((pair for family, pair in PREFIXES.items() if re.search(family, model.lower())), ("", ""))
+
+
+def unit_rows(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, 1e-12), dtype=np.float32)
+
 
 DEFAULT_MAX_TOKENS = 256
 # Families that pool by the first token, for ONNX conversions that lack the pooling file.

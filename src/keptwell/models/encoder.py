@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from tokenizers import Tokenizer, Truncation
 
 from keptwell import priority
 from keptwell.models.hub import ModelFiles, cache_folder
+from keptwell.models.threads import in_parallel
 
 Feed = dict[str, NDArray[np.int64]]
 
@@ -119,3 +121,21 @@ def _graph(files: ModelFiles) -> str | bytes:
     from keptwell.models import bert
 
     return bert.build(files)
+
+
+# A cross-encoder: slower than comparing vectors, and a better judge of relevance.
+
+RERANKER_MAX_TOKENS = 320
+
+
+class CrossEncoder:
+    def __init__(self, files: ModelFiles) -> None:
+        self._encoder = Encoder(files, RERANKER_MAX_TOKENS)
+        if self._logits("query", "text").shape != (1,):
+            raise ValueError("it is not a cross-encoder with one score")
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        return in_parallel(lambda text: float(self._logits(query, text)[0]), texts)
+
+    def _logits(self, query: str, text: str) -> NDArray[np.float32]:
+        return np.asarray(self._encoder.run(self._encoder.tokenise(query, text))[0])

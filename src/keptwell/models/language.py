@@ -1,14 +1,66 @@
-"""Ask a language model for text, for a typed value, or to work with tools."""
+"""Ask a language model for text, for a typed value, or to work with tools, within the daily cap on tokens."""
 
 import json
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, time, timedelta
+from pathlib import Path
 from typing import Any, TypeVar
 
 from keptwell.errors import InvalidInput, ModelError, NotFound, Refused
-from keptwell.models.allowance import Allowance
 from keptwell.models.endpoint import Endpoint
-from keptwell.models.kinds import Tool, ToolCall
+from keptwell.models.interfaces import ModelTool, ToolCall
 from keptwell.settings import Settings
+
+# The daily cap on language-model tokens, shared by every process that uses the home folder.
+
+
+class AllowanceSpent(ModelError):
+    """Today's tokens are used up. The same call can work after `resets_at`."""
+
+    def __init__(self, message: str, resets_at: datetime) -> None:
+        super().__init__(message)
+        self.resets_at = resets_at
+
+
+class Allowance:
+    """A file for each UTC day with a line for each request: appending needs no lock."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.limit = settings.daily_tokens
+        """Tokens a day; 0 means no cap."""
+
+    def used(self) -> int:
+        """Return the tokens sent and received today."""
+        try:
+            lines = self._ledger().read_bytes().split()
+        except FileNotFoundError:
+            return 0
+        return sum(int(line) for line in lines if line.isdigit())
+
+    def check(self) -> None:
+        if self.limit and (used := self.used()) >= self.limit:
+            raise AllowanceSpent(
+                f"Language models have used {used:,} tokens today, and daily_tokens is {self.limit:,}. "
+                "Wait until midnight UTC, or raise daily_tokens.",
+                datetime.combine(datetime.now(UTC).date() + timedelta(days=1), time(), UTC),
+            )
+
+    def spend(self, tokens: int) -> None:
+        ledger = self._ledger()
+        self._settings.make_home()
+        ledger.parent.mkdir(exist_ok=True)
+        for earlier in ledger.parent.glob("*.txt"):
+            if earlier.name < ledger.name:
+                earlier.unlink(missing_ok=True)
+        with ledger.open("ab") as lines:
+            lines.write(b"%d\n" % tokens)
+
+    def _ledger(self) -> Path:
+        return self._settings.home / "tokens" / f"{datetime.now(UTC).date()}.txt"
+
+
+# Ask a language model for text, for a typed value, or to work with tools.
 
 Answer = TypeVar("Answer")
 
@@ -57,7 +109,7 @@ class LanguageModel:
         self,
         instructions: str,
         prompt: str,
-        tools: Sequence[Tool] = (),
+        tools: Sequence[ModelTool] = (),
         *,
         schema: dict[str, Any] | None = None,
         history: Sequence[tuple[str, str]] = (),
@@ -80,12 +132,12 @@ class LanguageModel:
         prompt: str,
         schema: dict[str, Any] | None,
         read: Callable[[str], Any],
-        tools: Sequence[Tool] = (),
+        tools: Sequence[ModelTool] = (),
         history: Sequence[tuple[str, str]] = (),
         max_calls: int = 0,
     ) -> Any:
         endpoint = Endpoint.parse(self._spelling, self._settings)
-        from keptwell.models.wire import Conversation
+        from keptwell.models.chat import Conversation
 
         if schema is not None:
             instructions = f"{instructions}\n\n{SHAPE}\n{json.dumps(schema, ensure_ascii=False)}"
@@ -119,7 +171,7 @@ def _some_text(text: str) -> str:
     return text.strip()
 
 
-def _carry_out(call: ToolCall, tools: Sequence[Tool]) -> str:
+def _carry_out(call: ToolCall, tools: Sequence[ModelTool]) -> str:
     """Run a tool. A mistake that the model can correct becomes the result."""
     from keptwell.models.answers import conform, read_json
 

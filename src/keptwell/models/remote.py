@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from openai import OpenAI
 
 from keptwell.errors import ModelError
+from keptwell.models.embedder import prefixes, unit_rows
 from keptwell.models.endpoint import DEFAULT_URLS, Endpoint
-from keptwell.models.kinds import Embedder
-from keptwell.models.vectors import prefixes, unit_rows
+from keptwell.models.interfaces import Embedder
 
 BATCH = 64
 MAX_CHARACTERS = 6000  # Servers refuse a text that overflows the model, instead of cutting it.

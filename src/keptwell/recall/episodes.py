@@ -10,8 +10,8 @@ from collections import Counter
 from dataclasses import replace
 
 from keptwell.recall.prompts import ROUTINE_WORDS, SMALL_WORDS, task_terms
-from keptwell.recall.query import Query, Reading
-from keptwell.recall.scored import Scored
+from keptwell.recall.query import ParsedQuery, Query
+from keptwell.recall.score import ScoredRow
 from keptwell.scope.context import Context
 from keptwell.store import candidates, episodes, memories
 from keptwell.store.engine import Candidate, Matches
@@ -50,7 +50,7 @@ _LATEST_WORK = re.compile(
 _LATELY = frozenset(index_terms("recently lately earlier previously far session project repo"))
 
 
-def score(context: Context, query: Query, reading: Reading) -> list[Scored]:
+def score(context: Context, query: Query, reading: ParsedQuery) -> list[ScoredRow]:
     """The best episodes, in no order."""
     if query.where.forms and "episode" not in query.where.forms:
         return []
@@ -72,12 +72,12 @@ def score(context: Context, query: Query, reading: Reading) -> list[Scored]:
         if row.id in cosines:
             meaning = (cosines[row.id] - reading.floor) / (1 - reading.floor)
             why["meaning"] = meaning * (MEANING if reading.by_keyword else MEANING_ALONE)
-        scored.append(Scored(row, 0.0, why, matched))
+        scored.append(ScoredRow(row, 0.0, why, matched))
     scored = sorted(scored, key=lambda each: -each.score)[: max(FINALISTS, query.offset + query.limit)]
     return _with_files(context, query, reading, scored)
 
 
-def before_their_turns(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:
+def before_their_turns(context: Context, query: Query, scored: list[ScoredRow]) -> list[ScoredRow]:
     """For a task or its title, though not for a short question, an episode stands for the turns that it cites."""
     best = sorted((each.score for each in scored if each.row.form == "episode"), reverse=True)[:3]
     turns = [each for each in scored if each.row.form == "turn"]
@@ -89,15 +89,17 @@ def before_their_turns(context: Context, query: Query, scored: list[Scored]) -> 
     return scored
 
 
-def _latest(context: Context, query: Query, reading: Reading, where: Filter) -> list[Scored]:
+def _latest(context: Context, query: Query, reading: ParsedQuery, where: Filter) -> list[ScoredRow]:
     """For "where did we leave off?" and "what did I do on Monday?", whose words match nothing."""
     if reading.period:
         where = replace(where, after=reading.period.start, before=reading.period.end)
     ids = [each.id for each in episodes.newest(context.db, where, query.offset + query.limit)]
-    return [Scored(row, 0.6, {"latest work": 3 - ids.index(row.id) / 100}) for row in candidates.load(context.db, ids)]
+    return [
+        ScoredRow(row, 0.6, {"latest work": 3 - ids.index(row.id) / 100}) for row in candidates.load(context.db, ids)
+    ]
 
 
-def _with_files(context: Context, query: Query, reading: Reading, scored: list[Scored]) -> list[Scored]:
+def _with_files(context: Context, query: Query, reading: ParsedQuery, scored: list[ScoredRow]) -> list[ScoredRow]:
     files = {each.id: each.meta.get("files", []) for each in memories.load(context.db, [s.row.id for s in scored])}
     text, seen = query.text.replace("\\", "/"), set[str]()
     for each in scored:

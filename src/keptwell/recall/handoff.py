@@ -7,8 +7,8 @@ from keptwell.recall import render
 from keptwell.records import STATEMENTS, TRUSTED, Episode, Record
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
-from keptwell.scope.injections import Item
-from keptwell.store import anchors, episodes, memories
+from keptwell.scope.injections import InjectedItem
+from keptwell.store import episodes, graph, memories
 from keptwell.text.clean import shorten
 from keptwell.text.times import day
 
@@ -20,22 +20,22 @@ FILE_FACTS, FILE_EPISODES = 2, 3
 
 
 @dataclass
-class Told:
+class Excerpt:
     lines: list[str] = field(default_factory=list)
-    items: list[Item] = field(default_factory=list)
+    items: list[InjectedItem] = field(default_factory=list)
 
     def add(self, line: str, record: Record, room: int, heading: str = "") -> bool:
         """Add a whole item, with its heading, if all the lines then fit in `room` characters."""
         lines = [*self.lines, *([heading] if heading and heading not in self.lines else []), line]
         if fits := len("\n".join(lines)) <= room:
             self.lines = lines
-            self.items.append(Item(record, line, heading.rstrip(":")))
+            self.items.append(InjectedItem(record, line, heading.rstrip(":")))
         return fits
 
 
-def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Told:
+def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Excerpt:
     """The latest work on this branch, and a line each for a few pieces before it, within `room` characters."""
-    where, told = context.only_here(origins=("assistant",)), Told()
+    where, told = context.only_here(origins=("assistant",)), Excerpt()
     checkout = find_checkout(context.cwd)
     branch = checkout.branch() if checkout and context.project.kind == "git" else None
     found = episodes.newest(context.db, where, 2 * EARLIER, branch=(branch, "") if branch else None)
@@ -53,7 +53,7 @@ def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Told
         heading = "Where work stopped" + (f" on branch {shorten(branch, 60)}:" if branch else ":")
     else:
         elsewhere = episodes.newest(context.db, where, 1)
-        return Told([render.escape(_pointer(each)) for each in elsewhere if each.id not in without])
+        return Excerpt([render.escape(_pointer(each)) for each in elsewhere if each.id not in without])
     if main.id in without:
         return told
     heading = render.escape(heading)
@@ -64,11 +64,11 @@ def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Told
     return told
 
 
-def file_history(context: Context, path: str, room: int = FILE_CHARS) -> Told:
+def file_history(context: Context, path: str, room: int = FILE_CHARS) -> Excerpt:
     """The facts anchored to a file and its latest episodes, but for this session's own, within `room` characters."""
-    where, told = context.only_here(), Told()
+    where, told = context.only_here(), Excerpt()
     heading = render.escape(f"Earlier work on {shorten(path, 120)}, from memory:")
-    facts = memories.load(context.db, anchors.on_file(context.db, replace(where, forms=STATEMENTS), path))
+    facts = memories.load(context.db, graph.anchored_on_file(context.db, replace(where, forms=STATEMENTS), path))
     facts.sort(key=lambda each: (each.origin not in TRUSTED, not each.vital, -each.said_at.timestamp()))
     for fact in facts[:FILE_FACTS]:
         told.add(render.line(replace(fact, text=shorten(fact.text, LINE_CHARS))), fact, room, heading)

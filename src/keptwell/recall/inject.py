@@ -9,11 +9,11 @@ from dataclasses import replace
 from keptwell import limits
 from keptwell.errors import InvalidInput
 from keptwell.recall import episodes, order, prompts
-from keptwell.recall.gather import Pool
-from keptwell.recall.query import Query, Reading, read
-from keptwell.recall.scored import Scored, ranked
+from keptwell.recall.pool import CandidatePool
+from keptwell.recall.prompts import implied_terms
+from keptwell.recall.query import ParsedQuery, Query, parse_query
+from keptwell.recall.score import ScoredRow, ranked
 from keptwell.recall.search import hits
-from keptwell.recall.topics import implied_terms
 from keptwell.records import STATEMENTS, Hit
 from keptwell.scope.context import Context
 from keptwell.text.clean import clean
@@ -45,7 +45,7 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     query = Query(clean(prompts.gist(prompt)), context.here(forms=STATEMENTS), limit=MOST)
     if not (terms := prompts.subject_terms(query.text)[:_MOST_TERMS]):
         return []
-    reading = replace(read(context, query), terms=terms, by_keyword=True, period=None)
+    reading = replace(parse_query(context, query), terms=terms, by_keyword=True, period=None)
     doubt = _doubt(prompts.project_chance(query.text, reading))
     bar = BAR_FOR_WORK + (BAR_FOR_TALK - BAR_FOR_WORK) * doubt
     # Only a request for work implies a topic. Nearly every page of a manual touches on one, so none counts there.
@@ -59,7 +59,7 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     return hits(context, list({each.row.id: each for each in found}.values())[:MOST])
 
 
-def _episodes(context: Context, prompt: str, reading: Reading, doubt: float) -> list[Scored]:
+def _episodes(context: Context, prompt: str, reading: ParsedQuery, doubt: float) -> list[ScoredRow]:
     """Earlier work of other sessions. Commits alone are too many and too terse to offer unasked."""
     where = context.here(origins=("assistant",), not_session=context.session)
     query = Query(clean(prompt[: limits.QUERY_CHARS]), where, MOST)
@@ -79,10 +79,10 @@ def _doubt(chance_of_work: float) -> float:
 
 
 def _best(
-    context: Context, query: Query, reading: Reading, origins: tuple[str, ...], bar: float, implied: set[str]
-) -> list[Scored]:
+    context: Context, query: Query, reading: ParsedQuery, origins: tuple[str, ...], bar: float, implied: set[str]
+) -> list[ScoredRow]:
     narrowed = replace(query, where=replace(query.where, origins=origins))
-    pool = Pool(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied}))).fill()
+    pool = CandidatePool(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied}))).fill()
     # The more facts there are, the likelier it is that one looks related by chance.
     bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
     found = [each for each in _score(context, reading, pool, implied) if each.score >= bar]
@@ -92,7 +92,7 @@ def _best(
     )
 
 
-def _score(context: Context, reading: Reading, pool: Pool, implied: set[str]) -> list[Scored]:
+def _score(context: Context, reading: ParsedQuery, pool: CandidatePool, implied: set[str]) -> list[ScoredRow]:
     if not pool.rows:
         return []
     terms, rare = reading.terms, max(pool.stated.rows / _FEW_FACTS, 1)
@@ -110,5 +110,7 @@ def _score(context: Context, reading: Reading, pool: Pool, implied: set[str]) ->
             why["meaning"] = (cosines[row.id] - reading.floor) / (1 - reading.floor)
         else:  # with no vector, the share of the prompt's words stands in for its meaning
             why["coverage"] = 0.6 * (len(rarities) / (len(terms) + 1)) ** 0.75
-        scored.append(Scored(row, min(1.0, max(0.0, sum(why.values()))), {k: part for k, part in why.items() if part}))
+        scored.append(
+            ScoredRow(row, min(1.0, max(0.0, sum(why.values()))), {k: part for k, part in why.items() if part})
+        )
     return scored

@@ -1,20 +1,22 @@
-"""From scores to the final order: current before outdated, facts before raw text."""
+"""From scores to the final order: current before outdated, facts before raw text, and related facts after."""
 
 from keptwell.code.search import CodeRanking
+from keptwell.graph.traversal import related_facts
 from keptwell.recall.query import Query
-from keptwell.recall.score import CLEAR
-from keptwell.recall.scored import Scored, ranked
+from keptwell.recall.score import CLEAR, ScoredRow, ranked
 from keptwell.records import STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories
 from keptwell.store.engine import Candidate
+
+# From scores to the final order: current before outdated, facts before raw text.
 
 CLEAR_AMONG_CHUNKS = 0.3
 _STEP = 1e-4
 _LONGEST_LINEAGE = 1_000
 
 
-def current_versions(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:
+def current_versions(context: Context, query: Query, scored: list[ScoredRow]) -> list[ScoredRow]:
     """Put in each ended fact's place the one that is current, with the better of their scores."""
     here = {old: new for old, _, new in query.where.ended_at}  # on this branch, or for this reader
 
@@ -40,13 +42,13 @@ def current_versions(context: Context, query: Query, scored: list[Scored]) -> li
     allowed = set(candidates.passing(context.db, [row.id for row, _ in heads], query.where))
     for row, old in heads:
         if row.id in allowed:
-            own = best.setdefault(row.id, Scored(row, 0.0))
+            own = best.setdefault(row.id, ScoredRow(row, 0.0))
             _lift(own, old.score * 0.95, "earlier wording")
             own.relevance = max(own.relevance, old.relevance)
     return ranked(list(best.values()))
 
 
-def by_file(code: CodeRanking, scored: list[Scored]) -> None:
+def by_file(code: CodeRanking, scored: list[ScoredRow]) -> None:
     """Reorder the chunks among themselves by how well their files match."""
     scores = code.rescore({each.row.id: each.score for each in scored})
     for each in scored:
@@ -54,7 +56,7 @@ def by_file(code: CodeRanking, scored: list[Scored]) -> None:
             each.why["file"] = scores[each.row.id] - each.score
 
 
-def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:
+def facts_first(context: Context, scored: list[ScoredRow]) -> list[ScoredRow]:
     """A fact goes above the raw text that says the same, and clear facts get at least every second place."""
     facts = {each.row.id: each for each in scored if each.row.form in STATEMENTS}
     raw = {each.row.id: each for each in scored if each.row.form not in STATEMENTS}
@@ -78,12 +80,12 @@ def facts_first(context: Context, scored: list[Scored]) -> list[Scored]:
     return ordered
 
 
-def _answers_as_well(fact: Scored, turn: Scored) -> bool:
+def _answers_as_well(fact: ScoredRow, turn: ScoredRow) -> bool:
     """A long turn may have matched on a part that the fact leaves out."""
     return fact.relevance >= turn.relevance or set(fact.matched) >= set(turn.matched)
 
 
-def newer_first(context: Context, query: Query, scored: list[Scored]) -> list[Scored]:
+def newer_first(context: Context, query: Query, scored: list[ScoredRow]) -> list[ScoredRow]:
     """Of two facts that may conflict, show the newer just above the older, even if only the older matched."""
     page = [each for each in scored[: query.offset + query.limit] if each.row.form == "fact"]
     rivals = conflicts.rivals(context.db, [each.row.id for each in page]) if page else {}
@@ -97,18 +99,42 @@ def newer_first(context: Context, query: Query, scored: list[Scored]) -> list[Sc
         for newer in records[place + 1 :]:
             outranks = newer.origin in (*TRUSTED, "teammate") or older.origin not in TRUSTED
             if older.id in found and newer.id in rivals[older.id] and outranks:
-                entry = found.setdefault(newer.id, Scored(rows[newer.id], found[older.id].relevance))
+                entry = found.setdefault(newer.id, ScoredRow(rows[newer.id], found[older.id].relevance))
                 step = -_STEP if _singled_out(found[older.id], entry) else _STEP
                 _lift(entry, found[older.id].score + step, "newer")
     return ranked(list(found.values()))
 
 
-def _singled_out(older: Scored, newer: Scored) -> bool:
+def _singled_out(older: ScoredRow, newer: ScoredRow) -> bool:
     """Whether the query asks for the older fact by its date, or by a number, flag or symbol that only it has."""
     exact = {term for term in older.matched if not term.isalpha()} - set(newer.row.terms.split())
     return bool(exact) or older.why.get("period", 0) > newer.why.get("period", 0)
 
 
-def _lift(scored: Scored, to: float, reason: str) -> None:
+def _lift(scored: ScoredRow, to: float, reason: str) -> None:
     if to > scored.score:
         scored.why[reason] = scored.why.get(reason, 0.0) + to - scored.score
+
+
+# The stage of a search that `use_graph` adds.
+
+RELATED = 0.25
+"""The relevance of a fact that only the graph found."""
+_RANK_STEP = 1e-4
+
+
+def with_related(context: Context, query: Query, found: list[ScoredRow]) -> list[ScoredRow]:
+    """The best direct hits keep the first half of the page. Facts about related entities may take the second."""
+    direct = found[: (query.limit + 1) // 2]
+    seeds = [each.row.id for each in direct]
+    related = related_facts(context, query.where, query.text, seeds, query.offset + 2 * query.limit)
+    related = [each for each in related if each not in seeds]
+    rows = {row.id: row for row in candidates.load(context.db, related)}
+    scored = {each.row.id: each for each in found}
+    top, bottom = (direct[-1].score, found[-1].score) if found else (RELATED, RELATED)
+    for rank, memory_id in enumerate(filter(rows.__contains__, related)):
+        entry = scored.setdefault(memory_id, ScoredRow(rows[memory_id], RELATED))
+        wanted = (top if rank < query.limit // 2 else bottom) - (rank + 1) * _RANK_STEP
+        if wanted > entry.score or not entry.why:
+            entry.why["graph"] = wanted - entry.score
+    return ranked(list(scored.values()))

@@ -1,20 +1,23 @@
 """The hot context: what an agent should know before it is asked anything, within a budget."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from keptwell import limits
-from keptwell.graph.anchors.warnings import warnings_for
+from keptwell.graph.anchors import warnings_for
 from keptwell.recall import handoff, render
-from keptwell.recall.instruction_files import already_loaded
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope import branches
 from keptwell.scope.context import Context
-from keptwell.scope.injections import Item
+from keptwell.scope.injections import InjectedItem
 from keptwell.store import conflicts, jobs, memories
 from keptwell.store.filters import Filter
 from keptwell.text.clean import count_tokens, shorten
+from keptwell.text.terms import index_terms
 
 DECISIONS = ("decision", "architecture")
 _PEOPLE = (*TRUSTED, "git", "notes")
@@ -30,24 +33,26 @@ _ANCHOR_SECONDS = 0.5
 
 
 @dataclass
-class Primed:
+class HotContext:
     text: str = ""
-    items: list[Item] = field(default_factory=list)
+    items: list[InjectedItem] = field(default_factory=list)
     left_out: list[int] = field(default_factory=list)
     """The ids of the vital memories and standing instructions that it does not hold."""
 
 
-def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = (), *, hand_off: bool = True) -> Primed:
+def prime(
+    context: Context, limit: int, tokens: int, without: tuple[int, ...] = (), *, hand_off: bool = True
+) -> HotContext:
     """Whole items only. `limit` bounds those after the standing instructions and vital facts."""
     where = replace(context.here(), sessions=(), hidden=without)
     room = min(tokens, _MOST_TOKENS) - _FRAME_TOKENS
     news = replace(where, hidden=(*without, *already_loaded(context, where)))
     if room <= 0:
-        return Primed(left_out=_always(context, news))
-    work = handoff.hand_off(context, int(4 * room * _HAND_OFF_SHARE), without) if hand_off else handoff.Told()
+        return HotContext(left_out=_always(context, news))
+    work = handoff.hand_off(context, int(4 * room * _HAND_OFF_SHARE), without) if hand_off else handoff.Excerpt()
     room -= count_tokens("\n".join(work.lines)) + len(work.lines)
     lines: list[str] = []
-    shown: dict[int, Item] = {}
+    shown: dict[int, InjectedItem] = {}
     for heading, records, always in _sections(context, news, limit):
         section: list[str] = []
         for record in _annotated(context, [each for each in records if each.id not in shown]):
@@ -57,7 +62,7 @@ def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = 
             if cost > room or (not always and (limit == 0 or cost > tokens // 4)):
                 continue
             section.append(text)
-            shown[record.id] = Item(record, text, heading.rstrip(":"))
+            shown[record.id] = InjectedItem(record, text, heading.rstrip(":"))
             room -= cost
             if not always:
                 limit -= 1
@@ -74,7 +79,7 @@ def prime(context: Context, limit: int, tokens: int, without: tuple[int, ...] = 
     title = render.escape(f"Memory for project {shorten(context.project.name, 40)}.")
     told = {*shown, *(each.record.id for each in work.items)}
     left_out = [each for each in _always(context, news) if each not in told]
-    return Primed("\n".join([title, *lines]) if lines else "", [*shown.values(), *work.items], left_out)
+    return HotContext("\n".join([title, *lines]) if lines else "", [*shown.values(), *work.items], left_out)
 
 
 def _always(context: Context, where: Filter) -> list[int]:
@@ -123,3 +128,61 @@ def _notices(context: Context, where: Filter) -> Iterator[str]:
     if pairs := conflicts.open_pairs(context.db, where, _CONFLICTS):
         listed = "; ".join(f"{first} and {second}" for first, second, _ in pairs)
         yield f"Open conflicts ({conflicts.count_open(context.db, where)}): {listed}."
+
+
+# The instruction files that a client loads by itself. What was imported from them need not be said again.
+
+# Of each group, a client loads the first that a folder has.
+LOADED_BY = {
+    "claude-code": (("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"), ("CLAUDE.local.md",)),
+    "codex": (("AGENTS.override.md", "AGENTS.md"),),
+    "opencode": (("AGENTS.md", "CLAUDE.md"),),
+    "cursor": (("AGENTS.md",), (".cursorrules",)),
+    "gemini": (("GEMINI.md",),),
+    "qwen": (("QWEN.md",),),
+    "copilot": (("AGENTS.md",), (".github/copilot-instructions.md",)),
+    "claude-desktop": (),
+    "vscode": (("AGENTS.md",), (".github/copilot-instructions.md",)),
+}
+_OTHER_CLIENT = (("AGENTS.md",),)
+_NO_CLIENT = (("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md"))
+_INCLUDE = re.compile(r"^@(?:\./)?([\w.-]+\.md)\s*$", re.MULTILINE)
+_MOST_FACTS = 1000
+_MOST_BYTES = 32_768
+"""Codex reads no more of them."""
+
+
+def already_loaded(context: Context, where: Filter) -> tuple[int, ...]:
+    """The facts that came from such a file and that it still states."""
+    found = []
+    for file, text in _loaded(context):
+        for name in {file.name, file.resolve().name}:
+            imported = memories.newest(context.db, replace(where, forms=("fact",), source=name), _MOST_FACTS)
+            terms = set(index_terms(text)) if imported else set()
+            found += [each.id for each in imported if terms.issuperset(index_terms(each.text))]
+    return tuple(dict.fromkeys(found))
+
+
+def _loaded(context: Context) -> Iterator[tuple[Path, str]]:
+    top = Path(context.project.folder or context.cwd)
+    groups = _files_of(context.agent)
+    for folder in (each for each in (context.cwd, *context.cwd.parents) if each.is_relative_to(top)):
+        for group in groups:
+            for file, text in [found for name in group for found in _read(folder / name)][:1]:
+                yield file, text
+                for name in _INCLUDE.findall(text) if file.name in ("CLAUDE.md", "GEMINI.md") else ():
+                    yield from _read(file.with_name(name))
+
+
+def _files_of(agent: str | None) -> tuple[tuple[str, ...], ...]:
+    """Over MCP a client's name may go on, as in `codex-mcp-client`."""
+    if not agent:
+        return _NO_CLIENT
+    return next((files for name, files in LOADED_BY.items() if agent.startswith(name)), _OTHER_CLIENT)
+
+
+def _read(file: Path) -> Iterator[tuple[Path, str]]:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                yield file, opened.read(_MOST_BYTES).decode(errors="replace")  # as the client reads it

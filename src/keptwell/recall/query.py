@@ -6,16 +6,53 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from typing import NamedTuple
 
 from keptwell.errors import ModelError
-from keptwell.models.kinds import Embedder
-from keptwell.recall.kinds import Kind, asked_for
+from keptwell.models.interfaces import Embedder
 from keptwell.scope.context import Context
 from keptwell.store.engine import Candidate, Vectors
 from keptwell.store.filters import Filter
 from keptwell.text.periods import Period, find_period
+from keptwell.text.products import JOBS, spellings
 from keptwell.text.terms import is_latin, query_terms
 from keptwell.text.times import now
+
+# A question names a kind of thing, and the fact names the thing: "which database?" and "we run on CockroachDB".
+
+_UNSAID = frozenset(query_terms("JavaScript Python system tool provider library style"))
+"""The words of a job's name that a question may leave out."""
+
+
+class ProductKind(NamedTuple):
+    terms: frozenset[str]
+    """Those of the query that name it."""
+    products: tuple[frozenset[str], ...]
+    """The terms of each product of this kind."""
+
+    def is_named_in(self, terms: set[str]) -> bool:
+        return any(product <= terms for product in self.products)
+
+
+def kinds_asked_for(terms: list[str]) -> list[ProductKind]:
+    """The kinds that a query names, unless it names a product of that kind itself."""
+    present = set(terms)
+    return [kind for kind in _kinds() if kind.terms <= present and not kind.is_named_in(present)]
+
+
+def product_terms(kinds: Sequence[ProductKind]) -> list[str]:
+    return sorted({term for kind in kinds for product in kind.products for term in product})
+
+
+@cache
+def _kinds() -> list[ProductKind]:
+    kinds = []
+    for job in sorted(JOBS):
+        products = tuple(frozenset(query_terms(name.replace("-", " "))) for name in spellings(job))
+        kinds.append(ProductKind(frozenset(query_terms(job)) - _UNSAID or frozenset(query_terms(job)), products))
+    return kinds
+
 
 MOST_TERMS = 64
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -70,11 +107,11 @@ class QueryVectors:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedQuery:
     text: str
     terms: list[str]
     period: Period | None
-    kinds: Sequence[Kind]
+    kinds: Sequence[ProductKind]
     by_keyword: bool
     model: str
     vectors: QueryVectors
@@ -86,12 +123,14 @@ class Reading:
         return self.vectors.of(self.text)
 
 
-def read(context: Context, query: Query) -> Reading:
+def parse_query(context: Context, query: Query) -> ParsedQuery:
     vectors = query.vectors or QueryVectors(context, query.text)
     terms = query_terms(query.text)[:MOST_TERMS]
     period = find_period(query.text, query.asked_at or query.where.at or now())
     by_keyword = context.settings.recall_mode != "vector" or vectors.of(query.text) is None
-    return Reading(query.text, terms, period, asked_for(terms), by_keyword, vectors.model, vectors, vectors.floor)
+    return ParsedQuery(
+        query.text, terms, period, kinds_asked_for(terms), by_keyword, vectors.model, vectors, vectors.floor
+    )
 
 
 def understands(model: str, text: str) -> bool:

@@ -1,19 +1,138 @@
 """The scorer: how well each row matches by keyword and by meaning, then what else speaks for it."""
 
 import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
 
-from keptwell.recall import conversation
-from keptwell.recall.gather import TOLD_WITHIN, Pool
-from keptwell.recall.query import Reading, named_speakers, understands
-from keptwell.recall.scored import RowMatch, Scored, ranked
+from keptwell.recall.pool import TOLD_WITHIN, CandidatePool
+from keptwell.recall.query import ParsedQuery, named_speakers, understands
 from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
-from keptwell.store import usage
+from keptwell.store import memories
 from keptwell.store.engine import Candidate, Matches
 from keptwell.text import bm25
-from keptwell.text.periods import Period
+from keptwell.text.periods import DAYS_IN, MONTHS, WEEKDAYS, Period
 from keptwell.text.terms import query_terms
 from keptwell.text.times import now_micros, to_micros
+
+# A row on its way through the pipeline.
+
+
+@dataclass(slots=True, eq=False)
+class RowMatch:
+    """How well a row matches by itself."""
+
+    row: Candidate
+    relevance: float
+    keyword: float
+    meaning: float
+    kind: float
+    """For naming a product of a kind that the query asks for."""
+    matched: list[str]
+
+
+@dataclass(slots=True, eq=False)
+class ScoredRow:
+    """The score is the sum of named parts, which is what `--why` prints."""
+
+    row: Candidate
+    relevance: float
+    why: dict[str, float] = field(default_factory=dict)
+    matched: list[str] = field(default_factory=list)
+    """The query's terms that it holds."""
+
+    @property
+    def score(self) -> float:
+        return sum(self.why.values())
+
+
+def ranked(scored: list[ScoredRow]) -> list[ScoredRow]:
+    return sorted(scored, key=lambda each: (each.score, each.row.valid_from, each.row.id), reverse=True)
+
+
+# A turn is understood by what surrounds it: "Yes, last Friday" answers a question that it does not repeat.
+
+# Pairs are weights of the keyword and the meaning score. A turn's sum to about 1, as a fact's or a chunk's own do.
+OWN = (0.27, 0.5)
+NEIGHBOURS = {-2: (0.035, 0.11), -1: (0.1, 0.28), 1: (0.07, 0.09), 2: (0.035, 0.02)}
+BEST_IN_SESSION = (0.28, 0.14)
+SESSION_COVERAGE = 0.28
+SPEAKER = 0.33
+SUBSTANCE = 0.11
+"""For each factor of e in length, up to `_FULL_TERMS`: a few words are seldom the answer."""
+TELLS_WHEN, TELLS_OF_AN_EVENT = 0.37, 0.08
+"""For a turn that gives a time, if the query asks for one and if it does not."""
+
+_BORROWED = 0.7
+_FULL_TERMS = 30
+_UNSCORED_MEANING = 0.2
+"""What a neighbour that was not drawn is taken to have."""
+_ASKS_WHEN = re.compile(r"\W*(?:when|how long|since when|(?:on |in )?(?:what|which) (?:date|day|month|year))\b", re.I)
+_TIME_TERMS = frozenset(
+    query_terms(" ".join(["yesterday today tomorrow tonight ago last next recently", *DAYS_IN, *WEEKDAYS, *MONTHS]))
+) - {"may", "day"}
+
+
+class TurnScorer:
+    """The turns of a pool. `shares` weighs the query's terms."""
+
+    def __init__(self, turns: list[RowMatch], shares: dict[str, float], have_meanings: bool) -> None:
+        self._shares, self._unscored = shares, _UNSCORED_MEANING if have_meanings else 0.0
+        self._turns = turns
+        self._sessions: dict[str | None, dict[int, RowMatch]] = defaultdict(dict)
+        for each in turns:
+            self._sessions[each.row.session][each.row.position or 0] = each
+
+    def scored(self, query: str, speakers: set[str], least: float) -> list[ScoredRow]:
+        """Those that reach the `least` relevance, each with its own match, its neighbours' and its session's."""
+        borrowed = self._borrowed_relevance(least)
+        kept = [each for each in self._turns if each.relevance >= least or each in borrowed]
+        sessions = {session: self._session_score(session) for session in {each.row.session for each in kept}}
+        tells_when = TELLS_WHEN if _ASKS_WHEN.match(query) else TELLS_OF_AN_EVENT
+        scored = []
+        for each in kept:
+            row = each.row
+            why = {"keyword": OWN[0] * each.keyword} if each.keyword else {}
+            if each.meaning:
+                why["meaning"] = OWN[1] * each.meaning
+            why["neighbours"], why["session"] = self._neighbours_score(row), sessions[row.session]
+            if row.length < _FULL_TERMS:
+                why["brevity"] = SUBSTANCE * math.log((row.length + 1) / (_FULL_TERMS + 1))
+            if row.speaker in speakers:
+                why["speaker"] = SPEAKER
+            if not _TIME_TERMS.isdisjoint(row.terms.split()):
+                why["tells when"] = tells_when
+            scored.append(ScoredRow(row, max(each.relevance, borrowed.get(each, 0.0)), why, each.matched))
+        return scored
+
+    def _borrowed_relevance(self, least: float) -> dict[RowMatch, float]:
+        """A turn is nearly as relevant as the best of its neighbours."""
+        borrowed: dict[RowMatch, float] = {}
+        for each in self._turns:
+            if (lent := each.relevance * _BORROWED) >= least:
+                session, position = self._sessions[each.row.session], each.row.position or 0
+                for step in NEIGHBOURS:
+                    if (near := session.get(position - step)) and lent > borrowed.get(near, 0.0):
+                        borrowed[near] = lent
+        return borrowed
+
+    def _neighbours_score(self, row: Candidate) -> float:
+        session, position, total = self._sessions[row.session], row.position or 0, 0.0
+        for step, (by_keyword, by_meaning) in NEIGHBOURS.items():
+            near = session.get(position + step)
+            total += by_keyword * near.keyword + by_meaning * near.meaning if near else by_meaning * self._unscored
+        return total
+
+    def _session_score(self, session: str | None) -> float:
+        members = self._sessions[session].values()
+        covered = math.fsum(self._shares[term] for term in {term for each in members for term in each.matched})
+        return (
+            BEST_IN_SESSION[0] * max([each.keyword for each in members])
+            + BEST_IN_SESSION[1] * max([each.meaning for each in members])
+            + SESSION_COVERAGE * covered
+        )
+
 
 KEYWORD = 0.7
 MEANING = 1.3
@@ -37,7 +156,7 @@ _PERIOD_RELEVANCE = 0.15
 _DAY = 86_400e6
 
 
-def score(context: Context, reading: Reading, pool: Pool) -> list[Scored]:
+def score(context: Context, reading: ParsedQuery, pool: CandidatePool) -> list[ScoredRow]:
     """The rows of the pool that may be relevant enough to offer, in no order."""
     speakers = named_speakers(reading.text, pool.rows.values())
     terms = reading.terms if reading.by_keyword else []
@@ -49,19 +168,21 @@ def score(context: Context, reading: Reading, pool: Pool) -> list[Scored]:
     meanings = _meanings(context, reading, pool)
     matches = _matches(reading, pool, shares, meanings)
     least = BEARS[0] - (_PERIOD_RELEVANCE if reading.period else 0)
-    turns = conversation.Turns([each for each in matches if each.row.form == "turn"], spoken, bool(meanings))
+    turns = TurnScorer([each for each in matches if each.row.form == "turn"], spoken, bool(meanings))
     scored = turns.scored(reading.text, speakers, least)
     for each in matches:
         if each.relevance >= least and each.row.form != "turn":
             why = {"keyword": KEYWORD * each.keyword, "kind": KEYWORD * each.kind, "meaning": MEANING * each.meaning}
-            scored.append(Scored(each.row, each.relevance, {k: part for k, part in why.items() if part}, each.matched))
+            scored.append(
+                ScoredRow(each.row, each.relevance, {k: part for k, part in why.items() if part}, each.matched)
+            )
     for one in scored:
         _add_standing(one, reading.period)
     _add_used_together(context, scored)
     return scored
 
 
-def relevant(scored: list[Scored], pool: Pool) -> list[Scored]:
+def relevant(scored: list[ScoredRow], pool: CandidatePool) -> list[ScoredRow]:
     """The more rows there are, the likelier it is that one looks related by chance."""
     # Once something clearly bears on the query, the query is about this store, and nearly as good will do.
     highest = _NEARLY if any(each.relevance >= CLEAR for each in scored) else BEARS[1]
@@ -79,7 +200,7 @@ def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def _meanings(context: Context, reading: Reading, pool: Pool) -> dict[int, float]:
+def _meanings(context: Context, reading: ParsedQuery, pool: CandidatePool) -> dict[int, float]:
     """The cosine above the model's floor, for each row that has a vector which means something."""
     turns = set() if pool.retold is reading else {row.id for row in pool.rows.values() if row.form == "turn"}
     cosines: dict[int, float] = {}
@@ -94,7 +215,7 @@ def _meanings(context: Context, reading: Reading, pool: Pool) -> dict[int, float
 
 
 def _matches(
-    reading: Reading, pool: Pool, by_form: dict[str, dict[str, float]], meanings: dict[int, float]
+    reading: ParsedQuery, pool: CandidatePool, by_form: dict[str, dict[str, float]], meanings: dict[int, float]
 ) -> list[RowMatch]:
     best_meaning = max(meanings.values(), default=0.0)
     matches = []
@@ -120,7 +241,7 @@ def _matches(
     return matches
 
 
-def _implied(reading: Reading, own: set[str]) -> set[str]:
+def _implied(reading: ParsedQuery, own: set[str]) -> set[str]:
     """The query's terms that a statement lacks, but answers by naming a product of that kind."""
     return {term for kind in reading.kinds if kind.is_named_in(own) for term in kind.terms} - own
 
@@ -132,7 +253,7 @@ def _relevance(coverage: float, meaning: float | None) -> float:
     return min(1.0, max(coverage * 0.65, meaning, meaning * 0.85 + coverage * 0.4))
 
 
-def _add_standing(scored: Scored, period: Period | None) -> None:
+def _add_standing(scored: ScoredRow, period: Period | None) -> None:
     row = scored.row
     if period and (closeness := _closeness(row, period)):
         scored.why["period"] = PERIOD * closeness
@@ -154,9 +275,9 @@ def _closeness(row: Candidate, period: Period) -> float:
     return max(0.0, 1 - late / (TOLD_WITHIN.total_seconds() * 1e6))
 
 
-def _add_used_together(context: Context, scored: list[Scored]) -> None:
+def _add_used_together(context: Context, scored: list[ScoredRow]) -> None:
     if any(each.row.uses for each in scored) and (leader := max(scored, key=lambda each: each.score)).row.uses:
-        times = usage.together(context.db, leader.row.id)
+        times = memories.used_together(context.db, leader.row.id)
         for each in scored:
             if count := times.get(each.row.id):
                 room = leader.score - each.score  # a companion never overtakes what it accompanies

@@ -1,24 +1,27 @@
-"""The search pipeline."""
+"""The search pipeline, and the memories nearest to one memory."""
+
+from dataclasses import replace
 
 from keptwell.code.search import rank_code
-from keptwell.graph.anchors.warnings import warnings_for
-from keptwell.recall import deep, episodes, order
-from keptwell.recall.gather import Pool
-from keptwell.recall.query import Query, read
-from keptwell.recall.score import relevant, score
-from keptwell.recall.scored import Scored, ranked
-from keptwell.recall.widen import with_related
-from keptwell.records import Hit
+from keptwell.graph.anchors import warnings_for
+from keptwell.recall import episodes, order, rerank
+from keptwell.recall.order import with_related
+from keptwell.recall.pool import CandidatePool
+from keptwell.recall.query import Query, parse_query
+from keptwell.recall.score import ScoredRow, ranked, relevant, score
+from keptwell.records import Hit, Record
 from keptwell.scope import branches
 from keptwell.scope.context import Context
-from keptwell.store import memories
+from keptwell.store import candidates, memories
 from keptwell.store.filters import Filter
+
+# The search pipeline.
 
 
 def search(context: Context, query: Query) -> list[Hit]:
-    reading = read(context, query)
+    reading = parse_query(context, query)
     with context.index.searching():
-        pool = Pool(context, query, reading)
+        pool = CandidatePool(context, query, reading)
         work = episodes.score(context, query, reading)
         pool.fill()
         if code := rank_code(context, query.text, query.where, pool.rows.values()):
@@ -26,7 +29,7 @@ def search(context: Context, query: Query) -> list[Hit]:
         found = relevant(score(context, reading, pool) + work, pool)
         found = order.current_versions(context, query, found)
         if query.deep:
-            found = deep.reread(context, query, found)
+            found = rerank.rerank(context, query, found)
         if code:
             order.by_file(code, found)
         found = ranked(episodes.before_their_turns(context, query, found))
@@ -38,7 +41,7 @@ def search(context: Context, query: Query) -> list[Hit]:
     return list(map(branches.view(context, None).show, page)) if query.where.history or query.where.at else page
 
 
-def hits(context: Context, page: list[Scored], where: Filter | None = None) -> list[Hit]:
+def hits(context: Context, page: list[ScoredRow], where: Filter | None = None) -> list[Hit]:
     scored = {each.row.id: each for each in page}
     records = memories.load(context.db, scored)
     facts = [each.id for each in records if each.form == "fact"]
@@ -55,3 +58,17 @@ def hits(context: Context, page: list[Scored], where: Filter | None = None) -> l
         )
         for record in records
     ]
+
+
+# The memories nearest to one memory, in any project.
+
+
+def neighbors(context: Context, record: Record, limit: int) -> list[Hit]:
+    query = Query(record.text[:2000], replace(context.everywhere(), hidden=(record.id,)), limit)
+    reading = parse_query(context, query)
+    if reading.vector is None:
+        return search(context, query)
+    ids = context.index.nearest(reading.model, reading.vector, query.where, limit)
+    cosines = context.index.similarities(reading.model, reading.vector, ids)
+    rows = sorted(candidates.load(context.db, list(cosines)), key=lambda row: -cosines[row.id])
+    return hits(context, [ScoredRow(row, max(cosines[row.id], 0.0), {"meaning": cosines[row.id]}) for row in rows])

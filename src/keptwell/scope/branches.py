@@ -20,9 +20,9 @@ from keptwell.errors import Refused, StoreError
 from keptwell.records import Project, Record
 from keptwell.scope.checkout import Checkout, find_checkout
 from keptwell.scope.merges import TRUNKS, GitUnavailable, Mark, history_of, state_of
-from keptwell.store import citations, conflicts, pending, projects, versions
+from keptwell.store import citations, conflicts, projects, versions
 from keptwell.store.filters import Filter
-from keptwell.store.pending import Pending, Where
+from keptwell.store.versions import BranchPoint, PendingEnding
 from keptwell.text.digest import digest
 from keptwell.text.times import from_micros, now, to_micros
 
@@ -40,21 +40,21 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class BranchView:
     """How the caller's facts differ from those of the store."""
 
     confined: Mapping[int, str] = field(default_factory=dict)
     """The facts that are known only on an unmerged branch, with its name."""
     absent: frozenset[int] = frozenset()
     """Those of them whose branch is not the caller's, and the turns that they cite."""
-    ended: Mapping[int, Pending] = field(default_factory=dict)
+    ended: Mapping[int, PendingEnding] = field(default_factory=dict)
     """The facts that have ended here, but not for everyone."""
     ended_at: tuple[tuple[int, int, int], ...] = ()
     """Those facts and the turns that they cite, as a `Filter` takes them."""
 
-    def __or__(self, other: "View") -> "View":
+    def __or__(self, other: "BranchView") -> "BranchView":
         confined, ended = {**self.confined, **other.confined}, {**self.ended, **other.ended}
-        return View(confined, self.absent | other.absent, ended, self.ended_at + other.ended_at)
+        return BranchView(confined, self.absent | other.absent, ended, self.ended_at + other.ended_at)
 
     def hides(self, memory_id: int) -> bool:
         return memory_id in self.absent or memory_id in self.ended
@@ -69,22 +69,22 @@ class View:
         return record
 
 
-PLAIN = View()
+PLAIN = BranchView()
 
 
 class _Kept(NamedTuple):
     checkout: Checkout | None
     key: object
-    view: View
+    view: BranchView
 
 
 _views: dict[tuple[str, str, str, str | None, str | None], _Kept] = {}
 
 
-def view(context: "Context", uids: Sequence[str] | None, *, ask_git: bool = True) -> View:
+def view(context: "Context", uids: Sequence[str] | None, *, ask_git: bool = True) -> BranchView:
     """The view of these projects, or with None of all. It is `PLAIN` itself if none had a pending ending."""
     found = PLAIN
-    for uid, revision in pending.revisions(context.db, uids).items():
+    for uid, revision in versions.pending_revisions(context.db, uids).items():
         one = _view_of(context, uid, revision, ask_git)
         found = one if found is PLAIN else found | one
     return found
@@ -105,12 +105,12 @@ def current(context: "Context") -> str | None:
     return None if context.project.kind != "git" or branch in (*TRUNKS, "HEAD") else branch
 
 
-def where_said(context: "Context", branch: str | None, at: datetime, *, confined: bool) -> Where | None:
+def where_said(context: "Context", branch: str | None, at: datetime, *, confined: bool) -> BranchPoint | None:
     """Where an ending holds that was said on this branch, or with None where the caller is.
 
     None if the branch has left no trace, so that nothing can tell whether it was merged.
     """
-    everywhere, checkout = Where(to_micros(at)), context.checkout
+    everywhere, checkout = BranchPoint(to_micros(at)), context.checkout
     just_now = abs((now() - at).total_seconds()) < _JUST_NOW_SECONDS
     if checkout is None or (branch is None and (context.branch or not just_now or checkout.branch())):
         return everywhere
@@ -123,10 +123,10 @@ def where_said(context: "Context", branch: str | None, at: datetime, *, confined
     except GitUnavailable as error:
         log.warning("Git cannot tell whether the branch %s is merged: %s", branch, error)
         return None if branch else everywhere
-    return Where(everywhere.said_at, mark.branch, confined, mark.base, mark.tip)
+    return BranchPoint(everywhere.said_at, mark.branch, confined, mark.base, mark.tip)
 
 
-def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> View:
+def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> BranchView:
     db = context.db
     known = (each for each in (context.project, *context.superprojects) if each.uid == uid)
     project = next(known, None) or projects.find(db, uid) or Project(uid, "", "named")
@@ -138,18 +138,18 @@ def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> V
 
     checkout = find_checkout(Path(project.folder)) if project.kind == "git" and project.folder else None
     state, checked_out = (state_of(checkout), checkout.branch()) if checkout else ([], None)
-    rows = pending.in_project(db, uid)
+    rows = versions.pending_in_project(db, uid)
     file = context.settings.home / "branches" / f"{digest(ascii(place[:4]))}.json"
     found = _follow(context, checkout, state, rows, file, ask_git) if checkout else {}
     merged, checked, here = (set(found.get(name, ())) for name in ("merged", "checked", "here"))
     if ask_git and merged:
         with suppress(StoreError, Refused), db.transaction(lock=f"{context.workspace}/{uid}", wait=0.05):
-            for row in pending.in_project(db, uid):  # another process may have got there first
+            for row in versions.pending_in_project(db, uid):  # another process may have got there first
                 if row.id in merged:
                     versions.apply(db, row)
-        rows = pending.in_project(db, uid)
+        rows = versions.pending_in_project(db, uid)
 
-    def holds(row: Pending) -> bool:
+    def holds(row: PendingEnding) -> bool:
         if not row.where.branch or row.id in merged:
             return True
         if row.id in checked and said_on in (None, checked_out):
@@ -164,7 +164,7 @@ def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> V
     return result
 
 
-def _sorted_out(context: "Context", rows: Sequence[Pending], holding: Collection[int]) -> View:
+def _sorted_out(context: "Context", rows: Sequence[PendingEnding], holding: Collection[int]) -> BranchView:
     confined = {row.new: row.where.branch for row in rows if row.where.confined}
     absent = confined.keys() - {row.new for row in rows if row.id in holding}
     ended = {row.old: row for row in rows if row.id in holding and row.ending}
@@ -172,11 +172,11 @@ def _sorted_out(context: "Context", rows: Sequence[Pending], holding: Collection
     replaced = [(old, row.where.said_at, row.new) for old, row in ended.items()]
     replaced += [(turn, ended[fact].where.said_at, ended[fact].new) for fact, turn in cited if fact in ended]
     hidden = frozenset((*absent, *(turn for fact, turn in cited if fact in absent)))
-    return View(confined, hidden, ended, tuple(replaced))
+    return BranchView(confined, hidden, ended, tuple(replaced))
 
 
 def _follow(
-    context: "Context", checkout: Checkout, state: object, rows: Sequence[Pending], file: Path, ask_git: bool
+    context: "Context", checkout: Checkout, state: object, rows: Sequence[PendingEnding], file: Path, ask_git: bool
 ) -> dict[str, Any]:
     """The ids of the rows that git was asked about, of those that are merged, and of those that hold here."""
     known: dict[str, Any] = {"state": None, "trunks": [], "checked": [], "merged": [], "here": []}
@@ -206,7 +206,7 @@ def _follow(
     # The branch and its reflog may be gone by the time that its work is merged.
     if tips := {each: tip for each, mark in asked.items() if (tip := progress[mark].tip) and tip != mark.tip}:
         with suppress(StoreError, Refused), context.db.transaction(wait=0.05):
-            pending.set_tips(context.db, tips)
+            versions.set_tips(context.db, tips)
     with suppress(OSError):
         if not file.exists():
             file.parent.mkdir(mode=0o700, exist_ok=True)
@@ -217,5 +217,5 @@ def _follow(
     return known
 
 
-def _mark(where: Where) -> Mark:
+def _mark(where: BranchPoint) -> Mark:
     return Mark(where.branch, where.said_at // 1_000_000, where.base, where.tip)

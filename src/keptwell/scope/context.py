@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.errors import InvalidInput
-from keptwell.models.shelf import Models
+from keptwell.models.registry import Models
 from keptwell.records import UNFILED, Project
 from keptwell.scope import branches, packages, projects
 from keptwell.scope.checkout import Checkout, find_checkout

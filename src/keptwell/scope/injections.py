@@ -1,10 +1,7 @@
-"""The log of what each session was told without asking.
-
-Like what a session has been shown, it is kept in small files, so that a hook never waits for the store. It names
-memories by uid and holds none of their text.
-"""
+"""What each session has been told without asking."""
 
 import json
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,12 +17,70 @@ from keptwell.text.clean import count_tokens
 from keptwell.text.digest import digest
 from keptwell.text.times import from_micros, now_micros
 
+# What a conversation has been shown since its context was last compacted.
+#
+# It is kept in small files, not in the store, so that a hook never waits for a write lock or a network.
+# Losing it only means that something is shown twice, so a failure to write is not an error.
+
+_KEEP_SECONDS = 14 * 86_400
+_PRIMED = "primed"
+
+
+class ShownMemories:
+    """What one session's conversation has been given so far. Memories are named by uid."""
+
+    def __init__(self, home: Path, session: str | None) -> None:
+        self._path = home / "sessions" / f"{digest(session)}.shown" if session else None
+
+    def uids(self) -> set[str]:
+        """The memories that it has been given."""
+        with suppress(OSError, ValueError):
+            if self._path:
+                return set(self._path.read_text(encoding="ascii").split())
+        return set()
+
+    @property
+    def primed(self) -> bool:
+        """Whether it has been given the hot context."""
+        return _PRIMED in self.uids()
+
+    def add(self, uids: Iterable[str], *, primed: bool = False) -> None:
+        """Record that it was given these `uids`, and with `primed` the hot context."""
+        names = [*uids, _PRIMED] if primed else uids
+        lines = "".join(f"{name}\n" for name in names)
+        with suppress(OSError):
+            if self._path and lines:
+                if not self._path.exists():
+                    self._path.parent.mkdir(mode=0o700, exist_ok=True)
+                    _prune(self._path.parent)
+                with self._path.open("a", encoding="ascii") as file:
+                    file.write(lines)
+
+    def reset(self) -> None:
+        """Start again, as after compaction."""
+        with suppress(OSError):
+            if self._path:
+                self._path.unlink(missing_ok=True)
+
+
+def _prune(folder: Path) -> None:
+    for path in folder.glob("*.shown"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                path.unlink()
+
+
+# The log of what each session was told without asking.
+#
+# Like what a session has been shown, it is kept in small files, so that a hook never waits for the store. It names
+# memories by uid and holds none of their text.
+
 MOST_SESSIONS = 200
 MOST_BYTES = 128 << 10
 """Of one session's log. Past it, the older half goes."""
 
 
-class Item(NamedTuple):
+class InjectedItem(NamedTuple):
     """One memory as an agent is given it."""
 
     record: Record
@@ -49,7 +104,7 @@ class Injection:
     tokens: int
 
 
-def log(context: Context, items: Iterable[Item]) -> None:
+def log(context: Context, items: Iterable[InjectedItem]) -> None:
     """Losing an entry does no harm, so a failure to write is no error."""
     place = {"workspace": context.workspace, "project": context.project.uid, "session": context.session}
     common = place | {"agent": context.agent, "at": now_micros()}

@@ -94,16 +94,16 @@ def _telltales(own: Path, common: Path) -> list[str]:
     return [f"{own}/HEAD", f"{own}/logs/HEAD", f"{common}/refs/heads", f"{common}/refs/remotes/origin"]
 
 
-def history_of(checkout: Checkout) -> "History":
+def history_of(checkout: Checkout) -> "BranchHistory":
     return _history(checkout, str(state_of(checkout)))
 
 
 @lru_cache(maxsize=2)
-def _history(checkout: Checkout, state: str) -> "History":
-    return History(checkout)
+def _history(checkout: Checkout, state: str) -> "BranchHistory":
+    return BranchHistory(checkout)
 
 
-class History:
+class BranchHistory:
     """A repository's branches at one moment. It keeps what it has read, and raises `GitUnavailable`."""
 
     def __init__(self, checkout: Checkout) -> None:

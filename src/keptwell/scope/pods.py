@@ -1,5 +1,6 @@
-"""Pods: groups of memories and documents."""
+"""Pods: making them, and moving memories between them."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,15 +8,19 @@ from typing import Literal
 from keptwell import limits
 from keptwell.arguments import checks_arguments
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Record
-from keptwell.scope import membership, people, projects
-from keptwell.scope.catalogue import POD_TYPES, SESSION_PREFIX, Catalogue, Pod, project_of
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Project, Record
+from keptwell.scope import pod_catalogue, projects
 from keptwell.scope.context import Context
-from keptwell.scope.narrow import checked_count
-from keptwell.store import memories, pods, sessions
-from keptwell.text.clean import checked_name
+from keptwell.scope.filters import checked_count
+from keptwell.scope.pod_catalogue import POD_TYPES, SESSION_PREFIX, Pod, PodCatalogue, project_of
+from keptwell.store import graph, memories, pods, sessions
+from keptwell.store import projects as stored
+from keptwell.text.clean import checked_name, clean
+from keptwell.text.names import key_of
 from keptwell.text.redact import redact
 from keptwell.text.times import now_micros
+
+# Pods: groups of memories and documents.
 
 RESERVED = ("auto", "all", "global", "unfiled")
 
@@ -39,16 +44,16 @@ class Pods:
 
     def find(self, pod: str) -> Pod:
         """The pod with exactly this uid or name. Of several with one name, the caller's own project wins."""
-        return Catalogue(self._context).find(pod)
+        return PodCatalogue(self._context).find(pod)
 
     def get(self, pod: str, *, limit: int = 50, offset: int = 0) -> PodContents:
         """A pod with its facts, notes and documents: `limit` of each, after the first `offset`."""
-        catalogue = Catalogue(self._context)
+        catalogue = PodCatalogue(self._context)
         found = catalogue.find(pod)
         db, where = self._context.db, catalogue.members(found)
         checked_count(limit, "limit")
         checked_count(offset, "offset", 0, 2**31)
-        if found.type == "person" and (address := people.git_address(self._context, found.name)):
+        if found.type == "person" and (address := pod_catalogue.git_address(self._context, found.name)):
             found = replace(found, metadata={"name": found.name, "email": address} | found.metadata)
         stated = memories.newest(db, replace(where, forms=STATEMENTS), limit + 1, offset)
         documents = pods.documents_in(db, where, offset + limit + 1)[offset:]
@@ -82,7 +87,7 @@ class Pods:
             raise InvalidInput("Only a person pod has an e-mail address and handles. Give the type person.")
         details = _checked_details(metadata) | _checked_details({"email": email} if email else None)
         with context.db.transaction(lock=f"{context.workspace}/pods"):
-            catalogue = Catalogue(context)
+            catalogue = PodCatalogue(context)
             taken = [row for row in catalogue.rows if row.name.casefold() == name.casefold()]
             if type == "person" and taken and taken[0].type == "person":
                 known = taken[0].meta.get("handles", {}) | _checked_details(handles)
@@ -107,7 +112,7 @@ class Pods:
 
     def delete(self, pod: str) -> Pod:
         """Delete a pod that was created by hand, with its name and metadata. Its memories stay."""
-        catalogue = Catalogue(self._context)
+        catalogue = PodCatalogue(self._context)
         found = catalogue.find(pod)
         if found.type in ("project", "session") or catalogue.row(found) is None:
             raise InvalidInput(f"The {found.type} pod {found.name!r} exists as long as its memories do. Archive it.")
@@ -117,11 +122,11 @@ class Pods:
     def attach(self, pod: str, members: Sequence[int | str]) -> int:
         """Add `members`, memories or documents by uid, and return how many memories that is. A project takes them."""
         with self._context.db.transaction():
-            catalogue = Catalogue(self._context)
+            catalogue = PodCatalogue(self._context)
             found = catalogue.find_open(pod)
-            records = membership.records_of(self._context, members)
+            records = _records_of(self._context, members)
             if found.type == "project":
-                membership.move(self._context, records, project_of(found))
+                _move_memories(self._context, records, project_of(found))
             else:
                 pods.attach(self._context.db, catalogue.row_id(found), [record.id for record in records])
             return len(records)
@@ -129,13 +134,13 @@ class Pods:
     def detach(self, pod: str, members: Sequence[int | str]) -> int:
         """Take `members`, memories or documents by uid, out of a pod, and return how many memories that is."""
         with self._context.db.transaction():
-            catalogue = Catalogue(self._context)
+            catalogue = PodCatalogue(self._context)
             found = catalogue.find(pod)
             if found.type in ("project", "session"):
                 raise InvalidInput(
                     f"A memory cannot leave its {found.type}. Attach it to another project, or forget it."
                 )
-            row, ids = catalogue.row(found), [record.id for record in membership.records_of(self._context, members)]
+            row, ids = catalogue.row(found), [record.id for record in _records_of(self._context, members)]
             if row and (detached := pods.detach(self._context.db, row.id, ids)):
                 return detached
         reason = " What names a person stays in their pod until it is forgotten." if found.type == "person" else ""
@@ -144,7 +149,7 @@ class Pods:
     def merge(self, source: str, target: str) -> int:
         """Make the project `source` part of `target`, for good and in every workspace. Returns how many moved."""
         with self._context.db.transaction():
-            return membership.merge(self._context, project_of(self.find(source)), project_of(self.find(target)))
+            return _merge_projects(self._context, project_of(self.find(source)), project_of(self.find(target)))
 
     def move(self, project: str) -> int:
         """Bring a project to this folder, as after a folder outside git was renamed. Returns how many memories moved.
@@ -153,11 +158,11 @@ class Pods:
         """
         with self._context.db.transaction():
             others = [each for each in projects.without_folder(self._context.db) if each.name == project]
-            return membership.relocate(self._context, others[0] if len(others) == 1 else project_of(self.find(project)))
+            return _relocate(self._context, others[0] if len(others) == 1 else project_of(self.find(project)))
 
     def rename_hint(self) -> str | None:
         """If this folder has no memories and another project's folder has gone, a sentence that points to `move`."""
-        return membership.rename_hint(self._context)
+        return _rename_hint(self._context)
 
     def list(
         self,
@@ -172,7 +177,7 @@ class Pods:
             raise InvalidInput(f"A pod's status is active or archived, not {str(status)[:60]!r}.")
         checked_count(limit, "limit")
         checked_count(offset, "offset", 0, 2**31)
-        catalogue = Catalogue(self._context)
+        catalogue = PodCatalogue(self._context)
         kinds = POD_TYPES if type in (None, "all") else [_checked_type(type)]
         found = [pod for kind in kinds for pod in catalogue.of_type(kind) if status in (pod.status, "all")]
         return [
@@ -183,7 +188,7 @@ class Pods:
     def _set_status(self, name: str, status: str) -> Pod:
         context = self._context
         with context.db.transaction():
-            catalogue = Catalogue(context)
+            catalogue = PodCatalogue(context)
             pod = catalogue.find(name)
             if pod.uid in (GLOBAL, UNFILED):
                 raise InvalidInput(f"{pod.name!r} is always active.")
@@ -213,3 +218,83 @@ def _checked_details(details: Mapping[str, str] | None) -> dict[str, object]:
 def _require(changed: bool, name: str) -> None:
     if not changed:
         raise Refused(f"The pod {name!r} belongs to a teammate and cannot be changed by you.")
+
+
+# Moving memories between projects.
+
+_MOST_HINTS = 3
+
+
+def _records_of(context: Context, members: Sequence[int | str]) -> list[Record]:
+    """The memories that ids, uids and document uids stand for. Each must exist."""
+    members = [members] if isinstance(members, int | str) else members
+    if not isinstance(members, Sequence) or not 0 < len(members) <= limits.RESULTS:
+        raise InvalidInput(f"Give from 1 to {limits.RESULTS:,} memory ids or document uids.")
+    found: dict[int, Record] = {}
+    for member in members:
+        key = checked_name(str(member), "id").removeprefix("#")
+        record = memories.find(context.db, int(key) if key.isascii() and key.isdigit() and len(key) < 19 else key)
+        records = [record] if record else memories.load(context.db, pods.of_document(context.db, key))
+        if not records or records[0].workspace != context.workspace:
+            raise NotFound(f"There is no memory or document {key!r} in workspace {context.workspace!r}.")
+        found |= {each.id: each for each in records}
+    return list(found.values())
+
+
+def _move_memories(context: Context, records: Sequence[Record], project: Project) -> None:
+    if any(record.form not in STATEMENTS for record in records):
+        raise InvalidInput("Only facts and notes can move to another project. Ingest a document there instead.")
+    projects.register(context.db, project)
+    private = {"visibility": "private"} if project.uid in (GLOBAL, UNFILED) else {}
+    for record in records:
+        if not memories.change(context.db, record.id, project=project.uid, **private):
+            raise Refused(f"Memory {record.id} belongs to {record.owner} and cannot be moved by you.")
+
+
+def _merge_projects(context: Context, source: Project, target: Project) -> int:
+    db = context.db
+    if source.uid == target.uid:
+        raise InvalidInput(f"Those are the same project, {target.name!r}. Name two different ones.")
+    if {source.uid, target.uid} & {GLOBAL, UNFILED}:
+        raise InvalidInput("Only two real projects can be merged. Attach memories to move them to or from there.")
+    if stored.has_teammates(db, source.uid):
+        raise Refused(f"Teammates have memories in {source.name!r}, which you cannot move. Merge the other way round.")
+    for project in (source, target):
+        projects.register(db, project)
+    if key_of(source.name) != key_of(target.name):  # what "we" use is filed under the project's name
+        for workspace in stored.workspaces_of(db, source.uid):
+            graph.add_aliases(db, workspace, key_of(source.name), key_of(target.name))
+    return stored.merge_projects(db, source.uid, target.uid)
+
+
+def _relocate(context: Context, source: Project) -> int:
+    """Move a project to the caller's folder, and return how many memories it has."""
+    target = context.project
+    if not target.folder:
+        raise InvalidInput("This folder is no project. Run this in the project's new folder, or name that folder.")
+    moved = _merge_projects(context, source, target)
+    if source.folder:
+        stored.move_checkout(context.db, target.uid, source.folder, clean(target.folder))
+        projects.release_folder(context.db, source.folder)
+    return moved
+
+
+def _rename_hint(context: Context) -> str | None:
+    """For an empty result in a folder that has no memories: how to bring those of a folder that has gone."""
+    if not context.project.folder or memories.newest(
+        context.db, context.everywhere(projects=(context.project.uid,)), 1
+    ):
+        return None
+    gone = [
+        each
+        for each in projects.without_folder(context.db)
+        if context.workspace in stored.workspaces_of(context.db, each.uid)
+    ]
+    names = [each.name for each in gone]
+    hints = [
+        f"If this folder was {each.folder}, `keptwell pod move "
+        f"{shlex.quote(each.name) if names.count(each.name) == 1 else each.uid}` brings its memory here."
+        for each in gone[:_MOST_HINTS]
+    ]
+    more = [f"`keptwell pod list --type project` has {len(gone) - _MOST_HINTS} more."] if gone[_MOST_HINTS:] else []
+    return " ".join(hints + more) or None

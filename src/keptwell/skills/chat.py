@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from keptwell.errors import ModelError, Refused
 from keptwell.facts.write import save
-from keptwell.models.kinds import Tool
+from keptwell.models.interfaces import ModelTool
 from keptwell.recall import render
 from keptwell.recall.prime import prime
 from keptwell.recall.query import Query
@@ -13,15 +13,15 @@ from keptwell.recall.search import search
 from keptwell.records import Draft
 from keptwell.scope.context import Context
 from keptwell.skills import drafts, replies
-from keptwell.skills.authoring import author
-from keptwell.skills.recalling import relevant_facts
+from keptwell.skills.drafts import author
 from keptwell.skills.records import Approval, Run
+from keptwell.skills.runs.runner import relevant_facts
 from keptwell.skills.source import parse_source
 from keptwell.text.clean import checked
 from keptwell.text.redact import redact
 
 if TYPE_CHECKING:
-    from keptwell.skills.front import Skills
+    from keptwell.skills.api import Skills
 
 AskPerson = Callable[[Approval], Any]
 """Returns the person's answer, or None if there is none."""
@@ -70,13 +70,13 @@ class Chat:
         lines = [render.line(hit) for hit in relevant_facts(self._context, text) if f"[{hit.id}]" not in hot]
         return "\n\n".join([INSTRUCTIONS, hot, render.wrap("\n".join(lines)) if lines else ""]).strip()
 
-    def _tools(self) -> list[Tool]:
+    def _tools(self) -> list[ModelTool]:
         by_name = {"signature": {"type": "string"}, "task": {"type": "string"}, "inputs": {"type": "object"}}
         tools = [
             _tool("remember_fact", "Save one lasting fact.", self._remember, "fact"),
             _tool("recall_memory", "Search facts, notes and past runs of skills.", self._recall, "query"),
             _tool("learn_skill", "Compile a reusable skill for this kind of task.", self._learn, "task"),
-            Tool(
+            ModelTool(
                 "use_skill",
                 "Run a skill by its signature.",
                 {"type": "object", "properties": by_name, "required": ["signature"], "additionalProperties": False},
@@ -84,7 +84,7 @@ class Chat:
             ),
         ]
         return tools + [
-            Tool(skill.tool, skill.intent, skill.parameters, self._skill_call(skill.signature))
+            ModelTool(skill.tool, skill.intent, skill.parameters, self._skill_call(skill.signature))
             for skill in self._skills.library()
             if skill.gate != "denied"
         ]
@@ -130,6 +130,6 @@ class Chat:
         return report
 
 
-def _tool(name: str, description: str, function: Callable[[str], str], parameter: str) -> Tool:
+def _tool(name: str, description: str, function: Callable[[str], str], parameter: str) -> ModelTool:
     schema = {"type": "object", "properties": {parameter: {"type": "string"}}, "required": [parameter]}
-    return Tool(name, description, schema, lambda arguments: function(arguments[parameter]))
+    return ModelTool(name, description, schema, lambda arguments: function(arguments[parameter]))

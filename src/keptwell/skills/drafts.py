@@ -1,4 +1,4 @@
-"""A draft is a source that waits for its IR. Submitting an IR that passes the gates makes it the active version."""
+"""A draft is a source that waits for its IR, from the caller or a model. One that passes the gates becomes active."""
 
 import json
 from collections.abc import Sequence
@@ -6,20 +6,24 @@ from dataclasses import replace
 from typing import Any
 
 from keptwell.errors import ModelError, NotFound
+from keptwell.models.answers import read_json
+from keptwell.models.language import LanguageModel
 from keptwell.records import GLOBAL, UNFILED, new_uid
 from keptwell.scope.context import Context
 from keptwell.scope.projects import EVERYWHERE
-from keptwell.skills import briefing, judging, library, repository
+from keptwell.skills import brief as briefing
+from keptwell.skills import judge, library, repository
 from keptwell.skills.gates.pipeline import pass_gates
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.steps import Call, walk
-from keptwell.skills.library import Entry
-from keptwell.skills.mandates import amended
+from keptwell.skills.ir.procedure import CallStep, Procedure, walk
+from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Compiled, Diagnostic, Skill
+from keptwell.skills.source import amended
 from keptwell.store import projects, skills
 from keptwell.store.skills import DraftRow, VersionRow
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
+
+# A draft is a source that waits for its IR. Submitting an IR that passes the gates makes it the active version.
 
 MOST_SIBLINGS_SHOWN = 30
 
@@ -32,7 +36,7 @@ def open_new(
     return _open(context, DraftRow("", project, reason, signature, 0, task, redact(clean(source))))
 
 
-def open_revision(context: Context, reason: str, entry: Entry, request: str) -> DraftRow:
+def open_revision(context: Context, reason: str, entry: SkillEntry, request: str) -> DraftRow:
     """For a version that must do all that the active one does, and what `request` asks."""
     task = request if reason == "extend" else ""
     source = amended(entry.row.source, request)
@@ -111,25 +115,25 @@ def _activate(context: Context, draft: DraftRow, procedure: Procedure, notes: li
     skills.remove_draft(context.db, draft.uid)
 
 
-def adopt_files(context: Context, signature: str) -> Entry:
+def adopt_files(context: Context, signature: str) -> SkillEntry:
     """Make the files that were just written the active version, in place of any of the person's own."""
     if (entry := library.find(context, signature)).scope != "repository":
         files = repository.read(context.project.folder).skills[signature]
-        entry = Entry(library.file_version(context.project.uid, files), after_files=True)
+        entry = SkillEntry(library.file_version(context.project.uid, files), after_files=True)
     return library.keep(context, entry)
 
 
-def _active(context: Context, draft: DraftRow, signature: str) -> Entry | None:
+def _active(context: Context, draft: DraftRow, signature: str) -> SkillEntry | None:
     found = library.histories(context, signature).get(signature, ())
     return found[0] if found and (found[0].row.project == draft.project or draft.base) else None
 
 
-def _earlier(context: Context, draft: DraftRow) -> Entry | None:
+def _earlier(context: Context, draft: DraftRow) -> SkillEntry | None:
     """The version that is active now, which may be later than the one that the draft was opened on."""
     return library.find(context, draft.signature) if draft.base and draft.signature else None
 
 
-def _clash(context: Context, draft: DraftRow, procedure: Procedure, earlier: Entry | None) -> list[Diagnostic]:
+def _clash(context: Context, draft: DraftRow, procedure: Procedure, earlier: SkillEntry | None) -> list[Diagnostic]:
     signature = procedure.signature
     taken = _active(context, draft, signature)
     if earlier and signature != earlier.signature:
@@ -149,14 +153,14 @@ def _widened(old: Procedure, new: Procedure) -> str:
     return ", ".join(each for field, granted in wants.items() for each in granted if each not in had[field])
 
 
-def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: Entry | None) -> list[Diagnostic]:
+def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: SkillEntry | None) -> list[Diagnostic]:
     """The gates held it to the earlier version's assertions. If there is a model, both are judged too."""
-    if not earlier or draft.reason == "extend" or not judging.judge_model(context):
+    if not earlier or draft.reason == "extend" or not judge.judge_model(context):
         return []
-    example = judging.typical_example(earlier.procedure)
+    example = judge.typical_example(earlier.procedure)
     try:
-        old = judging.judge_example(context, earlier.procedure, example, draft.source)
-        new = judging.judge_example(context, procedure, example, draft.source)
+        old = judge.judge_example(context, earlier.procedure, example, draft.source)
+        new = judge.judge_example(context, procedure, example, draft.source)
     except ModelError as error:
         return [Diagnostic("score", f"The versions could not be compared: {error}")]
     if new.score < old.score:
@@ -165,7 +169,7 @@ def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: Ent
 
 
 def _warnings(context: Context, skill: Skill, procedure: Procedure) -> list[str]:
-    called = {step.skill for step in walk(procedure.steps) if isinstance(step, Call)}
+    called = {step.skill for step in walk(procedure.steps) if isinstance(step, CallStep)}
     scopes = {each.signature: each.scope for each in library.entries(context)}
     warnings = [f"It calls {name}, which is not in the library yet." for name in sorted(called - set(scopes))]
     if skill.scope == "global" and scopes.get(skill.signature, "global") != "global":
@@ -177,3 +181,40 @@ def _warnings(context: Context, skill: Skill, procedure: Procedure) -> list[str]
 
 def _call_form(procedure: Procedure) -> str:
     return f"{procedure.signature}({', '.join(procedure.inputs)}) -> {{{', '.join(procedure.outputs)}}}"
+
+
+# Have a model write a draft's IR, and repair it until the gates pass.
+
+ROUNDS = 4
+INSTRUCTIONS = "You compile a procedure into a typed IR. Answer with the IR as one JSON object, and nothing else."
+
+
+def author(
+    context: Context, draft: DraftRow, model: LanguageModel | None, warnings: Sequence[str] = (), advice: str = ""
+) -> Compiled:
+    """With no model, or one that fails, the draft stays open for the caller to finish."""
+    handed = hand_back(context, draft, warnings)
+    if model is None:
+        return handed
+    whole = "" if draft.source in handed.brief else f"The whole source:\n{draft.source}"
+    prompt = "\n\n".join(filter(None, [handed.brief, whole, advice]))
+    history: list[tuple[str, str]] = []
+    for _ in range(ROUNDS):
+        try:
+            answer = model.work(INSTRUCTIONS, prompt, history=history)
+        except ModelError as error:
+            return replace(handed, warnings=[*warnings, str(error)])
+        result = submit(context, draft, _unfenced(answer), warnings)
+        if result.skill:
+            return result
+        handed = replace(handed, diagnostics=result.diagnostics)
+        history = [*history[:1], (prompt, answer)]
+        prompt = "The gates refused it. Send the whole IR again, corrected.\n" + "\n".join(map(str, result.diagnostics))
+    return replace(handed, warnings=[*warnings, f"{model.name} did not pass the gates in {ROUNDS} rounds."])
+
+
+def _unfenced(answer: str) -> Any:
+    try:
+        return read_json(answer)
+    except (ValueError, RecursionError):
+        return answer  # the first gate words the fault

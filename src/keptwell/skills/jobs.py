@@ -8,7 +8,8 @@ from keptwell.facts.distil import distil
 from keptwell.facts.write import save
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
-from keptwell.skills import attempts, reviews
+from keptwell.skills import reviews
+from keptwell.skills.runs import attempts
 from keptwell.store import memories, skill_runs
 
 

@@ -18,9 +18,7 @@ from keptwell.records import GLOBAL
 from keptwell.scope.context import Context
 from keptwell.skills import repository
 from keptwell.skills.ir.outline import outline_text
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.shape import object_schema
-from keptwell.skills.ir.steps import Call, walk
+from keptwell.skills.ir.procedure import CallStep, Procedure, object_schema, walk
 from keptwell.skills.records import Approval, Gate, Scope, Skill
 from keptwell.store import skill_runs, skills
 from keptwell.store.skills import VersionRow
@@ -34,7 +32,7 @@ FROM_FILES = "repository"
 
 
 @dataclass(frozen=True)
-class Entry:
+class SkillEntry:
     """One version of a skill."""
 
     row: VersionRow
@@ -83,12 +81,12 @@ def _parsed(ir: str) -> Procedure:
     return Procedure.model_validate_json(ir)
 
 
-def entries(context: Context) -> list[Entry]:
+def entries(context: Context) -> list[SkillEntry]:
     """The active versions. One written by a later release is left out, so that it cannot hide the others."""
     return [found[0] for found in histories(context).values() if found[0].is_readable]
 
 
-def histories(context: Context, signature: str | None = None) -> dict[str, list[Entry]]:
+def histories(context: Context, signature: str | None = None) -> dict[str, list[SkillEntry]]:
     """By signature: the active version, then the others, newest first."""
     here, files = context.project.uid, repository.read(context.project.folder).skills
     stored: dict[tuple[str, str], list[VersionRow]] = defaultdict(list)
@@ -102,7 +100,7 @@ def histories(context: Context, signature: str | None = None) -> dict[str, list[
     return {name: history for name, history in found.items() if history}
 
 
-def _history(project: str, rows: list[VersionRow], files: repository.Committed | None) -> list[Entry]:
+def _history(project: str, rows: list[VersionRow], files: repository.SkillFiles | None) -> list[SkillEntry]:
     """The checkout's files are the skill, unless a version of the person's own was made after they were seen."""
     active = next((row for row in rows if row.reason != FROM_FILES), None)
     if files:
@@ -113,12 +111,12 @@ def _history(project: str, rows: list[VersionRow], files: repository.Committed |
     return _as_entries([active, *(row for row in rows if row is not active)]) if active else []
 
 
-def _as_entries(rows: list[VersionRow]) -> list[Entry]:
+def _as_entries(rows: list[VersionRow]) -> list[SkillEntry]:
     first = min((row.number for row in rows if row.reason == FROM_FILES), default=None)
-    return [Entry(row, first is not None and row.number >= first) for row in rows]
+    return [SkillEntry(row, first is not None and row.number >= first) for row in rows]
 
 
-def file_version(project: str, files: repository.Committed, number: int = 0) -> VersionRow:
+def file_version(project: str, files: repository.SkillFiles, number: int = 0) -> VersionRow:
     procedure, notes = files.procedure, json.dumps(files.notes)
     ir, signature = procedure.as_json(), procedure.signature
     return VersionRow(
@@ -126,7 +124,7 @@ def file_version(project: str, files: repository.Committed, number: int = 0) -> 
     )
 
 
-def history(context: Context, signature: str) -> list[Entry]:
+def history(context: Context, signature: str) -> list[SkillEntry]:
     """The active version, then the others, newest first."""
     name = clean(str(signature))
     if found := histories(context, name):
@@ -141,7 +139,7 @@ def history(context: Context, signature: str) -> list[Entry]:
     raise NotFound(f"There is no skill {name[:100]!r} here. {remedy}{problems}")
 
 
-def find(context: Context, signature: str, version: int | None = None) -> Entry:
+def find(context: Context, signature: str, version: int | None = None) -> SkillEntry:
     """The active version, unless one is named."""
     for entry in history(context, signature):
         if version in (None, entry.row.number):
@@ -149,7 +147,7 @@ def find(context: Context, signature: str, version: int | None = None) -> Entry:
     raise NotFound(f"The skill {signature} has no version {version}. Leave the version out for the active one.")
 
 
-def of_run(context: Context, run: skill_runs.RunRow) -> Entry:
+def of_run(context: Context, run: skill_runs.RunRow) -> SkillEntry:
     """The version that a run started with, whatever the caller's project has now."""
     rows = skills.versions(context.db, context.workspace, [skills.project_of(context.db, run.skill_id)], run.signature)
     for entry in _as_entries(rows):
@@ -158,11 +156,11 @@ def of_run(context: Context, run: skill_runs.RunRow) -> Entry:
     raise NotFound(f"The version of {run.signature} that {run.uid} ran is gone. Start a new run.")
 
 
-def row_ids(history: list[Entry]) -> list[int]:
+def row_ids(history: list[SkillEntry]) -> list[int]:
     return sorted({entry.row.skill_id for entry in history})
 
 
-def keep(context: Context, entry: Entry) -> Entry:
+def keep(context: Context, entry: SkillEntry) -> SkillEntry:
     """Store a version that is still only files, so that approvals and runs can refer to it."""
     if entry.row.skill_id:
         return entry
@@ -187,7 +185,7 @@ def denial(context: Context, signature: str) -> str | None:
     return None
 
 
-def gate(context: Context, entry: Entry) -> Gate:
+def gate(context: Context, entry: SkillEntry) -> Gate:
     if denial(context, entry.signature):
         return "denied"
     if not _risks(context, entry):
@@ -196,28 +194,28 @@ def gate(context: Context, entry: Entry) -> Gate:
     return "approved" if approved else "needs approval"
 
 
-def refusal(context: Context, entry: Entry) -> str | None:
+def refusal(context: Context, entry: SkillEntry) -> str | None:
     """Why this version may not run now."""
     if gate(context, entry) == "needs approval":
         return f"the skill {entry.signature} needs a person's approval: run `keptwell approve {entry.signature}`"
     return denial(context, entry.signature)
 
 
-def require_runnable(context: Context, entry: Entry) -> None:
+def require_runnable(context: Context, entry: SkillEntry) -> None:
     if reason := refusal(context, entry):
         raise Refused(f"Nothing was run: {reason}.")
 
 
-def approvals(context: Context, entry: Entry) -> list[Approval]:
+def approvals(context: Context, entry: SkillEntry) -> list[Approval]:
     """What a person must approve before a run: the skill, and the siblings that its call steps name."""
     if denial(context, entry.signature):
         return []
-    called = {step.skill for step in walk(entry.procedure.steps) if isinstance(step, Call)}
+    called = {step.skill for step in walk(entry.procedure.steps) if isinstance(step, CallStep)}
     involved = [entry, *(each for each in entries(context) if each.signature in called)]
     return [approval(context, each) for each in involved if gate(context, each) == "needs approval"]
 
 
-def approval(context: Context, entry: Entry) -> Approval:
+def approval(context: Context, entry: SkillEntry) -> Approval:
     procedure = entry.procedure
     allowed = procedure.capabilities
     where = "every project" if entry.scope == "global" else context.project.name
@@ -240,7 +238,7 @@ def approval(context: Context, entry: Entry) -> Approval:
     )
 
 
-def _risks(context: Context, entry: Entry) -> list[str]:
+def _risks(context: Context, entry: SkillEntry) -> list[str]:
     allowed = entry.procedure.capabilities
     globs = [*allowed.read, *allowed.write]
     hidden = [glob for glob in globs if any(name.startswith(".") and name != "." for name in glob.split("/"))]
@@ -256,7 +254,7 @@ def _risks(context: Context, entry: Entry) -> list[str]:
     return risks
 
 
-def siblings(context: Context, entry: Entry) -> list[Entry]:
+def siblings(context: Context, entry: SkillEntry) -> list[SkillEntry]:
     """The rest of the library, as far as the skill's capabilities, the policy and the gate allow."""
     globs = entry.procedure.capabilities.skills
     others = [each for each in entries(context) if each.signature != entry.signature] if globs else []
@@ -264,14 +262,14 @@ def siblings(context: Context, entry: Entry) -> list[Entry]:
     return [each for each in wanted if not refusal(context, each)]
 
 
-def describe(context: Context, shown: list[Entry]) -> list[Skill]:
+def describe(context: Context, shown: list[SkillEntry]) -> list[Skill]:
     tallies = skill_runs.tallies(context.db, context.workspace) if shown else {}
     return [
         _described(context, each, tallies.get((each.row.project, each.signature), skill_runs.Tally())) for each in shown
     ]
 
 
-def _described(context: Context, entry: Entry, tally: skill_runs.Tally) -> Skill:
+def _described(context: Context, entry: SkillEntry, tally: skill_runs.Tally) -> Skill:
     procedure = entry.procedure
     return Skill(
         signature=entry.signature,

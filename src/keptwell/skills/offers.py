@@ -88,7 +88,7 @@ def _mark(shape: str) -> str:
 
 def _has_skill(context: Context, commands: Sequence[str]) -> bool:
     from keptwell.skills import library
-    from keptwell.skills.standalone.programs import command_matches
+    from keptwell.skills.standalone.effects import command_matches
 
     allowed = (each.procedure.capabilities.commands for each in library.entries(context))
     return any(

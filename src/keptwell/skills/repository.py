@@ -20,7 +20,7 @@ MAX_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Committed:
+class SkillFiles:
     folder: Path
     source: str
     procedure: Procedure
@@ -29,7 +29,7 @@ class Committed:
 
 @dataclass
 class Contents:
-    skills: dict[str, Committed] = field(default_factory=dict)
+    skills: dict[str, SkillFiles] = field(default_factory=dict)
     """By signature."""
     problems: list[str] = field(default_factory=list)
     """Why each other folder is not listed."""
@@ -41,7 +41,7 @@ def read(top: str | None) -> Contents:
     folders = sorted(each.parent for each in Path(top, FOLDER).glob(f"*/{IR}")) if top else []
     for folder in folders[:MOST_SKILLS]:
         try:
-            found = Committed(folder, *_parse(*(_bytes(Path(str(top)), folder / name) for name in (SOURCE, IR))))
+            found = SkillFiles(folder, *_parse(*(_bytes(Path(str(top)), folder / name) for name in (SOURCE, IR))))
             if (first := contents.skills.setdefault(found.procedure.signature, found)) is not found:
                 raise InvalidInput(f"Its signature is that of {first.folder.name}. Change one of them.")
         except InvalidInput as error:

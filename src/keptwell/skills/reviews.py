@@ -9,14 +9,13 @@ from keptwell.errors import InvalidInput, Refused
 from keptwell.facts.write import save
 from keptwell.records import CONFIDENCE, Citation, Draft
 from keptwell.scope.context import Context
-from keptwell.skills import attempts, drafts, judging, library
-from keptwell.skills.authoring import author
-from keptwell.skills.gates.idleness import check_work
-from keptwell.skills.gates.trials import check_examples
-from keptwell.skills.library import Entry
+from keptwell.skills import drafts, judge, library
+from keptwell.skills.drafts import author
+from keptwell.skills.gates.examples import check_examples, check_work
+from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import REVIEW_SCHEMA, Compiled, Evaluation, Grader, Run
-from keptwell.skills.running import runs, scratch
-from keptwell.skills.standalone.folder import Folder
+from keptwell.skills.runs import attempts, probe, runner
+from keptwell.skills.standalone.effects import Folder
 from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs, skills
 from keptwell.text.clean import shorten
@@ -25,7 +24,7 @@ RECENT_RUNS = 5
 MAX_VERDICT = 1000
 
 
-def evaluate(context: Context, entry: Entry, probe: str, inputs: Mapping[str, Any] | None) -> Evaluation:
+def evaluate(context: Context, entry: SkillEntry, probe: str, inputs: Mapping[str, Any] | None) -> Evaluation:
     """Assertions first. Only if they hold, and show the skill at work, is a probe run or anything judged."""
     procedure = entry.procedure
     failures = list(check_examples(procedure, set()))
@@ -36,10 +35,10 @@ def evaluate(context: Context, entry: Entry, probe: str, inputs: Mapping[str, An
     elif failures := list(check_work(procedure)):
         grade = (0.0, "assertions", "It does not do its work.")
     elif probe or inputs:
-        run = grade_run(context, runs.start(context, entry, probe, inputs, probe=True))
+        run = grade_run(context, runner.start(context, entry, probe, inputs, probe=True))
         grade = (run.score, run.graded_by, run.verdict)
-    elif judging.judge_model(context):
-        judged = judging.judge_example(context, procedure, judging.typical_example(procedure), entry.row.source)
+    elif judge.judge_model(context):
+        judged = judge.judge_example(context, procedure, judge.typical_example(procedure), entry.row.source)
         grade = (judged.score, "model", attempts.safe(judged.reason))
     else:
         grade = (1.0, "assertions", "Its examples pass. No model is set to judge what they produced.")
@@ -57,13 +56,13 @@ def evaluate(context: Context, entry: Entry, probe: str, inputs: Mapping[str, An
 
 def grade_run(context: Context, run: Run) -> Run:
     """A failed run scores 0. One that succeeded stays ungraded if there is no model to judge it."""
-    model = judging.judge_model(context)
+    model = judge.judge_model(context)
     if run.graded_by is None and run.status == "failed":
         return _grade(context, run, 0.0, "assertions", run.summary)
     if run.graded_by is None and run.status == "succeeded" and model:
         entry = library.of_run(context, attempts.row_of(context, run.id))
         described = {"task": run.task, "summary": run.summary, "outputs": run.outputs, "commands": run.commands}
-        judged = judging.judge(model, entry.row.source, described, _produced(context, entry, run))
+        judged = judge.judge(model, entry.row.source, described, _produced(context, entry, run))
         return _grade(context, run, judged.score, "model", judged.reason)
     return run
 
@@ -118,8 +117,8 @@ def _grade(context: Context, run: Run, score: float, grader: Grader, verdict: st
     return attempts.as_run(attempts.row_of(context, run.id))
 
 
-def _produced(context: Context, entry: Entry, run: Run) -> dict[str, str]:
+def _produced(context: Context, entry: SkillEntry, run: Run) -> dict[str, str]:
     allowed = entry.procedure.capabilities
     folder = Folder(Path(run.folder or context.cwd), allowed.read, allowed.write, [context.settings.home])
-    files = run.produced if run.probe else scratch.produced(folder, run.files)
+    files = run.produced if run.probe else probe.produced(folder, run.files)
     return {f"Written, {path}": text for path, text in files.items()}

@@ -1,4 +1,4 @@
-"""The notes log, `.context/notes.ndjson`: append-only, one JSON object a line, and mirrored as memories."""
+"""A checkout's `.context` folder and its log of notes: append-only, one JSON object a line, mirrored as memories."""
 
 import json
 import os
@@ -8,20 +8,61 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from keptwell import limits
-from keptwell.errors import InvalidInput, StoreError
+from keptwell import atomic, limits
+from keptwell.errors import InvalidInput, Refused, StoreError
 from keptwell.facts import write
-from keptwell.graph.anchors.warnings import warnings_for
+from keptwell.graph.anchors import warnings_for
 from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
-from keptwell.sources import context_folder
-from keptwell.sources.context_folder import NOTES, top_of
+from keptwell.sources.files import read_bytes
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, checked_name, clean, shorten
 from keptwell.text.decoding import decode
 from keptwell.text.digest import digest
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, moment, now
+
+# The `.context` folder of a checkout. Only `note` and `ask` create it, and git sees nothing in it but the notes.
+
+NOTES = "notes.ndjson"
+QUERY_CONTEXT = "query-context.md"
+LAST_QUERY = "last-query.json"
+IGNORE_RULES = f"*\n!{NOTES}\n"
+
+
+def top_of(context: Context) -> Path:
+    if not context.project.folder:
+        raise InvalidInput("This needs a project's folder, and the present one is none. Go there, or pass it as cwd.")
+    return Path(context.project.folder)
+
+
+def context_file(top: Path, name: str) -> Path:
+    return top / ".context" / name
+
+
+def read_context_file(top: Path, name: str) -> bytes:
+    """The file's content, or none if it is missing or a link."""
+    with suppress(InvalidInput, Refused):
+        return read_bytes(context_file(top, name))
+    return b""
+
+
+def prepare_context_file(top: Path, name: str) -> Path:
+    """The path to write to. A cloned repository could hold links here, to have some other file overwritten."""
+    path = context_file(top, name)
+    if path.parent.is_symlink() or path.is_symlink():
+        raise Refused(f"{path} leads through a symbolic link, so it was not written. Make it a real file.")
+    path.parent.mkdir(exist_ok=True)
+    if not os.path.lexists(rules := path.with_name(".gitignore")):
+        rules.write_text(IGNORE_RULES, encoding="utf-8", newline="\n")
+    return path
+
+
+def write_context_file(top: Path, name: str, text: str) -> None:
+    atomic.write(prepare_context_file(top, name), text.encode(), mode=0o666, durable=False)
+
+
+# The notes log, `.context/notes.ndjson`: append-only, one JSON object a line, and mirrored as memories.
 
 # A log that PowerShell began is in UTF-16, and has to go on in it.
 _WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
@@ -82,7 +123,7 @@ def sync(context: Context) -> None:
     """Make the log's notes searchable. While the log is unchanged, this costs one look at it."""
     if not context.project.folder:
         return
-    path = context_folder.path_of(top_of(context), NOTES)
+    path = context_file(top_of(context), NOTES)
     with suppress(OSError, StoreError):  # a busy store must not hold up the search that asked for this
         info, key = path.stat(), (context.db.location, context.workspace, context.project.uid, path)
         if _mirrored.get(key) != (state := (info.st_size, info.st_mtime_ns)):
@@ -115,7 +156,7 @@ def _mirror(context: Context, notes: dict[str, Note], wait: float | None = None)
 
 
 def _purged(context: Context, note: Note) -> bool:
-    at = citations.buried_at(context.db, context.workspace, context.project.uid, note.text)
+    at = citations.tombstone_time(context.db, context.workspace, context.project.uid, note.text)
     return at is not None and (note.ts is None or note.ts <= at)
 
 
@@ -138,7 +179,7 @@ def _uid(context: Context, note: Note) -> str:
 
 def _entries(top: Path) -> Iterator[tuple[int, Mapping[str, object] | None]]:
     """None for a damaged line. Many programs append to a log, so each line is decoded by itself."""
-    data = context_folder.read(top, NOTES)
+    data = read_context_file(top, NOTES)
     lines = (decode(data).encode() if data[:2] in _WIDE_ENCODINGS else data).splitlines()
     for number, line in enumerate(lines, 1):
         if line := line.strip(b"\0 \t"):
@@ -174,7 +215,7 @@ def _label(value: object) -> str | None:
 
 def _append_line(top: Path, line: str) -> None:
     try:
-        with context_folder.prepare(top, NOTES).open("a+b", buffering=0) as log:
+        with prepare_context_file(top, NOTES).open("a+b", buffering=0) as log:
             log.seek(0)
             encoding = _WIDE_ENCODINGS.get(log.read(2), "utf-8")
             line_end = "\n".encode(encoding)
@@ -184,4 +225,4 @@ def _append_line(top: Path, line: str) -> None:
             log.write(opening + line.encode(encoding) + line_end)
             os.fsync(log.fileno())
     except OSError as error:
-        raise StoreError(f"Cannot write {context_folder.path_of(top, NOTES)}: {error.strerror}.") from error
+        raise StoreError(f"Cannot write {context_file(top, NOTES)}: {error.strerror}.") from error

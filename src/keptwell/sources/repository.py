@@ -8,13 +8,11 @@ from pathlib import Path
 
 from keptwell import git
 from keptwell.scope.context import Context
-from keptwell.sources import browsing, context_folder, notes
-from keptwell.sources.asking import index
+from keptwell.sources import browse, code_index, notes
 from keptwell.sources.files import File
 from keptwell.sources.folders import checkout_of, files_at
-from keptwell.sources.outcome import Failure
-from keptwell.sources.report import note_line
-from keptwell.store import checkouts, code_files
+from keptwell.sources.report import Failure, note_line
+from keptwell.store import checkouts
 from keptwell.text.clean import clean, one_line, shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import from_micros, now
@@ -72,7 +70,7 @@ def status(context: Context) -> RepositoryStatus | None:
         indexed_files=files,
         changed_files=changed,
         stale=changed > 0,
-        failed=browsing.failures(context),
+        failed=browse.failures(context),
         notes=len(log),
         latest_note=log[0].text if log else None,
     )
@@ -83,7 +81,7 @@ def read_memory(context: Context, limit: int) -> str:
     lines = [f"# Memory of {context.project.name}", "", f"## Recent notes ({len(log)})"]
     lines += map(note_line, log) if log else ["None yet. Leave one with `note`."]
     with suppress(ValueError, KeyError, TypeError, RecursionError):
-        last = json.loads(context_folder.read(context_folder.top_of(context), context_folder.LAST_QUERY))
+        last = json.loads(notes.read_context_file(notes.top_of(context), notes.LAST_QUERY))
         query, files = (one_line(clean(str(each))) for each in (last["query"], ", ".join(last["files"])))
         lines += [
             "",
@@ -115,9 +113,9 @@ def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
             differing.add(name)
     differing -= {name for root in roots for name, _ in root.failed}
     # The index of `ask` mends itself, so it counts only while it is the newer one.
-    if (asked_at := code_files.indexed_at(context.db, checkout)) and asked_at > (at or 0):
-        changed, gone = index.changes(context, top)
-        at, files = asked_at, files | code_files.stamps(context.db, checkout).keys()
+    if (asked_at := checkouts.profiled_at(context.db, checkout)) and asked_at > (at or 0):
+        changed, gone = code_index.changes(context, top)
+        at, files = asked_at, files | checkouts.profile_stamps(context.db, checkout).keys()
         differing |= {*(file.path for file in changed), *gone}
     return at, len(files), len(differing)
 

@@ -12,16 +12,16 @@ from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.facts import lifecycle, remember, write
 from keptwell.records import SHARED_FACTS, TRUSTED, TYPES, Draft, Record
 from keptwell.scope.context import Context
-from keptwell.sources.context_folder import top_of
 from keptwell.sources.files import read_bytes
+from keptwell.sources.notes import top_of
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, clean, one_line
 from keptwell.text.decoding import decode
 from keptwell.text.digest import digest
-from keptwell.text.personal import is_personal
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.terms import fingerprint
 from keptwell.text.times import day, now_micros
+from keptwell.text.types import is_personal
 
 MOST_FILES = 1_000
 _CREDIT = re.compile(r"^Shared(?: by (.{1,100}?))? on \d{4}-\d\d-\d\d(?: \((\w+)\))?\.?\s*\Z", re.MULTILINE)
@@ -122,7 +122,7 @@ class SharedFacts:
         for fact in (each for each in files if each.text):
             same = self._same_words(fact)
             uid = f"fact-{digest(repr((workspace, db.owner, project, fingerprint(fact.text))), 8)}"
-            if any(each.current for each in same) or citations.buried_at(db, workspace, project, fact.text):
+            if any(each.current for each in same) or citations.tombstone_time(db, workspace, project, fact.text):
                 continue  # it is known, or was corrected, forgotten or purged here
             with db.transaction(wait=0.1):
                 pass  # to learn now, and not after the model has run, that the store is busy

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from keptwell.records import Citation, Record
 from keptwell.store.engine import Database
 from keptwell.text.terms import fingerprint
-from keptwell.text.times import from_micros, to_micros
+from keptwell.text.times import from_micros, now_micros, to_micros
 
 _COLUMNS = "cited_id, span_start, span_end, source, session, agent, origin, said_at"
 
@@ -73,7 +74,7 @@ def refresh_cited(db: Database, fact_id: int) -> None:
             db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = ? {row}", [min(e[1] for e in ends), cited])
 
 
-def bury(db: Database, record: Record, at: datetime) -> None:
+def add_tombstone(db: Database, record: Record, at: datetime) -> None:
     db.execute(
         """INSERT INTO tombstones (workspace, project, owner, visibility, fingerprint, ended_at)
         VALUES (?, ?, ?, ?, ?, ?)
@@ -87,12 +88,47 @@ def set_tombstone_visibility(db: Database, record: Record, visibility: str) -> N
     db.execute(sql, [visibility, record.workspace, record.project, fingerprint(record.text), db.owner])
 
 
-def unbury(db: Database, workspace: str, project: str, text: str) -> None:
+def remove_tombstone(db: Database, workspace: str, project: str, text: str) -> None:
     sql = "DELETE FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint = ?"
     db.execute(sql, [workspace, project, fingerprint(text)])
 
 
-def buried_at(db: Database, workspace: str, project: str, text: str) -> datetime | None:
+def tombstone_time(db: Database, workspace: str, project: str, text: str) -> datetime | None:
     sql = "SELECT max(ended_at) FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint = ?"
     ended_at: int | None = db.value(sql, [workspace, project, fingerprint(text)])
     return from_micros(ended_at)
+
+
+# Keep the facts drawn from a document tied to it while its chunks come and go.
+
+
+class Quote(NamedTuple):
+    citation: int
+    fact: int
+    text: str
+
+
+def quotes(db: Database, chunk_ids: Sequence[int]) -> list[Quote]:
+    """The words of these chunks that facts cite."""
+    sql = """SELECT c.id, c.memory_id, m.text, c.span_start, c.span_end
+        FROM citations AS c JOIN memories AS m ON m.id = c.cited_id WHERE c.cited_id IN ?"""
+    return [Quote(each, fact, text[start:end]) for each, fact, text, start, end in db.rows(sql, [list(chunk_ids)])]
+
+
+def quoting(db: Database, chunk_id: int) -> list[int]:
+    return list(dict.fromkeys(quote.fact for quote in quotes(db, [chunk_id])))
+
+
+def move_quote(db: Database, quote: Quote, chunk_id: int, start: int) -> None:
+    sql = "UPDATE citations SET cited_id = ?, span_start = ?, span_end = ? WHERE id = ?"
+    db.execute(sql, [chunk_id, start, start + len(quote.text), quote.citation])
+
+
+def withdraw_quote(db: Database, quote: Quote) -> None:
+    """The document no longer says it. A fact with no other source ends, but leaves no tombstone: it may return."""
+    db.execute("DELETE FROM citations WHERE id = ?", [quote.citation])
+    drawn = "id = ? AND origin = 'document' AND ended IS NULL"
+    if sources := db.rows("SELECT source FROM citations WHERE memory_id = ? ORDER BY id LIMIT 1", [quote.fact]):
+        db.execute(f"UPDATE memories SET source = ? WHERE {drawn}", [sources[0][0], quote.fact])
+    else:
+        db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = ? WHERE {drawn}", [now_micros(), quote.fact])

@@ -1,7 +1,12 @@
-"""Totals for status."""
+"""Totals by project, time, topic and source, for status and for finding one's way around."""
+
+import json
+from collections import Counter, defaultdict
 
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
+
+# Totals for status.
 
 _QUARTER_HOUR = 900_000_000
 
@@ -26,3 +31,31 @@ def by_quarter_hour(db: Database, where: Filter) -> list[tuple[int, str, int]]:
     sql, params = where.sql()
     totals = f"SELECT m.valid_from / {_QUARTER_HOUR}, m.form, count(*) FROM memories AS m WHERE {sql} GROUP BY 1, 2"
     return sorted((start * _QUARTER_HOUR, form, total) for start, form, total in db.rows(totals, params))
+
+
+# Counts by project, topic and source, for finding one's way around the store.
+
+
+def forms_by_project(db: Database, workspace: str) -> dict[str, Counter[str]]:
+    sizes: dict[str, Counter[str]] = defaultdict(Counter)
+    sql = "SELECT project, form, count(*) FROM memories WHERE workspace = ? AND ended IS NULL GROUP BY project, form"
+    for project, form, count in db.rows(sql, [workspace]):
+        sizes[project][form] = count
+    return dict(sizes)
+
+
+def topics(db: Database, where: Filter) -> Counter[str]:
+    """A topic is a domain or a tag."""
+    sql, params = where.sql()
+    found: Counter[str] = Counter()
+    for domain, tags, count in db.rows(
+        f"SELECT domain, tags, count(*) FROM memories AS m WHERE {sql} GROUP BY 1, 2", params
+    ):
+        found.update(dict.fromkeys(filter(None, [domain, *json.loads(tags)]), count))
+    return found
+
+
+def chunks_by_source(db: Database, where: Filter) -> Counter[str]:
+    sql, params = where.sql()
+    grouped = f"SELECT source, count(*) FROM memories AS m WHERE {sql} AND m.form = 'chunk' GROUP BY source"
+    return Counter(dict(db.rows(grouped, params)))

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from keptwell.records import Record, Visibility
-from keptwell.store import code_files, memories
+from keptwell.store import checkouts, memories
 from keptwell.store.engine import Database
-from keptwell.store.filters import Filter
+from keptwell.store.filters import OUTRANKED, Filter
 from keptwell.text.times import from_micros, to_micros
 
 Channel = Literal["file", "url", "content"]
@@ -43,7 +43,7 @@ class Document:
     ingested_at: datetime
 
 
-class Place(NamedTuple):
+class ChunkPosition(NamedTuple):
     """Where a stored chunk stands in its document."""
 
     id: int
@@ -70,11 +70,11 @@ def change(db: Database, uid: str, **columns: Any) -> None:
     values = [_encoded(name, value) for name, value in columns.items()]
     db.execute(f"UPDATE documents SET {assignments} WHERE uid = ?", [*values, uid])
     if "text" in columns:  # as by a purge, whose words must not stay in the profile even as hashes
-        code_files.drop_document(db, uid)
+        checkouts.drop_document(db, uid)
 
 
 def delete(db: Database, uid: str) -> None:
-    code_files.drop_document(db, uid)
+    checkouts.drop_document(db, uid)
     db.execute("DELETE FROM documents WHERE uid = ?", [uid])
 
 
@@ -92,10 +92,10 @@ def chunks_of(db: Database, uid: str, start: int = 0, end: int = 2**31 - 1) -> l
     return memories.select(db, condition, [uid, start, end])
 
 
-def places(db: Database, uid: str) -> dict[str, Place]:
+def places(db: Database, uid: str) -> dict[str, ChunkPosition]:
     """A document's chunks by their uids."""
     rows = db.rows("SELECT uid, id, position, meta FROM memories WHERE source = ? AND form = 'chunk'", [uid])
-    return {chunk: Place(memory_id, position, json.loads(meta)) for chunk, memory_id, position, meta in rows}
+    return {chunk: ChunkPosition(memory_id, position, json.loads(meta)) for chunk, memory_id, position, meta in rows}
 
 
 def pods_holding(db: Database, chunk_ids: Sequence[int]) -> list[int]:
@@ -153,3 +153,12 @@ def _decoded(column: str, value: Any) -> Any:
     if column in _JSON:
         return json.loads(value)
     return from_micros(value) if column in _TIMES else value
+
+
+# The copies that teammates have of one document.
+
+
+def spare_copies(db: Database, uids: Sequence[str]) -> list[str]:
+    """Those of these documents that the caller is not offered, since another copy is."""
+    sql = f"SELECT uid FROM documents AS copy WHERE uid IN ? AND {OUTRANKED}"
+    return [uid for (uid,) in db.rows(sql, [list(uids), db.owner, db.owner])] if db.owner else []

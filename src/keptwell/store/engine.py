@@ -1,15 +1,19 @@
-"""What a database engine provides. Everything else in the store is written against these two."""
+"""What a database engine provides. Everything else in the store is written against this."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from keptwell.store.filters import Filter
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+# What a database engine provides. Everything else in the store is written against these two.
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 Params = Sequence[Any]
@@ -126,3 +130,26 @@ class Index(Protocol):
 class Store:
     db: Database
     index: Index
+
+
+# Do a long job in short transactions, so that other writers get their turn.
+
+Item = TypeVar("Item")
+
+BATCH_SECONDS = 0.2
+PAUSE_SECONDS = 0.01
+"""SQLite keeps no queue for its write lock, so it has to lie free until those who wait have looked again."""
+
+
+def in_batches(db: Database, items: Iterable[Item], write: Callable[[Item], object]) -> None:
+    """Write each item. What was committed before a failure stays, so check the items first."""
+    rest = iter(items)
+    for number, first in enumerate(rest):
+        if number:
+            time.sleep(PAUSE_SECONDS)
+        with db.transaction():
+            deadline = time.monotonic() + BATCH_SECONDS
+            for item in chain([first], rest):
+                write(item)
+                if time.monotonic() > deadline:
+                    break

@@ -1,14 +1,17 @@
-"""Reading and writing rows of the one table of memories."""
+"""Reading and writing rows of the one table of memories, and counting their use."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from keptwell.records import GLOBAL, Episode, Record
 from keptwell.store.engine import Database, Store
 from keptwell.store.filters import Filter
 from keptwell.text.terms import fingerprint, index_terms
-from keptwell.text.times import from_micros, to_micros
+from keptwell.text.times import from_micros, now_micros, to_micros
+
+# Reading and writing rows of the one table of memories.
 
 _PLAIN = (
     *("id", "uid", "form", "text", "type", "confidence", "workspace", "project", "session", "agent", "origin"),
@@ -200,3 +203,41 @@ def _record(row: Sequence[Any], reader: str) -> Record:
         current=plain["ended"] is None,
         level="shared" if everywhere else "short-term" if plain["type"] == "context" else "long-term",
     )
+
+
+# How often memories are used, alone and together.
+
+_MOST_PAIRED = 12
+
+
+def record_use(db: Database, ids: Sequence[int]) -> None:
+    db.execute("UPDATE memories SET uses = uses + 1, used_at = ? WHERE id IN ?", [now_micros(), list(ids)])
+    db.execute_many(
+        """INSERT INTO used_together (first_id, second_id, times) VALUES (?, ?, 1)
+        ON CONFLICT (first_id, second_id) DO UPDATE SET times = used_together.times + 1""",
+        list(combinations(sorted(set(ids[:_MOST_PAIRED])), 2)),
+    )
+
+
+def used_together(db: Database, memory_id: int) -> dict[int, int]:
+    """The memories that were used with this one, and how many times."""
+    sql = """SELECT second_id, times FROM used_together WHERE first_id = ?
+        UNION ALL SELECT first_id, times FROM used_together WHERE second_id = ?"""
+    return dict(db.rows(sql, [memory_id, memory_id]))
+
+
+def unused(db: Database, where: Filter, since: Mapping[str, int], default: int, limit: int) -> list[int]:
+    """Memories with under two uses and none since their type's cut-off time, the longest overdue first.
+
+    What a commit decided is history, as old as the commit, and does not fade for want of use.
+    """
+    aging = "m.uses < 2 AND m.origin <> 'git'"
+    sql, params = where.sql()
+    cutoff = f"CASE m.type {'WHEN ? THEN CAST(? AS BIGINT) ' * len(since)}ELSE CAST(? AS BIGINT) END"
+    touched = "CASE WHEN m.used_at > m.said_at THEN m.used_at ELSE m.said_at END"
+    rows = db.rows(
+        f"""SELECT id FROM (SELECT m.id, {touched} - {cutoff} AS slack FROM memories AS m WHERE {aging} AND {sql})
+        AS aged WHERE slack < 0 ORDER BY slack, id LIMIT ?""",
+        [*(each for pair in since.items() for each in pair), default, *params, limit],
+    )
+    return [each for (each,) in rows]

@@ -13,14 +13,14 @@ from keptwell.errors import KeptwellError, StoreError
 from keptwell.records import STATEMENTS, Record
 from keptwell.scope.context import Context
 from keptwell.store.erase import Erased
-from keptwell.store.sqlite.backup import back_up
 from keptwell.store.sqlite.database import SqliteDatabase
+from keptwell.store.sqlite.schema import back_up
 from keptwell.store.tables import BY_RECORD
 from keptwell.text.blanking import blank_values
 from keptwell.text.clean import clean
 from keptwell.text.digest import digest
 from keptwell.text.times import now
-from keptwell.transfer import exporting
+from keptwell.transfer import export
 from keptwell.transfer.lines import Entry, entries, line_of, replacing
 
 _WORDS = ("text", "title", "meta", "topics", "task", "summary", "result", "verdict")
@@ -36,7 +36,7 @@ def make(context: Context) -> Path:
         raise StoreError(f"Cannot write a backup in {folder}: {error.strerror}.") from error
     path = folder / f"{now():%Y%m%d-%H%M%S}-backup-{secrets.token_hex(2)}.jsonl"
     with replacing(path) as file:
-        records = exporting.write(context.db, file).total()
+        records = export.write_jsonl(context.db, file).total()
     if sum(1 for _ in entries(path)) != records + 2:
         path.unlink()
         raise StoreError(f"The backup in {folder} did not read back whole. Check that disk.")
@@ -77,7 +77,7 @@ def erase(home: Path, doomed: Sequence[Record], erased: Erased) -> list[str]:
 def _rewrite(path: Path, kept: Iterator[Entry]) -> None:
     with replacing(path) as file:
         for number, entry in enumerate(kept):
-            if entry.get("record") == exporting.END:
+            if entry.get("record") == export.END:
                 entry["records"] = number - 1  # less the header
             file.write(line_of(entry))
 

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from keptwell.errors import InvalidInput
 from keptwell.facts import lifecycle, review, write
-from keptwell.graph.stating import Statement
+from keptwell.graph.linking import GivenRelation
 from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
 from keptwell.sources import notes
-from keptwell.store.batches import in_batches
+from keptwell.store.engine import in_batches
 from keptwell.text.clean import checked, shorten
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, now
 from keptwell.text.types import infer_type
 from keptwell.transfer import markdown
-from keptwell.transfer.importing import Imported
+from keptwell.transfer.imports import Imported
 from keptwell.transfer.lines import MARKDOWN, Entry, at_line, read_text
 
 _RELATION = ("from", "relationType", "to")
@@ -29,7 +29,7 @@ class _Fact:
     path: Path
     line: int
     draft: Draft
-    relation: Statement | None = None
+    relation: GivenRelation | None = None
 
 
 def from_graph(context: Context, path: Path, entries: list[tuple[int, Entry]], origin: Origin) -> Imported:
@@ -40,7 +40,7 @@ def from_graph(context: Context, path: Path, entries: list[tuple[int, Entry]], o
             for part in _graph_parts(entry):
                 relation = None
                 if part.get("type") == "relation":
-                    relation = Statement.checked(*(checked(part.get(key), f"`{key}`") for key in _RELATION))
+                    relation = GivenRelation.checked(*(checked(part.get(key), f"`{key}`") for key in _RELATION))
                 for text in [relation.text] if relation else _observations(part):
                     facts.append(_Fact(path, number, Draft(text=text, origin=origin, source=path.name), relation))
     return _save(context, Imported("MCP memory server"), facts)
@@ -122,7 +122,7 @@ def _graph_parts(entry: Entry) -> list[Entry]:
     return [part | {"type": kind} for kind, parts in lists.items() for part in parts or ()]
 
 
-def _type_of(item: markdown.Item) -> str:
+def _type_of(item: markdown.MarkdownItem) -> str:
     """An item's own words decide, unless they point nowhere or its heading makes an order of them."""
     own, headed = infer_type(item.text), infer_type(item.statement)
     return headed if own == "fact" or headed == "instruction" else own

@@ -43,7 +43,7 @@ _ONE_MEMORY_CHARS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Item:
+class MarkdownItem:
     line: int
     text: str
     headings: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class Item:
         return _joined(f"{self.subject.rstrip(':')}:", self.text) if self.subject else self.text
 
 
-def parse(text: str) -> tuple[list[Item], list[str]]:
+def parse(text: str) -> tuple[list[MarkdownItem], list[str]]:
     """Each list item and paragraph, and what was left out.
 
     A short file that is named and described, as Claude Code's are, is one item.
@@ -88,15 +88,17 @@ def _field_text(value: str) -> str:
     return " ".join(filter(None, lines))
 
 
-def _items(text: str, fields: dict[str, str]) -> Iterator[Item]:
+def _items(text: str, fields: dict[str, str]) -> Iterator[MarkdownItem]:
     name, description, body = fields.get("name"), fields.get("description"), text.strip()
     if name and description:
         if len(body) <= _ONE_MEMORY_CHARS:
-            yield Item(1, body if _words(description) <= _words(body) else f"{description}\n{body}".strip(), (name,))
+            yield MarkdownItem(
+                1, body if _words(description) <= _words(body) else f"{description}\n{body}".strip(), (name,)
+            )
             return
-        yield Item(1, description, (name,))
+        yield MarkdownItem(1, description, (name,))
     elif description and not body:
-        yield Item(1, description)
+        yield MarkdownItem(1, description)
     # A rule that its client applies only to some files must not become one for all.
     files = next((fields[each] for each in _FILE_FIELDS if _words(fields.get(each, ""))), "")
     scope = f"For {files.strip('[]')}" if files and fields.get("alwaysApply") != "true" else ""
@@ -105,7 +107,7 @@ def _items(text: str, fields: dict[str, str]) -> Iterator[Item]:
         yield replace(item, headings=headings, subject=", ".join(filter(None, [scope, item.subject])))
 
 
-def _blocks(text: str) -> Iterator[Item]:
+def _blocks(text: str) -> Iterator[MarkdownItem]:
     lines = text.split("\n")
     blocks = SyntaxTreeNode(MarkdownIt().parse(text)).children
     has_title = [block.tag for block in blocks].count("h1") == 1
@@ -121,7 +123,7 @@ def _blocks(text: str) -> Iterator[Item]:
             is_ruled_off = block.markup == "-" and "---" in lines[max(_span(block)[0] - 2, 0) : _span(block)[0]]
             if is_ruled_off or (is_bare and len(_words(title)) > 2):
                 del headings[level]
-                yield Item(_span(block)[0] + 1, title, tuple(headings.values()))
+                yield MarkdownItem(_span(block)[0] + 1, title, tuple(headings.values()))
         elif block.type == "paragraph" and following and _introduces(_source(block, lines), following):
             lead = _source(block, lines)
         else:
@@ -131,7 +133,7 @@ def _blocks(text: str) -> Iterator[Item]:
                 if _words(own) and not only_redactions(own):
                     said = _joined(lead, own)
                     subject = _subject(sections, said, bullet=block.type.endswith("_list"))
-                    yield Item(_span(node)[0] + 1, said, tuple(headings.values()), subject)
+                    yield MarkdownItem(_span(node)[0] + 1, said, tuple(headings.values()), subject)
             lead = ""
 
 

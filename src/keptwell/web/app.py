@@ -19,8 +19,7 @@ from starlette.staticfiles import StaticFiles
 from keptwell.errors import KeptwellError, NotFound, StoreError
 from keptwell.memory import Memory
 from keptwell.web import actions, loopback
-from keptwell.web.guard import Guard
-from keptwell.web.keys import Keys
+from keptwell.web.access import Guard, Keys
 from keptwell.web.pages import graph, history, memories, overview, review, skills, sources
 from keptwell.web.templating import render
 from keptwell.web.visit import Notices, Visit

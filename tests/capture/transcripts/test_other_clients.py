@@ -12,7 +12,7 @@ from damage import damage
 
 from keptwell.capture.events import Call, Interrupted, Message, Outcome, Steps, Summary
 from keptwell.capture.transcripts.copilot import CopilotParser
-from keptwell.capture.transcripts.reader import Place, Transcript
+from keptwell.capture.transcripts.reader import Bookmark, Transcript
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -30,7 +30,7 @@ FILES = {
 
 
 def read(path, place=None):
-    batches = list(Transcript.open(path).read(place or Place()))
+    batches = list(Transcript.open(path).read(place or Bookmark()))
     return [event for batch in batches for event in batch.events], batches[-1].place if batches else place
 
 
@@ -163,7 +163,7 @@ def test_a_compressed_rollout_is_the_same_transcript(tmp_path):
 
     packed.write_bytes(zstd.compress(content) + zstd.compress(content)[:-9])
     assert read(packed)[0][: len(events)] == events
-    assert sum(batch.damaged for batch in Transcript.open(packed).read(Place())) == 1
+    assert sum(batch.damaged for batch in Transcript.open(packed).read(Bookmark())) == 1
     packed.write_bytes(b"not compressed at all")
     with pytest.raises(OSError, match="cannot be decompressed"):
         Transcript.open(packed)

@@ -8,14 +8,14 @@ from damage import damage
 
 from keptwell.capture.events import Call, Injected, Message, Outcome
 from keptwell.capture.transcripts import reader
-from keptwell.capture.transcripts.reader import Place, Transcript
+from keptwell.capture.transcripts.reader import Bookmark, Transcript
 
 both = pytest.mark.parametrize("kind", [ClaudeLog, CodexLog])
 FILES = sorted(path for path in RECORDINGS.glob("*/*.jsonl") if path.name != "hook_payloads.jsonl")
 
 
 def read(path, place=None):
-    place, events, transcript = place or Place(), [], Transcript.open(path)
+    place, events, transcript = place or Bookmark(), [], Transcript.open(path)
     for batch in transcript.read(place) if transcript else ():
         events, place = events + batch.events, batch.place
     return events, place
@@ -115,12 +115,12 @@ def test_an_older_codex_command_is_followed_until_its_process_ends(tmp_path):
 def test_rows_that_cannot_be_read_are_counted(kind, tmp_path):
     log = kind(tmp_path, "/shop").user("a").write('{"cut\n').add({"type": "novel"})
     log.add({"type": "user" if kind is ClaudeLog else "event_msg", "message": 7}).user("b")
-    [batch] = Transcript.open(log.path).read(Place())
+    [batch] = Transcript.open(log.path).read(Bookmark())
     assert (batch.damaged, batch.unknown, said(log.path)) == (1, 2, ["a", "b"])
 
 
 def test_the_recordings_hold_no_unknown_row():
-    assert {batch.unknown for path in FILES for batch in Transcript.open(path).read(Place())} == {0}
+    assert {batch.unknown for path in FILES for batch in Transcript.open(path).read(Bookmark())} == {0}
 
 
 def test_what_one_agent_tells_another_is_not_the_users(tmp_path):
@@ -197,7 +197,7 @@ def essence(events):
 def test_reading_a_growing_file_in_any_steps_equals_reading_it_whole(seed, tmp_path):
     chance = random.Random(seed)
     source, growing = FILES[seed % len(FILES)], tmp_path / "growing.jsonl"
-    data, events, place = source.read_bytes(), [], Place()
+    data, events, place = source.read_bytes(), [], Bookmark()
     for size in [*sorted(chance.sample(range(len(data)), 15)), len(data)]:
         growing.write_bytes(data[:size])
         new, place = read(growing, place)

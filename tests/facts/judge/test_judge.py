@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from keptwell.facts.judge import Candidate, judge
+from keptwell.facts.judge import StoredFact, judge
 
 RETIRING = {"replaces", "retracts"}
 
@@ -19,7 +19,7 @@ def labelled_pairs(verdict):
 
 
 def relation(old, new, similarity=None):
-    verdicts = judge(new, [Candidate(1, old, similarity)])
+    verdicts = judge(new, [StoredFact(1, old, similarity)])
     return verdicts[0].relation if verdicts else None
 
 
@@ -166,7 +166,7 @@ def test_an_exception_another_part_or_another_measure_raises_no_doubt(old, new, 
 
 def test_a_switch_with_no_scope_does_not_pick_between_components():
     stored = ["we use Postgres", "billing uses Postgres", "search uses Postgres"]
-    verdicts = judge("we moved from Postgres to MySQL", [Candidate(*item) for item in enumerate(stored)])
+    verdicts = judge("we moved from Postgres to MySQL", [StoredFact(*item) for item in enumerate(stored)])
     assert {verdict.id: verdict.relation for verdict in verdicts} == {0: "replaces", 1: "conflicts", 2: "conflicts"}
 
 
@@ -262,4 +262,4 @@ def test_a_fact_too_long_to_read_is_neither_retired_nor_merged():
 
 def test_news_that_only_shares_a_word_with_a_fact_of_many_parts_raises_no_doubt():
     old = "I switched to go-git v6 (we maintain it, so it's fine that it's alpha)"
-    assert judge("The README uses go run instead of git-sync", [Candidate(1, old, 0.4)]) == []
+    assert judge("The README uses go run instead of git-sync", [StoredFact(1, old, 0.4)]) == []

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from keptwell.facts.judge import Candidate, judge
+from keptwell.facts.judge import StoredFact, judge
 
 TEMPLATES = [
     "Deploy plan {n}",
@@ -40,4 +40,4 @@ TEMPLATES = [
 @pytest.mark.parametrize("similarity", [None, 0.99])
 def test_items_of_one_template_coexist_with_no_conflict(template, similarity):
     *earlier, last = (template.format(n=n, hex=random.Random(n).randbytes(4).hex()) for n in range(10, 19))
-    assert judge(last, [Candidate(i, text, similarity) for i, text in enumerate(earlier)]) == []
+    assert judge(last, [StoredFact(i, text, similarity) for i, text in enumerate(earlier)]) == []

@@ -15,8 +15,8 @@ from keptwell.store import memories
 
 index = pytest.importorskip("keptwell.store.postgres.index")
 mirror = pytest.importorskip("keptwell.store.postgres.mirror")
-keywords = pytest.importorskip("keptwell.store.postgres.keywords")
-shelves = pytest.importorskip("keptwell.store.postgres.shelves")
+keywords = pytest.importorskip("keptwell.store.postgres.index")
+shelves = pytest.importorskip("keptwell.store.postgres.partition")
 WORDS = ["heron", "egret", "stork", "crane", "finch", "robin"]
 USUAL_CALLS = index.CALLS_BEFORE_COPYING
 

@@ -99,7 +99,7 @@ def test_a_write_that_is_cut_off_fails_whole(relay, machine):
 
 
 def test_a_silent_server_is_waited_for_only_once(relay, machine, home, monkeypatch):
-    from keptwell.store.postgres import silence
+    from keptwell.store.postgres import connection
 
     relay.cut("silent")
     with pytest.raises(StoreUnreachable, match="timeout"):
@@ -108,7 +108,7 @@ def test_a_silent_server_is_waited_for_only_once(relay, machine, home, monkeypat
     with pytest.raises(StoreUnreachable, match="timeout"):
         machine(f"{relay.url}?connect_timeout=0", home=home)
     relay.cut("up")
-    monkeypatch.setattr(silence, "PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(connection, "PATIENCE_SECONDS", 30)
     assert machine(relay.url, home=home).count() == 0
     assert not list(home.glob("unreachable-*"))
 

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from keptwell import Memory, Turn, cli
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import write
-from keptwell.mcp.tools.records import update_memory
+from keptwell.mcp.tools.memories import update_memory
 from keptwell.records import Citation, Draft
 
 BONUS = "The on-call bonus for the lead is 900 euros a month."

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from keptwell import Memory, Turn
-from keptwell.models.vectors import unit_rows
+from keptwell.models.embedder import unit_rows
+from keptwell.store.arrays import Signs
 from keptwell.store.sqlite import search
-from keptwell.store.sqlite.signs import Signs
 
 ROWS = 3_000
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from keptwell.capture import fields
 from keptwell.capture.events import (
     Call,
     Event,
@@ -20,8 +19,8 @@ from keptwell.capture.events import (
     Via,
     digest,
 )
-from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
-from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts import fields, tools
+from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
 
 TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 BOOKKEEPING = re.compile(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from keptwell.capture import fields, shell
+from keptwell.capture import shell
 from keptwell.capture.events import (
     Call,
     Event,
@@ -19,8 +19,8 @@ from keptwell.capture.events import (
     Summary,
     digest,
 )
-from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
-from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts import fields, tools
+from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
 
 ROW_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 BOOKKEEPING = ("compacted", "world_state", "token_usage_record")

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
-from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
-from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts import fields, tools
+from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
 
 OPEN_ITEM = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 ENDED = ("done", "errored", "canceled")

@@ -7,10 +7,9 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Steps, Summary, digest
-from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
-from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts import fields, tools
+from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
 
 EXIT_CODE = re.compile(r"<[^<>\n]{0,80}with exit code (-?\d+)>")
 RUNNING = re.compile(r"<command (?:with|started)\b")

@@ -9,10 +9,9 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Summary, Via, digest
-from keptwell.capture.fields import Header, Parser, Row, UnknownRow, string, table
-from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts import fields, tools
+from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
 
 ATTACHMENTS = "--- Content from referenced files ---"
 HOOK_CONTEXT = re.compile(r"<(hook_context|qwen:user-prompt-submit-context)>(.*?)(?:</\1>|\Z)", re.DOTALL)

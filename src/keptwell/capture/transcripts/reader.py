@@ -13,13 +13,12 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TypeGuard, cast
 
-from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Injected, Message, Opened, Outcome, Steps, as_scripted, digest
-from keptwell.capture.fields import Header, Parser, UnknownRow
-from keptwell.capture.transcripts import continue_dev, gemini
+from keptwell.capture.transcripts import continue_dev, fields, gemini
 from keptwell.capture.transcripts.claude import ClaudeParser
 from keptwell.capture.transcripts.codex import CodexParser
 from keptwell.capture.transcripts.copilot import CopilotParser
+from keptwell.capture.transcripts.fields import Header, Parser, UnknownRow
 
 LONGEST_LINE = 64 << 20
 LONGEST_DOCUMENT = 256 << 20
@@ -30,7 +29,7 @@ SEAL_BYTES = 512
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Bookmark:
     """How far a file has been read. The seal, a hash of the bytes just before, shows if it was since rewritten."""
 
     offset: int = 0
@@ -40,8 +39,8 @@ class Place:
 @dataclass(frozen=True, slots=True)
 class Batch:
     events: list[Event]
-    start: Place
-    place: Place
+    start: Bookmark
+    place: Bookmark
     """Where it ends."""
     damaged: int
     """Lines that were not JSON objects."""
@@ -90,13 +89,13 @@ class Transcript:
     def parser(self) -> type[Parser]:
         return FORMATS[self.client]
 
-    def read(self, start: Place, until: Place | None = None) -> Iterator[Batch]:
+    def read(self, start: Bookmark, until: Bookmark | None = None) -> Iterator[Batch]:
         """The events of the complete lines after `start`, and not after `until`, in batches."""
         parser = self.parser(self.header)
         with _open(self.path) as file:
             tail = _before(file, start.offset)
             if _place(start.offset, tail) != start:
-                start, tail = Place(), _before(file, 0)
+                start, tail = Bookmark(), _before(file, 0)
             events: list[Event] = []
             end, damaged, unknown = start.offset, 0, 0
             for row, size, last_bytes in _rows(file):
@@ -130,12 +129,12 @@ class Transcript:
             events[-1] = replace(said, narration=True)
         events.append(as_scripted(event) if self.header.scripted else event)
 
-    def reaches(self, place: Place) -> bool:
+    def reaches(self, place: Bookmark) -> bool:
         """Whether the file still holds what it held up to this place."""
         with _open(self.path) as file:
             return _place(place.offset, _before(file, place.offset)) == place
 
-    def end(self) -> Place:
+    def end(self) -> Bookmark:
         """The place after the last byte, for passing over what is there."""
         with _open(self.path) as file:
             return _place(end := file.seek(0, 2), _before(file, end))
@@ -177,8 +176,8 @@ def _before(file: BinaryIO, offset: int) -> bytes:
     return file.read(size)
 
 
-def _place(offset: int, tail: bytes) -> Place:
-    return Place(offset, digest(tail.hex()) if offset else "")
+def _place(offset: int, tail: bytes) -> Bookmark:
+    return Bookmark(offset, digest(tail.hex()) if offset else "")
 
 
 def _rows(file: BinaryIO) -> Iterator[tuple[fields.Row | None, int, bytes]]:

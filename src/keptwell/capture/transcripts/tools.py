@@ -3,9 +3,9 @@
 import re
 from datetime import datetime
 
-from keptwell.capture import fields
 from keptwell.capture.events import Call, Event, Message, Opened, Steps, digest
-from keptwell.capture.fields import string
+from keptwell.capture.transcripts import fields
+from keptwell.capture.transcripts.fields import string
 
 SHELLS = ("bash", "powershell", "shell", "run_shell_command", "run_terminal_command")
 EDITORS = (

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,9 +12,6 @@ from keptwell.arguments import choice
 from keptwell.cli.terminal import Json, Project, Workspace, note, opened, progress_bar, show
 from keptwell.errors import InvalidInput
 from keptwell.text.plurals import counted
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 PANEL = "Data"

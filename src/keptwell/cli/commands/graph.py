@@ -18,7 +18,7 @@ from keptwell.cli.terminal import (
     outcome,
     show,
 )
-from keptwell.graph import lines
+from keptwell.graph import results
 from keptwell.text.plurals import counted
 
 app = typer.Typer()
@@ -54,7 +54,7 @@ def search(
         )
         found = listed.items
         hint = f" {memory.graph.near(query, scope=pod or 'global')}" if query and not found else ""
-        show(found, json, map(lines.match, found) if found else f"No entity matches.{hint}")
+        show(found, json, map(results.match_line, found) if found else f"No entity matches.{hint}")
         note_more(listed)
 
 
@@ -65,9 +65,9 @@ def show_entity(
     """An entity's relations, and the memories that mention it."""
     with opened(workspace) as memory:
         found = memory.graph.entity(entity, limit=limit, scope=pod or "global", at=at)
-        relations = [lines.relation(each, memory.project.name) for each in found.relations]
+        relations = [results.relation_line(each, memory.project.name) for each in found.relations]
         memories = [entry(each, memory.project.uid) for each in found.memories]
-        show(found, json, [lines.entity(found.entity), *relations, "", *memories])
+        show(found, json, [results.entity_line(found.entity), *relations, "", *memories])
         if found.truncated or found.total_memories > len(memories):
             note("There is more: raise --limit, or page its relations with `keptwell graph query`.")
 
@@ -91,7 +91,7 @@ def query(
     with opened(workspace) as memory:
         ask = partial(memory.graph.query, subject, predicate, object, history=history, scope=pod or "global", at=at)
         found = paging.ranked(lambda count: ask(limit=count), limit, offset)
-        relations = [lines.relation(each, memory.project.name) for each in found.items]
+        relations = [results.relation_line(each, memory.project.name) for each in found.items]
         show(found.items, json, relations or "No relation matches.")
         note_more(found)
 
@@ -113,7 +113,7 @@ def related(
         walk = memory.graph.traverse(
             entity, "related", predicate=predicate, depth=depth, limit=limit, scope=scope, at=at
         )
-        show(walk, json, lines.walk(walk, "related", depth, memory.project.name))
+        show(walk, json, results.walk_lines(walk, "related", depth, memory.project.name))
 
 
 @graph.command()
@@ -131,7 +131,7 @@ def path(
     with opened(workspace) as memory:
         scope = pod or "global"
         walk = memory.graph.traverse(start, "path", target=target, predicate=predicate, depth=depth, scope=scope, at=at)
-        show(walk, json, lines.walk(walk, "path", depth, memory.project.name))
+        show(walk, json, results.walk_lines(walk, "path", depth, memory.project.name))
 
 
 @graph.command()
@@ -162,7 +162,7 @@ def merge(alias: Entity, into: Entity, workspace: Workspace = None, json: Json =
     """Make two names one entity, which goes by the second."""
     with opened(workspace) as memory:
         entity = memory.graph.merge(alias, into)
-        show(entity, json, f"{alias} now means {lines.entity(entity)}. `keptwell graph split` parts them again.")
+        show(entity, json, f"{alias} now means {results.entity_line(entity)}. `keptwell graph split` parts them again.")
 
 
 @graph.command()

@@ -39,12 +39,12 @@ def list_pods(
 ) -> None:
     """List the pods."""
     from keptwell import paging
-    from keptwell.scope import lines
+    from keptwell.scope import pod_catalogue
 
     with opened(workspace) as memory:
         pods = partial(memory.pods.list, choice(type), status=choice(status))
         page = paging.listed(lambda count, start: pods(limit=count, offset=start), limit, offset)
-        show(page.items, json, [lines.pod(each) for each in page.items] or "No pods.")
+        show(page.items, json, [pod_catalogue.pod_line(each) for each in page.items] or "No pods.")
         note_more(page)
 
 
@@ -53,11 +53,16 @@ def show_pod(
     name: Name, limit: Limit = 50, offset: Offset = 0, workspace: Workspace = None, json: Json = False
 ) -> None:
     """A pod with its documents, facts and notes."""
-    from keptwell.scope import lines
+    from keptwell.scope import pod_catalogue
 
     with opened(workspace) as memory:
         found = memory.pods.get(name, limit=limit, offset=offset)
-        head = [lines.pod(found.pod), *lines.metadata(found.pod), *map(lines.document, found.documents), ""]
+        head = [
+            pod_catalogue.pod_line(found.pod),
+            *pod_catalogue.metadata_lines(found.pod),
+            *map(pod_catalogue.document_line, found.documents),
+            "",
+        ]
         show(found, json, [*head, *(entry(each, memory.project.uid) for each in found.memories)])
         if found.more:
             note(f"More with --offset {offset + limit}.")

@@ -83,7 +83,7 @@ def ui(
     json: Json = False,
 ) -> None:
     """Open the dashboard, to see and correct what is remembered, and print its address."""
-    from keptwell.web.keys import Keys
+    from keptwell.web.access import Keys
 
     named = {"project": project, "workspace": workspace}
     place = {what: checked_name(name, what) for what, name in named.items() if name is not None}

@@ -13,9 +13,9 @@ from keptwell.errors import ModelError
 from keptwell.settings import home_folder
 
 if TYPE_CHECKING:
-    from keptwell.client_table import Client
     from keptwell.clients.registry import ClientEdits, Registry
     from keptwell.clients.setup import ClientSetup
+    from keptwell.known_clients.table import Client
     from keptwell.memory import Memory
 
 app = typer.Typer()
@@ -63,9 +63,9 @@ def register(
     yes: Yes = False,
 ) -> None:
     """Connect the named clients without asking, or offer to connect all that are installed."""
-    from keptwell.client_table import named
     from keptwell.clients.registry import Registry
     from keptwell.clients.setup import ClientSetup
+    from keptwell.known_clients.table import named
 
     clients, registry = named(client or []), Registry(home_folder())
     tools = _checked_tools(tools)
@@ -80,8 +80,8 @@ def register(
 @app.command(rich_help_panel="Set-up")
 def disable(client: Clients = None) -> None:
     """Remove Keptwell from every client, or from those named. Your memories stay."""
-    from keptwell.client_table import CLIENTS, named
     from keptwell.clients.registry import Registry
+    from keptwell.known_clients.table import CLIENTS, named
 
     registry = Registry(home_folder())
     outcomes = registry.disable(named(client) if client else CLIENTS)

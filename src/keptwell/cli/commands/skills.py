@@ -22,7 +22,7 @@ from keptwell.text.decoding import NotText, decode
 from keptwell.text.times import day
 
 if TYPE_CHECKING:
-    from keptwell.skills.front import Skills
+    from keptwell.skills.api import Skills
 
 app = typer.Typer()
 PANEL = "Skills"

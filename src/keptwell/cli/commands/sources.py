@@ -13,7 +13,7 @@ from keptwell.errors import InvalidInput, NotFound, Refused
 
 if TYPE_CHECKING:
     from keptwell.memory import Memory
-    from keptwell.sources.outcome import Ingested
+    from keptwell.sources.report import Ingested
 
 app = typer.Typer()
 PANEL = "Sources"
@@ -35,7 +35,7 @@ def ingest(
     json: Json = False,
 ) -> None:
     """Store files, folders and web pages, and make them searchable."""
-    from keptwell.sources.outcome import Failure, Ingested
+    from keptwell.sources.report import Failure, Ingested
 
     if (name or format) and "-" not in sources:
         raise InvalidInput("--name and --format apply only to standard input. Pipe the file to `keptwell ingest -`.")
@@ -122,7 +122,7 @@ def documents(
 
 
 def _project_of(memory: "Memory", path: Path) -> "Memory":
-    from keptwell.sources.ingesting import project_folder_for
+    from keptwell.sources.ingest import project_folder_for
 
     return memory.using(cwd=project_folder_for(memory.context, path))
 
@@ -130,7 +130,7 @@ def _project_of(memory: "Memory", path: Path) -> "Memory":
 def _standard_input() -> str:
     from keptwell import limits
     from keptwell.sources.files import check_size
-    from keptwell.sources.outcome import naming
+    from keptwell.sources.report import naming
     from keptwell.text.decoding import decode
 
     with naming("standard input"):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from keptwell.facts.distil import spoken, written
-from keptwell.facts.distil.found import Distilled, standalone, type_for
+from keptwell.facts.distil import documents, messages
 from keptwell.facts.distil.prose import typed_part
+from keptwell.facts.distil.standalone import Distilled, standalone, type_for
 from keptwell.records import CONFIDENCE, Origin
 from keptwell.text.redact import PRIVATE, REDACTED
 from keptwell.text.sentences import Sentence
@@ -23,7 +23,7 @@ __all__ = ["Corrects", "Distilled", "distil", "distil_with_model"]
 
 Corrects = Callable[[str], bool]
 """Whether a statement contradicts a fact that is already known."""
-_WRITTEN = {"assistant": written.from_assistant, "git": written.from_commit}
+_WRITTEN = {"assistant": documents.from_assistant, "git": documents.from_commit}
 _BEYOND_DOUBT = 0.95
 
 
@@ -42,7 +42,7 @@ def distil_with_model(context: "Context", text: str, *, origin: Origin, at: date
     """Distil with `small_model`, or by rules if none is set. Raises ModelError if the model fails."""
     if context.models.small is None:
         return distil(context, text, origin=origin, at=at)
-    from keptwell.facts.distil.by_model import ask  # pydantic is slow to import
+    from keptwell.facts.distil.llm import ask  # pydantic is slow to import
 
     own = typed_part(text) if origin == "user" else text
     return _worth_keeping(ask(context.models.small, own, origin, at or now()))
@@ -52,10 +52,10 @@ def _statements(
     context: "Context", text: str, origin: Origin, corrects: Corrects | None
 ) -> Iterator[tuple[Sentence, float]]:
     if origin in ("user", "agent", "teammate"):
-        for sentence, chance in spoken.lasting_statements(text, context.models.embedder(), corrects):
+        for sentence, chance in messages.lasting_statements(text, context.models.embedder(), corrects):
             yield sentence, CONFIDENCE["high" if chance >= _BEYOND_DOUBT else "medium"]
     else:
-        for sentence in _WRITTEN.get(origin, written.from_document)(text):
+        for sentence in _WRITTEN.get(origin, documents.from_document)(text):
             yield sentence, CONFIDENCE["medium"]
 
 

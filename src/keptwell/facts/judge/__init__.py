@@ -11,13 +11,11 @@ from typing import Literal, NamedTuple
 
 from keptwell.english import Claim, Statement, read
 from keptwell.facts.judge.amounts import remeasured
-from keptwell.facts.judge.conflicts import holds_elsewhere, may_be_namesakes, rivals
+from keptwell.facts.judge.conflicts import holds_elsewhere, is_edited_copy, may_be_namesakes, rivals
 from keptwell.facts.judge.corrections import corrected
-from keptwell.facts.judge.edits import is_edited_copy
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
-from keptwell.facts.judge.reversals import negated, switched
-from keptwell.facts.judge.values import changed, displaced
+from keptwell.facts.judge.values import changed, displaced, negated, switched
 from keptwell.text.products import RIVALS
 from keptwell.text.terms import fingerprint
 
@@ -38,7 +36,7 @@ _RULES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class StoredFact:
     id: int
     text: str
     similarity: float | None = None
@@ -61,7 +59,7 @@ class _Finding(NamedTuple):
 _NOTHING = _Finding(Evidence.NONE)
 
 
-def judge(new: str, candidates: Sequence[Candidate]) -> list[Verdict]:
+def judge(new: str, candidates: Sequence[StoredFact]) -> list[Verdict]:
     """What the new fact does to each earlier one. Those that it leaves alone are left out.
 
     Text that is not English makes no claims, so it can only repeat another fact word for word.
@@ -94,7 +92,7 @@ def claims_one_thing(text: str) -> bool:
     return read(text).single
 
 
-def _worth_reading(new: Statement, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+def _worth_reading(new: Statement, candidates: Sequence[StoredFact]) -> Iterator[StoredFact]:
     """Reading is most of the judge's time. Further off in meaning, a fact must be among the nearest, or be named."""
     ended = [claim.old or claim.clause for claim in new.claims if claim.old or claim.ended]
     names = {word.text for each in ended for word in each.words}

@@ -18,7 +18,7 @@ from keptwell.english.clauses import COMPONENTS, OPEN_VERBS
 from keptwell.facts.judge.alignment import CUES, UNEXPLAINED, Alignment
 from keptwell.facts.judge.amounts import bound_differently, holds_for_many, is_amount, is_reading, measure
 from keptwell.facts.judge.evidence import ATTRIBUTES, VAGUE, Evidence, job_in_words, root, roots
-from keptwell.facts.judge.reversals import is_choice
+from keptwell.facts.judge.values import is_choice
 from keptwell.text.products import JOBS, RIVALS
 
 # The chance that it takes to retire a fact, or to let the rules do so on one clause; to flag it on news, or on less.

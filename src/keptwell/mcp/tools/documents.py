@@ -7,12 +7,10 @@ from keptwell import paging
 from keptwell.errors import InvalidInput
 from keptwell.mcp import replies
 from keptwell.mcp.caller import report_step
-from keptwell.mcp.parameters import AUTO, PodScope, Range, scope_of
-from keptwell.mcp.tool import Cwd, tool, working_in
+from keptwell.mcp.tool import AUTO, Cwd, PodScope, Range, scope_of, tool, working_in
 from keptwell.memory import Memory
 from keptwell.recall.render import escape
-from keptwell.sources.outcome import Ingested
-from keptwell.sources.report import chunk_label, document_line, note_line, summary, tags_of
+from keptwell.sources.report import Ingested, chunk_label, document_line, note_line, summary, tags_of
 from keptwell.store.documents import Document
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted

@@ -7,10 +7,9 @@ from typing import Annotated, Literal
 from keptwell import paging
 from keptwell.arguments import choice
 from keptwell.errors import InvalidInput
-from keptwell.graph import lines
+from keptwell.graph import results
 from keptwell.mcp import replies
-from keptwell.mcp.parameters import AUTO, Loose, PodScope, Range, scope_of
-from keptwell.mcp.tool import tool
+from keptwell.mcp.tool import AUTO, Loose, PodScope, Range, scope_of, tool
 from keptwell.memory import Memory
 from keptwell.recall import render
 
@@ -36,13 +35,13 @@ def search_entity(
     search = partial(memory.graph.search, query or "", type=choice(kind), at=pointInTime)
     if search(limit=1, scope=scope):
         found = paging.ranked(lambda count: search(limit=count, scope=scope), limit, offset)
-        return _reply([*map(lines.match, found.items), *found.last_line()]) or "No more."
+        return _reply([*map(results.match_line, found.items), *found.last_line()]) or "No more."
     if (
         scope == ["auto"]
         and (found := paging.ranked(lambda count: search(limit=count, scope="global"), limit, offset)).items
     ):
         elsewhere = f"None in project {memory.project.name}. In other projects:"
-        return _reply([elsewhere, *map(lines.match, found.items), *found.last_line()])
+        return _reply([elsewhere, *map(results.match_line, found.items), *found.last_line()])
     return _reply(["No entity matches.", *([memory.graph.near(query, scope=scope)] if query else [])])
 
 
@@ -66,9 +65,9 @@ def get_entity_context(
         position += ", and more"
     return _reply(
         [
-            lines.entity(found.entity),
+            results.entity_line(found.entity),
             f"Relations ({position}):",
-            *(lines.relation(each, memory.project.name) for each in found.relations),
+            *(results.relation_line(each, memory.project.name) for each in found.relations),
             f"Memories ({len(found.memories)} of {found.total_memories:,}):",
             *(render.line(each, whole=False, project=memory.project.uid) for each in found.memories),
         ]
@@ -101,7 +100,7 @@ def traverse_graph(
         scope=scope_of(podScope),
         at=pointInTime,
     )
-    return _reply(lines.walk(walk, action, maxDepth, memory.project.name))
+    return _reply(results.walk_lines(walk, action, maxDepth, memory.project.name))
 
 
 @tool(read_only=True, cwd=True)
@@ -123,7 +122,7 @@ def kg_query(
     if not found.items:
         name = subject or object
         return _reply(["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])])
-    return _reply([*(lines.relation(each, memory.project.name) for each in found.items), *found.last_line()])
+    return _reply([*(results.relation_line(each, memory.project.name) for each in found.items), *found.last_line()])
 
 
 @tool(cwd=True)
@@ -147,7 +146,7 @@ def kg_edit(
         ended = memory.end(fact_id)
         memory_id, outcome = ended.id, f"Ended {render.mention(ended)}"
     relations = memory.graph.of_fact(memory_id).relations
-    return _reply([outcome, *(lines.relation(each, memory.project.name) for each in relations)])
+    return _reply([outcome, *(results.relation_line(each, memory.project.name) for each in relations)])
 
 
 def _reply(items: Iterable[str]) -> str:

@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 from keptwell import paging
 from keptwell.mcp import replies
-from keptwell.mcp.parameters import Range
-from keptwell.mcp.tool import tool
+from keptwell.mcp.tool import Range, tool
 from keptwell.memory import Memory
 from keptwell.recall import render
-from keptwell.scope import lines
+from keptwell.scope import pod_catalogue
 
 
 @tool(read_only=True, namespace=True)
@@ -22,7 +21,7 @@ def list_pods(
     """The groups that memories are in: projects, conversations, people and custom ones. Search one with podScope."""
     page = paging.listed(lambda n, start: memory.pods.list(type, status=status, limit=n, offset=start), limit, offset)
     return (
-        render.escape("\n".join([*(f"- {lines.pod(pod)}" for pod in page.items), *page.last_line()]))
+        render.escape("\n".join([*(f"- {pod_catalogue.pod_line(pod)}" for pod in page.items), *page.last_line()]))
         or f"No {status} pods."
     )
 
@@ -36,8 +35,8 @@ def get_pod(
 ) -> str:
     """One pod with its facts and documents and, for a person, their e-mail address and handles."""
     found = memory.pods.get(uid, limit=limit, offset=offset)
-    head = [lines.pod(found.pod), *lines.metadata(found.pod)]
-    head += ["Documents:", *map(lines.document, found.documents)] if found.documents else []
+    head = [pod_catalogue.pod_line(found.pod), *pod_catalogue.metadata_lines(found.pod)]
+    head += ["Documents:", *map(pod_catalogue.document_line, found.documents)] if found.documents else []
     own = found.pod.uid if found.pod.type == "project" else memory.project.uid
     facts = (render.line(each, whole=False, project=own) for each in found.memories)
     shown = replies.fitting(facts, replies.ROOM - sum(len(line) + 1 for line in head))

@@ -6,8 +6,7 @@ from typing import Annotated, Any, cast
 
 from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.mcp.caller import ask_person
-from keptwell.mcp.parameters import Loose
-from keptwell.mcp.tool import Cwd, Handler, Tool, tool, working_in
+from keptwell.mcp.tool import Cwd, Handler, Loose, Tool, tool, working_in
 from keptwell.memory import Memory
 from keptwell.skills import library, replies
 from keptwell.skills.records import REVIEW, Approval, Run

@@ -7,13 +7,11 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath, PureWindowsPath
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import steps as kinds
-from keptwell.skills.ir.procedure import Capabilities, Procedure
-from keptwell.skills.ir.steps import Step, walk
-from keptwell.skills.ir.templates import placeholders
-from keptwell.skills.running.sandbox import MODULES
-from keptwell.skills.standalone.folder import in_git_folder, path_matches
-from keptwell.skills.standalone.programs import command_matches
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.lowering import placeholders
+from keptwell.skills.ir.procedure import Capabilities, Procedure, Step, walk
+from keptwell.skills.sandbox.worker import MODULES
+from keptwell.skills.standalone.effects import command_matches, in_git_folder, path_matches
 
 FIELD_FOR = {
     "read_text": "read",
@@ -35,7 +33,7 @@ def check_effects(procedure: Procedure) -> Iterator[str]:
             yield f"The deliverable {path} cannot be written. Add it to capabilities.write."
     for step in walk(procedure.steps):
         problems = [*_check_calls(step, allowed), *_check_code(step)]
-        if isinstance(step, kinds.Call):
+        if isinstance(step, kinds.CallStep):
             problems += _check_sibling(step, procedure)
         yield from (f"step {step.id}: {problem}" for problem in dict.fromkeys(problems))
 
@@ -53,7 +51,7 @@ def _check_capabilities(allowed: Capabilities) -> Iterator[str]:
 
 
 def _check_calls(step: Step, allowed: Capabilities) -> Iterator[str]:
-    tools = step.tools if isinstance(step, kinds.Agent) else []
+    tools = step.tools if isinstance(step, kinds.AgentStep) else []
     calls = [*python.host_calls(step, *FIELD_FOR), *((tool, None) for tool in tools)]
     for name, argument in calls:
         field = FIELD_FOR[name]
@@ -102,7 +100,7 @@ def _imported(node: ast.AST) -> list[str]:
     return [each.name for each in node.names] if isinstance(node, ast.Import) else []
 
 
-def _check_sibling(step: kinds.Call, procedure: Procedure) -> Iterator[str]:
+def _check_sibling(step: kinds.CallStep, procedure: Procedure) -> Iterator[str]:
     if step.skill == procedure.signature:
         yield "a skill cannot call itself. Use a loop step."
     elif not any(fnmatchcase(step.skill, glob) for glob in procedure.capabilities.skills):

@@ -1,15 +1,19 @@
-"""Gate 4: variables are defined and typed on every path, every path returns, loops are bounded."""
+"""Gates 4 and 5: what must hold on every path through a procedure."""
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import steps as kinds
-from keptwell.skills.ir.lowering import PRELUDE_MODULES
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.steps import Step, walk
-from keptwell.skills.ir.templates import placeholders
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.lowering import PLACEHOLDER, PRELUDE_MODULES, placeholders
+from keptwell.skills.ir.procedure import Procedure, Rule, Step, walk
+from keptwell.skills.source import NEVER
+
+# Gate 4: variables are defined and typed on every path, every path returns, loops are bounded.
 
 FUNCTIONS = {"read_text", "write_text", "exists", "list_files", "run", "parse_csv", "format_csv"}
 GIVEN = {"task", "facts"}
@@ -47,23 +51,23 @@ class _Paths:
     def _after(self, step: Step, defined: set[str]) -> set[str] | None:
         self._require(step, _reads(step), defined | ALWAYS_THERE)
         texts = list(python.templates(step).values())
-        if isinstance(step, kinds.Return) and not step.early:
+        if isinstance(step, kinds.ReturnStep) and not step.early:
             texts += self.procedure.deliverables
         self._require(step, {name for text in texts for name in placeholders(text)}, defined)
         match step:
-            case kinds.Code():
+            case kinds.CodeStep():
                 names = python.surely_bound(python.parse_code(step).body)
                 return None if names is None else defined | names
-            case kinds.Branch():
+            case kinds.BranchStep():
                 ways = [self.follow(way, defined) for way in (step.then, step.otherwise)]
                 return python.common(ways)
-            case kinds.Loop():
+            case kinds.LoopStep():
                 return self._after_loop(step, defined)
-            case kinds.Return() | kinds.Check():
+            case kinds.ReturnStep() | kinds.CheckStep():
                 return None if python.ends_run(step) else defined
         return defined | {step.into}
 
-    def _after_loop(self, step: kinds.Loop, defined: set[str]) -> set[str] | None:
+    def _after_loop(self, step: kinds.LoopStep, defined: set[str]) -> set[str] | None:
         after = self.follow(step.steps, defined | {step.item} if step.over else defined)
         if step.until and after is not None:
             self._require(step, python.free(python.parse_expression(step.until)), after | ALWAYS_THERE)
@@ -80,16 +84,16 @@ class _Paths:
 
 
 def _reads(step: Step) -> set[str]:
-    if isinstance(step, kinds.Code):
+    if isinstance(step, kinds.CodeStep):
         return python.free(python.parse_code(step))
     before = (text for field, text in python.expressions(step).items() if field != "until")
     return {name for text in before for name in python.free(python.parse_expression(text))}
 
 
 def _declared(step: Step) -> tuple[str, str] | None:
-    if isinstance(step, kinds.Slot | kinds.Agent | kinds.Ask):
+    if isinstance(step, kinds.SlotStep | kinds.AgentStep | kinds.AskStep):
         return step.into, step.shape.annotation()
-    return (step.into, "dict[str, Any]") if isinstance(step, kinds.Call) else None
+    return (step.into, "dict[str, Any]") if isinstance(step, kinds.CallStep) else None
 
 
 def _check_declared_types(procedure: Procedure) -> Iterator[str]:
@@ -105,7 +109,7 @@ def _check_declared_types(procedure: Procedure) -> Iterator[str]:
 def _check_names(step: Step) -> Iterator[str]:
     nodes = list(python.nodes(step))
     bound = {name for node in nodes if (name := python.binding(node))}
-    if isinstance(step, kinds.Loop):
+    if isinstance(step, kinds.LoopStep):
         bound.add(step.item)
     used = bound | {node.id for node in nodes if isinstance(node, ast.Name)}
     for name in sorted(used):
@@ -119,7 +123,7 @@ def _check_bounds(step: Step) -> Iterator[str]:
 
 
 def _check_outputs(step: Step, procedure: Procedure) -> Iterator[str]:
-    if not isinstance(step, kinds.Return):
+    if not isinstance(step, kinds.ReturnStep):
         return
     for name, shape in procedure.outputs.items():
         if name not in step.outputs and shape.default is None:
@@ -127,3 +131,103 @@ def _check_outputs(step: Step, procedure: Procedure) -> Iterator[str]:
     for name in step.outputs:
         if name not in procedure.outputs:
             yield f"the output {name} is not declared. Add its type to the top-level `outputs`."
+
+
+# Gate 5: deliverables are written on every path, and approvals come before their effects.
+
+NAMED_FILE = re.compile(
+    r"\b(?:writ\w+|sav\w+)\b[^.;]{0,60}?\b(?:to|as|into|in) [`\"']?([\w./-]*\w\.[a-z]{2,5})\b",
+    re.IGNORECASE,
+)
+CONSENT = re.compile(
+    r"\b(ask|get|obtain|wait|need|require|without)\w*\b.{0,40}"
+    r"\b(consent|approval|permission|sign-?off|go-ahead)\b"
+    r"|\b(ask|confirm with|check with) (the |your )?(user|human|person|maintainer)\b.{0,60}"
+    r"\b(before|first)\b",
+    re.IGNORECASE,
+)
+BEFOREHAND = re.compile(r"\b(before|first|without|until)\b", re.IGNORECASE)
+
+
+def check_obligations(procedure: Procedure) -> Iterator[str]:
+    rules = [rule for rule in procedure.rules if not rule.waived]
+    for rule in rules:
+        yield from _check_named_file(rule, procedure)
+        yield from _check_consent(rule, procedure)
+    done_before: dict[str, set[str]] = {}
+    _follow(procedure.steps, set(), done_before)
+    yield from _check_deliverables(procedure, done_before)
+    yield from _check_approvals(procedure, done_before)
+
+
+def _check_deliverables(procedure: Procedure, done_before: dict[str, set[str]]) -> Iterator[str]:
+    returns = [s for s in walk(procedure.steps) if isinstance(s, kinds.ReturnStep) and not s.early]
+    if procedure.deliverables and not returns:
+        yield "No path delivers anything. End one with a return step that is not `early`."
+    for step in returns:
+        for path in procedure.deliverables:
+            if step.id in done_before and _wrote(path) not in done_before[step.id]:
+                yield (
+                    f"step {step.id}: {path} is not written on every path to it. Pass just that to "
+                    "write_text earlier, or list it in the `writes` of the step that makes it."
+                )
+
+
+def _check_approvals(procedure: Procedure, done_before: dict[str, set[str]]) -> Iterator[str]:
+    for ask in (step for step in walk(procedure.steps) if isinstance(step, kinds.AskStep)):
+        for name in ask.approves:
+            if procedure.step(name) is None:
+                yield f"step {ask.id} approves {name}, but no step has that id. Correct it."
+            elif name in done_before and ask.id not in done_before[name]:
+                yield f"step {name} can run before {ask.id}, which approves it. Always ask first."
+
+
+def _check_named_file(rule: Rule, procedure: Procedure) -> Iterator[str]:
+    match = NAMED_FILE.search(rule.quote)
+    if rule.level == "may" or not match or NEVER.search(rule.quote[: match.end()]):
+        return
+    globs = (PLACEHOLDER.sub("*", _tidy(path)) for path in procedure.deliverables)
+    if not any(fnmatchcase(_tidy(match[1]), glob) for glob in globs):
+        yield f"rule {rule.id} has {match[1]} written. Add it to `deliverables`."
+
+
+def _check_consent(rule: Rule, procedure: Procedure) -> Iterator[str]:
+    citing = [step for step in walk(procedure.steps) if rule.id in step.rules]
+    if rule.level == "may" or not citing or not CONSENT.search(rule.quote):
+        return
+    asks = [step for step in citing if isinstance(step, kinds.AskStep)]
+    if not asks:
+        yield f"rule {rule.id} needs a person's consent. Cite it in an ask step."
+    elif BEFOREHAND.search(rule.quote) and not any(ask.approves for ask in asks):
+        yield f"step {asks[0].id}: list in `approves` the steps that rule {rule.id} holds back."
+
+
+def _follow(steps: Sequence[Step], done: set[str], done_before: dict[str, set[str]]) -> set[str] | None:
+    """Note the steps and writes that surely come before each step. None if no path goes on."""
+    for step in steps:
+        done_before[step.id] = done
+        done = done | {step.id} | _writes(step)
+        after = None if python.ends_run(step) else done
+        if isinstance(step, kinds.BranchStep):
+            ways = [_follow(way, done, done_before) for way in (step.then, step.otherwise)]
+            after = python.common(ways)
+        elif isinstance(step, kinds.LoopStep):
+            inside = _follow(step.steps, done, done_before)
+            after = done if step.over else inside
+        if after is None:
+            return None
+        done = after
+    return done
+
+
+def _writes(step: Step) -> set[str]:
+    paths = (python.as_template(path) for _, path in python.host_calls(step, "write_text"))
+    return {_wrote(path) for path in [*filter(None, paths), *getattr(step, "writes", ())]}
+
+
+def _wrote(path: str) -> str:
+    return f"wrote {_tidy(path)}"
+
+
+def _tidy(path: str) -> str:
+    return PurePosixPath(path).as_posix()

@@ -13,12 +13,10 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import steps as kinds
-from keptwell.skills.ir.lowering import statements
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.steps import Step, walk
-from keptwell.skills.ir.templates import EXPRESSION_IN_BRACES
-from keptwell.skills.mandates import mandates
+from keptwell.skills.ir import procedure
+from keptwell.skills.ir.lowering import EXPRESSION_IN_BRACES, statements
+from keptwell.skills.ir.procedure import Procedure, Step, walk
+from keptwell.skills.source import mandates
 from keptwell.skills.standalone.shapes import misfits
 from keptwell.text.redact import redact
 
@@ -112,7 +110,7 @@ def _check_command_patterns(procedure: Procedure) -> Iterator[str]:
 
 def _check_step(step: Step) -> Iterator[str]:
     sources = [(name, text.strip(), "eval") for name, text in python.expressions(step).items()]
-    if isinstance(step, kinds.Code):
+    if isinstance(step, procedure.CodeStep):
         sources.append(("code", statements(step.code), "exec"))
     problems = [f"{name}: {found}" for name, *rest in sources if (found := _syntax_error(*rest))]
     yield from problems
@@ -122,7 +120,7 @@ def _check_step(step: Step) -> Iterator[str]:
     for name, text in python.templates(step).items():
         if match := EXPRESSION_IN_BRACES.search(text):
             yield f"{name}: {match[0]} is not a plain name. Compute it in a code step first."
-    if isinstance(step, kinds.Ask):
+    if isinstance(step, procedure.AskStep):
         if step.shape.type not in ("boolean", "string", "integer", "number"):
             yield "a person answers with a boolean, a string or a number. Change the schema."
         elif step.shape.type != "boolean" and (step.approves or step.unless):

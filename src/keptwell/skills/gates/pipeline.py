@@ -4,27 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from keptwell.skills.gates import trials
+from keptwell.skills.gates import examples
 from keptwell.skills.gates.effects import check_effects
-from keptwell.skills.gates.flow import check_flow
+from keptwell.skills.gates.examples import idle_rules
+from keptwell.skills.gates.flow import check_flow, check_obligations
 from keptwell.skills.gates.form import check_form, read_procedure
-from keptwell.skills.gates.idleness import idle_rules
-from keptwell.skills.gates.obligations import check_obligations
 from keptwell.skills.gates.tracing import (
     check_coverage,
     check_quotes,
     unenforced,
     with_cited_mandates,
 )
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.steps import walk
+from keptwell.skills.ir.procedure import Procedure, walk
 from keptwell.skills.records import Diagnostic
 
 MOST_PER_GATE = 25
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateResult:
     """`procedure` is set only if every gate passed; `notes` say what the gates cannot vouch for."""
 
     procedure: Procedure | None = None
@@ -32,7 +30,7 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
 
 
-def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced: bool = True) -> Verdict:
+def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced: bool = True) -> GateResult:
     """Report together all that can be known together, so that one repair can fix it all.
 
     With `earlier`, the procedure must also pass that version's examples, and takes them over. Without `traced`, it
@@ -40,7 +38,7 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced
     """
     parsed = read_procedure(ir, source)
     if failed := _gate("schema", parsed if isinstance(parsed, list) else check_form(parsed)):
-        return Verdict(diagnostics=failed)
+        return GateResult(diagnostics=failed)
     assert isinstance(parsed, Procedure)
     procedure = with_cited_mandates(parsed, source)
     flow = _gate("flow", check_flow(procedure))
@@ -51,18 +49,18 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced
         *flow,
         *_gate("obligations", check_obligations(procedure)),
         *effects,
-        *_gate("types", [] if flow or effects else trials.check_types(procedure)),
+        *_gate("types", [] if flow or effects else examples.check_types(procedure)),
     ]
     reached: set[str] = set()
     if all(each.gate in ("quotes", "coverage") for each in failed):
-        failed += _gate("examples", trials.check_examples(procedure, reached))
+        failed += _gate("examples", examples.check_examples(procedure, reached))
     if earlier and not failed:
-        inherited = trials.inherited_examples(procedure, earlier)
-        failed = _gate("regression", trials.check_inherited(procedure, inherited, reached))
-        procedure = trials.with_examples(procedure, inherited)
+        inherited = examples.inherited_examples(procedure, earlier)
+        failed = _gate("regression", examples.check_inherited(procedure, inherited, reached))
+        procedure = examples.with_examples(procedure, inherited)
     if failed:
-        return Verdict(diagnostics=failed)
-    return Verdict(procedure, notes=[*unenforced(procedure), *idle_rules(procedure), *_untested(procedure, reached)])
+        return GateResult(diagnostics=failed)
+    return GateResult(procedure, notes=[*unenforced(procedure), *idle_rules(procedure), *_untested(procedure, reached)])
 
 
 def _gate(name: str, problems: Iterable[str]) -> list[Diagnostic]:

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from keptwell.skills.ir import steps as kinds
+from keptwell.skills.ir import procedure
 from keptwell.skills.ir.lowering import statements
-from keptwell.skills.ir.steps import Step
+from keptwell.skills.ir.procedure import Step
 
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
@@ -13,9 +13,9 @@ PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 def expressions(step: Step) -> dict[str, str]:
     """The step's Python expressions, by field."""
     fields = {name: getattr(step, name, None) for name in ("that", "when", "over", "until", "unless")}
-    if isinstance(step, kinds.Call):
+    if isinstance(step, procedure.CallStep):
         fields |= {f"inputs.{name}": value for name, value in step.inputs.items()}
-    if isinstance(step, kinds.Return):
+    if isinstance(step, procedure.ReturnStep):
         fields |= {f"outputs.{name}": value for name, value in step.outputs.items()}
     return {name: value for name, value in fields.items() if value}
 
@@ -28,21 +28,21 @@ def templates(step: Step) -> dict[str, str]:
 
 def ends_run(step: Step) -> bool:
     """A return, or a check that is there only to fail."""
-    failing = isinstance(step, kinds.Check) and step.that.strip() == "False"
-    return failing or isinstance(step, kinds.Return)
+    failing = isinstance(step, procedure.CheckStep) and step.that.strip() == "False"
+    return failing or isinstance(step, procedure.ReturnStep)
 
 
 def parse_expression(text: str) -> ast.Expression:
     return ast.parse(text.strip(), mode="eval")
 
 
-def parse_code(step: kinds.Code) -> ast.Module:
+def parse_code(step: procedure.CodeStep) -> ast.Module:
     return ast.parse(statements(step.code))
 
 
 def nodes(step: Step) -> Iterator[ast.AST]:
     """Every syntax node of the step itself, not of the steps nested in it."""
-    if isinstance(step, kinds.Code):
+    if isinstance(step, procedure.CodeStep):
         yield from ast.walk(parse_code(step))
     for text in expressions(step).values():
         yield from ast.walk(parse_expression(text))

@@ -3,10 +3,9 @@
 import difflib
 from collections.abc import Iterator
 
-from keptwell.skills.ir import steps as kinds
-from keptwell.skills.ir.procedure import Procedure, Rule
-from keptwell.skills.ir.steps import walk
-from keptwell.skills.mandates import Mandate, mandates, plain
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.procedure import Procedure, Rule, walk
+from keptwell.skills.source import Mandate, mandates, plain
 
 # A quote of part of a mandate stands for it if it is at least this share of it.
 LEAST_SHARE = 0.5
@@ -36,7 +35,7 @@ def check_coverage(procedure: Procedure, source: str) -> Iterator[str]:
     for name in sorted(cited - set(rules)):
         yield f"There is no rule {name}. Cite one from the draft, or add it to `rules`."
     for step in walk(procedure.steps):
-        if not step.rules and not isinstance(step, kinds.Return):
+        if not step.rules and not isinstance(step, kinds.ReturnStep):
             yield f"step {step.id} traces to no rule. Put the id of one in its `rules`."
     for name in procedure.capabilities.rules:
         if name in rules and rules[name].level != "never":
@@ -51,7 +50,7 @@ def check_coverage(procedure: Procedure, source: str) -> Iterator[str]:
 
 def unenforced(procedure: Procedure) -> list[str]:
     """The rules that no code holds a run to. Gates prove structure, not meaning."""
-    coded = (s for s in walk(procedure.steps) if not isinstance(s, kinds.Slot | kinds.Agent))
+    coded = (s for s in walk(procedure.steps) if not isinstance(s, kinds.SlotStep | kinds.AgentStep))
     enforced = {name for step in coded for name in step.rules} | set(procedure.capabilities.rules)
     cited, notes = _cited(procedure), []
     for rule in procedure.rules:

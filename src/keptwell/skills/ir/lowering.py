@@ -1,14 +1,36 @@
 """Turn a procedure into one Python module. The same procedure always gives the same text."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from keptwell.skills.ir import steps as kinds
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.steps import Step, walk
-from keptwell.skills.ir.templates import as_expression
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.procedure import Procedure, Step, walk
+
+# Text with `{name}` placeholders. Other braces, such as those of JSON, are plain text.
+
+# `{{name}}` is the way to write a literal `{name}`.
+PLACEHOLDER = re.compile(r"\{(\{[A-Za-z_]\w*\})\}|\{([A-Za-z_]\w*)\}", re.ASCII)
+EXPRESSION_IN_BRACES = re.compile(r"\{[A-Za-z_]\w*[.\[(][^{}\n]{0,80}\}")
+
+
+def placeholders(template: str) -> list[str]:
+    return [match[2] for match in PLACEHOLDER.finditer(template) if match[2]]
+
+
+def as_expression(template: str) -> str:
+    """The Python expression that fills the template in."""
+    pieces, start = [], 0
+    for match in PLACEHOLDER.finditer(template):
+        pieces.append(repr(template[start : match.start()] + (match[1] or "")))
+        if match[2]:
+            pieces.append(f"kw_show({match[2]})")
+        start = match.end()
+    pieces.append(repr(template[start:]))
+    return " + ".join(piece for piece in pieces if piece != "''") or "''"
+
 
 PRELUDE = """\
 import csv
@@ -101,7 +123,7 @@ def _expression(text: str) -> str:
     return ast.unparse(ast.parse(text.strip(), mode="eval"))
 
 
-def _code_lines(step: kinds.Code) -> Iterator[Line]:
+def _code_lines(step: kinds.CodeStep) -> Iterator[Line]:
     code = statements(step.code)
     literals = (n for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Constant | ast.JoinedStr))
     inside = {at for node in literals for at in range(node.lineno, node.end_lineno or 0)}
@@ -111,7 +133,7 @@ def _code_lines(step: kinds.Code) -> Iterator[Line]:
 
 def _imports_again(procedure: Procedure) -> list[str]:
     """An import in one step makes the name local to all of them, so it is bound at the top."""
-    codes = (statements(s.code) for s in walk(procedure.steps) if isinstance(s, kinds.Code))
+    codes = (statements(s.code) for s in walk(procedure.steps) if isinstance(s, kinds.CodeStep))
     nodes = (node for code in codes for node in ast.walk(ast.parse(code)))
     imported = {node.name.split(".")[0] for node in nodes if isinstance(node, ast.alias)}
     return [name for name in PRELUDE_MODULES if name in imported]
@@ -121,7 +143,7 @@ class _Lowering:
     def __init__(self, procedure: Procedure) -> None:
         self.procedure = procedure
         self.numbers = {step.id: number for number, step in enumerate(walk(procedure.steps))}
-        self.asks = [s for s in walk(procedure.steps) if isinstance(s, kinds.Ask) and s.approves]
+        self.asks = [s for s in walk(procedure.steps) if isinstance(s, kinds.AskStep) and s.approves]
 
     def opening(self) -> Iterator[Line]:
         for name in _imports_again(self.procedure):
@@ -138,7 +160,7 @@ class _Lowering:
             lines += [Line(part, step.id) if isinstance(part, str) else part for part in parts]
         return lines
 
-    def _consent(self, ask: kinds.Ask) -> str:
+    def _consent(self, ask: kinds.AskStep) -> str:
         return f"kw_approved_{self.numbers[ask.id]}"
 
     def _guards(self, step: Step) -> Iterator[str]:
@@ -149,32 +171,32 @@ class _Lowering:
 
     def _step(self, step: Step) -> Iterator[str | Line]:
         match step:
-            case kinds.Code():
+            case kinds.CodeStep():
                 yield from _code_lines(step)
-            case kinds.Slot() | kinds.Agent():
-                shelf = ", kw_siblings()" if isinstance(step, kinds.Agent) else ""
+            case kinds.SlotStep() | kinds.AgentStep():
+                shelf = ", kw_siblings()" if isinstance(step, kinds.AgentStep) else ""
                 call = f"kw_{step.kind}({step.id!r}, {as_expression(step.prompt)}{shelf})"
                 yield f"{step.into}: {step.shape.annotation()} = {call}"
-            case kinds.Check():
+            case kinds.CheckStep():
                 yield f"if not ({_expression(step.that)}):"
                 yield f"{INDENT}kw_fail({as_expression(step.message)})"
-            case kinds.Branch():
+            case kinds.BranchStep():
                 yield f"if {_expression(step.when)}:"
                 yield from _indented(self.block(step.then))
                 if step.otherwise:
                     yield "else:"
                     yield from _indented(self.block(step.otherwise))
-            case kinds.Loop():
+            case kinds.LoopStep():
                 yield from self._loop(step)
-            case kinds.Ask():
+            case kinds.AskStep():
                 yield from self._ask(step)
-            case kinds.Call():
+            case kinds.CallStep():
                 inputs = ", ".join(f"{k!r}: {_expression(v)}" for k, v in step.inputs.items())
                 yield f"{step.into}: dict[str, Any] = kw_call({step.id!r}, {{{inputs}}})"
-            case kinds.Return():
+            case kinds.ReturnStep():
                 yield from self._return(step)
 
-    def _loop(self, step: kinds.Loop) -> Iterator[str | Line]:
+    def _loop(self, step: kinds.LoopStep) -> Iterator[str | Line]:
         if step.over:
             items = f"kw_items_{self.numbers[step.id]}"
             yield f"{items} = list({_expression(step.over)})"
@@ -193,14 +215,14 @@ class _Lowering:
             yield f"{INDENT}kw_step({step.id!r})"
             yield f"{INDENT}kw_fail({reason!r})"
 
-    def _ask(self, step: kinds.Ask) -> Iterator[str]:
+    def _ask(self, step: kinds.AskStep) -> Iterator[str]:
         call = f"kw_ask({step.id!r}, {as_expression(step.question)})"
         given = f"bool({_expression(step.unless)}) or " if step.unless else ""
         yield f"{step.into}: {step.shape.annotation()} = {given}{call}"
         if step.approves:
             yield f"{self._consent(step)} = {step.into}"
 
-    def _return(self, step: kinds.Return) -> Iterator[str]:
+    def _return(self, step: kinds.ReturnStep) -> Iterator[str]:
         for path in [] if step.early else self.procedure.deliverables:
             yield f"kw_deliver({as_expression(path)})"
         for name, value in step.outputs.items():

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from keptwell.skills.ir import steps as kinds
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.ir.steps import Step
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.procedure import Procedure, Step
 from keptwell.skills.records import StepOutline
 from keptwell.text.clean import clean
 
@@ -19,10 +18,10 @@ def outline(procedure: Procedure) -> list[StepOutline]:
             yield StepOutline(
                 id=step.id, kind=step.kind, depth=depth, text=_text(step), rules=rules, otherwise=otherwise
             )
-            if isinstance(step, kinds.Branch):
+            if isinstance(step, kinds.BranchStep):
                 yield from block(step.then, depth + 1)
                 yield from block(step.otherwise, depth + 1, otherwise=True)
-            elif isinstance(step, kinds.Loop):
+            elif isinstance(step, kinds.LoopStep):
                 yield from block(step.steps, depth + 1)
 
     return list(block(procedure.steps, 0))
@@ -47,21 +46,21 @@ def _text(step: Step) -> str:
 
 def _parts(step: Step) -> list[str | None]:
     match step:
-        case kinds.Code():
+        case kinds.CodeStep():
             return [step.code]
-        case kinds.Slot():
+        case kinds.SlotStep():
             return [step.prompt, _answer(step)]
-        case kinds.Agent():
+        case kinds.AgentStep():
             tools = ", ".join([*step.tools, "the skills that it may call"])
             return [step.prompt, f"may use {tools}, in at most {step.budget} calls", _answer(step)]
-        case kinds.Check():
+        case kinds.CheckStep():
             return [step.that, f"or else fail with: {step.message}"]
-        case kinds.Branch():
+        case kinds.BranchStep():
             return [f"if {step.when}"]
-        case kinds.Loop():
+        case kinds.LoopStep():
             parts = [step.over and f"for {step.item} in {step.over}", step.until and f"until {step.until}"]
             return [", ".join([*filter(None, parts), f"at most {step.max} rounds"])]
-        case kinds.Ask():
+        case kinds.AskStep():
             held = f"a no stops {', '.join(step.approves)}" if step.approves else None
             return [
                 step.question,
@@ -69,16 +68,16 @@ def _parts(step: Step) -> list[str | None]:
                 held,
                 _answer(step),
             ]
-        case kinds.Call():
+        case kinds.CallStep():
             return [
                 f"{step.into} = {step.skill}({', '.join(f'{name}={value}' for name, value in step.inputs.items())})"
             ]
-        case kinds.Return():
+        case kinds.ReturnStep():
             outputs = [f"output {name} = {value}" for name, value in step.outputs.items()]
             return [step.summary, *outputs, "ends early, with no files owed" if step.early else None]
 
 
-def _answer(step: kinds.Slot | kinds.Agent | kinds.Ask) -> str:
+def _answer(step: kinds.SlotStep | kinds.AgentStep | kinds.AskStep) -> str:
     return f"the answer becomes {step.into}: {_json(step.shape.json_schema())}"
 
 

@@ -1,13 +1,189 @@
-"""A whole procedure: its interface, capabilities, rules, steps and examples."""
+"""The IR: the types of values, the nine kinds of step, and the whole procedure. Authors read the docstrings."""
 
 import hashlib
 import json
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
 
-from keptwell.skills.ir.shape import Shape
-from keptwell.skills.ir.steps import Expression, Label, Name, Part, Step, walk
+# The type of an input, an output or a slot's answer.
+
+PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
+
+
+class Shape(BaseModel):
+    """A JSON Schema with only these keywords. Test patterns in a check step."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, alias_generator=to_camel, serialize_by_alias=True)
+
+    type: Literal["string", "integer", "number", "boolean", "array", "object"]
+    description: str | None = None
+    default: Any = Field(default=None, description="Makes an input optional.")
+    format: Literal["path"] | None = Field(
+        default=None, description="An input that is a file; it is taken from the task if that names one."
+    )
+    enum: list[str | int] | None = None
+    items: "Shape | None" = None
+    properties: "dict[str, Shape] | None" = None
+    required: list[str] | None = None
+    additional_properties: "bool | Shape | None" = None
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    min_length: int | None = None
+    max_length: int | None = None
+    min_items: int | None = None
+    max_items: int | None = None
+    unique_items: bool | None = None
+
+    def json_schema(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+    def annotation(self) -> str:
+        """The Python type that the type checker holds the value to."""
+        if self.type == "array":
+            return f"list[{self.items.annotation() if self.items else 'Any'}]"
+        return PYTHON_TYPES.get(self.type, "dict[str, Any]")
+
+
+def object_schema(fields: Mapping[str, Shape]) -> dict[str, Any]:
+    """The schema of an object with exactly these fields; one with a default may be left out."""
+    return {
+        "type": "object",
+        "properties": {name: shape.json_schema() for name, shape in fields.items()},
+        "required": [name for name, shape in fields.items() if shape.default is None],
+        "additionalProperties": False,
+    }
+
+
+# The nine kinds of step. Their docstrings and descriptions are what an author reads.
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=64)]
+Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=64)]
+Expression = Annotated[str, Field(min_length=1, json_schema_extra={"format": "PythonExpression"})]
+Template = Annotated[str, Field(min_length=1, json_schema_extra={"format": "Template"})]
+Writes = Annotated[list[str], Field(description="Deliverables that it makes indirectly.")]
+HostFunction = Literal["read_text", "write_text", "exists", "list_files", "run"]
+
+MAX_ROUNDS = 1000
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, serialize_by_alias=True)
+
+
+class BaseStep(Part):
+    id: Label
+    rules: list[Label] = Field(default=[], description="Ids of the rules that this step carries out.")
+
+
+class CodeStep(BaseStep):
+    """Python statements. Their variables are visible to later steps."""
+
+    kind: Literal["code"]
+    code: str = Field(min_length=1)
+    writes: Writes = []
+
+
+class SlotStep(BaseStep):
+    """A judgement by a model, which sees only the prompt, the cited rules and recalled facts."""
+
+    kind: Literal["slot"]
+    prompt: Template
+    shape: Shape = Field(alias="schema")
+    into: Name
+
+
+class AgentStep(BaseStep):
+    """A slot whose model may use host functions and the skills in capabilities.skills."""
+
+    kind: Literal["agent"]
+    prompt: Template
+    shape: Shape = Field(alias="schema")
+    into: Name
+    tools: list[HostFunction] = []
+    budget: int = Field(default=10, ge=1, le=50, description="Most tool calls.")
+    writes: Writes = []
+
+
+class CheckStep(BaseStep):
+    """Fails the run with the message unless `that` is true."""
+
+    kind: Literal["check"]
+    that: Expression
+    message: Template
+
+
+class BranchStep(BaseStep):
+    """Runs `then` if `when` is true, else `otherwise`."""
+
+    kind: Literal["branch"]
+    when: Expression
+    then: "list[Step]"
+    otherwise: "list[Step]" = []
+
+
+class LoopStep(BaseStep):
+    """Repeats for each `item` of `over`, or until `until` holds after a round. Needing over `max` rounds fails."""
+
+    kind: Literal["loop"]
+    steps: "list[Step]" = Field(min_length=1)
+    max: int = Field(ge=1, le=MAX_ROUNDS)
+    over: Expression | None = None
+    item: Name = "item"
+    until: Expression | None = None
+
+
+class AskStep(BaseStep):
+    """A question that only a person can answer: yes or no, unless a schema is given."""
+
+    kind: Literal["ask"]
+    question: Template
+    into: Name
+    shape: Shape = Field(default=Shape(type="boolean"), alias="schema")
+    approves: list[Label] = Field(default=[], description="Ids of steps that fail without a yes.")
+    unless: Expression | None = Field(default=None, description="If true, counts as a yes, unasked.")
+
+
+class CallStep(BaseStep):
+    """Runs another skill, which cannot call a third. `into` gets the dict of its outputs."""
+
+    kind: Literal["call"]
+    skill: Name
+    inputs: dict[Name, Expression] = {}
+    into: Name
+    writes: Writes = []
+
+
+class ReturnStep(BaseStep):
+    """Ends the run with every declared output."""
+
+    kind: Literal["return"]
+    outputs: dict[Name, Expression] = {}
+    summary: Template
+    early: bool = Field(default=False, description="There was nothing to do: no deliverables are owed.")
+
+
+Step = Annotated[
+    CodeStep | SlotStep | AgentStep | CheckStep | BranchStep | LoopStep | AskStep | CallStep | ReturnStep,
+    Field(discriminator="kind"),
+]
+BranchStep.model_rebuild()
+LoopStep.model_rebuild()
+
+
+def walk(steps: Sequence[Step]) -> Iterator[Step]:
+    """Every step, nested ones included, in the order written."""
+    for step in steps:
+        yield step
+        if isinstance(step, BranchStep):
+            yield from walk([*step.then, *step.otherwise])
+        elif isinstance(step, LoopStep):
+            yield from walk(step.steps)
+
+
+# A whole procedure: its interface, capabilities, rules, steps and examples.
 
 MAX_QUOTE = 600
 MAX_EXAMPLES = 30

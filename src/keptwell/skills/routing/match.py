@@ -13,10 +13,10 @@ from typing import Literal
 
 import numpy as np
 
-from keptwell.models.kinds import Embedder
-from keptwell.skills.routing.known import GENTLE, Known, description
-from keptwell.skills.routing.request import CONJUNCTIONS, Clause, has_object, mood_of, read_clauses
-from keptwell.skills.routing.scoring import FITTED_MODEL, SHOWING, Embed, Evidence, head
+from keptwell.models.interfaces import Embedder
+from keptwell.skills.routing.clauses import CONJUNCTIONS, TaskClause, has_object, mood_of, read_clauses
+from keptwell.skills.routing.profile import GENTLE, SkillProfile, description
+from keptwell.skills.routing.scoring import FITTED_MODEL, SHOWING, Embed, OrderFeatures, head
 from keptwell.skills.routing.values import MAX_READ, TaskReading, takes_path
 from keptwell.skills.routing.vocabulary import (
     LIGHT_VERBS,
@@ -61,7 +61,7 @@ DISPOSABLE = senses("old", "empty", "duplicate", "broken", "temporary")
 
 
 @dataclass(frozen=True)
-class Match:
+class RouteMatch:
     route: Literal["HIT", "PARTIAL", "MISS"]
     signature: str | None = None
     reason: str = ""
@@ -72,7 +72,9 @@ class Match:
     """Whether each word was weighed, and none found to be a value that was not read."""
 
 
-def match(task: str, library: Sequence[Known], embedder: Embedder | None, floor: float = 0.0, given: int = 0) -> Match:
+def match(
+    task: str, library: Sequence[SkillProfile], embedder: Embedder | None, floor: float = 0.0, given: int = 0
+) -> RouteMatch:
     """PARTIAL means only that the nearest skill may serve the task, may need extending, or may be unrelated.
 
     `floor` is the cosine that the embedder gives to unrelated texts, and `given` the number of inputs that came along.
@@ -84,19 +86,19 @@ def match(task: str, library: Sequence[Known], embedder: Embedder | None, floor:
     near = [(score, _judge(task, each, fitted, given)) for score, each in ranked if ranked[0][0] - score < RIVAL]
     hits = [(score, found) for score, found in near if found.route == "HIT"]
     if hits and is_long:
-        return Match("PARTIAL", hits[0][1].signature, TOO_LONG)
+        return RouteMatch("PARTIAL", hits[0][1].signature, TOO_LONG)
     if len(hits) > 1 and hits[0][0] - hits[1][0] < TIE:
-        return Match("PARTIAL", hits[0][1].signature, f"the skill {hits[1][1].signature} fits it as well")
+        return RouteMatch("PARTIAL", hits[0][1].signature, f"the skill {hits[1][1].signature} fits it as well")
     if hits or (near and near[0][0] >= RELATED):
         return (hits or near)[0][1]
     clauses = read_clauses(task)
     mood = mood_of(clauses)
     if mood in ("order", "condition") or (mood == "denial" and any(each.mood == "order" for each in clauses)):
-        return Match("MISS")
-    return Match("MISS", None, NO_ORDER[mood], orders_it=False)
+        return RouteMatch("MISS")
+    return RouteMatch("MISS", None, NO_ORDER[mood], orders_it=False)
 
 
-def _likeness(task: str, skill: Known, embed: Embed | None, floor: float) -> float:
+def _likeness(task: str, skill: SkillProfile, embed: Embed | None, floor: float) -> float:
     said, texts = content(task), [*skill.wordings, *skill.tasks]
     shared = len(among(said, senses(*content(". ".join(texts))))) / max(1, len(said))
     if embed is None:
@@ -115,18 +117,18 @@ def _vector(embed: Callable[..., Vectors], text: str) -> Vectors:
     return np.asarray(embed([text], query=True)[0])
 
 
-def _judge(task: str, skill: Known, embed: Embed | None, given: int) -> Match:
-    reading, offer = TaskReading(task, skill), partial(Match, "PARTIAL", skill.procedure.signature)
+def _judge(task: str, skill: SkillProfile, embed: Embed | None, given: int) -> RouteMatch:
+    reading, offer = TaskReading(task, skill), partial(RouteMatch, "PARTIAL", skill.procedure.signature)
     is_known = any(words(task) == words(each) for each in [*skill.wordings, *skill.tasks])
     if reading.mood != "order" and not (is_known and reading.orders and reading.mood != "question"):
         return offer(NO_ORDER[reading.mood], orders_it=reading.mood == "condition")
     if len(reading.unread) > given and not skill.reads_task:
         return offer(f"the skill has no input for {reading.unread[0]}")
     if is_known:
-        return Match("HIT", skill.procedure.signature)
+        return RouteMatch("HIT", skill.procedure.signature)
     reason = objection(reading, given)
-    if not reason and Evidence(reading, embed).is_enough():
-        return Match("HIT", skill.procedure.signature, scored=embed is not None)
+    if not reason and OrderFeatures(reading, embed).is_enough():
+        return RouteMatch("HIT", skill.procedure.signature, scored=embed is not None)
     if all(any(_is_within(clause, step) for step in skill.steps) for clause in reading.orders):
         return offer(ONE_STEP, orders_it=False)
     unknown = ", ".join(reading.unknown_words()[:5])
@@ -158,7 +160,7 @@ def objection(reading: TaskReading, given: int = 0) -> str | None:
     return None if is_its_job and not _is_wider(reading, said) and not _is_reversed(skill, said) else OTHER_JOB
 
 
-def _is_step(said: list[str], skill: Known) -> bool:
+def _is_step(said: list[str], skill: SkillProfile) -> bool:
     """Whether it is put in the very words of a step, and lacks a word of each wording of the job."""
     own = {*map(stem, content(" ".join(said)))}
     objects = (content(" ".join(job[1:])) for job in skill.jobs)
@@ -166,12 +168,12 @@ def _is_step(said: list[str], skill: Known) -> bool:
     return is_quoted and not any(among(each, senses(*said)) == each for each in objects)
 
 
-def _is_within(clause: Clause, text: Sequence[str]) -> bool:
+def _is_within(clause: TaskClause, text: Sequence[str]) -> bool:
     said = [word for word in content(clause.text) if word not in LIGHT_VERBS]
     return among(said, senses(*text)) == said
 
 
-def _further_order(reading: TaskReading) -> Clause | None:
+def _further_order(reading: TaskReading) -> TaskClause | None:
     """Of several orders, each must be the skill's job or one of its steps, or ask only to be shown the result."""
     skill, orders = reading.skill, [each for each in reading.orders if _is_imperative(each, reading)]
     has_job = False
@@ -190,7 +192,7 @@ def _further_order(reading: TaskReading) -> Clause | None:
     return None
 
 
-def _is_imperative(clause: Clause, reading: TaskReading) -> bool:
+def _is_imperative(clause: TaskClause, reading: TaskReading) -> bool:
     verb, *rest = words(clause.text)
     if clause is reading.orders[0]:  # "go through a.log and ..." only says where to look
         if verb in {"check", *LIGHT_VERBS} and not content(" ".join(rest)):
@@ -233,7 +235,7 @@ def _has_verb(reading: TaskReading) -> bool:
     return False
 
 
-def _is_about_job(verb: str, rest: list[str], skill: Known) -> bool:
+def _is_about_job(verb: str, rest: list[str], skill: SkillProfile) -> bool:
     """Whether it is only about the job, as "prepare for a release" and "do a release review" are, or is a step."""
     own, noun = {stem(job[0]) for job in skill.jobs}, head([verb, *rest])
     if rest[:1] == ["for"] and not skill.reports and verb in ("prepare", "prep", "ready"):
@@ -274,7 +276,7 @@ def _is_wider(reading: TaskReading, said: list[str]) -> bool:
     return bool(removes and limits and is_sweeping and not among(limits, senses(*said)) and not reading.values)
 
 
-def _is_reversed(skill: Known, said: list[str]) -> bool:
+def _is_reversed(skill: SkillProfile, said: list[str]) -> bool:
     """As "JSON to CSV" is, of "CSV to JSON"."""
     turns = [(job[job.index("to") - 1], job[job.index("to") + 1 :]) for job in skill.jobs if "to" in job[1:]]
     after = said[said.index("to") :] if "to" in said else []

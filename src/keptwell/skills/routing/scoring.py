@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from keptwell.skills.routing.request import CONJUNCTIONS, RELATIVE, Clause, has_object
+from keptwell.skills.routing.clauses import CONJUNCTIONS, RELATIVE, TaskClause, has_object
 from keptwell.skills.routing.values import TaskReading
 from keptwell.skills.routing.vocabulary import LIGHT_VERBS, NEUTRAL, PREPOSITIONS, among, is_verb, parts, senses, stem
 from keptwell.store.engine import Vectors
@@ -52,7 +52,7 @@ def head(said: Sequence[str]) -> str:
     return next((word for word in reversed(noun) if not word.endswith(("ed", "ly", "er"))), "".join(noun[-1:]))
 
 
-class Evidence:
+class OrderFeatures:
     """What speaks for and against one order being one skill's job."""
 
     def __init__(self, reading: TaskReading, embed: Embed | None) -> None:
@@ -184,7 +184,7 @@ class Evidence:
         return self.embed([self.said[place] for place in self.costly] or [""])[: len(self.costly)] * is_other[:, None]
 
 
-def _role(clause: Clause, index: int, is_first: bool) -> str:
+def _role(clause: TaskClause, index: int, is_first: bool) -> str:
     before = clause.words[:index]
     if not before:
         return (

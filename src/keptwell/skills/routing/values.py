@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from keptwell.skills.ir.shape import Shape
-from keptwell.skills.routing.known import Known, description
-from keptwell.skills.routing.request import Clause, Mood, mood_of, read_clauses
+from keptwell.skills.ir.procedure import Shape
+from keptwell.skills.routing.clauses import Mood, TaskClause, mood_of, read_clauses
+from keptwell.skills.routing.profile import SkillProfile, description
 from keptwell.skills.routing.vocabulary import (
     DETERMINERS,
     NEUTRAL,
     PREPOSITIONS,
-    Token,
+    TaskToken,
     among,
     content,
     file_type,
@@ -104,11 +104,11 @@ def _about(name: str, shape: Shape) -> str:
 class _Place:
     """A token in its clause."""
 
-    clause: Clause
+    clause: TaskClause
     index: int
 
     @property
-    def token(self) -> Token:
+    def token(self) -> TaskToken:
         return self.clause.tokens[self.index]
 
     @property
@@ -130,13 +130,13 @@ class _Place:
 
     def replace(self, text: str = "") -> None:
         """Put the words of a text in the token's place, or else the "this" that marks a value."""
-        self.clause.tokens[self.index] = Token("-".join(re.findall(r"[^\W\d_]+", text.lower())) or "this", "")
+        self.clause.tokens[self.index] = TaskToken("-".join(re.findall(r"[^\W\d_]+", text.lower())) or "this", "")
 
 
 class TaskReading:
     """A task as one skill would take it: the inputs that it states, and the clauses that are left."""
 
-    def __init__(self, task: str, skill: Known) -> None:
+    def __init__(self, task: str, skill: SkillProfile) -> None:
         self.skill, self.shapes = skill, skill.procedure.inputs
         self.values: dict[str, Any] = {}
         self.unread: list[str] = []
@@ -165,7 +165,7 @@ class TaskReading:
         return mood_of(self.clauses)
 
     @property
-    def orders(self) -> list[Clause]:
+    def orders(self) -> list[TaskClause]:
         return [each for each in self.clauses if each.mood == "order"]
 
     def unset(self) -> dict[str, Shape]:
@@ -191,7 +191,7 @@ class TaskReading:
     def _places(self) -> Iterator[_Place]:
         return (_Place(clause, index) for clause in self.clauses for index in range(len(clause.tokens)))
 
-    def _is_talk(self, clause: Clause) -> bool:
+    def _is_talk(self, clause: TaskClause) -> bool:
         """Not if the order points back to it: "they want it as SPDX, so make one"."""
         if clause.mood == "order" or not self.orders:
             return False
@@ -227,7 +227,7 @@ class TaskReading:
         task = re.sub(r"(?<![\w./-])(\d+)(ms|[shd]|[kmg]b|px|%)(?![\w/]|\.\w)", r"\1 \2", task)
         return re.sub(r"\bthan an? (?=hour|day|week)", "than 1 ", task.replace(" %", " percent"))
 
-    def _read_aside(self, clause: Clause) -> None:
+    def _read_aside(self, clause: TaskClause) -> None:
         """A clause of nothing but a value and its input's words goes on with the order: "quality 55 is fine"."""
         if clause.mood != "statement" or not self.orders or not {"fine", "enough", "ok", "okay"} & {*clause.words}:
             return

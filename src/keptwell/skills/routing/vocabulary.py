@@ -230,7 +230,7 @@ _REPEATABLE = word_set(VERB_SYNONYMS) | LIGHT_VERBS
 _VERBS = _REPEATABLE | OTHER_VERBS
 
 
-class Token(NamedTuple):
+class TaskToken(NamedTuple):
     word: str
     """In lower case. For a literal, "this"."""
     text: str
@@ -240,19 +240,19 @@ class Token(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def tokens(text: str) -> tuple[Token, ...]:
+def tokens(text: str) -> tuple[TaskToken, ...]:
     """Words, literals and punctuation, with a phrasal verb or an idiom as its one plain word."""
-    literals: dict[str, Token] = {}
+    literals: dict[str, TaskToken] = {}
 
     def stand_in(found: re.Match[str]) -> str:
         mark = chr(_STAND_IN + len(literals))
-        literals[mark] = Token("this", found[found.lastindex or 0], literal=True, quoted=not found[4])
+        literals[mark] = TaskToken("this", found[found.lastindex or 0], literal=True, quoted=not found[4])
         return mark
 
     text = LITERAL.sub(stand_in, re.sub(r"[\ue000-\uf8ff]", " ", text)).replace("’", "'")
     for pattern, meaning in (*_IDIOMS, *_PHRASAL):
         text = pattern.sub(meaning, text)
-    return tuple(literals.get(each) or Token(each.lower(), each) for each in _TOKEN.findall(text))
+    return tuple(literals.get(each) or TaskToken(each.lower(), each) for each in _TOKEN.findall(text))
 
 
 def words(text: str) -> list[str]:

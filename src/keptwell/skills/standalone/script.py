@@ -9,10 +9,8 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from keptwell.skills.standalone.folder import Folder
-from keptwell.skills.standalone.programs import DEFAULT_SECONDS, permit_command, run_program
+from keptwell.skills.standalone.effects import DEFAULT_SECONDS, Folder, Stop, permit_command, run_program
 from keptwell.skills.standalone.shapes import from_text, misfits
-from keptwell.skills.standalone.stop import Stop
 
 HOST_FUNCTIONS = ("run", "kw_step", "kw_fail", "kw_deliver", "kw_slot", "kw_agent", "kw_ask", "kw_call")
 FOLDER_FUNCTIONS = ("read_text", "write_text", "exists", "list_files")

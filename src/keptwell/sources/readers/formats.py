@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 
+from keptwell.code.grammars import GRAMMARS
+from keptwell.code.symbols import KEYWORD_LANGUAGES
 from keptwell.errors import KeptwellError
-from keptwell.sources.readers import office, pdf, structured, tables
-from keptwell.sources.readers.reading import ExtractedText, Unreadable
+from keptwell.sources.readers import office, structured, tables
+from keptwell.sources.readers.result import ExtractedText, Unreadable
 from keptwell.text.clean import clean, shorten
 from keptwell.text.decoding import decode
-from keptwell.text.symbols.grammars import GRAMMARS
-from keptwell.text.symbols.keywords import KEYWORD_LANGUAGES
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
 
 MAX_TITLE = 1000
@@ -18,13 +18,13 @@ _FIRST_HEADING = re.compile(r"\A(?:---\n.*?\n---\n)?\s*# +([^\n]+)", re.S)
 
 
 def _read_html(text: str) -> ExtractedText:
-    from keptwell.sources.readers.pages import read_html
+    from keptwell.sources.readers.html import read_html
 
     return read_html(text)
 
 
 PACKED_READERS: dict[str, Callable[[bytes], ExtractedText]] = {
-    "pdf": pdf.read_pdf,
+    "pdf": office.read_pdf,
     "docx": office.read_docx,
     "xlsx": office.read_xlsx,
     "xlsm": office.read_xlsx,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.reading import ExtractedText, Unreadable
+from keptwell.sources.readers.result import ExtractedText, Unreadable
 from keptwell.text.clean import clean
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'

@@ -1,26 +1,29 @@
-"""Statements and transactions on PostgreSQL."""
+"""Statements and transactions on PostgreSQL, with its pool of connections and its errors in plain words."""
 
 import hashlib
+import re
+import select
+import sys
 import threading
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
 import psycopg
+from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from keptwell.errors import StoreError
+from keptwell.errors import KeptwellError, Refused, StoreBusy, StoreError, StoreUnreachable
 from keptwell.settings import Settings
 from keptwell.store import migrations
 from keptwell.store.engine import Params
 from keptwell.store.postgres import dialect
 from keptwell.store.postgres.address import Address
-from keptwell.store.postgres.connection import Connection
-from keptwell.store.postgres.failures import explain
-from keptwell.store.postgres.machine import machine_id
-from keptwell.store.postgres.pool import Pool
-from keptwell.store.postgres.session import milliseconds, open_connection
+from keptwell.store.postgres.connection import PostgresConnection, machine_id, milliseconds, open_connection
+
+# Statements and transactions on PostgreSQL.
 
 BACKUP_PREFIX = "keptwell_backup_"
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -123,7 +126,7 @@ class PostgresDatabase:
         self._pool.close()
 
     @contextmanager
-    def connection(self) -> Iterator[Connection]:
+    def connection(self) -> Iterator[PostgresConnection]:
         """This thread's connection if it holds one, or else one from the pool."""
         try:
             if held := getattr(self._held, "connection", None):
@@ -138,13 +141,13 @@ class PostgresDatabase:
             # The driver's error keeps the connection's details, so it is left out of tracebacks.
             raise explain(error, self.address) from None
 
-    def _writing(self, connection: Connection) -> AbstractContextManager[None]:
+    def _writing(self, connection: PostgresConnection) -> AbstractContextManager[None]:
         return nullcontext() if connection.in_transaction else self.transaction()
 
     @contextmanager
     def _block(self, begin: str, first: str = "") -> Iterator[psycopg.Cursor[tuple[Any, ...]]]:
         """A transaction, or a savepoint within one. It yields the results of `first`, which is sent with its start."""
-        connection: Connection = self._held.connection
+        connection: PostgresConnection = self._held.connection
         nested = connection.in_transaction
         if nested and connection.pgconn.transaction_status == TransactionStatus.INERROR:
             raise self._failed()  # there will be no new savepoint to go back to
@@ -164,3 +167,118 @@ class PostgresDatabase:
 
 def _key(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)
+
+
+# A bounded pool that connects on the caller's thread.
+#
+# psycopg's own pool connects in the background, so a caller waits out the whole timeout and never learns the cause.
+
+MOST_CONNECTIONS = 8
+IDLE_SECONDS = 300.0
+
+
+class Pool:
+    def __init__(self, connect: Callable[[], PostgresConnection], busy_seconds: float) -> None:
+        self._connect, self._busy_seconds = connect, busy_seconds
+        self._free = threading.Semaphore(MOST_CONNECTIONS)
+        self._lock = threading.Lock()
+        self._idle: list[tuple[PostgresConnection, float]] = []
+        self._closed = False
+
+    @contextmanager
+    def lend(self) -> Iterator[PostgresConnection]:
+        if not self._free.acquire(timeout=max(self._busy_seconds, 1)):
+            raise StoreBusy("Every connection to the database is in use. Try again shortly.")
+        try:
+            connection = self._reuse() or self._connect()
+            try:
+                yield connection
+            finally:
+                self._take_back(connection)
+        finally:
+            self._free.release()
+
+    def close(self) -> None:
+        self._closed = True
+        self._retire(float("inf"))
+
+    def _reuse(self) -> PostgresConnection | None:
+        if self._closed:
+            raise StoreError("This Memory is closed. Open it again with Memory.open().")
+        self._retire(time.time() - IDLE_SECONDS)  # the wall clock, because it runs on while a laptop sleeps
+        while True:
+            with self._lock:
+                if not self._idle:
+                    return None
+                connection, _ = self._idle.pop()
+            if not _hung_up(connection):
+                return connection
+            connection.close()
+
+    def _take_back(self, connection: PostgresConnection) -> None:
+        if connection.broken:  # what cut this one off has most likely cut off the others
+            self._retire(float("inf"))
+        with self._lock:
+            if not self._closed and not connection.in_transaction:
+                self._idle.append((connection, time.time()))
+                return
+        connection.close()
+
+    def _retire(self, idle_since: float) -> None:
+        with self._lock:
+            while self._idle and self._idle[0][1] < idle_since:
+                self._idle.pop(0)[0].close()
+
+
+def _hung_up(connection: PostgresConnection) -> bool:
+    """An idle connection has something to read only if the server has said goodbye."""
+    if sys.platform == "win32":
+        return bool(select.select([connection], [], [], 0)[0])
+    waiting = select.poll()  # `select` takes only the first thousand descriptors
+    waiting.register(connection, select.POLLIN)
+    return bool(waiting.poll(0))
+
+
+# PostgreSQL's errors in plain words.
+
+OURS = "KW001"
+"""The state of an error that Keptwell's own triggers raise. Its message is meant for the user."""
+
+_BUSY = (errors.LockNotAvailable, errors.DeadlockDetected, errors.SerializationFailure, errors.QueryCanceled)
+_GONE = ("08", "57P", "53300", "25P03")
+# A refused connection comes with no state, only with words.
+_TURNED_AWAY = re.compile(r"authentication|password|does not exist|pg_hba|not permitted|permission denied")
+_REMEDIES: dict[type[psycopg.Error], str] = {
+    errors.DiskFull: "Free some space on the server; what was saved before is safe.",
+    errors.ReadOnlySqlTransaction: "Point database_url at the primary server.",
+    errors.ProgramLimitExceeded: "Use a shorter name or address.",
+    errors.UniqueViolation: "A teammate may already hold that record privately. Import only exports of your own.",
+    errors.DuplicateTable: "Give Keptwell an empty database or schema of its own.",
+}
+
+
+def explain(error: psycopg.Error, address: Address) -> KeptwellError:
+    # Only the primary message: the details may quote a row.
+    cause = error.diag.message_primary or str(error).strip().partition("\n")[0].rpartition("failed: ")[2]
+    cause = address.hide(" ".join(cause.removeprefix("FATAL:").split()).rstrip("."))
+    state = error.sqlstate
+    if state == OURS:
+        return Refused(f"{cause}.")
+    if isinstance(error, _BUSY):
+        return StoreBusy(f"The store {address} is locked by another process. Try again shortly.")
+    if state is None and isinstance(error, psycopg.OperationalError) and _TURNED_AWAY.search(cause):
+        return StoreError(f"The database {address} refused the connection: {cause}. Check the setting database_url.")
+    if state.startswith(_GONE) if state else isinstance(error, psycopg.OperationalError):
+        return StoreUnreachable(
+            f"The database {address} is unreachable: {cause}. Check the server and the network, then try again."
+        )
+    if isinstance(error, errors.InsufficientPrivilege):
+        if "row-level security" in cause:
+            return Refused(
+                "That belongs to a teammate, or to a project that you were not granted. Nothing was changed."
+            )
+        return StoreError(
+            f"You have no access to the store {address}: {cause}. Ask its administrator to run `keptwell team add`."
+        )
+    remedy = _REMEDIES.get(type(error), "Run `keptwell doctor`.")
+    return StoreError(f"Cannot use the store {address}: {cause}. {remedy}")

@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from keptwell.errors import KeptwellError
 from keptwell.records import FORMS
+from keptwell.store.arrays import Ids, top
 from keptwell.store.candidates import COLUMNS
 from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.postgres.database import PostgresDatabase
-from keptwell.store.postgres.shelves import Model, Place, Row, Shelf
-from keptwell.store.sqlite.arrays import Ids, top
+from keptwell.store.postgres.partition import Model, Partition, PartitionKey, PartitionRow
 from keptwell.text import bm25
 
 MOST_BYTES = 256 * 2**20
@@ -70,9 +70,9 @@ class Mirror:
         self._lock = threading.RLock()
         self._search = threading.local()
         self._position = Position()
-        self._shelves: dict[Place, Shelf] = {}
-        self._loading: set[Place] = set()
-        self._too_large: set[frozenset[Place]] = set()
+        self._shelves: dict[PartitionKey, Partition] = {}
+        self._loading: set[PartitionKey] = set()
+        self._too_large: set[frozenset[PartitionKey]] = set()
 
     @contextmanager
     def searching(self, *, wait: bool) -> Iterator[None]:
@@ -162,7 +162,7 @@ class Mirror:
         return None
 
     @contextmanager
-    def _using(self, model: Model, where: Filter) -> Iterator[list[Shelf] | None]:
+    def _using(self, model: Model, where: Filter) -> Iterator[list[Partition] | None]:
         """Those of the filter's shelves that hold any rows, up to date and locked."""
         if where.pods or where.ids:
             yield None
@@ -184,7 +184,7 @@ class Mirror:
             self._shelves |= held  # the one used longest ago stays first
             yield [shelf for shelf in held.values() if len(shelf.ids)] if len(held) == len(places) else None
 
-    def _load(self, places: frozenset[Place], since: Position, most: int | None) -> None:
+    def _load(self, places: frozenset[PartitionKey], since: Position, most: int | None) -> None:
         """Read these places, or if they have more than `most` rows, start a thread that does."""
         model, handed_on = next(iter(places)).model, False
         conditions, params = zip(*(place.sql() for place in places), strict=True)
@@ -206,7 +206,7 @@ class Mirror:
                 threading.Thread(target=self._load_unattended, args=(places, since), daemon=True).start()
                 handed_on = True
             else:
-                shelves = {place: Shelf(model) for place in places}
+                shelves = {place: Partition(model) for place in places}
                 self._read(shelves, model, ids)
                 self._keep(shelves, since)
         finally:
@@ -214,13 +214,13 @@ class Mirror:
                 with self._lock:
                     self._loading -= places
 
-    def _load_unattended(self, places: frozenset[Place], since: Position) -> None:
+    def _load_unattended(self, places: frozenset[PartitionKey], since: Position) -> None:
         try:
             self._load(places, since, None)
         except KeptwellError as error:
             log.info("Searches stay on the server for now: %s", error)
 
-    def _keep(self, shelves: Mapping[Place, Shelf], since: Position) -> None:
+    def _keep(self, shelves: Mapping[PartitionKey, Partition], since: Position) -> None:
         """The store may have changed while they were read, so its changes are followed again from before that."""
         with self._db.connection(), self._lock:
             if (now := self._position).access != since.access:
@@ -259,7 +259,7 @@ class Mirror:
             held = {at for at in set(places.values()) if any(place.holds(*at) for place in shelves)}
             self._read(shelves, model, [each for each, at in places.items() if at in held])
 
-    def _read(self, shelves: Mapping[Place, Shelf], model: Model, ids: Sequence[int]) -> None:
+    def _read(self, shelves: Mapping[PartitionKey, Partition], model: Model, ids: Sequence[int]) -> None:
         """Add these rows to the shelves that they belong on."""
         sql = f"{_ROWS}, terms FROM memories WHERE id IN ?"
         if model:
@@ -267,17 +267,19 @@ class Mirror:
                 SELECT vector FROM vectors WHERE memory_id = id AND model = ? AND vector_dims(vector) = ? OFFSET 0
             ) AS v WHERE id IN ?"""
         for start in range(0, len(ids), BATCH):
-            groups: dict[tuple[Any, ...], list[Row]] = {}
+            groups: dict[tuple[Any, ...], list[PartitionRow]] = {}
             for row in self._db.rows(sql, [*(model or ()), ids[start : start + BATCH]], binary=True):
-                groups.setdefault(row[:4], []).append(Row(*row[4:]))
+                groups.setdefault(row[:4], []).append(PartitionRow(*row[4:]))
             for place, shelf in shelves.items():
                 if rows := [row for at, group in groups.items() if place.holds(*at) for row in group]:
                     shelf.add(rows)
 
 
 @lru_cache(maxsize=_MOST_SHELVES)
-def _places(model: Model, workspaces: Names, forms: Names, projects: Names | None, sessions: Names) -> frozenset[Place]:
-    kinds = [Place(model, workspace, form) for workspace in workspaces for form in forms]
+def _places(
+    model: Model, workspaces: Names, forms: Names, projects: Names | None, sessions: Names
+) -> frozenset[PartitionKey]:
+    kinds = [PartitionKey(model, workspace, form) for workspace in workspaces for form in forms]
     if projects is None:
         return frozenset(kinds)
     elsewhere = [kind._replace(session=session, without=projects) for kind in kinds for session in sessions]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from keptwell.errors import StoreError
-from keptwell.store.postgres import access, policies
+from keptwell.store.postgres import access
 from keptwell.store.postgres.address import APPLICATION
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.store.postgres.dialect import identifier, literal
@@ -115,7 +115,7 @@ def url(db: PostgresDatabase, name: str, password: str | None) -> str:
 
 def _erase_private(db: PostgresDatabase, name: str) -> None:
     for table in ("memories", "documents", "pods", "tombstones", "erasures"):
-        db.execute(f"DELETE FROM {table} WHERE owner = ? AND NOT ({policies.SHARES})", [name])
+        db.execute(f"DELETE FROM {table} WHERE owner = ? AND NOT ({access.SHARES})", [name])
     db.execute("DELETE FROM skills WHERE owner = ? AND visibility = 'private'", [name])
     for table in (*access.private_tables(db), "project_keys"):
         kept = " AND starts_with(key, 'folder:')" if table == "project_keys" else ""

@@ -13,8 +13,7 @@ import apsw
 from keptwell import priority
 from keptwell.errors import StoreBusy, StoreError
 from keptwell.store import migrations
-from keptwell.store.batches import PAUSE_SECONDS
-from keptwell.store.engine import Params
+from keptwell.store.engine import PAUSE_SECONDS, Params
 
 PRAGMAS = """
     PRAGMA foreign_keys = ON;

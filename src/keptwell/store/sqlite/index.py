@@ -1,14 +1,16 @@
 """The keyword and vector indexes on SQLite."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from keptwell.errors import StoreBusy, StoreError
 from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
-from keptwell.store.sqlite.database import SqliteDatabase
-from keptwell.store.sqlite.rebuild import rebuild_keywords
+from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
+from keptwell.store.sqlite.schema import INDEXES
 
 if TYPE_CHECKING:
     from keptwell.store.sqlite.search import Searcher
@@ -47,7 +49,7 @@ class SqliteIndex:
         return self._searcher.match(terms, where, limit)
 
     def put_vectors(self, model: str, ids: Sequence[int], vectors: Vectors) -> None:
-        from keptwell.store.sqlite.matrix import quantise
+        from keptwell.store.arrays import quantise
 
         self._db.execute_many(
             "INSERT OR REPLACE INTO vectors (memory_id, model, vector) SELECT id, ?, ? FROM memories WHERE id = ?",
@@ -81,7 +83,7 @@ class SqliteIndex:
         return int(self._db.value(sql, [model]))
 
     def rebuild(self) -> int:
-        return rebuild_keywords(self._db)
+        return _rebuild_keywords(self._db)
 
     def drop_other_models(self, model: str) -> int:
         return self._drop("model <> ?", model)
@@ -91,3 +93,54 @@ class SqliteIndex:
             if dropped := self._db.execute(f"DELETE FROM vectors WHERE {condition}", [value]):
                 self._db.execute("UPDATE layout SET vector_revision = vector_revision + 1")
             return dropped
+
+
+# Make the keyword index afresh from the `terms` column, whatever state it is in.
+
+_TABLES = "type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')"
+_DEFINITIONS = re.compile(
+    r"^(?:CREATE VIRTUAL TABLE keywords .*?^\);|INSERT INTO keywords .*?;|CREATE TRIGGER keywords_.*?^END;)",
+    re.M | re.S,
+)
+
+
+def _rebuild_keywords(db: SqliteDatabase) -> int:
+    try:
+        with db.transaction():
+            db.execute("DROP TABLE IF EXISTS keywords")
+            return _create(db)
+    except StoreBusy:
+        raise
+    except StoreError:
+        with db.transaction():
+            _unlink(db)
+            count = _create(db)
+    db.rows("VACUUM")  # frees the pages of the unlinked tables
+    return count
+
+
+def _unlink(db: SqliteDatabase) -> None:
+    """Take the index out of the schema without reading it: SQLite cannot drop a table that it cannot open."""
+    db.rows("PRAGMA writable_schema = ON")
+    try:
+        db.execute(f"DELETE FROM sqlite_schema WHERE {_TABLES}")
+    finally:
+        db.rows("PRAGMA writable_schema = RESET")
+
+
+def _create(db: SqliteDatabase) -> int:
+    for (trigger,) in db.rows("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB 'keywords_*'"):
+        db.execute(f"DROP TRIGGER {trigger}")
+    for statement in _DEFINITIONS.findall(INDEXES.read_text(encoding="utf-8")):
+        db.execute(statement)
+    indexed = db.execute("INSERT INTO keywords (rowid, terms) SELECT id, terms FROM memories NOT INDEXED")
+    # Counted through another b-tree than the one that was just read.
+    stored = db.value("SELECT count(form) FROM memories INDEXED BY memories_shelf")
+    if indexed != stored:
+        raise StoreError(
+            f"The store lists {stored:,} memories but {indexed:,} could be read, so its index was left as it was. "
+            f"To restore it, {RESTORE}."
+        )
+    db.execute("INSERT INTO keywords (keywords, rank) VALUES ('integrity-check', 1)")
+    db.execute("UPDATE layout SET revision = revision + 1")
+    return indexed

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keptwell.records import SHARED_FACTS
-from keptwell.store import conflicts, moving, projects
+from keptwell.store import conflicts, projects, tables
 from keptwell.store.engine import Database
 from keptwell.store.tables import BY_RECORD, Column
 
@@ -60,7 +60,7 @@ _TABLES = """
 
 
 @dataclass(slots=True)
-class Item:
+class SyncItem:
     """What is known of one item. Both lists have a place for each group of its fields."""
 
     key: str
@@ -146,15 +146,15 @@ def take_changes(db: Database, keys: Sequence[str]) -> dict[str, int]:
     return dict(db.rows("DELETE FROM sync_changes WHERE key IN ? RETURNING key, at", [keys]))
 
 
-def items(db: Database, keys: Sequence[str]) -> dict[str, Item]:
+def items(db: Database, keys: Sequence[str]) -> dict[str, SyncItem]:
     rows = db.rows("SELECT key, stamps, digests, own, unsent FROM sync_items WHERE key IN ?", [keys])
     return {
-        key: Item(key, json.loads(stamps), digests.split(), bool(own), bool(unsent))
+        key: SyncItem(key, json.loads(stamps), digests.split(), bool(own), bool(unsent))
         for key, stamps, digests, own, unsent in rows
     }
 
 
-def put(db: Database, known: Iterable[Item]) -> None:
+def put(db: Database, known: Iterable[SyncItem]) -> None:
     rows = [
         (each.key, json.dumps(each.stamps, separators=(",", ":")), " ".join(each.digests), each.own, each.unsent)
         for each in known
@@ -189,9 +189,9 @@ def _select(db: Database, record: str, condition: str, params: Sequence[Any], **
 
 
 def _project(db: Database, uid: str) -> Row:
-    name, kind = moving.project_name(db, uid)
+    name, kind = tables.project_name(db, uid)
     uids = [each for (each,) in db.rows("SELECT uid FROM projects WHERE ? IN (uid, merged_into) ORDER BY uid", [uid])]
-    keys = [key for key in moving.project_keys(db, uid) if kind == "folder" or not key.startswith("folder:")]
+    keys = [key for key in tables.project_keys(db, uid) if kind == "folder" or not key.startswith("folder:")]
     return {"name": name, "kind": kind, "uids": json.dumps(uids), "keys": json.dumps(keys)}
 
 
@@ -200,7 +200,7 @@ def locate(db: Database, kind: str, names: Sequence[Any]) -> Row | None:
     columns = {each.name: each for each in COLUMNS[kind]}
     key = [columns[name] for name in KEYS[kind]]
     values: list[Any] = [
-        moving.id_of(db, each.parent, name) if each.parent else name for each, name in zip(key, names, strict=True)
+        tables.id_of(db, each.parent, name) if each.parent else name for each, name in zip(key, names, strict=True)
     ]
     if None in values:
         return None
@@ -217,7 +217,7 @@ def write(db: Database, kind: str, place: Row, values: Row | None) -> None:
     else:
         db.execute(f"DELETE FROM {table.name} WHERE {where}", list(place.values()))
     if values:
-        moving.add(db, table, row | place | ({"owner": db.owner} if table.owned else {}))
+        tables.add_row(db, table, row | place | ({"owner": db.owner} if table.owned else {}))
 
 
 def _matching(place: Row) -> str:

@@ -1,12 +1,15 @@
-"""Create the SQLite file, and bring an older one up to date."""
+"""Create the SQLite file, back it up, and bring an older one up to date."""
 
+import secrets
 from contextlib import closing
 from pathlib import Path
 
 from keptwell.errors import StoreError
 from keptwell.store import migrations
-from keptwell.store.sqlite.backup import back_up
 from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
+from keptwell.text.times import now
+
+# Create the SQLite file, and bring an older one up to date.
 
 TYPES = {"id": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB", "float": "REAL"}
 INDEXES, CHANGES = (Path(__file__).with_name(name) for name in ("indexes.sql", "changes.sql"))
@@ -60,3 +63,28 @@ def _migrate(db: SqliteDatabase) -> None:
         for path in (CHANGES,) if version else (INDEXES, CHANGES):
             db.execute(path.read_text(encoding="utf-8"))
         db.execute(f"PRAGMA user_version = {migrations.latest()}")
+
+
+# Online, verified copies of the SQLite file.
+
+
+def back_up(db: SqliteDatabase, label: str = "backup") -> Path:
+    folder = db.path.parent / "backups"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / f"{now():%Y%m%d-%H%M%S}-{label}-{secrets.token_hex(2)}.db"
+    draft = path.with_suffix(".partial")
+    try:
+        draft.touch(mode=0o600)
+        db.rows("VACUUM INTO ?", [str(draft)])
+        with closing(SqliteDatabase(draft, 0)) as copy:
+            if problems := copy.check():
+                raise StoreError(f"The backup of {db.path} failed its check: {problems[0]}")
+            copy.rows("PRAGMA journal_mode = WAL")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
+
+
+def backups(home: Path) -> list[Path]:
+    return sorted((home / "backups").glob("*.db"))

@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keptwell.store import candidates
+from keptwell.store.arrays import Ids, parse_ids, top
 from keptwell.store.engine import Candidate, Matches, Vectors
 from keptwell.store.filters import Filter
-from keptwell.store.sqlite.arrays import Ids, parse_ids, top
+from keptwell.store.sqlite.cache import Postings, RowCache, Selection, VectorCache
 from keptwell.store.sqlite.database import SqliteDatabase
-from keptwell.store.sqlite.postings import Postings
-from keptwell.store.sqlite.rows import RowCache, Selection
-from keptwell.store.sqlite.vectors import VectorCache
 from keptwell.text import bm25
 
 EXACT_UP_TO = 30_000

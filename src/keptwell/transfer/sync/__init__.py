@@ -21,8 +21,8 @@ from keptwell.text.clean import checked_path
 from keptwell.text.plurals import counted
 from keptwell.text.times import from_micros, local, now_micros
 from keptwell.transfer.sync import entries
-from keptwell.transfer.sync.folder import Damaged, Folder, WrongKey, machine_of, secret_of
-from keptwell.transfer.sync.merging import Erase, Merge, review
+from keptwell.transfer.sync.folder import DamagedFile, SyncFolder, WrongKey, machine_of, secret_of
+from keptwell.transfer.sync.merge import Erase, Merge, review
 
 SETUP, LAST = "sync.json", "sync-last.json"
 LOOK_SECONDS, SEND_SECONDS = 30, 5
@@ -118,7 +118,7 @@ class Sync:
             path.mkdir(mode=0o700, exist_ok=True)
             before = setup["folder"], setup["secret"]
             setup |= {"folder": str(path), "secret": secret_of(passphrase) if passphrase else setup["secret"]}
-            target = Folder(path, setup["machine"], setup["secret"])
+            target = SyncFolder(path, setup["machine"], setup["secret"])
             if before != (setup["folder"], setup["secret"]):
                 target.check_passphrase()
             if not self._is_a_copy(setup):
@@ -194,7 +194,7 @@ class Sync:
             raise InvalidInput(f"{path} is damaged. Run `keptwell sync --off`, and then `keptwell sync FOLDER` again.")
         return setup
 
-    def _open(self, setup: dict[str, Any]) -> Folder:
+    def _open(self, setup: dict[str, Any]) -> SyncFolder:
         """A home that was copied becomes a machine of its own."""
         path, machine = Path(setup["folder"]), setup["machine"]
         if not path.is_dir() or not ((path / machine).is_dir() or (self._is_a_copy(setup) and any(path.iterdir()))):
@@ -203,7 +203,7 @@ class Sync:
             machine = _new_name() if self._is_a_copy(setup) else machine
             (path / machine).mkdir(exist_ok=True)
             atomic.write(self._home / SETUP, json.dumps(setup | {"machine": machine, "place": self._place()}).encode())
-        return Folder(path, machine, setup["secret"])
+        return SyncFolder(path, machine, setup["secret"])
 
     def _place(self) -> list[str]:
         return [socket.gethostname(), str(self._home.resolve()), str(self._home.stat().st_ino)]
@@ -235,7 +235,7 @@ class _Result:
 class _Round:
     """One sync. It can be killed at any point: a file is deleted only after all that it holds is in another."""
 
-    def __init__(self, context: Context, folder: Folder, erase: Erase) -> None:
+    def __init__(self, context: Context, folder: SyncFolder, erase: Erase) -> None:
         self._context, self._db, self._folder, self._erase = context, context.db, folder, erase
         self._result = _Result()
         self._problems: dict[str, str] = {}
@@ -283,7 +283,7 @@ class _Round:
             if isinstance(error, WrongKey) and not self._folder.is_sealed:
                 raise  # to go on would put plain text beside what is encrypted
             self._result.unread.append(name)
-            self._damaged |= {name} if isinstance(error, Damaged) else set()
+            self._damaged |= {name} if isinstance(error, DamagedFile) else set()
             self._problems[name] = (
                 f"Cannot read {name}: {error.strerror}." if isinstance(error, OSError) else str(error)
             )
@@ -303,7 +303,7 @@ class _Round:
         self._result.received += merge.changed
         return merge.whole
 
-    def _set_back(self, name: str, written_at: int, found: Sequence[entries.Entry]) -> None:
+    def _set_back(self, name: str, written_at: int, found: Sequence[entries.SyncEntry]) -> None:
         """What is dated in the future would outrank every correction until then."""
         present = now_micros()
         if written_at < present + CLOCK_SLACK:

@@ -17,13 +17,13 @@ from keptwell.errors import InvalidInput
 from keptwell.records import SHARED_FACTS, STATEMENTS
 from keptwell.store.engine import Database
 from keptwell.store.sqlite import replica
-from keptwell.store.sqlite.replica import COLUMNS, KEYS, PARTS, Item, Row
+from keptwell.store.sqlite.replica import COLUMNS, KEYS, PARTS, Row, SyncItem
 from keptwell.store.tables import Column
 from keptwell.text.blanking import blank_values
 from keptwell.text.digest import digest
 from keptwell.text.redact import REDACTED, redact
 from keptwell.text.times import now_micros
-from keptwell.transfer.fields import stored, written
+from keptwell.transfer.lines import stored, written
 
 # The fields of a memory that change together. Any other item is one group.
 GROUPS = (
@@ -46,7 +46,7 @@ _LABELS = ("source", "speaker", "name", "folded", "reason")
 
 
 @dataclass(slots=True)
-class Entry:
+class SyncEntry:
     key: str
     kind: str
     names: list[Any]
@@ -78,7 +78,7 @@ def digests(row: Row | None) -> list[str]:
     return [_digest(parts if group is PARTS else [row[name] for name in group]) for group in GROUPS]
 
 
-def stamp_changes(db: Database, keys: Sequence[str]) -> tuple[dict[str, Item], dict[str, Row]]:
+def stamp_changes(db: Database, keys: Sequence[str]) -> tuple[dict[str, SyncItem], dict[str, Row]]:
     """Stamp what has changed here in these items, and return them with their rows. Call it in a transaction."""
     times, known, rows = replica.take_changes(db, keys), replica.items(db, keys), local_rows(db, keys)
     touched, reworded = [], []
@@ -89,7 +89,7 @@ def stamp_changes(db: Database, keys: Sequence[str]) -> tuple[dict[str, Item], d
             if not (row.get("travels", True) if row else key in times):
                 continue
             stamps = [list(each) for each in zip(_first_clocks(row), found, strict=True)] if row else [[times[key], ""]]
-            item = known[key] = Item(key, stamps, found, own=True)
+            item = known[key] = SyncItem(key, stamps, found, own=True)
         elif found == item.digests or (is_memory and not item.digests):
             continue
         else:
@@ -125,7 +125,7 @@ def _digest(values: object) -> str:
     return digest(repr(values), 6)
 
 
-def encode(item: Item, row: Row | None) -> str:
+def encode(item: SyncItem, row: Row | None) -> str:
     key = json.loads(item.key)
     values = _written(key[0], row) if row and item.digests else None
     return json.dumps({"key": key, "stamps": item.stamps, "values": values}, ensure_ascii=False, separators=(",", ":"))
@@ -137,7 +137,7 @@ def _written(record: str, row: Row) -> Row:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def decode(given: Any) -> Entry:
+def decode(given: Any) -> SyncEntry:
     """Check and redact an entry. Raises InvalidInput with what is wrong."""
     try:
         (kind, *names), stamps, values = given["key"], given["stamps"], given["values"]
@@ -157,7 +157,7 @@ def decode(given: Any) -> Entry:
         raise InvalidInput(str(error)) from error
     except (TypeError, KeyError, AttributeError, RecursionError) as error:
         raise InvalidInput("it is not of the expected shape") from error
-    return Entry(replica.key_of(kind, *names), kind, names, stamps, row)
+    return SyncEntry(replica.key_of(kind, *names), kind, names, stamps, row)
 
 
 def _stored(record: str, values: Row) -> Row:

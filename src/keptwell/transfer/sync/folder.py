@@ -29,7 +29,7 @@ _DRAFT = re.compile(r"\.[0-9a-f]{16}\.tmp")
 _NONCE = 12
 
 
-class Damaged(InvalidInput):
+class DamagedFile(InvalidInput):
     """A file is cut short or garbled, as it is while it is being copied."""
 
 
@@ -37,7 +37,7 @@ class WrongKey(Refused):
     """A file is sealed and this machine's files are not, or the reverse, or the passphrases differ."""
 
 
-class Folder:
+class SyncFolder:
     def __init__(self, path: Path, machine: str, secret: str | None) -> None:
         self.path, self.machine, self._secret = path, machine, secret
         self.own, self.is_sealed = path / machine, bool(secret)
@@ -81,7 +81,7 @@ class Folder:
         if not (path := self.path / name).is_file() or path.stat().st_size > limits.FILE_BYTES:
             raise Refused(f"{name} is not a file of at most {limits.FILE_BYTES >> 20} MB, so it was not read.")
         data = path.read_bytes()
-        damaged = Damaged(f"{name} is only partly copied, or damaged. It will be read once it is whole.")
+        damaged = DamagedFile(f"{name} is only partly copied, or damaged. It will be read once it is whole.")
         if not (header := _HEADER.match(data)):
             raise damaged
         if int(header[1]) > FORMAT:
@@ -100,7 +100,7 @@ class Folder:
             if unpacker.eof and isinstance(content["entries"], list):
                 return int(content["at"]), content["entries"]
         except InvalidTag as error:
-            raise Damaged(f"{name} is only partly copied, or has another passphrase.") from error
+            raise DamagedFile(f"{name} is only partly copied, or has another passphrase.") from error
         except (zlib.error, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise damaged from error
         raise damaged
@@ -111,7 +111,7 @@ class Folder:
         for name in names:
             try:
                 self.read(name)
-            except Damaged:
+            except DamagedFile:
                 continue
             return
         if self._secret and names:

@@ -16,7 +16,7 @@ from keptwell.paging import Page
 from keptwell.records import Episode
 from keptwell.text.clean import shorten
 from keptwell.text.times import local, moment, now
-from keptwell.web import wording
+from keptwell.web import templating
 from keptwell.web.pages.memories import erasing
 from keptwell.web.visit import ALL, SHORT, Visit, end_of_day
 
@@ -148,13 +148,13 @@ def _by_day(episodes: Sequence[Episode]) -> list[tuple[date, list[Episode]]]:
 
 def _stand_up(visit: Visit, episodes: Sequence[Episode], monday: date, sunday: date) -> str:
     place = "All projects" if visit.everywhere else _literal(visit.memory.project.name)
-    lines = [f"## {place}: {wording.day(monday)} to {wording.day(sunday)}"]
+    lines = [f"## {place}: {templating.day(monday)} to {templating.day(sunday)}"]
     for day, same in _by_day(episodes):
         lines += ["", f"### {day:%A} {day.day} {day:%B}", ""]
         for each in same:
             notes = [each.project_name * visit.everywhere, each.outcome * (each.outcome != "unknown")]
             labels = _literal(", ".join(filter(None, [*notes, each.branch and f"on {each.branch}"])))
-            lines.append(f"- {_literal(wording.headline(each))}{f' ({labels})' * bool(labels)}")
+            lines.append(f"- {_literal(templating.headline(each))}{f' ({labels})' * bool(labels)}")
             commits = [f"{name[:7]} {subject}".strip() for name, subject in each.meta.get("commits", ())]
             done = [each.summary] if each.summary and not commits else commits * (each.origin != "git")
             lines += [f"  - {_literal(text)}" for text in (*done, *(f"Open: {step}" for step in each.open_steps))]

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from starlette.responses import Response
 
-from keptwell.recall.prime import Primed
+from keptwell.recall.prime import HotContext
 from keptwell.records import STATEMENTS
 from keptwell.text.clean import count_tokens
 from keptwell.text.times import local, now
@@ -86,7 +86,7 @@ def show(visit: Visit) -> Response:
     forms: Counter[str] = Counter()
     for day in activity.values():
         forms.update(day)
-    primed = Primed() if visit.everywhere else memory.hot_context()
+    primed = HotContext() if visit.everywhere else memory.hot_context()
     work = memory.history(limit=1 + EARLIER, scope=scope)
     # The agent's hand-off knows the branch, and passes over a question that was answered in passing.
     handed = [memory.get(each.record.id) for each in primed.items if each.reason.startswith("Where work stopped")]

@@ -1,0 +1,51 @@
+"""Pause capture in a project, and take a session out of memory or back into it."""
+
+from contextlib import suppress
+
+from keptwell.capture import exclusions
+from keptwell.capture.api import Capture
+from keptwell.capture.exclusions import Exclusions
+from keptwell.capture.open_sessions import OpenSessions
+from keptwell.errors import NotFound, Refused, StoreError
+from keptwell.facts import sessions
+from keptwell.records import Record
+from keptwell.scope.context import Context
+
+
+def set_paused(context: Context, paused: bool, everywhere: bool) -> bool:
+    """False if it already was so. What was said before a pause is stored first."""
+    if paused:
+        with suppress(StoreError):
+            Capture(context).drain()
+    context.settings.make_home()
+    project = context.project
+    if everywhere or project.kind in ("unfiled", "global"):
+        return exclusions.set_paused(context.settings.home, "", "", paused)
+    place = exclusions.place_of(project.folder) if project.folder else ""
+    return exclusions.set_paused(context.settings.home, project.uid, place, paused)
+
+
+def require_on_the_record(context: Context) -> None:
+    """Refuse an agent whose conversation is off the record."""
+    if Exclusions.of(context).off_the_record:
+        raise Refused("This conversation is off the record, so nothing is saved. The user can run `keptwell remember`.")
+
+
+def close_session(context: Context, name: str, *, for_good: bool) -> list[Record]:
+    """Capture no more of the context's session, which its client calls `name`, and return what it has left."""
+    Capture(context).drain()
+    try:
+        records = sessions.left_by(context, context.session or "")
+    except NotFound:
+        if not OpenSessions(context.settings).holds(name):
+            raise
+        records = []  # It is still in its first turn, or crashed in it, and would be captured later.
+    if for_good:
+        Exclusions.of(context).go_off_the_record()
+    else:
+        Exclusions.of(context).set_forgotten(True)
+    return records
+
+
+def reopen_session(context: Context) -> None:
+    Exclusions.of(context).set_forgotten(False)

@@ -1,0 +1,262 @@
+"""The knowledge graph, as `memory.graph`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import get_args
+
+from keptwell import limits
+from keptwell.arguments import checks_arguments
+from keptwell.errors import InvalidInput
+from keptwell.graph import lookup, traversal
+from keptwell.graph.anchors import Tie, ties
+from keptwell.graph.linking import predicate_of, relink
+from keptwell.graph.names import ENTITY_TYPES, PREDICATES
+from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk
+from keptwell.graph.view import GraphView
+from keptwell.records import EntityType, Record, WalkAction
+from keptwell.scope import pods
+from keptwell.scope.context import Context
+from keptwell.scope.filters import Scope, checked_count, filter_for_scope
+from keptwell.store import graph, memories
+from keptwell.text.clean import checked, checked_name
+from keptwell.text.times import Moment, moment
+
+ACTIONS = get_args(WalkAction)
+MOST_MATCHED = 200
+"""Entities that one partial name stands for."""
+_BATCH = 200
+_ALL = 10_000_000
+
+
+@checks_arguments
+class Graph:
+    """Entities and their relations. An `entity` is given by its id, its name or an alias.
+
+    `scope` is `auto`, `global` for the whole workspace, or a list of pods. `at` asks what held at that time. `limit` is
+    the most to return, after leaving out `offset`.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        type: EntityType | None = None,
+        limit: int = 10,
+        scope: Scope = "auto",
+        at: Moment | None = None,
+    ) -> list[EntityMatch]:
+        """Entities of any `type`, or one, whose names contain the `query` or that it names; else the most mentioned."""
+        if type is not None and type not in ENTITY_TYPES:
+            raise InvalidInput(f"There is no entity type {str(type)[:60]!r}. Use one of: {', '.join(ENTITY_TYPES)}.")
+        view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
+        keys = lookup.partial(view, text[: limits.NAME_CHARS], type, checked_count(limit, "limit"))
+        keys = keys or [key for key, each in lookup.named_in(view, text).items() if type in (None, each.type)][:limit]
+        found = [EntityMatch(entity, self._mentioned(view, key)) for key, entity in view.entities(keys).items()]
+        return [match for match in found if match.memories]
+
+    def browse(
+        self, query: str = "", *, limit: int = 20, offset: int = 0, scope: Scope = "auto", at: Moment | None = None
+    ) -> tuple[list[EntityMatch], int]:
+        """A page of what `search` finds, and how many there are. A `query` also finds those of the past."""
+        view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
+        searched = self._view(scope, at, history=True) if text else view
+        keys = lookup.partial(searched, text[: limits.NAME_CHARS], None, _ALL) or list(lookup.named_in(view, text))
+        entities = view.entities(keys[_page(limit, offset)])
+        return [EntityMatch(entity, self._mentioned(view, key)) for key, entity in entities.items()], len(keys)
+
+    def near(self, name: str, *, scope: Scope = "global") -> str:
+        """A sentence that suggests entities for a `name` that matched none."""
+        return lookup.suggestion(self._view(scope), checked(name, "name")[: limits.NAME_CHARS])
+
+    def entity(
+        self, entity: int | str, *, limit: int = 20, scope: Scope = "global", at: Moment | None = None
+    ) -> EntityContext:
+        """An entity with its relations, ended ones too unless `at` is given, and the memories that mention it."""
+        view, history = self._view(scope, at), self._view(scope, at, history=True)
+        key = lookup.resolve(view, entity)
+        edges = view.around(key, checked_count(limit, "limit") + 1)
+        edges += [edge for edge in history.around(key, 2 * limit + 1) if edge not in edges]
+        ids = graph.memory_ids(view.db, view.where, view.aliases.group(key), limit)
+        return EntityContext(
+            entity=view.entities([key])[key],
+            relations=view.relations(edges[:limit]),
+            memories=memories.load(view.db, ids),
+            total_memories=self._mentioned(view, key),
+            truncated=len(edges) > limit,
+        )
+
+    def relations_of(
+        self, entity: int | str, *, limit: int = 20, offset: int = 0, scope: Scope = "global", at: Moment | None = None
+    ) -> tuple[list[Relation], int]:
+        """A page of an entity's relations, the ended ones last, and how many there are."""
+        view = self._view(scope, at, history=True)
+        edges = view.around(lookup.resolve(view, entity), _ALL)
+        edges.sort(key=lambda edge: at is None and edge.valid_to is not None)
+        return view.relations(edges[_page(limit, offset)]), len(edges)
+
+    def memories_of(
+        self, entity: int | str, *, limit: int = 20, offset: int = 0, scope: Scope = "global", at: Moment | None = None
+    ) -> tuple[list[Record], int]:
+        """A page of the memories that mention an entity, ended ones too, last saved first, and how many there are."""
+        view = self._view(scope, at, history=True)
+        ids = graph.memory_ids(view.db, view.where, view.aliases.group(lookup.resolve(view, entity)), _ALL)
+        return memories.load(view.db, ids[_page(limit, offset)]), len(ids)
+
+    def traverse(
+        self,
+        start: int | str,
+        action: WalkAction = "neighbors",
+        *,
+        target: int | str | None = None,
+        predicate: str | None = None,
+        depth: int = 2,
+        limit: int = 20,
+        scope: Scope = "global",
+        at: Moment | None = None,
+    ) -> Walk:
+        """Follow relations in both directions.
+
+        Args:
+            start: The entity to start from.
+            action: Its "neighbors", all that is "related" within `depth`, or a "path" to `target`.
+            target: The entity at which a path ends.
+            predicate: Follow only this relation.
+            depth: The most relations in a row, from 1 to 3.
+        """
+        if action not in ACTIONS:
+            raise InvalidInput(f"There is no action {str(action)[:60]!r}. Use one of: {', '.join(ACTIONS)}.")
+        if depth not in range(1, traversal.MOST_DEPTH + 1):
+            raise InvalidInput(f"The depth must be from 1 to {traversal.MOST_DEPTH}, not {str(depth)[:60]}.")
+        view = self._view(scope, at)
+        key, predicates = lookup.resolve(view, start), self._exactly(view, predicate)
+        if action == "neighbors":
+            trail = traversal.neighbors(view, key, predicates, checked_count(limit, "limit"))
+        elif action == "related":
+            trail = traversal.related(view, key, predicates, int(depth), checked_count(limit, "limit"))
+        elif target is None:
+            raise InvalidInput("A path needs a target entity.")
+        else:
+            trail = traversal.path(view, key, lookup.resolve(view, target), predicates, int(depth))
+        entities = view.entities([key, *(reached for reached, _, _ in trail.steps)])
+        ways = view.relations([edge for _, _, edge in trail.steps])
+        steps = [
+            Step(entities[reached], level, way) for (reached, level, _), way in zip(trail.steps, ways, strict=True)
+        ]
+        return Walk(entities[key], steps, trail.truncated)
+
+    def query(
+        self,
+        subject: str | None = None,
+        predicate: str | None = None,
+        object: str | None = None,
+        *,
+        history: bool = True,
+        limit: int = 20,
+        scope: Scope = "global",
+        at: Moment | None = None,
+    ) -> list[Relation]:
+        """Relations whose `subject`, `predicate` and `object` contain the given texts.
+
+        The current ones come first, last saved first, and then with `history` the ended ones.
+        """
+        view, ever = self._view(scope, at), self._view(scope, at, history=history)
+        subjects, objects = (self._matching(ever, name) for name in (subject, object))
+        predicates = None
+        if predicate:
+            wanted = predicate_of(predicate)
+            predicates = [name for name in graph.predicates(view.db, ever.where) if wanted in name]
+        edges = view.edges(checked_count(limit, "limit"), subjects=subjects, objects=objects, predicates=predicates)
+        if history and at is None and len(edges) < limit:
+            every = ever.edges(2 * limit, subjects=subjects, objects=objects, predicates=predicates)
+            edges += [edge for edge in every if edge.valid_to is not None]
+        return view.relations(edges[:limit])
+
+    def of_fact(self, memory_id: int | str) -> FactContext:
+        """The entities that the memory `memory_id` mentions and the relations that it states. None if forgotten."""
+        view, record = self._view("global", history=True), self._record(memory_id)
+        keys = [] if record.ended == "forgotten" else graph.keys_in(view.db, [record.id])
+        entities = {entity.id: entity for entity in view.entities(keys).values()}
+        edges = view.dated(graph.stated_in(view.db, view.where, record.id))
+        return FactContext(list(entities.values()), view.relations(edges))
+
+    def anchors(self, memory_id: int | str) -> list[Tie]:
+        """The files and symbols that the memory `memory_id` is tied to, judged against this checkout."""
+        return ties(self._context, self._record(memory_id))
+
+    def merge(self, alias: int | str, into: int | str) -> Entity:
+        """Make two entities one, under the name of `into`. `alias` may be a name that nothing has mentioned yet."""
+        view = self._view("global")
+        target = lookup.resolve(view, into)
+        is_name = isinstance(alias, str) and not alias.strip().removeprefix("#").isdigit()
+        key = lookup.keys_of(checked_name(alias, "alias"))[0] if is_name else lookup.resolve(view, alias)
+        if key == target:
+            raise InvalidInput("Those are the same name. Give two different entities.")
+        graph.add_aliases(view.db, self._context.workspace, key, target)
+        return self._view("global").entities([target])[target]
+
+    def split(self, name: int | str) -> None:
+        """Part a `name` from those that it was merged with or renamed to. Its own facts and relations go with it."""
+        view = self._view("global")
+        key = lookup.resolve(view, name)
+        if len(view.aliases.group(key)) == 1:
+            raise InvalidInput(
+                f"{view.entities([key])[key].name!r} is not merged with anything, so it cannot be split."
+            )
+        graph.add_aliases(view.db, self._context.workspace, key, key)
+
+    def counts(self, *, scope: Scope = "global") -> dict[str, int]:
+        """How many entities and relations current memories hold."""
+        view = self._view(scope)
+        merged = graph.describe_entities(view.db, view.where, view.aliases.merged())
+        repeats = len(merged) - len({view.aliases.leader(key) for key in merged})
+        return {
+            "entities": graph.count_keys(view.db, view.where) - repeats,
+            "relations": graph.count_relations(view.db, view.where) - view.count_denied(),
+        }
+
+    def rebuild(self) -> int:
+        """Read the workspace's memories again with today's rules, and return how many. Edits by hand stay."""
+        db = self._context.db
+        ids = graph.linkable(db, self._context.workspace)
+        for start in range(0, len(ids), _BATCH):
+            with db.transaction():
+                for record in memories.load(db, ids[start : start + _BATCH]):
+                    relink(self._context, record)
+        return len(ids)
+
+    def _record(self, memory_id: int | str) -> Record:
+        return pods._records_of(self._context, [memory_id])[0]
+
+    def _view(self, scope: Scope, at: Moment | None = None, *, history: bool = False) -> GraphView:
+        where = replace(filter_for_scope(self._context, scope), at=moment(at), history=history and at is None)
+        return GraphView(self._context.db, where)
+
+    @staticmethod
+    def _mentioned(view: GraphView, key: int) -> int:
+        return graph.count_memories(view.db, view.where, view.aliases.group(key))
+
+    @staticmethod
+    def _matching(view: GraphView, name: str | None) -> list[int] | None:
+        if not name:
+            return None
+        return view.aliases.spread(
+            lookup.partial(GraphView(view.db, view.ever), checked_name(name, "name"), None, MOST_MATCHED)
+        )
+
+    @staticmethod
+    def _exactly(view: GraphView, predicate: str | None) -> Sequence[str] | None:
+        if not predicate:
+            return None
+        wanted = predicate_of(predicate)
+        if wanted not in PREDICATES and wanted not in (used := graph.predicates(view.db, view.ever)):
+            raise InvalidInput(
+                f"There is no relation {wanted!r}. Use one of: {', '.join(sorted({*PREDICATES, *used}))}."
+            )
+        return [wanted]
+
+
+def _page(limit: int, offset: int) -> slice:
+    return slice(checked_count(offset, "offset", 0, _ALL), offset + checked_count(limit, "limit"))

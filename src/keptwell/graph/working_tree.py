@@ -1,0 +1,187 @@
+"""Asking git about one working tree, within a time limit."""
+
+import os
+import re
+import subprocess
+import threading
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from keptwell.git import run as run_git
+
+# A small thread-safe cache.
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class LruCache(Generic[Key, Value]):
+    """Keeps the entries that were used last."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._entries: OrderedDict[Key, Value] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Key) -> Value | None:
+        with self._lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+            return self._entries.get(key)
+
+    def put(self, key: Key, value: Value) -> None:
+        with self._lock:
+            self._entries[key] = value
+            if len(self._entries) > self._size:
+                self._entries.popitem(last=False)
+
+
+LARGEST_SOURCE = 2_000_000
+_COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_LEFTOVERS = ("__pycache__", ".DS_Store", "node_modules")
+_HISTORY: LruCache[tuple[object, ...], str] = LruCache(1_000)
+_LARGEST_CACHED = 50_000
+
+
+class OutOfTime(Exception):
+    """Git did not answer in the time allowed, or could not be run."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """A file before and after a commit. Either is None if it did not exist."""
+
+    old: str | None
+    new: str | None
+
+
+class WorkingTree:
+    """A working tree at one moment. Make a new one for each request."""
+
+    def __init__(self, root: Path, seconds: float) -> None:
+        self.root = root
+        self._deadline = time.monotonic() + seconds
+
+    @cached_property
+    def git_folder(self) -> Path | None:
+        marker = self.root / ".git"
+        if marker.is_dir():
+            return marker
+        pointer = _read(marker)
+        return self.root / pointer.removeprefix("gitdir: ") if pointer.startswith("gitdir: ") else None
+
+    @cached_property
+    def head(self) -> str | None:
+        """The current commit. Every write needs it, so it is read from git's files where their layout allows."""
+        if self.git_folder is None:
+            return None
+        value = _read(self.git_folder / "HEAD")
+        if value.startswith("ref: "):
+            common, ref = self.git_folder / _read(self.git_folder / "commondir"), value.removeprefix("ref: ")
+            value = _read(common / ref) or _read(common / "packed-refs").partition(f" {ref}\n")[0].rpartition("\n")[2]
+        if not _COMMIT.fullmatch(value):
+            value = self.git("rev-parse", "--quiet", "--verify", "HEAD").strip()
+        return value or None
+
+    @cached_property
+    def state(self) -> tuple[object, ...]:
+        """Differs after any commit, checkout or staging."""
+        return self.root, self.head, stamp(self.git_folder / "index") if self.git_folder else None
+
+    def git(self, *arguments: str) -> str:
+        """The output of a command, which is empty if it fails."""
+        remaining = self._deadline - time.monotonic()
+        if remaining <= 0:
+            raise OutOfTime
+        try:
+            done = run_git(*arguments, cwd=self.root, timeout=remaining)
+        except (subprocess.TimeoutExpired, OSError):
+            raise OutOfTime from None
+        return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+
+    def history(self, *arguments: str) -> str:
+        """Like `git`, for commands that read only commits: their answers hold for as long as HEAD does."""
+        key = (self.root, self.head, *arguments)
+        if (output := _HISTORY.get(key)) is None:
+            output = self.git(*arguments)
+            if len(output) <= _LARGEST_CACHED:
+                _HISTORY.put(key, output)
+        return output
+
+    def baseline(self, commit: str | None, said: datetime) -> str | None:
+        """The commit that a memory spoke of: the recorded one if this clone has it, else the last one by then."""
+        if commit and _COMMIT.fullmatch(commit) and self.history("cat-file", "-t", commit).strip() == "commit":
+            return commit
+        return self.history("rev-list", "-1", f"--before={said.isoformat(timespec='seconds')}", "HEAD").strip() or None
+
+    def commits(self, since: str | None, *options: str) -> list[str]:
+        """The commits after `since` that the options select, newest first."""
+        if since == self.head:
+            return []
+        span = f"{since}..HEAD" if since else "HEAD"
+        plain = ("--format=%H", "--no-patch", "--full-history", "--no-renames", "--no-textconv", "--no-follow")
+        return self.history("log", *plain, span, *options).split()
+
+    def changes(self, commit: str | None) -> list[FileChange]:
+        """What a commit changed, or with None what is not committed yet."""
+        options = ("-r", "-z", "-M", "--name-status", "--no-ext-diff")
+        if commit is None:
+            output = self.git("diff-index", *options, "HEAD", "--")
+        else:
+            output = self.history("diff-tree", "--no-commit-id", *options, commit)
+        fields = iter(fields_of(output))
+        found = []
+        for status in fields:
+            old = next(fields)
+            new = next(fields) if status[0] in "RC" else old
+            found.append(FileChange(None if status[0] == "A" else old, None if status[0] == "D" else new))
+        return found
+
+    def has(self, path: str) -> bool:
+        """Whether a file is there, or a folder with more in it than leftovers."""
+        try:
+            with os.scandir(self.root / path) as entries:
+                return any(entry.name not in _LEFTOVERS for entry in entries)
+        except (OSError, ValueError):
+            return stamp(self.root / path) is not None
+
+    def had(self, commit: str, path: str) -> bool:
+        return bool(self.history("cat-file", "-t", f"{commit}:{path}"))
+
+    def source(self, commit: str | None, path: str) -> str:
+        """A file's text at a commit, or with None in the working tree. Empty if it is missing or huge."""
+        if commit is not None:
+            text = self.history("cat-file", "blob", f"{commit}:{path}")
+            return text if len(text) <= LARGEST_SOURCE else ""
+        found = stamp(self.root / path)
+        return _read(self.root / path, strip=False) if found and found[1] <= LARGEST_SOURCE else ""
+
+
+def fields_of(output: str) -> list[str]:
+    return [field for field in output.split("\0") if field]
+
+
+def literal(path: str) -> str:
+    return f":(literal){path}"
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """When a file was changed and its size, or None if it is not there."""
+    try:
+        found = path.stat()
+    except (OSError, ValueError):
+        return None
+    return found.st_mtime_ns, found.st_size
+
+
+def _read(path: Path, *, strip: bool = True) -> str:
+    try:
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    except (OSError, ValueError):
+        return ""
+    return text.strip() if strip else text

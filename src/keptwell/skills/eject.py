@@ -1,0 +1,67 @@
+"""Write a skill as one Python script that needs only the standard library."""
+
+import ast
+import inspect
+import pprint
+from collections.abc import Sequence
+from typing import Any
+
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.lowering import PRELUDE, lower_function
+from keptwell.skills.ir.procedure import Procedure, object_schema
+from keptwell.skills.standalone import effects, script, shapes
+
+HEADER = '''\
+#!/usr/bin/env python3
+"""The skill {signature}, ejected from Keptwell. It needs Python 3.11 or later; try --help.
+
+Its host functions keep to the skill's globs and commands, but its code is not in a sandbox.
+"""
+'''
+FOOTER = """\
+SKILLS = {skills}
+
+if __name__ == "__main__":
+    command_line(SKILLS, globals())
+"""
+
+
+def as_script(procedure: Procedure, siblings: Sequence[Procedure] = ()) -> str:
+    """`siblings` are the skills that its call steps name, which are copied in."""
+    procedures = [procedure, *siblings]
+    runtime = [_split(inspect.getsource(each)) for each in (effects, shapes, effects, effects, script)]
+    parts = [_split(PRELUDE), *runtime]
+    imports = sorted({line for lines, _ in parts for line in lines}, key=lambda line: (line[0] == "f", line))
+    described = pprint.pformat({each.signature: _described(each) for each in procedures}, width=120, sort_dicts=False)
+    sections = [
+        HEADER.format(signature=procedure.signature) + "\n" + "\n".join(imports),
+        *(lower_function(each).text.rstrip() for each in procedures),
+        *(body for _, body in parts),
+        FOOTER.format(skills=described),
+    ]
+    return "\n\n\n".join(sections)
+
+
+def _split(source: str) -> tuple[list[str], str]:
+    """A module's imports of the standard library, and all that follows its imports."""
+    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    last = imports[-1] if imports else ast.parse(source).body[0]
+    kept = [line for line in map(ast.unparse, imports) if "keptwell" not in line]
+    return kept, "\n".join(source.splitlines()[last.end_lineno :]).strip()
+
+
+def _described(procedure: Procedure) -> dict[str, Any]:
+    steps: dict[str, Any] = {}
+    for step in kinds.walk(procedure.steps):
+        if isinstance(step, kinds.CallStep):
+            steps[step.id] = {"skill": step.skill}
+        elif isinstance(step, kinds.SlotStep | kinds.AgentStep | kinds.AskStep):
+            rules = "" if isinstance(step, kinds.AskStep) else procedure.rules_for(step)
+            steps[step.id] = {"schema": step.shape.json_schema(), "rules": rules}
+    return {
+        "intent": procedure.intent,
+        "inputs": object_schema(procedure.inputs),
+        "outputs": object_schema(procedure.outputs),
+        **procedure.capabilities.model_dump(include={"read", "write", "commands"}),
+        "steps": steps,
+    }

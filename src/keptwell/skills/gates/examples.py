@@ -1,0 +1,197 @@
+"""Gates 7 and 8, which use the sandbox: the module type-checks, and the examples pass and show it at work."""
+
+import ast
+from collections.abc import Iterator
+from typing import TypeVar
+
+from keptwell.skills.gates import python
+from keptwell.skills.ir import procedure as kinds
+from keptwell.skills.ir.lowering import lower, placeholders
+from keptwell.skills.ir.procedure import (
+    MAX_EXAMPLES,
+    Example,
+    Procedure,
+    RecordedAnswer,
+    RecordedCommand,
+    Step,
+    walk,
+)
+from keptwell.skills.sandbox.rehearsal import rehearse
+from keptwell.skills.sandbox.worker import type_errors
+
+# Gates 7 and 8, which use the sandbox: the lowered module type-checks, and the examples pass.
+
+MOST_FAILING = 3
+OBSERVABLE = {"outputs", "summary", "steps", "ran", "read_text", "exists", "list_files"}
+
+Recording = TypeVar("Recording", bound=RecordedAnswer | RecordedCommand)
+
+
+def check_types(procedure: Procedure) -> Iterator[str]:
+    module = lower(procedure)
+    for number, message in type_errors(module.text):
+        line = module.line(number)
+        where = f"step {line.step}: " if line.step else ""
+        shown = line.text.strip().replace("kw_out_", "")[:160]
+        yield f"{where}{message}" + (f". Correct `{shown}`." if shown else "")
+
+
+def check_examples(procedure: Procedure, reached: set[str]) -> Iterator[str]:
+    """Adds to `reached` the steps that the examples ran."""
+    examples = procedure.examples
+    if not any(each.fails is None and any(map(_observes, each.assertions)) for each in examples):
+        yield "No example tests a result. Assert something of `outputs` or read_text(path) in one."
+    failing = 0
+    for number, example in enumerate(examples, 1):
+        if failing == MOST_FAILING:  # each may have run to the time limit
+            return
+        rehearsal = rehearse(procedure, example)
+        reached.update(rehearsal.outcome.steps)
+        failing += bool(rehearsal.problems)
+        yield from (f"{_name(example, number)}: {problem}" for problem in rehearsal.problems)
+
+
+def inherited_examples(procedure: Procedure, earlier: Procedure) -> list[Example]:
+    """Those of the earlier version's examples that the new one does not repeat."""
+    missing = (old for old in earlier.examples if not any(_same_test(old, own) for own in procedure.examples))
+    return [with_recordings(example, procedure) for example in missing]
+
+
+def with_recordings(example: Example, procedure: Procedure) -> Example:
+    """An earlier version's example, with this version's recordings for the steps and commands that are new."""
+    answers = [answer for each in procedure.examples for answer in each.answers]
+    commands = [command for each in procedure.examples for command in each.commands]
+    update = {
+        "answers": _filled(example.answers, answers, "step"),
+        "commands": _filled(example.commands, commands, "command"),
+    }
+    return example.model_copy(update=update)
+
+
+def check_inherited(procedure: Procedure, inherited: list[Example], reached: set[str]) -> Iterator[str]:
+    for number, example in enumerate(inherited, 1):
+        rehearsal = rehearse(procedure, example)
+        reached.update(rehearsal.outcome.steps)
+        for problem in rehearsal.problems:
+            yield (
+                f"the active version's {_name(example, number)}: {problem}. A new version must "
+                "pass it too: keep the step ids, inputs and outputs, and give new inputs a default."
+            )
+
+
+def with_examples(procedure: Procedure, inherited: list[Example]) -> Procedure:
+    """The next version will be held to all of them."""
+    examples = [*procedure.examples, *inherited][:MAX_EXAMPLES]
+    return procedure.model_copy(update={"examples": examples})
+
+
+def _same_test(one: Example, other: Example) -> bool:
+    fields = {"task", "inputs", "files", "assertions", "fails"}
+    return one.model_dump(include=fields) == other.model_dump(include=fields)
+
+
+def _filled(own: list[Recording], others: list[Recording], key: str) -> list[Recording]:
+    recorded = {getattr(each, key) for each in own}
+    firsts = {getattr(each, key): each for each in reversed(others)}
+    return [*own, *(each for name, each in reversed(firsts.items()) if name not in recorded)]
+
+
+def _observes(assertion: str) -> bool:
+    try:
+        tree = python.parse_expression(assertion)
+    except python.PARSE_ERRORS:
+        return True  # Running it reports the error.
+    return any(isinstance(node, ast.Name) and node.id in OBSERVABLE for node in ast.walk(tree))
+
+
+def _name(example: Example, number: int) -> str:
+    return f'example "{example.name}"' if example.name else f"example {number}"
+
+
+# Find a skill, or a step of one, that does nothing. Citing a rule is not carrying it out.
+
+EFFECTS = {"write_text", "run"}
+SENSES = {"read_text", "exists", "list_files", "task", "facts", "datetime", "time", "random"}
+
+
+def check_work(procedure: Procedure) -> Iterator[str]:
+    """The examples must show an effect, or the result must depend on something; and each rule needs a working step."""
+    steps = list(walk(procedure.steps))
+    rehearsals = [(each, rehearse(procedure, each)) for each in procedure.examples if each.fails is None]
+    reached = {name for _, rehearsal in rehearsals for name in rehearsal.outcome.steps}
+    acted = any(
+        rehearsal.outcome.commands
+        or any(text.strip() and text != example.files.get(path) for path, text in rehearsal.produced.items())
+        for example, rehearsal in rehearsals
+    ) or any(isinstance(step, kinds.AgentStep | kinds.CallStep) and step.id in reached for step in steps)
+    if not acted and any(_reads(step) & EFFECTS for step in steps):
+        yield "In no example does it write anything new or run a command."
+    elif not acted and not _depends_on_anything(procedure, [step for step in steps if step.id in reached]):
+        yield "It writes nothing and runs nothing, and its result is always the same."
+    yield from idle_rules(procedure)
+
+
+def idle_rules(procedure: Procedure) -> Iterator[str]:
+    """The must rules that are cited only by steps that do nothing."""
+    steps, working = list(walk(procedure.steps)), _working(procedure)
+    for rule in procedure.rules:
+        citing = [step.id for step in steps if rule.id in step.rules]
+        if rule.level == "must" and citing and not working.intersection(citing):
+            yield f'Idle: "{rule.quote[:160]}" (step {citing[0]} does nothing)'
+
+
+def _working(procedure: Procedure) -> set[str]:
+    """The steps that act or can stop the run, and those whose variables such a step reads."""
+    steps = list(walk(procedure.steps))
+    working = {step.id for step in steps if _acts(step)}
+    while True:
+        needed = {name for step in steps if step.id in working for name in _reads(step)}
+        more = {step.id for step in steps if _sets(step) & needed or any(each.id in working for each in walk([step]))}
+        if more <= working:
+            return working
+        working |= more
+
+
+def _depends_on_anything(procedure: Procedure, steps: list[Step]) -> bool:
+    varying = SENSES | set(procedure.inputs)
+    for _ in steps:
+        for step in steps:
+            if isinstance(step, kinds.SlotStep | kinds.AskStep) or _reads(step) & varying:
+                inside = walk([step]) if not _reads(step) <= set(procedure.inputs) else [step]
+                varying |= {name for each in inside if each in steps for name in _sets(each)}
+    verdicts = (step for step in steps if isinstance(step, kinds.ReturnStep | kinds.CheckStep | kinds.BranchStep))
+    # A summary that only repeats an input is no result.
+    return any(_reads(step) & varying - (set(procedure.inputs) - _computed(step)) for step in verdicts)
+
+
+def _acts(step: Step) -> bool:
+    if isinstance(step, kinds.CheckStep):
+        return python.ends_run(step) or bool(_computed(step))
+    if isinstance(step, kinds.CodeStep):
+        stops = any(isinstance(node, ast.Raise | ast.Assert) for node in python.nodes(step))
+        return stops or bool(_reads(step) & (EFFECTS | {"read_text"}))
+    return not isinstance(step, kinds.SlotStep | kinds.BranchStep | kinds.LoopStep) or bool(_reads(step) & EFFECTS)
+
+
+def _computed(step: Step) -> set[str]:
+    """The names in a step's expressions, unless an expression is only a name that is passed on."""
+    trees = (python.parse_expression(text) for text in python.expressions(step).values())
+    passed_on = isinstance(step, kinds.ReturnStep | kinds.BranchStep)
+    return {name for tree in trees if not (passed_on and isinstance(tree.body, ast.Name)) for name in python.free(tree)}
+
+
+def _reads(step: Step) -> set[str]:
+    names = {node.id for node in python.nodes(step) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    names |= {node.module or "" for node in python.nodes(step) if isinstance(node, ast.ImportFrom)}
+    return names | {name for text in python.templates(step).values() for name in placeholders(text)}
+
+
+def _sets(step: Step) -> set[str]:
+    """Any value that a step uses may be changed by a call that stands alone, or by an assignment into it."""
+    nodes = list(python.nodes(step))
+    names = {name for node in nodes if (name := python.binding(node))}
+    calls = (node.value for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
+    stores = any(isinstance(n, ast.Subscript | ast.Attribute) and isinstance(n.ctx, ast.Store) for n in nodes)
+    if stores or any(getattr(call.func, "id", "") != "print" for call in calls):
+        names |= _reads(step)
+    return names | {getattr(step, each) for each in ("into", "item") if hasattr(step, each)}

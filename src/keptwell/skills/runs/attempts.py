@@ -1,0 +1,160 @@
+"""Episodic memory: each run ends as an attempt, which search finds like any other memory."""
+
+import json
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, cast
+
+from keptwell.capture.exclusions import capture_mode
+from keptwell.episodes import work
+from keptwell.errors import NotFound
+from keptwell.facts.write import append
+from keptwell.records import Draft, EpisodeOutcome
+from keptwell.scope.checkout import find_checkout
+from keptwell.scope.context import Context
+from keptwell.scope.projects import EVERYWHERE, NOWHERE
+from keptwell.skills.library import SkillEntry
+from keptwell.skills.records import Grader, Question, Run, Status
+from keptwell.skills.runs import encryption
+from keptwell.skills.sandbox.host import RunOutcome
+from keptwell.store import projects, skill_runs
+from keptwell.store.skill_runs import RunRow
+from keptwell.text.clean import clean, shorten
+from keptwell.text.redact import redact
+from keptwell.text.times import from_micros, now
+
+PATIENCE = timedelta(days=7)
+MAX_STEPS_KEPT = 500
+MAX_TASK_SHOWN = 1000
+EPISODE_OUTCOMES: dict[Status, EpisodeOutcome] = {"succeeded": "done", "failed": "failed", "declined": "interrupted"}
+
+
+def row_of(context: Context, run_id: str) -> RunRow:
+    if row := skill_runs.get(context.db, context.workspace, clean(run_id)):
+        return row
+    raise NotFound(f"There is no run {run_id[:60]!r} in this workspace. Use the id that the run's reply gave.")
+
+
+def begin(context: Context, entry: SkillEntry, task: str, probe: bool = False) -> RunRow:
+    db, folder = context.db, clean(str(context.cwd))
+    with db.transaction():
+        context.register()
+        uid = skill_runs.start(db, context.workspace, context.project.uid, folder, entry.row, task, probe)
+    return row_of(context, uid)
+
+
+def where_it_ran(context: Context, row: RunRow) -> Context:
+    """A run stays in its project, wherever it is resumed or reviewed from."""
+    special = {each.uid: each for each in (EVERYWHERE, NOWHERE)}
+    return context.within(special.get(row.project) or projects.find(context.db, row.project) or context.project)
+
+
+def record(context: Context, row: RunRow, outcome: RunOutcome, *, nested: bool = False) -> None:
+    """End the run, store its attempt and its episode, and queue what is to be learnt from it.
+
+    A probe changed nothing, so it leaves neither. A `nested` run is part of its caller's episode.
+    """
+    status, summary = outcome.status, safe(outcome.error or outcome.summary)
+    result = {
+        "outputs": outcome.outputs,
+        "steps": outcome.steps[-MAX_STEPS_KEPT:],
+        "files": outcome.files,
+        "commands": outcome.commands,
+    } | ({"produced": outcome.produced} if row.probe else {})
+    task = f" Task: {shorten(row.task, MAX_TASK_SHOWN)}" if row.task else ""
+    attempt = Draft(
+        text=f"Skill {row.signature} {status}: {summary.rstrip('.')}.{task}",
+        form="attempt",
+        origin="assistant",
+        type="failure" if status == "failed" else "context",
+        tags=[row.signature],
+        meta={"run": row.uid, "skill": row.signature, "version": row.version, "outcome": status},
+    )
+    with context.db.transaction():
+        memory_id = None if row.probe else append(context, [attempt])[0]
+        skill_runs.finish(context.db, row, status, summary, json.dumps(safe(result)), memory_id)
+        if memory_id and not nested and status != "abandoned":
+            _save_episode(context, row, outcome, summary)
+        if memory_id and status == "succeeded":
+            context.enqueue("skills.distil", {"run": row.uid})
+        if memory_id and context.settings.auto_eval and status in ("succeeded", "failed"):
+            context.enqueue("skills.review", {"run": row.uid})
+    encryption.drop(context.settings.home, row.uid)
+
+
+def _save_episode(context: Context, row: RunRow, outcome: RunOutcome, summary: str) -> None:
+    project, folder = context.project, Path(row.folder)
+    if capture_mode(context.settings, row.folder, (project.name, project.uid)) == "off":
+        return
+    checkout = find_checkout(folder)
+    episode = work.Work(
+        uid=row.uid.replace("run-", "episode-"),
+        started=from_micros(row.started_at),
+        ended=now(),
+        origin="agent",
+        outcome_known=EPISODE_OUTCOMES[outcome.status],
+        asked=shorten(row.task, work.ASKED_CHARS) or f"Run the skill {row.signature}",
+        reply=shorten(f"The skill {row.signature} {outcome.status}: {summary}", work.SUMMARY_CHARS),
+        branch=(checkout and checkout.branch()) or "",
+    )
+    top = checkout.top if checkout else folder
+    for file in outcome.files:
+        episode.add_file((folder / file).relative_to(top).as_posix(), 1)
+    work.save(context, episode, source=row.uid)
+
+
+def abandon(context: Context, row: RunRow, reason: str) -> None:
+    record(where_it_ran(context, row), row, RunOutcome(error=reason, cut_short="abandoned"))
+
+
+def abandon_old_runs(context: Context) -> None:
+    """Close runs that nobody resumed, or whose process died, and drop the file contents that they hold."""
+    encryption.drop_before(context.settings.home, now() - PATIENCE)
+    for row in skill_runs.unfinished(context.db, context.workspace):
+        if from_micros(row.started_at) < now() - PATIENCE:
+            abandon(context, row, f"it was not finished within {PATIENCE.days} days")
+
+
+def safe(value: Any) -> Any:
+    """A JSON value with its text cleaned and its secrets redacted."""
+    if isinstance(value, dict):
+        return {safe(key): _safe_field(key, each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [safe(each) for each in value]
+    return redact(clean(value)) if isinstance(value, str) else value
+
+
+def _safe_field(name: str, value: Any) -> Any:
+    """Some secrets are known only by the name that they stand under."""
+    if not isinstance(value, str):
+        return safe(value)
+    label = f'{clean(name)}: "'
+    redacted = redact(f'{label}{safe(value)}"')
+    return redacted[len(label) : -1] if redacted.startswith(label) and redacted.endswith('"') else safe(value)
+
+
+def as_run(row: RunRow) -> Run:
+    result = json.loads(row.result)
+    return Run(
+        id=row.uid,
+        signature=row.signature,
+        version=row.version,
+        status=cast(Status, row.status),
+        project=row.project_name or NOWHERE.name,
+        folder=row.folder,
+        probe=bool(row.probe),
+        task=row.task,
+        summary=row.summary,
+        outputs=result.get("outputs", {}),
+        steps=result.get("steps", []),
+        files=result.get("files", []),
+        commands=result.get("commands", []),
+        produced=result.get("produced", {}),
+        question=Question(**json.loads(row.question)) if row.question else None,
+        attempt=row.memory_id,
+        score=row.score,
+        graded_by=cast(Grader | None, row.graded_by),
+        verdict=row.verdict,
+        started_at=from_micros(row.started_at),
+        finished_at=from_micros(row.finished_at),
+    )

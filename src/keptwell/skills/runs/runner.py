@@ -1,0 +1,257 @@
+"""Start a run with its facts and inputs, and carry it on after each pause until it ends."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from keptwell.errors import InvalidInput, ModelError, Refused
+from keptwell.models.language import LanguageModel
+from keptwell.recall.query import Query
+from keptwell.recall.search import search
+from keptwell.records import Hit
+from keptwell.scope.context import Context
+from keptwell.skills import library
+from keptwell.skills.ir.procedure import Procedure, object_schema
+from keptwell.skills.library import SkillEntry
+from keptwell.skills.records import Question, Run
+from keptwell.skills.routing.profile import SkillProfile
+from keptwell.skills.routing.values import MAX_READ, TARGET_NAMES, TaskReading
+from keptwell.skills.runs import attempts, encryption
+from keptwell.skills.runs import probe as scratch
+from keptwell.skills.runs.world import LiveWorld, small_model
+from keptwell.skills.sandbox.host import Host, Journal, RunOutcome, RunPaused
+from keptwell.skills.standalone.effects import Stop
+from keptwell.skills.standalone.shapes import from_text, misfits
+from keptwell.store import skill_runs
+from keptwell.store.skill_runs import RunRow
+
+# The facts that a run, or a turn of chat, is given.
+
+MOST_FACTS = 5
+MAX_FACT = 1000
+LEAST_RELEVANCE = 0.3
+
+
+def relevant_facts(context: Context, *texts: str) -> list[Hit]:
+    """Each text is searched by itself, so that a long one does not drown a short one."""
+    where = context.here(forms=("fact",))
+    hits = [hit for text in texts if text for hit in search(context, Query(text, where, MOST_FACTS))]
+    kept = {hit.id: hit for hit in hits if hit.relevance >= LEAST_RELEVANCE and len(hit.text) <= MAX_FACT}
+    return list(kept.values())[:MOST_FACTS]
+
+
+# Find a run's inputs: those given, then those that the task states, then a model's or the caller's reading.
+
+INSTRUCTIONS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
+
+
+def checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task: str) -> dict[str, Any]:
+    """Values may come as text. With a task, some may be missing still."""
+    if not isinstance(given or {}, Mapping):
+        raise InvalidInput('The inputs must be an object, such as {"path": "data.csv"}.')
+    schema = object_schema(procedure.inputs)
+    fields = schema["properties"]
+    inputs = {
+        name: from_text(value, fields.get(name, {"type": "string"}))
+        for name, value in (given or {}).items()
+        if value is not None
+    }
+    if problems := list(misfits(inputs, schema | ({"required": []} if task else {}), "inputs")):
+        raise InvalidInput(f"The skill {procedure.signature} was not run: {'; '.join(problems)}.")
+    return inputs
+
+
+def complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: LanguageModel | None, scored: bool) -> None:
+    """Add to `inputs` what the task says. Raises `Pause` if the caller has to read it.
+
+    An input keeps its default only if nothing in the task could be meant for it. If routing has `scored` the
+    task, a word that the skill lacks is known to be no value.
+    """
+    procedure, from_task_alone = host.procedure, bool(task and not inputs)
+    stated = TaskReading(task, SkillProfile(procedure))
+    missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
+    inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
+    unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
+    needed = [name for name, shape in unset.items() if shape.default is None or name in stated.doubtful | missing]
+    says_more = model or stated.unread or len(task) > MAX_READ or (not scored and stated.may_set(unset.values()))
+    if not needed and not (unset and from_task_alone and says_more):
+        return
+    prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
+    schema = object_schema(unset) | {"required": needed}
+    if model is None:
+        raise RunPaused("inputs", "inputs", prompt, schema)
+    try:
+        inputs |= model.ask_json(INSTRUCTIONS, prompt, schema)
+    except ModelError as error:
+        raise RunPaused("inputs", "inputs", f"{prompt}\n\n(This comes to you because: {error})", schema) from None
+
+
+def _is_missing_file(host: Host, name: str, value: Any) -> bool:
+    """A task may name a file loosely, as `export.csv` for `data/export.csv`. An output need not exist."""
+    shape = host.procedure.inputs[name]
+    if shape.format != "path" or value == shape.default or set(name.split("_")) & TARGET_NAMES:
+        return False
+    try:
+        return not host.folder.locate(value).exists()
+    except (Stop, OSError, ValueError):
+        return True
+
+
+# Start a run, and carry it on after each pause until it ends as an attempt.
+
+MAX_STATE = 50_000_000
+
+
+@dataclass
+class State:
+    """All that is needed to replay a run up to its pause."""
+
+    folder: str
+    now: str
+    facts: list[str]
+    inputs: dict[str, Any]
+    """This and the journal are sealed in the store."""
+    has_inputs: bool = False
+    journal: list[dict[str, Any]] = field(default_factory=list)
+    awaited: str = ""
+    """The journal key that the answer will be filed under."""
+    pauses: int = 0
+    named_project: bool = False
+    """Whether its project was asked for, and so need not be the folder's."""
+    copy: str = ""
+    """For a probe, the folder that it works in."""
+
+
+def start(
+    context: Context,
+    entry: SkillEntry,
+    task: str,
+    inputs: Mapping[str, Any] | None,
+    probe: bool = False,
+    scored: bool = False,
+) -> Run:
+    """A probe works in a copy of the folder, and asks before it starts a program. `scored` is that of a `Match`."""
+    library.require_runnable(context, entry)
+    given = checked_inputs(entry.procedure, inputs, task)
+    attempts.abandon_old_runs(context)
+    facts = [hit.text for hit in relevant_facts(context, task, entry.procedure.intent)]
+    state = State(str(context.cwd), datetime.now().astimezone().isoformat(), facts, given)
+    state.named_project = context.chosen is not None
+    files = scratch.files_for(context, entry) if probe else []
+    row = attempts.begin(context, entry, task, probe)
+    if probe:
+        try:
+            state.copy = str(
+                scratch.make_copy(context, entry, files, encryption.copy_folder(context.settings.home, row.uid))
+            )
+        except OSError as error:
+            attempts.abandon(context, row, f"its folder could not be copied: {error}")
+            return attempts.as_run(attempts.row_of(context, row.uid))
+    return _advance(context, entry, row, state, scored)
+
+
+def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run:
+    """Answer a pause, once. A value that does not fit leaves the run paused."""
+    row = attempts.row_of(context, ticket.partition(".")[0])
+    question = _awaited(row, ticket)
+    if question.kind == "ask" and not by_person:
+        raise Refused(f"Only a person can answer this. Ask the user to run `keptwell approve {question.ticket}`.")
+    value = _unquoted(value) if question.schema["type"] == "string" else from_text(value, question.schema)
+    if problems := list(misfits(value, question.schema)):
+        raise InvalidInput(f"That does not fit: {'; '.join(problems[:10])}. The run is still paused; answer again.")
+    entry = library.of_run(context, row)
+    library.require_runnable(context, entry)
+    state = _claim(context, row)
+    there = replace(context, cwd=Path(state.folder), chosen=None)
+    if gone := _gone(there, row, state):
+        attempts.abandon(context, row, gone)
+        return attempts.as_run(attempts.row_of(context, row.uid))
+    if question.kind == "inputs":
+        state.inputs |= value
+    else:
+        state.journal.append({"key": state.awaited, "value": value})
+    return _advance(attempts.where_it_ran(there, row), entry, row, state)
+
+
+def _gone(there: Context, row: RunRow, state: State) -> str | None:
+    """Why the run cannot go on where it was paused."""
+    for folder in filter(None, (state.folder, state.copy)):
+        if not Path(folder).is_dir():
+            return f"its folder {folder} is gone"
+    ran_in = attempts.where_it_ran(there, row).project
+    if ran_in.kind == "git" and ran_in.uid != there.project.uid and not state.named_project:
+        return f"its folder {state.folder} no longer holds {ran_in.name}"
+    return None
+
+
+def _claim(context: Context, row: RunRow) -> State:
+    """If the state cannot be unsealed here, the run stays paused."""
+    with context.db.transaction():
+        claimed = skill_runs.claim(context.db, row)
+        if claimed is None:
+            raise Refused(f"That pause has been answered. Resume {row.uid} with no value to see where the run is.")
+        fields = json.loads(claimed)
+        unredacted = encryption.unseal(context.settings.home, row.uid, fields.pop("sealed"))
+    return State(**fields, **unredacted)
+
+
+def _awaited(row: RunRow, ticket: str) -> Question:
+    question = attempts.as_run(row).question
+    if question is None:
+        raise Refused(f"The run {row.uid} waits for no answer: it is {row.status}. Start a new run if you need one.")
+    if question.ticket not in (ticket, f"{ticket}.1"):
+        raise Refused(f"That pause has been answered; the run now waits at {question.step}, as {question.ticket}.")
+    return question
+
+
+def _unquoted(value: Any) -> Any:
+    """Text may arrive as JSON text too."""
+    if isinstance(value, str) and value.startswith('"'):
+        decoded = from_text(value, {"type": "any"})
+        return decoded if isinstance(decoded, str) else value
+    return value
+
+
+def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State, scored: bool = False) -> Run:
+    world = LiveWorld(context, entry, row.task, state.facts, bool(row.probe))
+    journal = Journal(state.journal)
+    now = datetime.fromisoformat(state.now)
+    barred = [] if state.copy else [context.settings.home]  # the copy lies in the home folder, and has none of it
+    host = Host(entry.procedure, world, Path(state.copy or state.folder), now=now, journal=journal, barred=barred)
+    try:
+        if not state.has_inputs:
+            state.has_inputs = True
+            complete_inputs(host, state.inputs, row.task, small_model(context), scored)
+        outcome = world.perform(host, state.inputs)
+        outcome.produced = scratch.produced(host.folder, outcome.files) if row.probe else {}
+        attempts.record(context, row, outcome)
+    except RunPaused as pause:
+        state.journal = journal.entries
+        _keep(context, row, state, pause)
+    except BaseException as error:
+        host.outcome.error = f"it was interrupted by {type(error).__name__}: {error}".rstrip(": ")
+        attempts.record(context, row, host.outcome)
+        raise
+    return attempts.as_run(attempts.row_of(context, row.uid))
+
+
+def _keep(context: Context, row: RunRow, state: State, pause: RunPaused) -> None:
+    state.awaited, state.pauses = pause.key, state.pauses + 1
+    fields = vars(state).copy()
+    unredacted = {name: fields.pop(name) for name in ("inputs", "journal")}
+    text = json.dumps(fields | {"sealed": encryption.seal(context.settings.home, row.uid, unredacted)})
+    if len(text) > MAX_STATE:
+        reason = f"step {pause.step}: the run has read too much to be paused; set small_model, or read less"
+        attempts.record(context, row, RunOutcome(error=reason))
+        return
+    question = Question(
+        ticket=f"{row.uid}.{state.pauses}",
+        kind=pause.kind,
+        step=pause.step,
+        prompt=attempts.safe(pause.prompt),
+        schema=pause.schema,
+    )
+    skill_runs.pause(context.db, row, json.dumps(asdict(question)), text)

@@ -1,1 +1,0 @@
-"""Rank the files of a repository for a question."""
