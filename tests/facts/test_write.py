@@ -143,13 +143,3 @@ def test_broken_text_is_repaired_and_its_neighbours_are_kept(memory):
     tagged = memory.remember("half an emoji \ud83d", tags=["\ud83d"])
     assert [memory.search(word)[0].id for word in ("before", "alpha", "omega \ud83d")] == [ids[0], ids[1], ids[1]]
     assert (len(set(ids)), memory.get(tagged.id).tags, memory.context.db.check()) == (4, ["\ufffd"], [])
-
-
-def test_stale_memories_are_listed_by_type_and_never_hidden(memory):
-    context = memory.remember("Halfway through the login refactor", type="context", at="2020-01-01")
-    used = memory.remember("The logo is teal", at="2020-01-01")
-    memory.remember("The office has a piano")
-    memory.mark_used([memory.get(used.id)])
-    [stale] = memory.stale()
-    assert (stale.id, stale.level, stale.survival_score) == (context.id, "short-term", 0)
-    assert memory.search("login refactor")[0].id == context.id

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from keptwell import KeptwellError, Memory, Turn
-from keptwell.store.tables import LEFT_OUT, TABLES
+from keptwell.store.tables import TABLES
 
 
 @pytest.fixture
@@ -23,7 +23,8 @@ def export(filled, tmp_path):
 def test_every_table_is_exported_or_left_out_on_purpose(other):
     tables = {name for (name,) in other.context.db.rows("SELECT name FROM sqlite_schema WHERE type = 'table'")}
     derived = {name for name in tables if name.startswith(("keywords", "sqlite_"))} | {"vectors", "layout", "rewritten"}
-    assert tables - derived == {"projects", "project_keys", *LEFT_OUT, *(table.name for table in TABLES)}
+    left_out = ("jobs", "code_files", "skill_pauses", "skill_drafts", "skill_approvals", "skill_offers")
+    assert tables - derived == {"projects", "project_keys", *left_out, *(table.name for table in TABLES)}
     for table in TABLES:
         columns = {row[1] for row in other.context.db.rows(f"PRAGMA table_info({table.name})")}
         unwritten = {"id", "owner"} | ({"fingerprint", "length", "terms"} if table.name == "memories" else set())

@@ -16,8 +16,6 @@ from keptwell.store import pods
 from keptwell.text.clean import checked_name
 from keptwell.text.times import Moment, moment
 
-# Saves that a person or an agent makes on purpose, as opposed to those that capture and ingest derive.
-
 MACHINE_ROLES = ("assistant", "system", "tool", "agent")
 
 

@@ -18,8 +18,6 @@ from keptwell.text.times import day, now
 if TYPE_CHECKING:
     from keptwell.models.language import LanguageModel
 
-# Possible conflicts, and how a person or an agent settles them.
-
 
 def open_conflicts(context: Context, where: Filter, limit: int, offset: int = 0) -> list[Conflict]:
     pairs = conflicts.open_pairs(context.db, where, limit, offset)

@@ -19,8 +19,6 @@ from keptwell.store import memories
 from keptwell.store.engine import Vectors
 from keptwell.text.tags import PROSE_LANGS
 
-# Give memories their vectors: at once where that is quick, and otherwise from the job queue.
-
 JOB = "facts.embed"
 _BATCH = 256
 BULK = 100

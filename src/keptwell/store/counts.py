@@ -6,8 +6,6 @@ from collections import Counter, defaultdict
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
 
-# Totals for status.
-
 _QUARTER_HOUR = 900_000_000
 
 
@@ -33,14 +31,11 @@ def by_quarter_hour(db: Database, where: Filter) -> list[tuple[int, str, int]]:
     return sorted((start * _QUARTER_HOUR, form, total) for start, form, total in db.rows(totals, params))
 
 
-# Counts by project, topic and source, for finding one's way around the store.
-
-
 def forms_by_project(db: Database, workspace: str) -> dict[str, Counter[str]]:
     sizes: dict[str, Counter[str]] = defaultdict(Counter)
-    sql = "SELECT project, form, count(*) FROM memories WHERE workspace = ? AND ended IS NULL GROUP BY project, form"
-    for project, form, count in db.rows(sql, [workspace]):
-        sizes[project][form] = count
+    for project, _, form, current, _ in by_project(db, workspace):
+        if current:
+            sizes[project][form] = current
     return dict(sizes)
 
 

@@ -155,9 +155,6 @@ def _decoded(column: str, value: Any) -> Any:
     return from_micros(value) if column in _TIMES else value
 
 
-# The copies that teammates have of one document.
-
-
 def spare_copies(db: Database, uids: Sequence[str]) -> list[str]:
     """Those of these documents that the caller is not offered, since another copy is."""
     sql = f"SELECT uid FROM documents AS copy WHERE uid IN ? AND {OUTRANKED}"

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-# What a database engine provides. Everything else in the store is written against these two.
-
 Vectors: TypeAlias = "NDArray[np.float32]"
 Params = Sequence[Any]
 

@@ -11,8 +11,6 @@ from keptwell.store.filters import Filter
 from keptwell.text.terms import fingerprint, index_terms
 from keptwell.text.times import from_micros, now_micros, to_micros
 
-# Reading and writing rows of the one table of memories.
-
 _PLAIN = (
     *("id", "uid", "form", "text", "type", "confidence", "workspace", "project", "session", "agent", "origin"),
     *("speaker", "source", "position", "lang", "layer", "kind", "domain", "owner", "visibility", "ended"),

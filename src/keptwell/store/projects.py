@@ -9,8 +9,6 @@ from keptwell.store import migrations
 from keptwell.store.engine import Database
 from keptwell.text.times import now_micros
 
-# Projects, and the keys by which a folder finds its own.
-
 _MY_FOLDER = "coalesce((SELECT g.folder FROM grants AS g WHERE g.project = uid AND g.person = session_user), folder)"
 
 

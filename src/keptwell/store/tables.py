@@ -60,7 +60,8 @@ PROJECT_COLUMNS = [
     Column("keys", "list"),
 ]
 
-# Parents come before the rows that refer to them.
+# Parents come before the rows that refer to them. Derived data and one person's work in progress are left out, and a
+# skill's approval in particular must never arrive from elsewhere.
 TABLES = (
     Table("workspace", "workspaces", [Column("name"), Column("created_at", "time")], order=["name"], owned=False),
     Table(
@@ -315,8 +316,6 @@ TABLES = (
     Table("captured", "capture_marks", [Column("mark"), *_PLACE, Column("marked_at", "time")], order=["mark"]),
 )
 BY_RECORD = {table.record: table for table in TABLES}
-LEFT_OUT = ("jobs", "code_files", "skill_pauses", "skill_drafts", "skill_approvals", "skill_offers")
-"""Derived data and one person's work in progress. An approval in particular must never arrive from elsewhere."""
 
 
 # Read and write whole tables, for export and import.

@@ -15,8 +15,7 @@ from keptwell.store import memories
 
 index = pytest.importorskip("keptwell.store.postgres.index")
 mirror = pytest.importorskip("keptwell.store.postgres.mirror")
-keywords = pytest.importorskip("keptwell.store.postgres.index")
-shelves = pytest.importorskip("keptwell.store.postgres.partition")
+partition = pytest.importorskip("keptwell.store.postgres.partition")
 WORDS = ["heron", "egret", "stork", "crane", "finch", "robin"]
 USUAL_CALLS = index.CALLS_BEFORE_COPYING
 
@@ -71,7 +70,7 @@ def test_the_copy_follows_whatever_two_people_do(ana, ben, seed):
             copy, (sql, params) = context.index._copy(), where.sql()
             for _ in range(2):  # the first search finds out what was deleted
                 matches = copy.match(WORDS, where, 99)
-            served = keywords.Keywords(context.db).match(WORDS, where, 99)
+            served = index.Keywords(context.db).match(WORDS, where, 99)
             assert (sorted(matches.ids), matches.rows) == (sorted(served.ids), served.rows)
             assert {term: n for term, n in matches.frequencies.items() if n} == {
                 term: n for term, n in served.frequencies.items() if n
@@ -86,7 +85,7 @@ def test_the_copy_ranks_as_the_server_does(ana):
     context = ana.memory.context
     context.index.put_vectors("model", ids, np.array([[1, n] for n in range(5)], np.float32))
     terms, where = ["heron", "stork", "egret"], context.here()
-    assert context.index._copy().match(terms, where, 3) == keywords.Keywords(context.db).match(terms, where, 3)
+    assert context.index._copy().match(terms, where, 3) == index.Keywords(context.db).match(terms, where, 3)
     vector = np.array([1, 3], np.float32)
     assert context.index._copy().nearest("model", vector, where, 3) == [ids[3], ids[4], ids[2]]
     context.index.drop_vectors([ids[3]])
@@ -142,12 +141,12 @@ def test_a_single_search_copies_nothing_and_warming_up_does(ana, monkeypatch):
     assert ana.memory.search("heron") and ana.memory.context.index._mirror is None
     monkeypatch.setattr(mirror, "BATCH", 3)
     ana.memory.warm_up()
-    monkeypatch.setattr(keywords.Keywords, "match", None)
+    monkeypatch.setattr(index.Keywords, "match", None)
     assert sorted(hit.id for hit in ana.memory.search("heron")) == ids
 
 
 def test_a_shortlist_keeps_the_nearest_and_gives_way_to_a_narrow_filter(ana, monkeypatch):
-    monkeypatch.setattr(shelves, "SHORTLIST", 10)
+    monkeypatch.setattr(partition, "SHORTLIST", 10)
     context, vectors = ana.memory.context, np.random.default_rng(1).normal(size=(300, 128)).astype(np.float32)
     vectors[7] = vectors[0] * -1
     ids = write.append(context, [Draft(form="chunk", text="row", tags=["far"] * (n == 7)) for n in range(300)])

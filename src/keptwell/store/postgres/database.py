@@ -15,6 +15,7 @@ import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
+from keptwell import priority
 from keptwell.errors import KeptwellError, Refused, StoreBusy, StoreError, StoreUnreachable
 from keptwell.settings import Settings
 from keptwell.store import migrations
@@ -22,8 +23,6 @@ from keptwell.store.engine import Params
 from keptwell.store.postgres import dialect
 from keptwell.store.postgres.address import Address
 from keptwell.store.postgres.connection import PostgresConnection, machine_id, milliseconds, open_connection
-
-# Statements and transactions on PostgreSQL.
 
 BACKUP_PREFIX = "keptwell_backup_"
 _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -187,6 +186,7 @@ class Pool:
 
     @contextmanager
     def lend(self) -> Iterator[PostgresConnection]:
+        priority.give_way()
         if not self._free.acquire(timeout=max(self._busy_seconds, 1)):
             raise StoreBusy("Every connection to the database is in use. Try again shortly.")
         try:

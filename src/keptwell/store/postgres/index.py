@@ -169,8 +169,8 @@ class Keywords:
         if not rows or not terms:
             return Matches([], {}, rows, average)
         sql, params = where.sql()
-        shelves = [where.workspaces, where.forms or None, where.origins or None, where.projects]
-        field = [*shelves, where.sessions, where.ids, where.pods]
+        places = [where.workspaces, where.forms or None, where.origins or None, where.projects]
+        field = [*places, where.sessions, where.ids, where.pods]
         [(ids, frequencies)] = self._db.rows(
             f"""SELECT ARRAY(
                 SELECT best.id FROM unnest(found.ids) WITH ORDINALITY AS best (id, place)
@@ -183,23 +183,23 @@ class Keywords:
         return Matches(ids, frequencies, rows, average)
 
     def _size(self, where: Filter) -> tuple[int, float]:
-        """The number and the average length of the rows on the shelves that a filter names."""
-        shelves = Filter(
+        """The number and the average length of the rows in the places that a filter names."""
+        places = Filter(
             workspaces=where.workspaces, projects=where.projects, forms=where.forms, origins=where.origins, history=True
         )
-        until, rows, average = self._sizes.get(shelves, (0.0, 0, 1.0))
+        until, rows, average = self._sizes.get(places, (0.0, 0, 1.0))
         if time.monotonic() < until:
             return rows, average
-        rows, length = self._count(shelves)
+        rows, length = self._count(places)
         if rows >= LARGE:
             if len(self._sizes) >= _MOST_KEPT:
                 self._sizes.clear()
-            self._sizes[shelves] = time.monotonic() + KEEP_SECONDS, rows, length / rows or 1.0
+            self._sizes[places] = time.monotonic() + KEEP_SECONDS, rows, length / rows or 1.0
         elif where.projects is not None:
             # Counted apart: joined by OR, they would have the whole workspace scanned.
             for place in ({"sessions": where.sessions}, {"pods": where.pods}, {"ids": where.ids}):
                 if any(place.values()):
-                    more = self._count(replace(shelves, projects=(), **place), where.projects)
+                    more = self._count(replace(places, projects=(), **place), where.projects)
                     rows, length = rows + more[0], length + more[1]
         return rows, length / rows if length else 1.0
 

@@ -29,7 +29,7 @@ MOST_BYTES = 256 * 2**20
 """What does not fit stays on the server. Making room for it could have two places downloaded in turn for ever."""
 BATCH = 5_000
 """Up to this many rows are read while the caller waits. More are read in the background."""
-_MOST_SHELVES = 400
+_MOST_PARTITIONS = 400
 # The transactions are given as spans, each of which is one look-up in the index, whatever the statistics say.
 # A snapshot taken on a replica does not list the open transactions, so there all from the oldest on count as open.
 _CHANGES = f"""SELECT
@@ -70,7 +70,7 @@ class Mirror:
         self._lock = threading.RLock()
         self._search = threading.local()
         self._position = Position()
-        self._shelves: dict[PartitionKey, Partition] = {}
+        self._parts: dict[PartitionKey, Partition] = {}
         self._loading: set[PartitionKey] = set()
         self._too_large: set[frozenset[PartitionKey]] = set()
 
@@ -96,36 +96,36 @@ class Mirror:
 
     def clear(self) -> None:
         with self._lock:
-            self._shelves, self._too_large = {}, set()
+            self._parts, self._too_large = {}, set()
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches | None:
         terms = list(dict.fromkeys(terms))
-        with self._using(None, where) as shelves:
-            if shelves is None:
+        with self._using(None, where) as parts:
+            if parts is None:
                 return None
-            masks = [shelf.of_origins(where.origins) for shelf in shelves]
+            masks = [part.of_origins(where.origins) for part in parts]
             rows = sum(int(np.count_nonzero(mask)) for mask in masks)
-            length = sum(int(shelf.lengths.sum(where=mask)) for shelf, mask in zip(shelves, masks, strict=True))
+            length = sum(int(part.lengths.sum(where=mask)) for part, mask in zip(parts, masks, strict=True))
             average = length / rows if length else 1.0
-            postings = [shelf.postings(terms, mask) for shelf, mask in zip(shelves, masks, strict=True)]
+            postings = [part.postings(terms, mask) for part, mask in zip(parts, masks, strict=True)]
             counts = [sum(map(len, lists)) for lists in zip(*postings, strict=True)]
             scored = []
-            for shelf, lists in zip(shelves, postings, strict=True):
-                sums = np.zeros(len(shelf.ids), np.float32)
+            for part, lists in zip(parts, postings, strict=True):
+                sums = np.zeros(len(part.ids), np.float32)
                 for slots, count in zip(lists, counts, strict=True):
                     sums[slots] += bm25.weight(count, rows)
-                slots = np.flatnonzero(shelf.within(sums > 0, where))
-                scored.append((shelf.ids[slots], sums[slots] * bm25.saturation(1, shelf.lengths[slots] / average)))
+                slots = np.flatnonzero(part.within(sums > 0, where))
+                scored.append((part.ids[slots], sums[slots] * bm25.saturation(1, part.lengths[slots] / average)))
         best = self._best(scored, where, limit)
         return None if best is None else Matches(best, dict(zip(terms, counts, strict=False)), rows, average)
 
     def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int] | None:
-        with self._using((model, len(vector)), where) as shelves:
-            if shelves is None:
+        with self._using((model, len(vector)), where) as parts:
+            if parts is None:
                 return None
-            masks = [(shelf, shelf.within(shelf.of_origins(where.origins), where)) for shelf in shelves]
-            fields = [(shelf, shelf.shortlist(vector, mask, limit)) for shelf, mask in masks]
-            scored = [(shelf.ids[slots], shelf.cosines(vector, slots)) for shelf, slots in fields]
+            masks = [(part, part.within(part.of_origins(where.origins), where)) for part in parts]
+            fields = [(part, part.shortlist(vector, mask, limit)) for part, mask in masks]
+            scored = [(part.ids[slots], part.cosines(vector, slots)) for part, slots in fields]
             whole = all(
                 len(slots) == np.count_nonzero(mask) for (_, slots), (_, mask) in zip(fields, masks, strict=True)
             )
@@ -137,9 +137,9 @@ class Mirror:
         found: dict[int, float] = {}
         with self._lock:
             for place in vars(self._search).get("seen", ()):
-                if place.model == (model, len(vector)) and (shelf := self._shelves.get(place)) and len(shelf.ids):
-                    slots = shelf.slots_of(np.array(ids, np.int64))
-                    found.update(zip(shelf.ids[slots].tolist(), shelf.cosines(vector, slots).tolist(), strict=True))
+                if place.model == (model, len(vector)) and (part := self._parts.get(place)) and len(part.ids):
+                    slots = part.slots_of(np.array(ids, np.int64))
+                    found.update(zip(part.ids[slots].tolist(), part.cosines(vector, slots).tolist(), strict=True))
         return found
 
     def _best(self, scored: list[tuple[Ids, NDArray[Any]]], where: Filter, limit: int) -> list[int] | None:
@@ -163,7 +163,7 @@ class Mirror:
 
     @contextmanager
     def _using(self, model: Model, where: Filter) -> Iterator[list[Partition] | None]:
-        """Those of the filter's shelves that hold any rows, up to date and locked."""
+        """Those of the filter's partitions that hold any rows, up to date and locked."""
         if where.pods or where.ids:
             yield None
             return
@@ -174,15 +174,15 @@ class Mirror:
                 self._catch_up()
         search.get("seen", set()).update(places)
         with self._lock:
-            missing, since = places.difference(self._shelves), self._position
+            missing, since = places.difference(self._parts), self._position
             if load := missing and not missing & self._loading and missing not in self._too_large:
                 self._loading |= missing
         if load:
             self._load(missing, since, None if search.get("wait") else BATCH)
         with self._lock:
-            held = {place: self._shelves.pop(place) for place in places if place in self._shelves}
-            self._shelves |= held  # the one used longest ago stays first
-            yield [shelf for shelf in held.values() if len(shelf.ids)] if len(held) == len(places) else None
+            held = {place: self._parts.pop(place) for place in places if place in self._parts}
+            self._parts |= held  # the one used longest ago stays first
+            yield [part for part in held.values() if len(part.ids)] if len(held) == len(places) else None
 
     def _load(self, places: frozenset[PartitionKey], since: Position, most: int | None) -> None:
         """Read these places, or if they have more than `most` rows, start a thread that does."""
@@ -190,7 +190,7 @@ class Mirror:
         conditions, params = zip(*(place.sql() for place in places), strict=True)
         listing = " UNION ALL ".join(f"SELECT id, length FROM memories WHERE {each}" for each in conditions)
         with self._lock:
-            room = max(MOST_BYTES - sum(shelf.bytes for shelf in self._shelves.values()), 0)
+            room = max(MOST_BYTES - sum(part.bytes for part in self._parts.values()), 0)
         row_bytes = 64 + (model[1] if model else 0)
         limit = (room // row_bytes if most is None else most) + 1
         try:
@@ -206,9 +206,9 @@ class Mirror:
                 threading.Thread(target=self._load_unattended, args=(places, since), daemon=True).start()
                 handed_on = True
             else:
-                shelves = {place: Partition(model) for place in places}
-                self._read(shelves, model, ids)
-                self._keep(shelves, since)
+                parts = {place: Partition(model) for place in places}
+                self._read(parts, model, ids)
+                self._keep(parts, since)
         finally:
             if not handed_on:
                 with self._lock:
@@ -220,12 +220,12 @@ class Mirror:
         except KeptwellError as error:
             log.info("Searches stay on the server for now: %s", error)
 
-    def _keep(self, shelves: Mapping[PartitionKey, Partition], since: Position) -> None:
+    def _keep(self, parts: Mapping[PartitionKey, Partition], since: Position) -> None:
         """The store may have changed while they were read, so its changes are followed again from before that."""
         with self._db.connection(), self._lock:
             if (now := self._position).access != since.access:
                 return
-            self._shelves |= shelves
+            self._parts |= parts
             if now is not since:
                 self._position = since._replace(doubtful=since.doubtful | now.doubtful)
                 try:
@@ -233,8 +233,8 @@ class Mirror:
                 except BaseException:
                     self.clear()
                     raise
-            while len(self._shelves) > _MOST_SHELVES:
-                del self._shelves[next(iter(self._shelves))]
+            while len(self._parts) > _MOST_PARTITIONS:
+                del self._parts[next(iter(self._parts))]
 
     def _catch_up(self) -> None:
         was = self._position
@@ -251,16 +251,16 @@ class Mirror:
 
     def _replace(self, ids: Collection[int], places: Mapping[int, Sequence[Any]]) -> None:
         removed = np.array([*ids], np.int64)
-        for shelf in self._shelves.values():
-            shelf.remove(removed)
-        self._shelves = {place: shelf for place, shelf in self._shelves.items() if not shelf.worn}
-        for model in {place.model for place in self._shelves}:
-            shelves = {place: shelf for place, shelf in self._shelves.items() if place.model == model}
-            held = {at for at in set(places.values()) if any(place.holds(*at) for place in shelves)}
-            self._read(shelves, model, [each for each, at in places.items() if at in held])
+        for part in self._parts.values():
+            part.remove(removed)
+        self._parts = {place: part for place, part in self._parts.items() if not part.worn}
+        for model in {place.model for place in self._parts}:
+            parts = {place: part for place, part in self._parts.items() if place.model == model}
+            held = {at for at in set(places.values()) if any(place.holds(*at) for place in parts)}
+            self._read(parts, model, [each for each, at in places.items() if at in held])
 
-    def _read(self, shelves: Mapping[PartitionKey, Partition], model: Model, ids: Sequence[int]) -> None:
-        """Add these rows to the shelves that they belong on."""
+    def _read(self, parts: Mapping[PartitionKey, Partition], model: Model, ids: Sequence[int]) -> None:
+        """Add these rows to the partitions that they belong in."""
         sql = f"{_ROWS}, terms FROM memories WHERE id IN ?"
         if model:
             sql = f"""{_ROWS}, halfvec_send(vector) FROM memories, LATERAL (
@@ -270,12 +270,12 @@ class Mirror:
             groups: dict[tuple[Any, ...], list[PartitionRow]] = {}
             for row in self._db.rows(sql, [*(model or ()), ids[start : start + BATCH]], binary=True):
                 groups.setdefault(row[:4], []).append(PartitionRow(*row[4:]))
-            for place, shelf in shelves.items():
+            for place, part in parts.items():
                 if rows := [row for at, group in groups.items() if place.holds(*at) for row in group]:
-                    shelf.add(rows)
+                    part.add(rows)
 
 
-@lru_cache(maxsize=_MOST_SHELVES)
+@lru_cache(maxsize=_MOST_PARTITIONS)
 def _places(
     model: Model, workspaces: Names, forms: Names, projects: Names | None, sessions: Names
 ) -> frozenset[PartitionKey]:

@@ -67,7 +67,7 @@ class Partition:
 
     @property
     def worn(self) -> bool:
-        """Whether so many slots are empty that the shelf is better read afresh."""
+        """Whether so many slots are empty that the partition is better read afresh."""
         return len(self.ids) > min(2 * int(np.count_nonzero(self.filled)) + 1_000, _SLOT // 2)
 
     def add(self, rows: Sequence[PartitionRow]) -> None:

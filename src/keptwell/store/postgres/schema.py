@@ -10,8 +10,6 @@ from keptwell.store.postgres.connection import search_path
 from keptwell.store.postgres.database import BACKUP_PREFIX, PostgresDatabase
 from keptwell.text.times import now
 
-# Set up an empty database, and bring an older store up to date.
-
 FIRST_FORMAT = 5
 """The format that `tables.sql` adds to."""
 OLDEST_SERVER = 14
