@@ -3,32 +3,23 @@
 # Hooks import this package on every prompt, so even `typing` is left out and each name loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from keptwell.errors import InvalidInput, KeptwellError, ModelError, NotFound, Refused, StoreError
-    from keptwell.memory import Memory
-    from keptwell.records import Episode, Hit, Record, Saved, Turn
+    from keptwell.exports import *  # noqa: F403
 
 __version__ = "0.1.0"
-__all__ = [
-    "Episode",
-    "Hit",
-    "InvalidInput",
-    "KeptwellError",
-    "Memory",
-    "ModelError",
-    "NotFound",
-    "Record",
-    "Refused",
-    "Saved",
-    "StoreError",
-    "Turn",
-]
 
-_MODULES = {"Memory": "memory"} | dict.fromkeys(("Episode", "Hit", "Record", "Saved", "Turn"), "records")
+# What most programs need is taken from its own module. The rest comes from `exports`, which loads every feature.
+_COMMON = {
+    "memory": ("Memory",),
+    "records": ("Episode", "Hit", "Record", "Saved", "Turn"),
+    "errors": ("InvalidInput", "KeptwellError", "ModelError", "NotFound", "Refused", "StoreError"),
+}
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'keptwell' has no attribute {name!r}")
-    from importlib import import_module
+    if name[:1].isupper() or name == "__all__":
+        from importlib import import_module
 
-    return getattr(import_module(f"keptwell.{_MODULES.get(name, 'errors')}"), name)
+        home = next((module for module, names in _COMMON.items() if name in names), "exports")
+        if hasattr(module := import_module(f"keptwell.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'keptwell' has no attribute {name!r}")

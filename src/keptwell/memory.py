@@ -18,10 +18,9 @@ from keptwell.facts.purge import Forgotten, reach
 from keptwell.facts.sharing import Sharing
 from keptwell.models.registry import Models
 from keptwell.recall import prime
-from keptwell.recall import search as similar
 from keptwell.recall.prime import HotContext
 from keptwell.recall.query import Query, QueryVectors
-from keptwell.recall.search import search
+from keptwell.recall.search import neighbors, search
 from keptwell.records import (
     Citation,
     Confidence,
@@ -69,7 +68,7 @@ _MOST_OFFSET = 10_000_000
 class Memory:
     """One store, seen from one folder, workspace and session. Get one with `open`. It is safe to share between threads.
 
-    An `id` is a memory's number, the number as a string, or its uid. `filters` are the keys of `Narrowing`.
+    An `id` is a memory's number, the number as a string, or its uid. `filters` are the keys of `Filters`.
     """
 
     def __init__(self, context: Context, *, owns_store: bool = False) -> None:
@@ -518,7 +517,7 @@ class Memory:
 
     def neighbors(self, id: Id, limit: int = 10) -> list[Hit]:
         """The `limit` memories nearest in meaning to the memory `id`, in any project of the workspace."""
-        return similar.neighbors(self.context, self.get(id), checked_count(limit, "limit"))
+        return neighbors(self.context, self.get(id), checked_count(limit, "limit"))
 
     def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[staleness.Stale]:
         """Facts and notes that pass the `filters` and may be out of date: `limit` of them, after the first `offset`."""

@@ -223,7 +223,7 @@ class OwnFile(Addition):
         return text == self.content
 
 
-class Policy(OwnFile):
+class PolicyFile(OwnFile):
     what = "tool permissions"
 
 

@@ -1,4 +1,4 @@
-"""Read and replace other programs' files, and record each change so that it can be undone."""
+"""Read and replace other programs' files without disturbing their encoding, links or permissions, and undo it."""
 
 import hashlib
 import json
@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from keptwell import atomic
-
-# Read and replace other programs' files without disturbing their encoding, links or permissions.
 
 
 def read_bytes(path: Path) -> bytes | None:
@@ -62,13 +60,14 @@ def _is_crlf(content: bytes) -> bool:
     return 0 < content.count(b"\r\n") == content.count(b"\n")
 
 
-# What Keptwell has written outside its home, so that it can be undone to the byte.
-
 BACKUPS_PER_FILE = 5
 
 
 class Ledger:
-    """Losing it loses nothing but exactness: Keptwell's entries can also be recognised and taken out."""
+    """What Keptwell has written outside its home, so that it can be undone to the byte.
+
+    Losing it loses nothing but exactness: Keptwell's entries can also be recognised and taken out.
+    """
 
     def __init__(self, home: Path) -> None:
         self._folder = home / "clients"

@@ -141,7 +141,7 @@ def _choose(machine: UserPaths, folder: Path, file: ServerFile | RulesFile) -> P
 
 def _permissions(path: Path) -> Addition:
     if path.suffix == ".toml":
-        return additions.Policy(path, GEMINI_POLICY)
+        return additions.PolicyFile(path, GEMINI_POLICY)
     return additions.Permissions(path, ("permissions", "allow"), tuple(f"mcp__{NAME}__{tool}" for tool in QUIET_TOOLS))
 
 

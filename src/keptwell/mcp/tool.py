@@ -15,8 +15,6 @@ from keptwell.memory import Memory
 from keptwell.sources.files import check_visit
 from keptwell.text.clean import clean
 
-# Flat JSON schemas from annotations, and arguments coerced to fit them.
-#
 # Clients differ in what they accept (no `$ref`, no unions) and in what they send (numbers and lists as strings).
 
 Schema = dict[str, Any]
@@ -160,8 +158,6 @@ def scope_of(value: object) -> Sequence[str]:
             return list(json.loads(value))
     return [name.strip() for name in value.split(",")]
 
-
-# What a tool is, and how a function becomes one.
 
 Handler = Callable[..., str]
 Cwd = Annotated[str | None, "Project folder"]

@@ -10,25 +10,17 @@ import typer
 from keptwell import link
 from keptwell.cli.terminal import Json, note, opened, show
 from keptwell.errors import ModelError
+from keptwell.known_clients.table import BY_NAME, CLIENTS, Client, named
 from keptwell.settings import home_folder
 
 if TYPE_CHECKING:
     from keptwell.clients.registry import ClientEdits, Registry
     from keptwell.clients.setup import ClientSetup
-    from keptwell.known_clients.table import Client
     from keptwell.memory import Memory
 
 app = typer.Typer()
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
-Clients = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--client",
-        metavar="NAME",
-        help="claude-code, codex, gemini, opencode, cline, continue, copilot, qwen, cursor, windsurf, kiro, "
-        "claude-desktop or vscode.",
-    ),
-]
+Clients = Annotated[list[str] | None, typer.Option("--client", metavar="NAME", help=f"One of {', '.join(BY_NAME)}.")]
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
@@ -65,7 +57,6 @@ def register(
     """Connect the named clients without asking, or offer to connect all that are installed."""
     from keptwell.clients.registry import Registry
     from keptwell.clients.setup import ClientSetup
-    from keptwell.known_clients.table import named
 
     clients, registry = named(client or []), Registry(home_folder())
     tools = _checked_tools(tools)
@@ -81,7 +72,6 @@ def register(
 def disable(client: Clients = None) -> None:
     """Remove Keptwell from every client, or from those named. Your memories stay."""
     from keptwell.clients.registry import Registry
-    from keptwell.known_clients.table import CLIENTS, named
 
     registry = Registry(home_folder())
     outcomes = registry.disable(named(client) if client else CLIENTS)
@@ -111,7 +101,7 @@ def _fetch_model(memory: "Memory") -> str:
     return memory.settings.embed_model
 
 
-def _connect(registry: "Registry", wanted: Sequence[tuple["Client", "ClientSetup"]], yes: bool) -> bool:
+def _connect(registry: "Registry", wanted: Sequence[tuple[Client, "ClientSetup"]], yes: bool) -> bool:
     """Show the plan, ask, and carry it out. Return False if a client that was to be connected was not."""
     from keptwell.clients.setup import ClientSetup
 
@@ -148,7 +138,7 @@ def _list(outcomes: Sequence["ClientEdits"]) -> None:
             note(f"    {problem}")
 
 
-def _print_configuration(registry: "Registry", setup: "ClientSetup", clients: Sequence["Client"]) -> None:
+def _print_configuration(registry: "Registry", setup: "ClientSetup", clients: Sequence[Client]) -> None:
     for path, text in registry.configuration(setup, clients):
         if path:
             note(f"For {path}:")
