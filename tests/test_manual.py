@@ -65,3 +65,10 @@ def test_the_files_that_pages_link_to_exist():
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_paths_that_contributors_are_given_exist(page):
+    paths = re.findall(r"`(\w[\w/-]*(?:\.py|\.md|/))`", (ROOT / page).read_text("utf-8"))
+    assert len(paths) > 20
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "src/keptwell" / path).exists())] == []
