@@ -228,3 +228,18 @@ def test_a_fact_goes_above_its_turn_only_for_what_it_says_itself(memory):
     memory.wait()
     assert memory.search("how do we cache products?")[0].id == turn
     assert memory.search("do products have a price?")[0].id == fact
+
+
+def test_deep_search_reads_what_a_named_person_told_and_was_asked(memory, monkeypatch):
+    talk = [("Ana", "Nice. Which laptop did you order?"), ("Ben", "I'm getting my old model again. And you?")]
+    memory.add_turns("talk", [Turn(*each) for each in talk])
+    memory.wait()
+    reranker, read = memory.context.models.fetch_reranker(), set()
+    score = reranker.score
+    monkeypatch.setattr(reranker, "score", lambda q, texts: read.update((q, t) for t in texts) or score(q, texts))
+    assert memory.search("Which laptop did Ben order?", deep=True)[0].speaker == "Ben"
+    assert read >= {
+        ("Which laptop did Ben order?", "Ben: Ben is getting Ben's old model again."),
+        ("Which laptop did I order?", "Which laptop did you order? I'm getting my old model again."),
+    }
+    assert memory.search("chocolate cake recipe", deep=True) == []

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from keptwell.recall.prompts import ROUTINE_WORDS, SMALL_WORDS, task_terms
+from keptwell.recall.prompts import FENCED, ROUTINE_WORDS, SMALL_WORDS, task_terms
 from keptwell.recall.query import ParsedQuery, Query
 from keptwell.recall.score import ScoredRow
 from keptwell.scope.context import Context
@@ -40,7 +40,6 @@ _TYPICAL_WEIGHT = 0.6
 """The average weight of an episode's terms, beside the rarest."""
 _HEAD, _TAIL, _LEAD = 5_000, 1_000, 1_000
 _NO_WORDS = re.compile(r"<!--.*?-->|https?://\S+", re.DOTALL)
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _LATEST_WORK = re.compile(
     r"\b(?:le(?:ft|ave) (?:it |things )?off|where (?:were we|was i|did (?:we|i) (?:stop|get to|end))"
     r"|(?:was|were) (?:i|we) (?:last )?(?:doing|working on)"
@@ -50,31 +49,31 @@ _LATEST_WORK = re.compile(
 _LATELY = frozenset(index_terms("recently lately earlier previously far session project repo"))
 
 
-def score(context: Context, query: Query, reading: ParsedQuery) -> list[ScoredRow]:
+def score(context: Context, query: Query, parsed: ParsedQuery) -> list[ScoredRow]:
     """The best episodes, in no order."""
     if query.where.forms and "episode" not in query.where.forms:
         return []
     where, counts = replace(query.where, forms=("episode",)), _term_counts(query.text)
-    matches = context.index.match(list(counts) if reading.by_keyword else [], where, DEPTH)
+    matches = context.index.match(list(counts) if parsed.by_keyword else [], where, DEPTH)
     if not matches.rows:
         return []
     asked = _LATEST_WORK.search(query.text[:200])
-    if asked and (reading.period or not set(task_terms(query.text[asked.end() : 200])) - _LATELY):
-        return _latest(context, query, reading, where)
-    vector = reading.vectors.of(_lead(query.text))
-    ids = matches.ids if vector is None else matches.ids + context.index.nearest(reading.model, vector, where, DEPTH)
-    cosines = {} if vector is None else context.index.similarities(reading.model, vector, list(set(ids)))
+    if asked and (parsed.period or not set(task_terms(query.text[asked.end() : 200])) - _LATELY):
+        return _latest(context, query, parsed, where)
+    vector = parsed.vectors.of(_lead(query.text))
+    ids = matches.ids if vector is None else matches.ids + context.index.nearest(parsed.model, vector, where, DEPTH)
+    cosines = {} if vector is None else context.index.similarities(parsed.model, vector, list(set(ids)))
     weights = {term: (1 + math.log(count)) * _rarity(matches, term) for term, count in counts.items()}
     scored = []
     for row in context.index.candidates(list(set(ids))):
-        keyword, matched = _cosine(row, weights, matches) if reading.by_keyword else (0.0, [])
+        keyword, matched = _cosine(row, weights, matches) if parsed.by_keyword else (0.0, [])
         why = {"keyword": keyword * (1 if row.id in cosines else KEYWORD_ALONE)}
         if row.id in cosines:
-            meaning = (cosines[row.id] - reading.floor) / (1 - reading.floor)
-            why["meaning"] = meaning * (MEANING if reading.by_keyword else MEANING_ALONE)
+            meaning = (cosines[row.id] - parsed.floor) / (1 - parsed.floor)
+            why["meaning"] = meaning * (MEANING if parsed.by_keyword else MEANING_ALONE)
         scored.append(ScoredRow(row, 0.0, why, matched))
     scored = sorted(scored, key=lambda each: -each.score)[: max(FINALISTS, query.offset + query.limit)]
-    return _with_files(context, query, reading, scored)
+    return _with_files(context, query, parsed, scored)
 
 
 def before_their_turns(context: Context, query: Query, scored: list[ScoredRow]) -> list[ScoredRow]:
@@ -89,17 +88,17 @@ def before_their_turns(context: Context, query: Query, scored: list[ScoredRow]) 
     return scored
 
 
-def _latest(context: Context, query: Query, reading: ParsedQuery, where: Filter) -> list[ScoredRow]:
+def _latest(context: Context, query: Query, parsed: ParsedQuery, where: Filter) -> list[ScoredRow]:
     """For "where did we leave off?" and "what did I do on Monday?", whose words match nothing."""
-    if reading.period:
-        where = replace(where, after=reading.period.start, before=reading.period.end)
+    if parsed.period:
+        where = replace(where, after=parsed.period.start, before=parsed.period.end)
     ids = [each.id for each in episodes.newest(context.db, where, query.offset + query.limit)]
     return [
         ScoredRow(row, 0.6, {"latest work": 3 - ids.index(row.id) / 100}) for row in candidates.load(context.db, ids)
     ]
 
 
-def _with_files(context: Context, query: Query, reading: ParsedQuery, scored: list[ScoredRow]) -> list[ScoredRow]:
+def _with_files(context: Context, query: Query, parsed: ParsedQuery, scored: list[ScoredRow]) -> list[ScoredRow]:
     files = {each.id: each.meta.get("files", []) for each in memories.load(context.db, [s.row.id for s in scored])}
     text, seen = query.text.replace("\\", "/"), set[str]()
     for each in scored:
@@ -108,8 +107,8 @@ def _with_files(context: Context, query: Query, reading: ParsedQuery, scored: li
             each.why["names its file"] = NAMES_ITS_FILE
         each.relevance = min(1.0, RELEVANCE * each.score)
         if (
-            reading.period
-            and reading.period.start.timestamp() <= each.row.valid_from / 1e6 < reading.period.end.timestamp()
+            parsed.period
+            and parsed.period.start.timestamp() <= each.row.valid_from / 1e6 < parsed.period.end.timestamp()
         ):
             each.why["period"] = IN_PERIOD
         if seen.intersection(main[:1]):
@@ -138,7 +137,7 @@ def _lead(text: str) -> str:
     """What is embedded: the first prose, which a model has room for."""
     if len(text) <= _LEAD // 2:
         return text
-    return " ".join(_FENCED.sub(" ", _NO_WORDS.sub(" ", text)).split())[:_LEAD] or text[:_LEAD]
+    return " ".join(FENCED.sub(" ", _NO_WORDS.sub(" ", text)).split())[:_LEAD] or text[:_LEAD]
 
 
 def _rarity(matches: Matches, term: str) -> float:

@@ -45,26 +45,26 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     query = Query(clean(prompts.gist(prompt)), context.here(forms=STATEMENTS), limit=MOST)
     if not (terms := prompts.subject_terms(query.text)[:_MOST_TERMS]):
         return []
-    reading = replace(parse_query(context, query), terms=terms, by_keyword=True, period=None)
-    doubt = _doubt(prompts.project_chance(query.text, reading))
+    parsed = replace(parse_query(context, query), terms=terms, by_keyword=True, period=None)
+    doubt = _doubt(prompts.project_chance(query.text, parsed))
     bar = BAR_FOR_WORK + (BAR_FOR_TALK - BAR_FOR_WORK) * doubt
     # Only a request for work implies a topic. Nearly every page of a manual touches on one, so none counts there.
     implied = implied_terms(terms) if doubt < _GRAVE_DOUBT else set()
     with context.index.searching():
-        found = _best(context, query, reading, _FIRST_HAND, bar, implied)
-        if work := _episodes(context, prompt, reading, doubt):
+        found = _best(context, query, parsed, _FIRST_HAND, bar, implied)
+        if work := _episodes(context, prompt, parsed, doubt):
             found = [*found[:1], work[0], *sorted(found[1:] + work[1:], key=lambda each: -each.relevance)]
         if len(found) < MOST and doubt < _SLIGHT_DOUBT:
-            found += _best(context, query, reading, _SECOND_HAND, SECOND_HAND_BAR, set())
+            found += _best(context, query, parsed, _SECOND_HAND, SECOND_HAND_BAR, set())
     return hits(context, list({each.row.id: each for each in found}.values())[:MOST])
 
 
-def _episodes(context: Context, prompt: str, reading: ParsedQuery, doubt: float) -> list[ScoredRow]:
+def _episodes(context: Context, prompt: str, parsed: ParsedQuery, doubt: float) -> list[ScoredRow]:
     """Earlier work of other sessions. Commits alone are too many and too terse to offer unasked."""
     where = context.here(origins=("assistant",), not_session=context.session)
     query = Query(clean(prompt[: limits.QUERY_CHARS]), where, MOST)
-    found = ranked(episodes.score(context, query, reading))
-    terms = len(prompts.task_terms(reading.text))
+    found = ranked(episodes.score(context, query, parsed))
+    terms = len(prompts.task_terms(parsed.text))
     if found and "latest work" in found[0].why:
         return found[:1]
     bar = (EPISODE_BAR if terms >= episodes.TASK_TERMS else SHORT_PROMPT_BAR) * (1 + doubt / 2)
@@ -79,26 +79,26 @@ def _doubt(chance_of_work: float) -> float:
 
 
 def _best(
-    context: Context, query: Query, reading: ParsedQuery, origins: tuple[str, ...], bar: float, implied: set[str]
+    context: Context, query: Query, parsed: ParsedQuery, origins: tuple[str, ...], bar: float, implied: set[str]
 ) -> list[ScoredRow]:
     narrowed = replace(query, where=replace(query.where, origins=origins))
-    pool = CandidatePool(context, narrowed, replace(reading, terms=sorted({*reading.terms, *implied}))).fill()
+    pool = CandidatePool(context, narrowed, replace(parsed, terms=sorted({*parsed.terms, *implied}))).fill()
     # The more facts there are, the likelier it is that one looks related by chance.
     bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
-    found = [each for each in _score(context, reading, pool, implied) if each.score >= bar]
+    found = [each for each in _score(context, parsed, pool, implied) if each.score >= bar]
     found = order.current_versions(context, query, ranked(found))
     return order.newer_first(
         context, query, [each for each in found[:MOST] if each.score >= NEAR_BEST * found[0].score]
     )
 
 
-def _score(context: Context, reading: ParsedQuery, pool: CandidatePool, implied: set[str]) -> list[ScoredRow]:
+def _score(context: Context, parsed: ParsedQuery, pool: CandidatePool, implied: set[str]) -> list[ScoredRow]:
     if not pool.rows:
         return []
-    terms, rare = reading.terms, max(pool.stated.rows / _FEW_FACTS, 1)
+    terms, rare = parsed.terms, max(pool.stated.rows / _FEW_FACTS, 1)
     # In a long prompt, some word or other is bound to match.
     dilution = min(1.0, _FEW_TERMS / len(terms)) ** 0.5
-    cosines = {} if reading.vector is None else context.index.similarities(reading.model, reading.vector, [*pool.rows])
+    cosines = {} if parsed.vector is None else context.index.similarities(parsed.model, parsed.vector, [*pool.rows])
     scored = []
     for row in pool.rows.values():
         own = set(row.terms.split())
@@ -107,7 +107,7 @@ def _score(context: Context, reading: ParsedQuery, pool: CandidatePool, implied:
         shared = min(sum(rarities), 2.5)
         why = {"keyword": WORD * shared * dilution, "topic": TOPIC * dilution * bool(own & implied)}
         if row.id in cosines:
-            why["meaning"] = (cosines[row.id] - reading.floor) / (1 - reading.floor)
+            why["meaning"] = (cosines[row.id] - parsed.floor) / (1 - parsed.floor)
         else:  # with no vector, the share of the prompt's words stands in for its meaning
             why["coverage"] = 0.6 * (len(rarities) / (len(terms) + 1)) ** 0.75
         scored.append(

@@ -9,9 +9,9 @@ from keptwell.scope.context import Context
 from keptwell.store import candidates, citations, conflicts, memories
 from keptwell.store.engine import Candidate
 
-# From scores to the final order: current before outdated, facts before raw text.
-
 CLEAR_AMONG_CHUNKS = 0.3
+RELATED = 0.25
+"""The relevance of a fact that only the graph found."""
 _STEP = 1e-4
 _LONGEST_LINEAGE = 1_000
 
@@ -116,13 +116,6 @@ def _lift(scored: ScoredRow, to: float, reason: str) -> None:
         scored.why[reason] = scored.why.get(reason, 0.0) + to - scored.score
 
 
-# The stage of a search that `use_graph` adds.
-
-RELATED = 0.25
-"""The relevance of a fact that only the graph found."""
-_RANK_STEP = 1e-4
-
-
 def with_related(context: Context, query: Query, found: list[ScoredRow]) -> list[ScoredRow]:
     """The best direct hits keep the first half of the page. Facts about related entities may take the second."""
     direct = found[: (query.limit + 1) // 2]
@@ -134,7 +127,7 @@ def with_related(context: Context, query: Query, found: list[ScoredRow]) -> list
     top, bottom = (direct[-1].score, found[-1].score) if found else (RELATED, RELATED)
     for rank, memory_id in enumerate(filter(rows.__contains__, related)):
         entry = scored.setdefault(memory_id, ScoredRow(rows[memory_id], RELATED))
-        wanted = (top if rank < query.limit // 2 else bottom) - (rank + 1) * _RANK_STEP
+        wanted = (top if rank < query.limit // 2 else bottom) - (rank + 1) * _STEP
         if wanted > entry.score or not entry.why:
             entry.why["graph"] = wanted - entry.score
     return ranked(list(scored.values()))

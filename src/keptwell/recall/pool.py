@@ -14,7 +14,7 @@ from keptwell.store.filters import Filter
 
 RRF_K = 60
 DEPTH = 40
-RAW_DEPTH = 24
+RAW_DEPTH, DEEP_RAW_DEPTH = 24, 100
 """A turn brings its neighbours, so fewer are drawn, unless the search is deep."""
 REACH = 2
 """How many turns on each side of a match are scored with it."""
@@ -31,11 +31,11 @@ class CandidatePool:
     by keyword, which needs no vector. `fill` does the rest.
     """
 
-    def __init__(self, context: Context, query: Query, reading: ParsedQuery) -> None:
-        self._context, self._reading = context, reading
+    def __init__(self, context: Context, query: Query, parsed: ParsedQuery) -> None:
+        self._context, self._parsed = context, parsed
         self.rows: dict[int, Candidate] = {}
         where, wanted = query.where, 2 * (query.offset + query.limit)
-        self._depth, self._raw_depth = max(DEPTH, wanted), max(DEPTH if query.deep else RAW_DEPTH, wanted)
+        self._depth, self._raw_depth = max(DEPTH, wanted), max(DEEP_RAW_DEPTH if query.deep else RAW_DEPTH, wanted)
         forms = where.forms or FORMS
         self._statements = replace(where, forms=tuple(form for form in forms if form in STATEMENTS))
         self._raw_text = replace(where, forms=tuple(form for form in forms if form not in (*STATEMENTS, "episode")))
@@ -43,11 +43,11 @@ class CandidatePool:
         self._with_history = replace(self._statements, history=True) if where.at is None else self._statements
         self.raw = self._by_keyword(self._raw_text, self._raw_depth)
         self.add(self.raw.ids)
-        self.retold = reading
+        self.retold = parsed
         """The query as it is read against turns, which differs if it names their speakers."""
         if speakers := named_speakers(query.text, self.rows.values()):
-            self.retold = replace(reading, text=in_first_person(query.text, speakers))
-            reading.vectors.start(self.retold.text)
+            self.retold = replace(parsed, text=in_first_person(query.text, speakers))
+            parsed.vectors.start(self.retold.text)
         self.stated = self._by_keyword(self._with_history, self._depth)
 
     def fill(self) -> Self:
@@ -68,39 +68,39 @@ class CandidatePool:
         return self.stated if row.form in STATEMENTS else self.raw
 
     def _add_statements(self, where: Filter, depth: int) -> None:
-        reading = self._reading
-        ids = self.add(self._fused(reading, self._with_history, depth, self.stated))
+        parsed = self._parsed
+        ids = self.add(self._fused(parsed, self._with_history, depth, self.stated))
         if self._with_history != where and sum(1 for each in ids if self.rows[each].superseded_by) > depth // 2:
-            self.add(self._fused(reading, where, depth))
-        self.add(self._in_period(reading, where, depth // 4))
-        if reading.kinds and reading.by_keyword:
-            self.add(self._context.index.match(product_terms(reading.kinds), where, depth // 4).ids)
+            self.add(self._fused(parsed, where, depth))
+        self.add(self._in_period(parsed, where, depth // 4))
+        if parsed.kinds and parsed.by_keyword:
+            self.add(self._context.index.match(product_terms(parsed.kinds), where, depth // 4).ids)
 
     def _add_raw_text(self, where: Filter, depth: int) -> None:
-        reading = self.retold
-        ids = self.add(self._fused(reading, where, depth, self.raw) + self._in_period(reading, where, depth // 4))
+        parsed = self.retold
+        ids = self.add(self._fused(parsed, where, depth, self.raw) + self._in_period(parsed, where, depth // 4))
         if [row.kind for row in self.rows.values()].count("narration") > depth // 4:
-            ids = self.add(self._fused(reading, replace(where, not_kind="narration"), depth))
+            ids = self.add(self._fused(parsed, replace(where, not_kind="narration"), depth))
         if turns := [each for each in ids if self.rows[each].form == "turn"]:
             leading = turns[: min(depth * 2 // 5, _LEADING_TURNS)]
             self.rows |= {row.id: row for row in candidates.around(self._context.db, leading, REACH, where)}
 
     def _by_keyword(self, where: Filter, depth: int) -> Matches:
-        terms = self._reading.terms if self._reading.by_keyword else []
+        terms = self._parsed.terms if self._parsed.by_keyword else []
         return self._context.index.match(terms, where, depth) if where.forms else _NOTHING
 
-    def _fused(self, reading: ParsedQuery, where: Filter, depth: int, matches: Matches | None = None) -> list[int]:
-        matches, vector = matches or self._by_keyword(where, depth), reading.vector
-        nearest = [] if vector is None else self._context.index.nearest(reading.model, vector, where, depth)
+    def _fused(self, parsed: ParsedQuery, where: Filter, depth: int, matches: Matches | None = None) -> list[int]:
+        matches, vector = matches or self._by_keyword(where, depth), parsed.vector
+        nearest = [] if vector is None else self._context.index.nearest(parsed.model, vector, where, depth)
         return fuse([matches.ids, nearest])[: depth + depth // 2]
 
-    def _in_period(self, reading: ParsedQuery, where: Filter, depth: int) -> list[int]:
+    def _in_period(self, parsed: ParsedQuery, where: Filter, depth: int) -> list[int]:
         """The best of what was said in the period that the query names, or soon after it."""
-        if reading.period is None:
+        if parsed.period is None:
             return []
-        start, end = reading.period.start, reading.period.end + TOLD_WITHIN
+        start, end = parsed.period.start, parsed.period.end + TOLD_WITHIN
         during = replace(where, after=max(start, where.after or start), before=min(end, where.before or end))
-        return self._fused(reading, during, depth)
+        return self._fused(parsed, during, depth)
 
 
 def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:

@@ -164,7 +164,7 @@ _TALK = re.compile(
 _OURS = re.compile(r"\b(?:we|our|us|here|this (?:repo|project|app|codebase))\b", re.IGNORECASE)
 _PARTICULAR = re.compile(r"\b(?:the|this|these|my|do i|can i|should i)\b|\w[/_.]\w", re.IGNORECASE)
 _QUESTION = re.compile(r"^\W*(?:what|whats|why|how|when|where|which|who|is|are|does|do)\b", re.IGNORECASE)
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _ENDS = 400
 _SHORT = 14
@@ -172,7 +172,7 @@ _SHORT = 14
 
 def gist(prompt: str) -> str:
     """People say what they want before and after what they paste."""
-    text = _FENCED.sub(" ", prompt).strip() or prompt
+    text = FENCED.sub(" ", prompt).strip() or prompt
     return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
 
 
@@ -186,11 +186,11 @@ def task_terms(request: str) -> list[str]:
     return [term for term in subject_terms(request) if term not in ROUTINE_WORDS]
 
 
-def project_chance(prompt: str, reading: ParsedQuery) -> float:
+def project_chance(prompt: str, parsed: ParsedQuery) -> float:
     """How likely it is, from 0 to 1, that what is known of the project could bear on the prompt."""
-    if reading.vector is None or TRAINED_EMBEDDER.lower() not in reading.model.lower():
+    if parsed.vector is None or TRAINED_EMBEDDER.lower() not in parsed.model.lower():
         return _CHANCE_BY_WORDING[_aim(prompt)]
-    numbers = [*wording(prompt), *reading.vector.tolist()]
+    numbers = [*wording(prompt), *parsed.vector.tolist()]
     odds = sum(number * weight for number, weight in zip(numbers, _weights(), strict=True))
     return 1 / (1 + math.exp(-odds))
 

@@ -19,41 +19,6 @@ from keptwell.text.products import JOBS, spellings
 from keptwell.text.terms import is_latin, query_terms
 from keptwell.text.times import now
 
-# A question names a kind of thing, and the fact names the thing: "which database?" and "we run on CockroachDB".
-
-_UNSAID = frozenset(query_terms("JavaScript Python system tool provider library style"))
-"""The words of a job's name that a question may leave out."""
-
-
-class ProductKind(NamedTuple):
-    terms: frozenset[str]
-    """Those of the query that name it."""
-    products: tuple[frozenset[str], ...]
-    """The terms of each product of this kind."""
-
-    def is_named_in(self, terms: set[str]) -> bool:
-        return any(product <= terms for product in self.products)
-
-
-def kinds_asked_for(terms: list[str]) -> list[ProductKind]:
-    """The kinds that a query names, unless it names a product of that kind itself."""
-    present = set(terms)
-    return [kind for kind in _kinds() if kind.terms <= present and not kind.is_named_in(present)]
-
-
-def product_terms(kinds: Sequence[ProductKind]) -> list[str]:
-    return sorted({term for kind in kinds for product in kind.products for term in product})
-
-
-@cache
-def _kinds() -> list[ProductKind]:
-    kinds = []
-    for job in sorted(JOBS):
-        products = tuple(frozenset(query_terms(name.replace("-", " "))) for name in spellings(job))
-        kinds.append(ProductKind(frozenset(query_terms(job)) - _UNSAID or frozenset(query_terms(job)), products))
-    return kinds
-
-
 MOST_TERMS = 64
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MULTILINGUAL_FLOOR = 0.05
@@ -61,6 +26,8 @@ _MULTILINGUAL_FLOOR = 0.05
 _UNRELATED = ("The tide was out by noon.", "Fold the eggs into the batter.", "Rates rose in May.", "Tune the violin.")
 _ENGLISH_ONLY = re.compile(r"all-(?:minilm|mpnet)|multi-qa-|e5-\w+-v2|-en\b", re.IGNORECASE)
 _ROLES = frozenset({"user", "assistant", "system", "tool", "human", "agent"})
+_UNSAID = frozenset(query_terms("JavaScript Python system tool provider library style"))
+"""The words of a job's name that a question may leave out."""
 _floors: dict[str, float] = {}
 
 
@@ -104,6 +71,18 @@ class QueryVectors:
             return self._started[text].result()[0] if self._embedder else None
         except ModelError:
             return None
+
+
+class ProductKind(NamedTuple):
+    """A question names a kind of thing, and the fact names the thing: "which database?" and "we run on CockroachDB"."""
+
+    terms: frozenset[str]
+    """Those of the query that name it."""
+    products: tuple[frozenset[str], ...]
+    """The terms of each product of this kind."""
+
+    def is_named_in(self, terms: set[str]) -> bool:
+        return any(product <= terms for product in self.products)
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,3 +151,22 @@ def _mention(name: str) -> re.Pattern[str]:
     first, *others = map(re.escape, name.split())
     surname = "".join(rf"(?:\s+{each})?" for each in others)
     return re.compile(rf"(?<!\w){first}{surname}(?P<possessive>['’]s)?(?!\w)", re.I)
+
+
+def kinds_asked_for(terms: list[str]) -> list[ProductKind]:
+    """The kinds that a query names, unless it names a product of that kind itself."""
+    present = set(terms)
+    return [kind for kind in _kinds() if kind.terms <= present and not kind.is_named_in(present)]
+
+
+def product_terms(kinds: Sequence[ProductKind]) -> list[str]:
+    return sorted({term for kind in kinds for product in kind.products for term in product})
+
+
+@cache
+def _kinds() -> list[ProductKind]:
+    kinds = []
+    for job in sorted(JOBS):
+        products = tuple(frozenset(query_terms(name.replace("-", " "))) for name in spellings(job))
+        kinds.append(ProductKind(frozenset(query_terms(job)) - _UNSAID or frozenset(query_terms(job)), products))
+    return kinds

@@ -17,7 +17,7 @@ from keptwell.scope.context import Context
 from keptwell.store import candidates, memories
 from keptwell.text.sentences import sentences
 
-DEPTH = 36
+DEPTH = 50
 # The weights of the reranker's scores: for a row alone, for a turn read as a reply, for the best turn of its session,
 # and for the reply to it.
 ALONE, AS_REPLY, SESSION, REPLY = 0.035, 0.045, 0.025, 0.015

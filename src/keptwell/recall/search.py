@@ -5,28 +5,25 @@ from dataclasses import replace
 from keptwell.code.search import rank_code
 from keptwell.graph.anchors import warnings_for
 from keptwell.recall import episodes, order, rerank
-from keptwell.recall.order import with_related
 from keptwell.recall.pool import CandidatePool
 from keptwell.recall.query import Query, parse_query
-from keptwell.recall.score import ScoredRow, ranked, relevant, score
+from keptwell.recall.score import ScoredRow, ranked, score
 from keptwell.records import Hit, Record
 from keptwell.scope import branches
 from keptwell.scope.context import Context
 from keptwell.store import candidates, memories
 from keptwell.store.filters import Filter
 
-# The search pipeline.
-
 
 def search(context: Context, query: Query) -> list[Hit]:
-    reading = parse_query(context, query)
+    parsed = parse_query(context, query)
     with context.index.searching():
-        pool = CandidatePool(context, query, reading)
-        work = episodes.score(context, query, reading)
+        pool = CandidatePool(context, query, parsed)
+        work = episodes.score(context, query, parsed)
         pool.fill()
         if code := rank_code(context, query.text, query.where, pool.rows.values()):
             pool.add(code.added)
-        found = relevant(score(context, reading, pool) + work, pool)
+        found = score(context, query, parsed, pool, work)
         found = order.current_versions(context, query, found)
         if query.deep:
             found = rerank.rerank(context, query, found)
@@ -35,7 +32,7 @@ def search(context: Context, query: Query) -> list[Hit]:
         found = ranked(episodes.before_their_turns(context, query, found))
         found = order.facts_first(context, found)
         if query.use_graph:
-            found = with_related(context, query, found)
+            found = order.with_related(context, query, found)
         found = order.newer_first(context, query, found)
         page = hits(context, found[query.offset : query.offset + query.limit], query.where)
     return list(map(branches.view(context, None).show, page)) if query.where.history or query.where.at else page
@@ -60,15 +57,13 @@ def hits(context: Context, page: list[ScoredRow], where: Filter | None = None) -
     ]
 
 
-# The memories nearest to one memory, in any project.
-
-
 def neighbors(context: Context, record: Record, limit: int) -> list[Hit]:
+    """The memories nearest to one memory, in any project."""
     query = Query(record.text[:2000], replace(context.everywhere(), hidden=(record.id,)), limit)
-    reading = parse_query(context, query)
-    if reading.vector is None:
+    parsed = parse_query(context, query)
+    if parsed.vector is None:
         return search(context, query)
-    ids = context.index.nearest(reading.model, reading.vector, query.where, limit)
-    cosines = context.index.similarities(reading.model, reading.vector, ids)
+    ids = context.index.nearest(parsed.model, parsed.vector, query.where, limit)
+    cosines = context.index.similarities(parsed.model, parsed.vector, ids)
     rows = sorted(candidates.load(context.db, list(cosines)), key=lambda row: -cosines[row.id])
     return hits(context, [ScoredRow(row, max(cosines[row.id], 0.0), {"meaning": cosines[row.id]}) for row in rows])

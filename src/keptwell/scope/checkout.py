@@ -1,4 +1,4 @@
-"""A folder's git checkout: its identity, its branch, and the paths within it."""
+"""A folder's git checkout: its identity, its branch, and the paths within it. Finding it starts no process."""
 
 import os
 import re
@@ -11,11 +11,10 @@ from keptwell import git
 from keptwell.text.clean import clean
 from keptwell.text.redact import redact
 
-# What a folder's git repository says about its identity and its branch. Finding it starts no process.
-
 _ADDRESS = re.compile(
     r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?/|(?:[^/@]*@)?(?P<scp>[^/:\\]{2,}):(?!//))(?P<path>.+)", re.I
 )
+_WORKTREE = re.compile(r"^(?:\.claude/|\.)worktrees/[^/]+/")
 _SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
 
 
@@ -106,11 +105,6 @@ def _checkout_at(top: Path) -> Checkout | None:
         return Checkout(top, common.resolve(), own.resolve())
     except (OSError, ValueError):
         return None
-
-
-# A file's path within its project, from the path that a client gave.
-
-_WORKTREE = re.compile(r"^(?:\.claude/|\.)worktrees/[^/]+/")
 
 
 def project_path(top: Path, cwd: Path, path: str) -> str | None:

@@ -16,8 +16,6 @@ from keptwell.text.clean import checked, checked_name, clean, quoted
 from keptwell.text.tags import canonical_lang
 from keptwell.text.times import Moment, moment
 
-# Turn a caller's `scope`, `project` and `pod` into the rows that they mean.
-
 Scope = str | Sequence[str]
 """`auto`, `global` (or `all`) for the whole workspace, or the names or uids of pods."""
 
@@ -53,9 +51,6 @@ def destination(context: Context, pod: str | None) -> tuple[Context, int | None]
     if found.type == "session":
         return replace(context, session=found.name), None
     return context, catalogue.row_id(found)
-
-
-# The filters that searches and listings share, checked and turned into a `Filter`.
 
 
 class Filters(TypedDict, total=False):

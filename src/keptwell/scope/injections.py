@@ -1,4 +1,9 @@
-"""What each session has been told without asking."""
+"""What each session has been told without asking: since its last compaction, and as a log.
+
+Both are kept in small files, so that a hook never waits for a write lock or a network. They name memories by uid and
+hold none of their text. Losing one only means that something is shown twice or not listed, so a failure to write is
+no error.
+"""
 
 import json
 import time
@@ -17,11 +22,9 @@ from keptwell.text.clean import count_tokens
 from keptwell.text.digest import digest
 from keptwell.text.times import from_micros, now_micros
 
-# What a conversation has been shown since its context was last compacted.
-#
-# It is kept in small files, not in the store, so that a hook never waits for a write lock or a network.
-# Losing it only means that something is shown twice, so a failure to write is not an error.
-
+MOST_SESSIONS = 200
+MOST_BYTES = 128 << 10
+"""Of one session's log. Past it, the older half goes."""
 _KEEP_SECONDS = 14 * 86_400
 _PRIMED = "primed"
 
@@ -63,23 +66,6 @@ class ShownMemories:
                 self._path.unlink(missing_ok=True)
 
 
-def _prune(folder: Path) -> None:
-    for path in folder.glob("*.shown"):
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                path.unlink()
-
-
-# The log of what each session was told without asking.
-#
-# Like what a session has been shown, it is kept in small files, so that a hook never waits for the store. It names
-# memories by uid and holds none of their text.
-
-MOST_SESSIONS = 200
-MOST_BYTES = 128 << 10
-"""Of one session's log. Past it, the older half goes."""
-
-
 class InjectedItem(NamedTuple):
     """One memory as an agent is given it."""
 
@@ -105,7 +91,6 @@ class Injection:
 
 
 def log(context: Context, items: Iterable[InjectedItem]) -> None:
-    """Losing an entry does no harm, so a failure to write is no error."""
     place = {"workspace": context.workspace, "project": context.project.uid, "session": context.session}
     common = place | {"agent": context.agent, "at": now_micros()}
     told = [{"uid": each.record.uid, "reason": each.reason, "tokens": count_tokens(each.line) + 1} for each in items]
@@ -173,6 +158,13 @@ def erase(home: Path, uids: Collection[str], session: str | None = None) -> None
         entries = list(_entries(path))
         if len(kept := [entry for entry in entries if entry["uid"] not in uids]) < len(entries):
             _rewrite(path, kept)
+
+
+def _prune(folder: Path) -> None:
+    for path in folder.glob("*.shown"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                path.unlink()
 
 
 def _path(home: Path, session: str) -> Path:

@@ -127,7 +127,7 @@ class PodCatalogue:
         first = pod.name.split()[0].casefold()
         namesakes = sum(each.type == "person" and each.name.split()[0].casefold() == first for each in self.rows)
         other_names = row.other_names if row else []
-        ids = memories_naming(self._context, pod.name, other_names, by_first_name=row is not None and namesakes == 1)
+        ids = _memories_naming(self._context, pod.name, other_names, by_first_name=row is not None and namesakes == 1)
         return replace(attached, ids=tuple(ids))
 
     def members_of_any(self, names: Sequence[str]) -> Filter:
@@ -150,7 +150,7 @@ class PodCatalogue:
         taken = {same.leader(key_of(name)) for pod in stored for name in (pod.name, pod.name.split()[0])}
         return [
             Pod(uid=f"person-{each.key:016x}", type="person", name=each.name, metadata={"name": each.name})
-            for each in mentioned_people(self._context)
+            for each in _mentioned_people(self._context)
             if same.leader(each.key) not in taken
         ]
 
@@ -206,7 +206,7 @@ MOST_GATHERED = 5_000
 MOST_PEOPLE = 500
 
 
-def mentioned_people(context: Context) -> list[graph.Named]:
+def _mentioned_people(context: Context) -> list[graph.Named]:
     """The people that current memories mention, each under one name, the most mentioned first."""
     where = context.everywhere()
     keys = [key for key, _ in graph.matching_entities(context.db, where, [], "person", MOST_PEOPLE)]
@@ -223,7 +223,7 @@ def git_address(context: Context, name: str) -> str | None:
     return next((clean(address) for author, _, address in authors if author.casefold() == name.casefold()), None)
 
 
-def memories_naming(context: Context, name: str, other_names: Sequence[str], *, by_first_name: bool) -> list[int]:
+def _memories_naming(context: Context, name: str, other_names: Sequence[str], *, by_first_name: bool) -> list[int]:
     """The facts and notes, ended ones too, that hold one of a person's names as a whole word. Newest first."""
     where = context.everywhere(forms=STATEMENTS, history=True)
     merged = graph.load_aliases(context.db, where).group(key_of(name))

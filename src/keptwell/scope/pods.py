@@ -14,15 +14,14 @@ from keptwell.scope.context import Context
 from keptwell.scope.filters import checked_count
 from keptwell.scope.pod_catalogue import POD_TYPES, SESSION_PREFIX, Pod, PodCatalogue, project_of
 from keptwell.store import graph, memories, pods, sessions
-from keptwell.store import projects as stored
+from keptwell.store import projects as stored_projects
 from keptwell.text.clean import checked_name, clean
 from keptwell.text.names import key_of
 from keptwell.text.redact import redact
 from keptwell.text.times import now_micros
 
-# Pods: groups of memories and documents.
-
 RESERVED = ("auto", "all", "global", "unfiled")
+_MOST_HINTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,11 +157,37 @@ class Pods:
         """
         with self._context.db.transaction():
             others = [each for each in projects.without_folder(self._context.db) if each.name == project]
-            return _relocate(self._context, others[0] if len(others) == 1 else project_of(self.find(project)))
+            source, target = others[0] if len(others) == 1 else project_of(self.find(project)), self._context.project
+            if not target.folder:
+                raise InvalidInput(
+                    "This folder is no project. Run this in the project's new folder, or name that folder."
+                )
+            moved = _merge_projects(self._context, source, target)
+            if source.folder:
+                stored_projects.move_checkout(self._context.db, target.uid, source.folder, clean(target.folder))
+                projects.release_folder(self._context.db, source.folder)
+            return moved
 
     def rename_hint(self) -> str | None:
         """If this folder has no memories and another project's folder has gone, a sentence that points to `move`."""
-        return _rename_hint(self._context)
+        context = self._context
+        if not context.project.folder or memories.newest(
+            context.db, context.everywhere(projects=(context.project.uid,)), 1
+        ):
+            return None
+        gone = [
+            each
+            for each in projects.without_folder(context.db)
+            if context.workspace in stored_projects.workspaces_of(context.db, each.uid)
+        ]
+        names = [each.name for each in gone]
+        hints = [
+            f"If this folder was {each.folder}, `keptwell pod move "
+            f"{shlex.quote(each.name) if names.count(each.name) == 1 else each.uid}` brings its memory here."
+            for each in gone[:_MOST_HINTS]
+        ]
+        more = [f"`keptwell pod list --type project` has {len(gone) - _MOST_HINTS} more."] if gone[_MOST_HINTS:] else []
+        return " ".join(hints + more) or None
 
     def list(
         self,
@@ -222,8 +247,6 @@ def _require(changed: bool, name: str) -> None:
 
 # Moving memories between projects.
 
-_MOST_HINTS = 3
-
 
 def _records_of(context: Context, members: Sequence[int | str]) -> list[Record]:
     """The memories that ids, uids and document uids stand for. Each must exist."""
@@ -257,44 +280,11 @@ def _merge_projects(context: Context, source: Project, target: Project) -> int:
         raise InvalidInput(f"Those are the same project, {target.name!r}. Name two different ones.")
     if {source.uid, target.uid} & {GLOBAL, UNFILED}:
         raise InvalidInput("Only two real projects can be merged. Attach memories to move them to or from there.")
-    if stored.has_teammates(db, source.uid):
+    if stored_projects.has_teammates(db, source.uid):
         raise Refused(f"Teammates have memories in {source.name!r}, which you cannot move. Merge the other way round.")
     for project in (source, target):
         projects.register(db, project)
     if key_of(source.name) != key_of(target.name):  # what "we" use is filed under the project's name
-        for workspace in stored.workspaces_of(db, source.uid):
+        for workspace in stored_projects.workspaces_of(db, source.uid):
             graph.add_aliases(db, workspace, key_of(source.name), key_of(target.name))
-    return stored.merge_projects(db, source.uid, target.uid)
-
-
-def _relocate(context: Context, source: Project) -> int:
-    """Move a project to the caller's folder, and return how many memories it has."""
-    target = context.project
-    if not target.folder:
-        raise InvalidInput("This folder is no project. Run this in the project's new folder, or name that folder.")
-    moved = _merge_projects(context, source, target)
-    if source.folder:
-        stored.move_checkout(context.db, target.uid, source.folder, clean(target.folder))
-        projects.release_folder(context.db, source.folder)
-    return moved
-
-
-def _rename_hint(context: Context) -> str | None:
-    """For an empty result in a folder that has no memories: how to bring those of a folder that has gone."""
-    if not context.project.folder or memories.newest(
-        context.db, context.everywhere(projects=(context.project.uid,)), 1
-    ):
-        return None
-    gone = [
-        each
-        for each in projects.without_folder(context.db)
-        if context.workspace in stored.workspaces_of(context.db, each.uid)
-    ]
-    names = [each.name for each in gone]
-    hints = [
-        f"If this folder was {each.folder}, `keptwell pod move "
-        f"{shlex.quote(each.name) if names.count(each.name) == 1 else each.uid}` brings its memory here."
-        for each in gone[:_MOST_HINTS]
-    ]
-    more = [f"`keptwell pod list --type project` has {len(gone) - _MOST_HINTS} more."] if gone[_MOST_HINTS:] else []
-    return " ".join(hints + more) or None
+    return stored_projects.merge_projects(db, source.uid, target.uid)

@@ -9,11 +9,13 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-# The array types of the mirror, and how ids get into them.
-
 Ids = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Array = TypeVar("Array", bound=NDArray[Any])
+_DIMENSIONS = 63
+_BIT_VALUES = np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8)
+Bits = NDArray[np.uint64]
+"""One bit for each row."""
 
 
 def parse_ids(text: str | None) -> Ids:
@@ -40,9 +42,6 @@ def top(ids: Ids, scores: NDArray[Any], count: int) -> Ids:
     return ids[np.lexsort((-ids, -scores))[:count]]
 
 
-# Vectors as int8.
-
-
 def quantise(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     """Scale each vector to fill int8. Its length is lost, which a cosine does not need."""
     peaks = np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), 1e-12)
@@ -53,16 +52,8 @@ def cosines(rows: NDArray[np.int8], vector: NDArray[np.int8]) -> NDArray[np.floa
     return 1 - np.asarray(simsimd.cdist(vector[None], rows, "cosine"), np.float64).ravel()
 
 
-# Vectors at one bit a dimension: a quick, rough first pass over many rows.
-
-_DIMENSIONS = 63
-_BIT_VALUES = np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8)
-Bits = NDArray[np.uint64]
-"""One bit for each row."""
-
-
 class Signs:
-    """Which side of the centre each vector lies on. Each dimension is one string of bits.
+    """Which side of the centre each vector lies on, for a rough first pass. Each dimension is one string of bits.
 
     A search reads only the dimensions in which the query lies furthest from the centre. Those say nearly as much
     as all would, since in the others the query's own side is close to chance.

@@ -1,4 +1,7 @@
-"""A process's copy of what ranking reads: where rows belong, which hold a term, and their vectors."""
+"""A process's copy of what ranking reads: where rows belong, which hold a term, and their vectors.
+
+It only ever narrows a search. What it returns is checked against the database, so a deleted row does no harm here.
+"""
 
 from typing import NamedTuple, get_args
 
@@ -11,10 +14,10 @@ from keptwell.store.filters import Filter
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.text.times import to_micros
 
-# A copy in arrays, indexed by memory id, of where each row belongs, how long it is and when it was said.
-#
-# It only ever narrows a search. What it returns is checked against the database, so a deleted row does no harm here.
-
+_MOST_TERMS, _MOST_IDS = 10_000, 4_000_000
+_FEW_ROWS = 200
+_BATCH = 5_000
+_UNREAD, _READ, _ABSENT = 0, 1, 2
 _HOUR = 3_600_000_000
 _SELECTIONS_KEPT = 16
 _ORIGINS = " ".join(get_args(Origin))
@@ -30,7 +33,7 @@ class Selection(NamedTuple):
 
 
 class RowCache:
-    """Rows are grouped by their workspace, project and form."""
+    """By memory id: where each row belongs, how long it is and when it was said."""
 
     def __init__(self) -> None:
         self.size = 1
@@ -109,13 +112,9 @@ class RowCache:
         return wanted
 
 
-# The rows that hold a term, read from FTS5 once and then kept up to date here.
-
-_MOST_TERMS, _MOST_IDS = 10_000, 4_000_000
-_FEW_ROWS = 200
-
-
 class Postings:
+    """The rows that hold a term, read from FTS5 once and then kept up to date here."""
+
     def __init__(self, db: SqliteDatabase) -> None:
         self._db = db
         self._lists: dict[str, Ids] = {}
@@ -154,14 +153,8 @@ class Postings:
         return ids
 
 
-# One model's vectors in memory, as int8, indexed by memory id.
-
-_BATCH = 5_000
-_UNREAD, _READ, _ABSENT = 0, 1, 2
-
-
 class VectorCache:
-    """A row is read when a search first needs it, so other projects cost no memory."""
+    """One model's vectors. A row is read when a search first needs it, so other projects cost no memory."""
 
     def __init__(self, db: SqliteDatabase, model: str, dimensions: int, sequence: int) -> None:
         self._db, self._model, self._sequence = db, model, sequence

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from keptwell.store.sqlite.search import Searcher
 
 _UNEMBEDDED = "FROM memories AS m WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE memory_id = m.id AND model = ?)"
+_TABLES = "type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')"
+_DEFINITIONS = re.compile(
+    r"^(?:CREATE VIRTUAL TABLE keywords .*?^\);|INSERT INTO keywords .*?;|CREATE TRIGGER keywords_.*?^END;)",
+    re.M | re.S,
+)
 
 
 class SqliteIndex:
@@ -83,7 +88,20 @@ class SqliteIndex:
         return int(self._db.value(sql, [model]))
 
     def rebuild(self) -> int:
-        return _rebuild_keywords(self._db)
+        """It works whatever state the index is in."""
+        db = self._db
+        try:
+            with db.transaction():
+                db.execute("DROP TABLE IF EXISTS keywords")
+                return _create(db)
+        except StoreBusy:
+            raise
+        except StoreError:
+            with db.transaction():
+                _unlink(db)
+                count = _create(db)
+        db.rows("VACUUM")  # frees the pages of the unlinked tables
+        return count
 
     def drop_other_models(self, model: str) -> int:
         return self._drop("model <> ?", model)
@@ -93,30 +111,6 @@ class SqliteIndex:
             if dropped := self._db.execute(f"DELETE FROM vectors WHERE {condition}", [value]):
                 self._db.execute("UPDATE layout SET vector_revision = vector_revision + 1")
             return dropped
-
-
-# Make the keyword index afresh from the `terms` column, whatever state it is in.
-
-_TABLES = "type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')"
-_DEFINITIONS = re.compile(
-    r"^(?:CREATE VIRTUAL TABLE keywords .*?^\);|INSERT INTO keywords .*?;|CREATE TRIGGER keywords_.*?^END;)",
-    re.M | re.S,
-)
-
-
-def _rebuild_keywords(db: SqliteDatabase) -> int:
-    try:
-        with db.transaction():
-            db.execute("DROP TABLE IF EXISTS keywords")
-            return _create(db)
-    except StoreBusy:
-        raise
-    except StoreError:
-        with db.transaction():
-            _unlink(db)
-            count = _create(db)
-    db.rows("VACUUM")  # frees the pages of the unlinked tables
-    return count
 
 
 def _unlink(db: SqliteDatabase) -> None:

@@ -9,8 +9,6 @@ from keptwell.store import migrations
 from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
 from keptwell.text.times import now
 
-# Create the SQLite file, and bring an older one up to date.
-
 TYPES = {"id": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB", "float": "REAL"}
 INDEXES, CHANGES = (Path(__file__).with_name(name) for name in ("indexes.sql", "changes.sql"))
 
