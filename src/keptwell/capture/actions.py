@@ -37,9 +37,9 @@ Change = Work | Rename | LoggedCommit
 class Actions:
     """For one session. It asks the work tree and git, and leaves in `changes` what bears on other episodes."""
 
-    def __init__(self, context: Context, withheld: Exclusions, changes: list[Change]) -> None:
+    def __init__(self, context: Context, exclusions: Exclusions, changes: list[Change]) -> None:
         self._top, self._cwd = Path(context.project.folder or context.cwd), context.cwd
-        self._in_git, self._withheld, self._changes = context.project.kind == "git", withheld, changes
+        self._in_git, self._exclusions, self._changes = context.project.kind == "git", exclusions, changes
         self._paths: dict[tuple[str, str], str | None] = {}
 
     def read(self, work: Work, path: str) -> None:
@@ -117,11 +117,11 @@ class Actions:
     def _path(self, path: str, cwd: str = "") -> str | None:
         """A file's path in the project, if it is there and its name may be stored."""
         located = self._located(path, cwd) if path else None
-        return None if not located or self._withheld.names_private(located) else located
+        return None if not located or self._exclusions.names_private(located) else located
 
     def _tracked(self, path: str) -> str | None:
         """The same for a path that git gave."""
-        return None if self._withheld.names_private(path) else redact(path)
+        return None if self._exclusions.names_private(path) else redact(path)
 
     def _located(self, path: str, cwd: str) -> str | None:
         if (cwd, path) not in self._paths:

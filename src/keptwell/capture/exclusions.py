@@ -27,10 +27,7 @@ from keptwell.text.terms import index_terms
 if TYPE_CHECKING:
     from keptwell.scope.context import Context
 
-# What the user has kept out of memory: a pause, a conversation off the record, and what was marked private.
-#
-# Hooks must know it before they write anything, with no store at hand, so it is kept in small files in the home folder.
-
+# The ways to ask, in plain words, that a conversation not be remembered.
 _CONVERSATION = (
     r"(?:this|our|the current|today's|the rest of (?:this|the|our)) (?:whole |entire )?"
     r"(?:conversation|convo|chat|session|discussion|exchange)"
@@ -84,6 +81,7 @@ _QUOTED = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*�
 _ENDS = 600
 _SEPARATOR_IN_NUMBER = re.compile(r"(?<=\d)[,.' ](?=\d{3}\b)")
 MOST_PRIVATE_WORDS = 5_000
+STRICTEST_FIRST = ("off", "facts", "all")
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +133,38 @@ def set_paused(home: Path, project: str, place: str, paused: bool) -> bool:
     return True
 
 
+def capture_mode(settings: Settings, cwd: str, names: Collection[str] = ()) -> str:
+    """How much is captured in a folder: `all`, `facts` or `off`.
+
+    A key of `capture_projects` is a project's name or uid, or a folder with all that is under it.
+    `names` are the project's, where the store is at hand. Without them the checkout's own name stands in.
+    While capture is paused, it is `off`.
+    """
+    if pause_in(settings.home, cwd, names):
+        return "off"
+    if not settings.capture_projects:
+        return _default(settings)
+    folder = Path(cwd).resolve()
+    known = {name.casefold() for name in names} or {_checkout(folder).name.casefold()}
+    by_name = [mode for key, mode in settings.capture_projects.items() if key.casefold() in known]
+    by_folder = {
+        path.resolve(): mode
+        for key, mode in settings.capture_projects.items()
+        if (path := Path(key).expanduser()).is_absolute()
+    }
+    nearest = [by_folder[each] for each in (folder, *folder.parents) if each in by_folder][:1]
+    return min(by_name + nearest or [_default(settings)], key=STRICTEST_FIRST.index)
+
+
+def _default(settings: Settings) -> str:
+    # A team's store gets no raw conversation unless someone asks for that.
+    return settings.capture or ("facts" if settings.database_url else "all")
+
+
+def _checkout(folder: Path) -> Path:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
 def asks_for_secrecy(prompt: str) -> bool:
     """Whether a prompt asks, at its start or its end and in the user's own words, not to remember the conversation."""
     text = _QUOTED.sub(" it ", prompt).replace("’", "'")
@@ -144,7 +174,7 @@ def asks_for_secrecy(prompt: str) -> bool:
 
 
 class Exclusions:
-    """For one session."""
+    """What is kept out of one session: pauses, private words, or all of it."""
 
     def __init__(self, home: Path, session: str | None, cwd: str | Path, project: str = "") -> None:
         self._file = home / "withheld" / digest(redact_name(session)) if session else None
@@ -258,39 +288,3 @@ def _covers(pause: CapturePause, cwd: str | Path, names: Collection[str]) -> boo
 
 def _words(text: str) -> set[str]:
     return {digest("private", term)[:10] for term in index_terms(_SEPARATOR_IN_NUMBER.sub("", text)) if len(term) > 1}
-
-
-# How much is captured in a given project: `all`, `facts` or `off`.
-
-STRICTEST_FIRST = ("off", "facts", "all")
-
-
-def capture_mode(settings: Settings, cwd: str, names: Collection[str] = ()) -> str:
-    """A key of `capture_projects` is a project's name or uid, or a folder with all that is under it.
-
-    `names` are the project's, where the store is at hand. Without them the checkout's own name stands in.
-    While capture is paused, it is `off`.
-    """
-    if pause_in(settings.home, cwd, names):
-        return "off"
-    if not settings.capture_projects:
-        return _default(settings)
-    folder = Path(cwd).resolve()
-    known = {name.casefold() for name in names} or {_checkout(folder).name.casefold()}
-    by_name = [mode for key, mode in settings.capture_projects.items() if key.casefold() in known]
-    by_folder = {
-        path.resolve(): mode
-        for key, mode in settings.capture_projects.items()
-        if (path := Path(key).expanduser()).is_absolute()
-    }
-    nearest = [by_folder[each] for each in (folder, *folder.parents) if each in by_folder][:1]
-    return min(by_name + nearest or [_default(settings)], key=STRICTEST_FIRST.index)
-
-
-def _default(settings: Settings) -> str:
-    # A team's store gets no raw conversation unless someone asks for that.
-    return settings.capture or ("facts" if settings.database_url else "all")
-
-
-def _checkout(folder: Path) -> Path:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)

@@ -18,18 +18,21 @@ from keptwell.known_clients.table import CLIENTS, Client
 from keptwell.scope.checkout import find_checkout
 from keptwell.settings import Settings
 
-# The sessions that have begun on this machine, and whose transcripts may hold more than has been read.
-#
-# No hook runs when a turn is interrupted or a client crashes. So each start and prompt leaves a note of where the
-# transcript is, and the next session in that project has the rest of it read. A note holds no conversation.
-
 LAST_WRITE_SECONDS = 5
 """How long after its transcript's last row a session that was cut off may still have written a file."""
 FLUSH_SECONDS = 60
 """How long after its last hook a client may still be writing its transcript, as Copilot CLI does."""
+SLACK_SECONDS = 5
+"""How much earlier than its list of sessions a client may write the session itself."""
 
 
 class OpenSessions:
+    """The sessions that have begun on this machine, and whose transcripts may hold more than has been read.
+
+    No hook runs when a turn is interrupted or a client crashes. So each start and prompt leaves a note of where the
+    transcript is, and the next session in that project has the rest of it read. A note holds no conversation.
+    """
+
     def __init__(self, settings: Settings) -> None:
         self._settings, self._spool = settings, Spool(settings).folder
 
@@ -86,14 +89,11 @@ class OpenSessions:
         return self._spool / "open" / digest(session)
 
 
-# Notice the sessions of a client that has no hooks, by its files. Only one that the user has connected is watched.
-
-SLACK_SECONDS = 5
-"""How much earlier than its list of sessions a client may write the session itself."""
-
-
 def poll(settings: Settings) -> None:
-    """Leave in the spool each transcript that has changed. With no change this costs two small reads and a `stat`."""
+    """Leave in the spool each changed transcript of a client that has no hooks, if the user has connected it.
+
+    With no change this costs two small reads and a `stat`.
+    """
     for client in (client for client in CLIENTS if client.session_list):
         with suppress(OSError, ValueError):
             _poll(settings, client)

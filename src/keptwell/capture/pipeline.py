@@ -2,7 +2,7 @@
 
 A transcript is read once, a batch at a time. For each batch:
 
-1. `Withheld` drops what the user keeps out of memory, and `Selector` picks and redacts what is worth keeping.
+1. `Exclusions` drops what the user keeps out of memory, and `Selector` picks and redacts what is worth keeping.
 2. The messages are stored as turns, and what lasts in them as facts.
 3. `Recorder` divides the work into episodes. It takes every message's words from the stored turn, so an episode holds
    nothing that was redacted, purged, or said while capture was off, even when an old transcript is read again.
@@ -79,8 +79,8 @@ class Pipeline:
         self._context, self._trail, self._keeps_turns = context, trail, keeps_turns
         self._selector = Selector(trail, statements.shown_to(context))
         # Each follows the conversation on its own, since the episodes may be behind the turns.
-        self._withheld, self._withheld_from_episodes = Exclusions.of(context), Exclusions.of(context)
-        self._recorder = Recorder(context, self._withheld_from_episodes, delegated=delegated, live=live)
+        self._exclusions, self._episode_exclusions = Exclusions.of(context), Exclusions.of(context)
+        self._recorder = Recorder(context, self._episode_exclusions, delegated=delegated, live=live)
         self._resumed = False
 
     def read(self, transcript: Transcript) -> Iterator[Batch]:
@@ -90,9 +90,9 @@ class Pipeline:
         if not read.offset and transcript.parser.once_told_by_hooks:
             _mark_what_hooks_told(context, transcript)
         for batch in transcript.read(read):
-            self.store(batch.events)
+            self.store(batch.events)  # steps 1 and 2
             _move(context, file, TURNS, read := batch.place)
-            if batch.start == recorded:
+            if batch.start == recorded:  # steps 3 and 4
                 recorded = self._record_batch(transcript, batch)
             else:
                 recorded = self._record_again(transcript, recorded, until=read)
@@ -101,8 +101,8 @@ class Pipeline:
 
     def store(self, events: Sequence[Event]) -> None:
         """Store the turns and facts of these events."""
-        messages, fixes = self._selector.select(self._withheld.without(events))
-        if self._withheld.branch(branches.current(self._context) or "") == PRIVATE:
+        messages, fixes = self._selector.select(self._exclusions.without(events))
+        if self._exclusions.branch(branches.current(self._context) or "") == PRIVATE:
             self._context = replace(self._context, branch=PRIVATE)
         self._store_messages(messages)
         self._store_fixes(fixes)
@@ -110,7 +110,7 @@ class Pipeline:
 
     def store_early(self, text: str, at: datetime | None) -> None:
         """Store the agent's last message ahead of the transcript, and see that the transcript's copy is left out."""
-        last = [] if self._withheld.off_the_record else [Message("", "assistant", text, at)]
+        last = [] if self._exclusions.off_the_record else [Message("", "assistant", text, at)]
         for each in self._selector.select(last)[0]:
             key = self._reply_mark("said", fingerprint(each.message.text))
             self._store_messages([replace(each, message=replace(each.message, key=key))], early=True)
@@ -118,7 +118,7 @@ class Pipeline:
 
     def record(self, events: Sequence[Event]) -> None:
         """Add to the episodes the work of events whose turns are stored. `save_episodes` stores it."""
-        events = self._withheld_from_episodes.without(events)
+        events = self._episode_exclusions.without(events)
         turns = self._stored_turns([each for each in events if isinstance(each, Message)])
         if first := next(filter(_is_work, events), None):
             turn = turns[first].record if isinstance(first, Message) else None

@@ -57,15 +57,15 @@ class StoredTurn(NamedTuple):
 class Recorder:
     """For one session. Call `resume`, then `take` with its events in order. It stores nothing: see `collect`."""
 
-    def __init__(self, context: Context, withheld: Exclusions, *, delegated: bool, live: bool) -> None:
+    def __init__(self, context: Context, exclusions: Exclusions, *, delegated: bool, live: bool) -> None:
         """With `delegated`, the events are a subagent's, and add to the episode that was going on at their time.
 
         Unless it is `live`, the context's branch is only the one on which the session began.
         """
         self.delegated = delegated
-        self._context, self._withheld, self._live = context, withheld, live
+        self._context, self._exclusions, self._live = context, exclusions, live
         self._changes: list[Change] = []
-        self._actions = Actions(context, withheld, self._changes)
+        self._actions = Actions(context, exclusions, self._changes)
         self._work: Work | None = None
         self._changed = False
         self._unstored = self._repeated = False
@@ -87,7 +87,7 @@ class Recorder:
     @property
     def passes_over(self) -> bool:
         """Whether the work that is going on is left out, until the next request."""
-        return self._unstored or self._repeated or self._withheld.muted
+        return self._unstored or self._repeated or self._exclusions.muted
 
     def was_asked_after(self, at: datetime) -> bool:
         return bool(self._work and self._work.reader.asked_at > at.timestamp())
@@ -225,7 +225,7 @@ class Recorder:
         if summary.kind == "plan":
             work.plan, self._changed = prose.summary(text, SUMMARY_CHARS), True
             work.add_keywords(text, 200)
-        elif not self._withheld.in_pause(since, until):  # A recap may tell of what was done in a pause.
+        elif not self._exclusions.in_pause(since, until):  # A recap may tell of what was done in a pause.
             self._remarks.clear()
             work.progress, self._changed = prose.summary(text, 2 * REMARK_CHARS), True
 
@@ -255,7 +255,7 @@ class Recorder:
             if not self.delegated:
                 running = [call for calls in self._calls.values() for call in calls][-MOST_RUNNING:]
                 work.reader.running = [self._pending(call) for call in running]
-            work.branch = self._withheld.branch(work.branch)
+            work.branch = self._exclusions.branch(work.branch)
             self._changes.append(work)
             self._recorded += self._requests
             self._changed, self._requests = False, []
@@ -265,7 +265,7 @@ class Recorder:
         self._work, self._requests = None, []
 
     def _pending(self, call: Call) -> RunningCall:
-        path, cwd = ("" if self._withheld.names_private(each) else each for each in (call.path, call.cwd))
+        path, cwd = ("" if self._exclusions.names_private(each) else each for each in (call.path, call.cwd))
         return {"key": call.key, "command": redact(clean(call.command[:8000]))[:2000], "path": path, "cwd": cwd}
 
 

@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in (Message, Call, Outcome, Steps, Interrupted)}
 TEXT_FIELDS = ("text", "command", "path", "output", "moved_from")
 OUTPUT_CHARS = 8_000
+EXCERPT_BYTES = 2 << 20
+"""A hook has no time for more. The rest is read from the transcript, as all of it usually is."""
+KEEP_SECONDS = 30 * 86_400
+"""How long the record of a session that sends no more hooks is kept."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,24 +78,25 @@ class Spool:
     def put(self, entry: SpoolEntry) -> bool:
         """False if the entry holds nothing to capture."""
         settings = self._settings
-        withheld = Exclusions(settings.home, entry.session, entry.cwd)
+        exclusions = Exclusions(settings.home, entry.session, entry.cwd)
         # The lines of an edit are for its episode, which reads them from the transcript if there is one.
         events = (replace(each, text="") if entry.logged and isinstance(each, Call) else each for each in entry.events)
-        entry = replace(entry, events=withheld.without(events), branch=withheld.branch(entry.branch))
-        if withheld.off_the_record or capture_mode(settings, entry.cwd) == "off":
+        entry = replace(entry, events=exclusions.without(events))
+        if exclusions.off_the_record or capture_mode(settings, entry.cwd) == "off":
             entry = replace(entry, events=[], last_message="", off=True)
         if not (entry.events or entry.transcript or entry.final or entry.worked or entry.starts):
             return False
         settings.make_home()
         if entry.transcript:
-            messages, end = excerpt(self.folder, entry.transcript, skip=entry.off)
-            entry = replace(entry, excerpt=withheld.without(messages), excerpt_end=end)
-        if withheld.off_the_record or (entry.worked and withheld.in_pause(entry.worked[0])):
+            messages, end = _excerpt(self.folder, entry.transcript, skip=entry.off)
+            entry = replace(entry, excerpt=exclusions.without(messages), excerpt_end=end)
+        if exclusions.off_the_record or (entry.worked and exclusions.in_pause(entry.worked[0])):
             entry = replace(entry, last_message="", worked=None)
         document = asdict(entry) | {
             "excerpt": [_encode(event) for event in entry.excerpt],
             "events": [_encode(event) for event in entry.events],
-            "last_message": redact(withheld.blank(entry.last_message)),
+            "last_message": redact(exclusions.blank(entry.last_message)),
+            "branch": exclusions.branch(entry.branch),
             "at": now().isoformat(),
             "workspace": entry.workspace or settings.workspace,
             "capture": settings.capture,
@@ -189,22 +194,18 @@ def _decode(values: dict[str, Any]) -> Event:
     return kind(**{name: moment(value) if name == "at" else value for name, value in values.items()})
 
 
-# Copy a transcript's new messages while its hook runs, in case the file is gone when the store is ready for it.
+def _excerpt(folder: Path, path: str, *, skip: bool) -> tuple[list[Event], Bookmark]:
+    """A transcript's new messages, in case the file is gone when the store is ready for it, and where they end.
 
-MOST_BYTES = 2 << 20
-"""A hook has no time for more. The rest is read from the transcript, as all of it usually is."""
-KEEP_SECONDS = 30 * 86_400
-
-
-def excerpt(folder: Path, path: str, *, skip: bool) -> tuple[list[Event], Bookmark]:
-    """The messages since the last excerpt, and the place where they end. With `skip`, only move on."""
+    With `skip`, only move on.
+    """
     record, start = _record(folder, path)
     messages: list[Event] = []
     with suppress(OSError):
         if transcript := Transcript.open(Path(path)):
             end = transcript.end()
-            for batch in () if skip or end.offset - start.offset > MOST_BYTES else transcript.read(start):
-                messages += [_said(event) for event in batch.events if isinstance(event, Message)]
+            for batch in () if skip or end.offset - start.offset > EXCERPT_BYTES else transcript.read(start):
+                messages += [replace(m, text=own_words(m.text)) for m in batch.events if isinstance(m, Message)]
                 end = batch.place
             if not start.offset:
                 prune(record.parent, KEEP_SECONDS)
@@ -225,7 +226,3 @@ def _record(folder: Path, path: str) -> tuple[Path, Bookmark]:
     with suppress(OSError, ValueError, TypeError):
         return record, Bookmark(*json.loads(record.read_bytes()))
     return record, Bookmark()
-
-
-def _said(message: Message) -> Message:
-    return replace(message, text=own_words(message.text))

@@ -237,11 +237,8 @@ class _Reader:
         self._waiting.clear()
 
 
-# Which project of this store an exported project is.
-
-
 def _project_here(db: Database, project: Project, keys: Sequence[str]) -> tuple[str, bool]:
-    """Record the project, and return its uid here and whether it is new."""
+    """Record an exported project, and return its uid here and whether it is new."""
     if db.owner and not projects.find(db, project.uid):
         # The team may know the same repository under another uid.
         found = (projects.uid_by_key(db, key) for key in keys if key.startswith("git:"))

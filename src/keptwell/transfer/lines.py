@@ -17,8 +17,6 @@ from keptwell.text.decoding import NotText, decode
 from keptwell.text.redact import redact
 from keptwell.text.times import from_micros, moment, to_micros
 
-# The files of an import, read with line numbers, and of an export, written whole or not at all.
-
 Entry = dict[str, Any]
 MARKDOWN = (".md", ".markdown", ".mdc", ".mdx")
 
