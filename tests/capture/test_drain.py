@@ -40,7 +40,7 @@ def test_captures_wait_redacted_while_the_store_is_locked_then_arrive_once(memor
     assert memory.capture.status().last_at is not None
 
 
-@pytest.mark.parametrize(("module", "step"), [(write, "save_all"), (capture, "mark"), (capture, "move")])
+@pytest.mark.parametrize(("module", "step"), [(write, "save_all"), (capture, "mark"), (capture, "set_read_position")])
 def test_dying_at_any_step_leaves_no_gap_and_no_copy(memory, log, monkeypatch, module, step):
     said = ["We use pnpm as the package manager.", "We switched from pnpm to bun."]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
