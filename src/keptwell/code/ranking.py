@@ -236,11 +236,9 @@ def _saturated(counts: Scores, lengths: Scores, own: NDArray[np.bool_], saturati
 
 
 def _project_terms(terms: list[str], counts: Scores, project_name: str) -> set[str]:
-    """In "how does Shop send mail", the project's own name points nowhere. Nor does a part of it that is everywhere."""
-    name = set(term_counts(project_name))
-    if name <= set(terms) and len(terms) >= len(name) + 2:
-        return name
-    ignored = name & {term for term, share in zip(terms, (counts > 0).mean(axis=0), strict=True) if share > 0.3}
+    """In "how does Shop send mail", the project's own name, which is all over its code, points nowhere."""
+    everywhere = {term for term, share in zip(terms, (counts > 0).mean(axis=0), strict=True) if share > 0.3}
+    ignored = everywhere & set(term_counts(project_name))
     return ignored if len(ignored) < len(terms) else set()
 
 

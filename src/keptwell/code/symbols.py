@@ -14,13 +14,6 @@ from keptwell.code.grammars import GRAMMARS, Grammar
 if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query
 
-# What a source file defines, read from its syntax.
-
-__all__ = ["Symbol", "outline"]
-
-
-# Parse source text with the grammar that its file name calls for.
-
 # Larger files are generated or minified, and their trees take a hundred times their size.
 MAX_PARSED_CHARACTERS = 2_000_000
 # Definitions are never nested deeper, while a query slows down quadratically on data that is.

@@ -28,8 +28,6 @@ from keptwell.text.clean import checked, one_line
 from keptwell.text.redact import redact
 from keptwell.text.times import now
 
-# Answer a question with files, and leave the answer in `.context` for the next agent.
-
 
 @dataclass(frozen=True, slots=True)
 class Answer:

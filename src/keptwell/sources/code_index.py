@@ -1,4 +1,4 @@
-"""Keep a checkout's code index current. Only files whose stamp has changed are read."""
+"""Keep current the profiles by which `ask` and `search` rank files. Only what has changed is read."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +10,7 @@ from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
 from keptwell.sources.files import File, read_bytes, walk
 from keptwell.sources.folders import checkout_of
-from keptwell.sources.readers.formats import PACKED_READERS
+from keptwell.sources.readers.formats import PACKED_READERS, TEXT_READERS
 from keptwell.store import checkouts, documents
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
 from keptwell.text.clean import clean
@@ -23,9 +23,17 @@ FILES_PER_TRANSACTION = 200
 
 
 def update(context: Context, top: Path) -> None:
+    """Let `ask` rank the checkout's files. One that was ingested as it stands has its profile already."""
     checkout = checkout_of(context)
     changed, gone = changes(context, top)
-    _put(context, checkout, ((file.path, _stamp(file), _profile(top, file.path)) for file in changed))
+    verbatim = [file.path for file in changed if lang_of(file.path) not in TEXT_READERS]
+    ingested = checkouts.viewed_profiles(context.db, checkout, verbatim, VERSION) if verbatim else []
+    # A document's stamp is its file's three parts, and then a hash of any options.
+    known = {(name, ":".join(stamp.split(":")[:3])): bytes(made) for name, stamp, made in ingested}
+    profiles = (
+        (file.path, _stamp(file), known.get((file.path, file.stamp)) or _profile(top, file.path)) for file in changed
+    )
+    _put(context, checkout, profiles)
     if gone:
         checkouts.delete_profiles(context.db, checkout, gone)
 

@@ -21,8 +21,6 @@ from keptwell.text.decoding import NotText, decode
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-# Which files of a folder are worth reading, and which must never be.
-
 LOCK_FILES = """
     package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json go.sum go.work.sum package.resolved
     pylock.toml .terraform.lock.hcl

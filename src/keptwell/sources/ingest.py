@@ -22,8 +22,6 @@ from keptwell.text.clean import checked_name, clean
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang
 
-# Ingest a path or inline content, refresh files, and remove a document.
-
 _MISSING = "there is no such file or folder; check the path"
 
 
@@ -38,10 +36,10 @@ def resolved(context: Context, given: object, *, confined: bool = False) -> Path
             raise NotFound(_MISSING) from None
         if confined:
             files.check_path(context, path)
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where access is denied)
             raise NotFound(_MISSING)
         ending = "/" if path.is_dir() else ""
-        if any(is_secret(each.as_posix() + ending) for each in (path, context.cwd / given)):
+        if any(is_secret(each.as_posix() + ending) for each in (path, context.cwd / Path(given).expanduser())):
             raise Refused("it usually holds secrets, so it is never stored")
     return path
 
@@ -68,21 +66,13 @@ def from_path(
         sync.add_folder(name, replace(options, title=None))
         if background:
             report.job = context.enqueue("sources.folder", {"checkout": checkout.folder, "name": name})
-        else:
-            sync.refresh(name)
+            return report
+        sync.refresh(name)
     else:
         with naming(name):
             report.uid = sync.add_file(path, name, options)
-    if not (background and path.is_dir()):
-        code_index.profile_documents(context)
+    code_index.profile_documents(context)
     return report
-
-
-def finish_folder(context: Context, folder: str, name: str) -> None:
-    """Read a folder that was ingested in the background, unless its checkout has gone since."""
-    if folder in (OUTSIDE, checkout_of(context).folder):
-        FolderSync(context, checkout_of(context, folder), Ingested(project=context.project.name), None).refresh(name)
-        code_index.profile_documents(context)
 
 
 def from_content(
@@ -98,7 +88,8 @@ def from_content(
     report = Ingested(project=context.project.name)
     with naming(name or "the content"):
         check_size(len(content.encode(errors="replace")))
-        report.uid = write.store(context, source if name else _named_by_digest(source), report)
+        name = name or f"{label or 'content'} ({source.digest()[:8]})"
+        report.uid = write.store(context, replace(source, name=name), report)
     return report
 
 
@@ -148,10 +139,6 @@ def _format(format: str | None, name: str | None) -> str:
     if (by_name := known_lang(name or "")) and by_name not in PACKED_READERS:
         return by_name
     return "code" if wanted == "code" else "md"
-
-
-def _named_by_digest(source: RawDocument) -> RawDocument:
-    return replace(source, name=f"{source.label or 'content'} ({source.digest()[:8]})")
 
 
 # Ingest a URL, and ask again whether it has changed.

@@ -12,8 +12,6 @@ from keptwell.text.clean import one_line, shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import day, local
 
-# What an ingest was asked for, and what it did.
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class IngestOptions:

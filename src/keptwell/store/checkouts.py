@@ -161,7 +161,6 @@ def _foreign(db: Database, checkout: CheckoutKey) -> Iterable[tuple[Any, ...]]:
 # `ask` keeps one for each file of a checkout, under its path. `search` keeps one for each ingested file, which
 # checkouts may share, so it is stored under no checkout, with the document's uid for a path.
 
-_FILE_IS = "workspace = ? AND project = ? AND owner = ? AND checkout = ?"
 _PAGE = 500
 
 
@@ -182,17 +181,17 @@ class ChunkTerms(NamedTuple):
 
 
 def profile_stamps(db: Database, checkout: CheckoutKey) -> dict[str, str]:
-    return dict(db.rows(f"SELECT path, stamp FROM code_files WHERE {_FILE_IS}", checkout))
+    return dict(db.rows(f"SELECT path, stamp FROM code_files WHERE {_IS}", checkout))
 
 
 def profiled_at(db: Database, checkout: CheckoutKey) -> int | None:
-    at: int | None = db.value(f"SELECT max(indexed_at) FROM code_files WHERE {_FILE_IS}", checkout)
+    at: int | None = db.value(f"SELECT max(indexed_at) FROM code_files WHERE {_IS}", checkout)
     return at
 
 
 def profiles(db: Database, checkout: CheckoutKey) -> Iterator[tuple[str, bytes]]:
     """Each path that has a profile with that profile, read a page at a time."""
-    sql, last = f"SELECT path, profile FROM code_files WHERE {_FILE_IS} AND path > ? ORDER BY path LIMIT {_PAGE}", ""
+    sql, last = f"SELECT path, profile FROM code_files WHERE {_IS} AND path > ? ORDER BY path LIMIT {_PAGE}", ""
     while rows := db.rows(sql, [*checkout, last]):
         yield from ((path, bytes(profile)) for path, profile in rows if profile)
         last = rows[-1][0]
@@ -210,7 +209,7 @@ def put_profiles(db: Database, checkout: CheckoutKey, files: Iterable[tuple[str,
 
 
 def delete_profiles(db: Database, checkout: CheckoutKey, paths: Sequence[str]) -> None:
-    db.execute(f"DELETE FROM code_files WHERE {_FILE_IS} AND path IN ?", [*checkout, list(paths)])
+    db.execute(f"DELETE FROM code_files WHERE {_IS} AND path IN ?", [*checkout, list(paths)])
 
 
 def other_profiled(db: Database, checkout: CheckoutKey) -> list[CheckoutKey]:
@@ -220,7 +219,7 @@ def other_profiled(db: Database, checkout: CheckoutKey) -> list[CheckoutKey]:
 
 
 def clear_profiles(db: Database, checkout: CheckoutKey) -> None:
-    db.execute(f"DELETE FROM code_files WHERE {_FILE_IS}", checkout)
+    db.execute(f"DELETE FROM code_files WHERE {_IS}", checkout)
 
 
 def unprofiled(
@@ -243,6 +242,17 @@ def document_profiles(db: Database, workspaces: Sequence[str], projects: Sequenc
         WHERE c.workspace IN ? AND c.project IN ? AND c.owner = ? AND c.checkout = '' AND d.uid = c.path"""
     rows = db.rows(sql, [list(workspaces), list(projects), db.owner])
     return [DocumentProfile(uid, name, bytes(profile)) for uid, name, profile in rows]
+
+
+def viewed_profiles(
+    db: Database, checkout: CheckoutKey, names: Sequence[str], version: int
+) -> list[tuple[str, str, bytes]]:
+    """Each of these ingested files with the stamp that it had when it was read, and its profile."""
+    sql = f"""SELECT d.name, v.stamp, c.profile FROM {_VIEWS} JOIN code_files AS c
+        ON (c.workspace, c.project, c.owner, c.checkout, c.path) = (d.workspace, d.project, d.owner, '', d.uid)
+        WHERE d.workspace = ? AND d.project = ? AND d.owner = ? AND v.checkout = ? AND d.name IN ?
+        AND c.stamp = ? || d.digest"""
+    return db.rows(sql, [*checkout, list(names), f"{version}:"])
 
 
 def drop_document(db: Database, uid: str) -> None:

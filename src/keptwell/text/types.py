@@ -2,8 +2,6 @@
 
 import re
 
-# Infer a memory's type from its wording.
-
 # What may come before an order: "please", "from now on,", "in this repo".
 _LEAD_IN = (
     r"(?:^|[.!;:] |, )(?:(?:please|pls|also|and|but|so|you|we|just)\b,? )*"

@@ -15,8 +15,6 @@ from keptwell.sources.readers.tables import read_rows
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 
-# Word, Excel and PowerPoint files as Markdown. These need the `documents` extra.
-
 # Office wraps a password-protected file in the compound format of its older versions.
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 ENCRYPTED = "it is encrypted; save a copy without a password"

@@ -1,5 +1,6 @@
 import pytest
 
+from keptwell.sources import code_index
 from keptwell.store import checkouts
 
 FILLER = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(80))
@@ -68,6 +69,14 @@ def test_profiles_follow_the_documents(indexed, repo, write):
     indexed.sources.remove("tests/test_0.py")
     assert profiled(indexed) == FILES.keys() - {"shop/app.py", "tests/test_0.py"}
     assert indexed.context.db.value("SELECT count(*) FROM code_files") == len(FILES) - 2
+
+
+def test_ask_takes_over_the_profiles_of_files_that_have_not_changed(indexed, repo, write, monkeypatch):
+    write(repo, {"shop/app.py": "def zebra(): ...\n"})
+    made, profile = [], code_index.profile
+    monkeypatch.setattr(code_index, "profile", lambda path, text: made.append(path) or profile(path, text))
+    assert [indexed.ask(name)[0].path for name in ("Router", "zebra")] == ["shop/router.py", "shop/app.py"]
+    assert FILES.keys() & made == {"shop/app.py"}
 
 
 def test_a_purge_leaves_no_hash_of_the_words(indexed):
