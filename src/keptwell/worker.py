@@ -1,4 +1,4 @@
-"""Run queued jobs. The job `sources.ingest` is `HANDLERS["ingest"]` of `keptwell.sources.jobs`."""
+"""Run queued jobs. The job `sources.facts` is `HANDLERS["facts"]` of `keptwell.sources.jobs`."""
 
 import logging
 import os

@@ -1,4 +1,7 @@
-"""`keptwell mcp`: pass a client's stdio to the daemon, and outlive the daemon's restarts."""
+"""`keptwell mcp`: pass a client's stdio to the daemon, and outlive the daemon's restarts.
+
+One runs for each client, all day, so it loads only a little of the standard library.
+"""
 
 from __future__ import annotations
 
@@ -163,9 +166,7 @@ def _key(request_id: object) -> str | int | None:
     return request_id if isinstance(request_id, str | int) else None
 
 
-# `keptwell mcp`: pass a client's stdio to the daemon, and outlive the daemon's restarts.
-#
-# One runs for each client, all day, so it loads only a little of the standard library.
+# The process.
 
 TOOLCHAIN = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOPATH", "CARGO_HOME", "RUSTUP_HOME")
 """A skill must run this client's programs, and not those of whoever started the daemon."""

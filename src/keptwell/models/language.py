@@ -60,8 +60,6 @@ class Allowance:
         return self._settings.home / "tokens" / f"{datetime.now(UTC).date()}.txt"
 
 
-# Ask a language model for text, for a typed value, or to work with tools.
-
 Answer = TypeVar("Answer")
 
 REPAIRS = 1

@@ -13,13 +13,11 @@ from keptwell.models.interfaces import Embedder, Reranker
 from keptwell.models.language import Allowance, LanguageModel
 from keptwell.settings import Settings
 
-# Load a local model once, when it is first needed and its files are here.
-
 Model = TypeVar("Model")
 
 
 class LazyModel(Generic[Model]):
-    """The place of one model, which may be empty now and filled by another process later."""
+    """A local model, loaded once its files are here. Another process may download them at any time."""
 
     def __init__(self, name: str, load: Callable[[str, hub.ModelFiles], Model]) -> None:
         self._name = name
@@ -83,8 +81,6 @@ def _stamp(files: hub.ModelFiles) -> tuple[int, ...]:
     return tuple(path.stat().st_mtime_ns for path in paths)
 
 
-# The models that the settings name. Nothing heavy is imported until one is used.
-
 LEXICAL = "recall_mode is lexical, so no embedding model is used. Set it to hybrid to use one."
 
 
@@ -127,7 +123,7 @@ class Models:
 
 
 class _LazyRemoteEmbedder:
-    """Stands in for a Slot when a provider serves the embeddings."""
+    """Stands in for a LazyModel when a provider serves the embeddings."""
 
     def __init__(self, settings: Settings) -> None:
         self._endpoint: Endpoint | None = None
