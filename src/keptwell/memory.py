@@ -73,6 +73,7 @@ class Memory:
 
     def __init__(self, context: Context, *, owns_store: bool = False) -> None:
         self.context = context
+        """For Keptwell's own commands, tools and pages. It is no part of the API."""
         self._owns_store = owns_store
 
     @classmethod

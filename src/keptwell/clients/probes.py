@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.errors import KeptwellError
+from keptwell.known_clients.table import BY_NAME
 from keptwell.scope.injections import ShownMemories
 
 SERVER_SECONDS = 60
@@ -24,8 +25,6 @@ HARMLESS_CALLS: dict[str, dict[str, Any]] = {
     "recall_memory": {"query": "keptwell doctor"},
     "search": {"query": "keptwell doctor"},
 }
-# Each client's name for the start of a conversation. That event stores no memory.
-START_EVENTS = {"cursor": "sessionStart"}
 
 
 def over_stdio(argv: Sequence[str]) -> str:
@@ -51,7 +50,8 @@ def over_http(url: str, headers: dict[str, str]) -> str:
 def hook(command: str, client: str, home: Path) -> str:
     """Run a hook's command line through a shell, and raise KeptwellError unless the store in `home` answers it."""
     session = f"doctor-{uuid.uuid4()}"
-    payload = {"hook_event_name": START_EVENTS.get(client, "SessionStart"), "source": "startup", "cwd": str(Path.cwd())}
+    start = next(name for name, event in BY_NAME[client].events.items() if event.kind == "start")  # It stores nothing.
+    payload = {"hook_event_name": start, "source": "startup", "cwd": str(Path.cwd())}
     payload |= {"conversation_id" if client == "cursor" else "session_id": session}
     # As a subagent, it cannot be taken for a new session of the client from which `doctor` may have been run.
     payload["agent_id"] = "probe"

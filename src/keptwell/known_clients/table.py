@@ -76,6 +76,8 @@ class Client:
     """Patterns for its conversation logs. `capture.transcripts` has a parser under the client's name."""
     session_list: str = ""
     """In a client without hooks, a file that changes whenever a transcript does."""
+    loads: tuple[tuple[str, ...], ...] = (("AGENTS.md",),)
+    """The instruction files that it loads by itself: of each group, the first that a folder has."""
     next_step: str = ""
 
 
@@ -122,6 +124,7 @@ CLIENTS = (
         shell_option=True,
         restarts=True,
         transcripts=("projects/**/*.jsonl",),
+        loads=(("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"), ("CLAUDE.local.md",)),
     ),
     Client(
         "codex",
@@ -149,6 +152,7 @@ CLIENTS = (
         restarts=True,
         transcripts=("sessions/**/*.jsonl*", "archived_sessions/**/*.jsonl*"),
         next_step="Codex skips hooks until you approve them: start it, type /hooks, and trust Keptwell's.",
+        loads=(("AGENTS.override.md", "AGENTS.md"),),
     ),
     Client(
         "cursor",
@@ -171,6 +175,7 @@ CLIENTS = (
             "preCompact": COMPACT,
         },
         hook_format="versioned",
+        loads=(("AGENTS.md",), (".cursorrules",)),
     ),
     Client(
         "gemini",
@@ -196,6 +201,7 @@ CLIENTS = (
         file_event="AfterTool",  # BeforeTool can add nothing to the context.
         hook_format="gemini",
         transcripts=("tmp/*/chats/**/*.json*",),
+        loads=(("GEMINI.md",),),
     ),
     Client(
         "windsurf",
@@ -258,6 +264,7 @@ CLIENTS = (
             Edition("APP/Claude", DESKTOP),
             Edition("LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude", DESKTOP, platform="win32"),
         ),
+        loads=(),
     ),
     Client(
         "vscode",
@@ -269,6 +276,7 @@ CLIENTS = (
                 RulesFile("User/prompts/keptwell.instructions.md", "applyTo: '**'"),
             ),
         ),
+        loads=(("AGENTS.md",), (".github/copilot-instructions.md",)),
     ),
     Client(
         "opencode",
@@ -287,6 +295,7 @@ CLIENTS = (
         file_event="PostToolUse",
         hook_format="plugin",
         restarts=True,
+        loads=(("AGENTS.md", "CLAUDE.md"),),
     ),
     Client(
         "copilot",
@@ -311,6 +320,7 @@ CLIENTS = (
         file_event="PostToolUse",
         hook_format="flat",
         transcripts=("session-state/*/events.jsonl",),
+        loads=(("AGENTS.md",), (".github/copilot-instructions.md",)),
     ),
     Client(
         "qwen",
@@ -340,6 +350,7 @@ CLIENTS = (
         shell_option=True,
         restarts=True,
         transcripts=("$QWEN_RUNTIME_DIR/projects/**/*.jsonl|projects/**/*.jsonl",),
+        loads=(("QWEN.md",),),
     ),
 )
 BY_NAME = {client.name: client for client in CLIENTS}
