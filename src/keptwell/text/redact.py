@@ -99,9 +99,9 @@ def left_out(text: str) -> list[str]:
 
 def _labelled_spans(text: str, found: list[labels.Label]) -> Iterator[tuple[int, int]]:
     if found:  # its patterns take a while to compile, and most short texts have no label
-        from keptwell.text.secrets import labelled
+        from keptwell.text.secrets import assignments
 
-        yield from labelled.spans(text, found)
+        yield from assignments.spans(text, found)
 
 
 def _repeats(text: str, spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""Secrets that a label gives away: in assignments, headers, flags, lists and prose."""
+"""Values that are assigned to a label such as "password": in code, headers, flags, lists and prose."""
 
 import re
 from collections.abc import Iterator, Sequence
