@@ -315,13 +315,13 @@ def test_episodes_survive_export_and_import(memory, log, tmp_path):
 
 
 def test_rows_that_the_client_adds_during_a_capture_do_not_hold_up_the_episode(memory, log, monkeypatch):
-    record = Pipeline.record
+    record = Pipeline.add_to_episodes
 
     def late(*arguments):
         log.add(log.row("system", subtype="stop_hook_summary"))
         record(*arguments)
 
-    monkeypatch.setattr(Pipeline, "record", late)
+    monkeypatch.setattr(Pipeline, "add_to_episodes", late)
     hook(memory, upload_fix(log).payload("Stop"))
     assert [each.files for each in memory.history()] == [["src/upload.py"]]
 

@@ -111,3 +111,15 @@ def test_fields_of_any_type_are_survived(seed):
         hook = read(row, chance.choice(events))
         assert "decision" not in json.loads(payloads.answer(hook, "context"))
         assert "\ud83d" not in hook.session + hook.prompt + hook.failure + hook.last_message
+
+
+def test_a_client_with_claude_codes_payloads_reports_a_failure(monkeypatch):
+    monkeypatch.setitem(payloads.BY_NAME, "other", payloads.BY_NAME["claude-code"])
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "no rule"}
+    hook = payloads.read(json.dumps({"hook_event_name": "PostToolUseFailure", **call}), "other", None)
+    assert (hook.client, hook.failure) == ("other", "make\nno rule")
+
+
+def test_a_named_client_keeps_an_event_whose_name_another_client_has(monkeypatch):
+    monkeypatch.setitem(payloads.BY_NAME, "other", payloads.BY_NAME["gemini"])
+    assert payloads.read(json.dumps({"hook_event_name": "BeforeAgent"}), "other", None).client == "other"

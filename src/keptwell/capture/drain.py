@@ -14,7 +14,7 @@ from keptwell.capture.events import as_scripted
 from keptwell.capture.pipeline import Pipeline
 from keptwell.capture.selection import SessionTrail
 from keptwell.capture.spool import Spool, SpoolEntry
-from keptwell.capture.transcripts.fields import Header
+from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes.history import follow_renames
 from keptwell.errors import KeptwellError, StoreBusy, StoreError
@@ -107,7 +107,7 @@ def _capture(
         events = list(map(as_scripted, events))
         transcript = transcript and replace(transcript, header=replace(transcript.header, scripted=True))
     if events:
-        Pipeline(context, trails[0], keeps_turns=keeps_turns).store(events)
+        Pipeline(context, trails[0], keeps_turns=keeps_turns).store_turns_and_facts(events)
     reader, deadline = Pipeline(context, trails[1], keeps_turns=keeps_turns), time.monotonic() + TURN_SECONDS
     if transcript:
         if any(time.monotonic() > deadline for _ in reader.read(transcript)):
@@ -118,7 +118,7 @@ def _capture(
     if entry.starts:
         follow_renames(context)
     if not entry.logged or (entry.transcript and not transcript):
-        reader.record(events)
+        reader.add_to_episodes(events)
     reader.record_end(entry.last_message, at, entry.worked)
     reader.save_episodes()
     if transcript:

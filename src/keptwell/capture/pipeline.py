@@ -30,7 +30,7 @@ from keptwell.capture.exclusions import Exclusions, capture_mode
 from keptwell.capture.fixes import Fix
 from keptwell.capture.recorder import Recorder, StoredTurn
 from keptwell.capture.selection import KeptMessage, Selector, SessionTrail, pieces
-from keptwell.capture.transcripts.fields import Header
+from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Batch, Bookmark, Transcript
 from keptwell.episodes import work
 from keptwell.facts import write
@@ -90,7 +90,7 @@ class Pipeline:
         if not read.offset and transcript.parser.once_told_by_hooks:
             _mark_what_hooks_told(context, transcript)
         for batch in transcript.read(read):
-            self.store(batch.events)  # steps 1 and 2
+            self.store_turns_and_facts(batch.events)  # steps 1 and 2
             _move(context, file, TURNS, read := batch.place)
             if batch.start == recorded:  # steps 3 and 4
                 recorded = self._record_batch(transcript, batch)
@@ -99,7 +99,7 @@ class Pipeline:
             yield batch
         self._record_rest(transcript, recorded, until=read)
 
-    def store(self, events: Sequence[Event]) -> None:
+    def store_turns_and_facts(self, events: Sequence[Event]) -> None:
         """Store the turns and facts of these events."""
         messages, fixes = self._selector.select(self._exclusions.without(events))
         if self._exclusions.branch(branches.current(self._context) or "") == PRIVATE:
@@ -116,7 +116,7 @@ class Pipeline:
             self._store_messages([replace(each, message=replace(each.message, key=key))], early=True)
         self._trail.save()
 
-    def record(self, events: Sequence[Event]) -> None:
+    def add_to_episodes(self, events: Sequence[Event]) -> None:
         """Add to the episodes the work of events whose turns are stored. `save_episodes` stores it."""
         events = self._episode_exclusions.without(events)
         turns = self._stored_turns([each for each in events if isinstance(each, Message)])
@@ -131,7 +131,7 @@ class Pipeline:
             self._resume(at)
             # A hook's entry that waited may find the transcript further on, in work that its message does not end.
             if not self._recorder.was_asked_after(at):
-                self.record([Message("", "assistant", last_message, at)])
+                self.add_to_episodes([Message("", "assistant", last_message, at)])
         if worked:
             self._resume(None)
             self._recorder.take_work_tree(*worked)
@@ -228,7 +228,7 @@ class Pipeline:
     def _record_batch(self, transcript: Transcript, batch: Batch) -> Bookmark:
         if self._keeps_turns:
             self._recorder.note_opening(batch.events, from_the_start=not batch.start.offset)
-            self.record(batch.events)
+            self.add_to_episodes(batch.events)
         else:
             _pass_over_subagents(self._context, transcript)
         # A reader that started here would not know that this work is to be passed over.

@@ -44,6 +44,10 @@ class Hook:
         return ""
 
     @property
+    def greets_the_user(self) -> bool:
+        return self.kind == "start" and not self.subagent
+
+    @property
     def wants_context(self) -> bool:
         return self.kind in ("start", "prompt") or bool(self.failure or self.files)
 
@@ -97,7 +101,9 @@ def answer(hook: Hook, context: str = "", warning: str = "") -> str:
 
 def _client(row: Row, named: str | None) -> str:
     name = string(row.get("hook_event_name"))
-    # Cursor also runs the hooks in Claude Code's settings, so its payloads overrule the name.
+    if named in BY_NAME and name in BY_NAME[named].events:
+        return named
+    # Cursor also runs the hooks in Claude Code's settings, with its own names for the events.
     for client in ("cursor", "gemini"):
         if name in BY_NAME[client].events and name not in BY_NAME["claude-code"].events:
             return client
@@ -202,7 +208,9 @@ def _outcome(row: Row, client: str, key: str) -> Outcome | None:
     if client == "copilot":
         return next(copilot.outcome(key, fields.prose(table(row.get("tool_result")).get("text_result_for_llm"))), None)
     if client != "cursor":
-        return Outcome(key, bool(response.get("exit_code")), fields.prose(response.get("output")))
+        return Outcome(
+            key, failed or bool(response.get("exit_code")), fields.prose(response.get("output") or row.get("error"))
+        )
     if failed:
         ran = row.get("failure_type") in (None, "error")
         return Outcome(key, True, fields.prose(row.get("error_message")) if ran else "")

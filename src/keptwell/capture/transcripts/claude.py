@@ -20,7 +20,8 @@ from keptwell.capture.events import (
     digest,
 )
 from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 BOOKKEEPING = re.compile(

@@ -20,7 +20,8 @@ from keptwell.capture.events import (
     digest,
 )
 from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 ROW_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 BOOKKEEPING = ("compacted", "world_state", "token_usage_record")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
 from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 OPEN_ITEM = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 ENDED = ("done", "errored", "canceled")

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Steps, Summary, digest
 from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 EXIT_CODE = re.compile(r"<[^<>\n]{0,80}with exit code (-?\d+)>")
 RUNNING = re.compile(r"<command (?:with|started)\b")

@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Summary, Via, digest
 from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Header, Parser, Row, UnknownRow, string, table
+from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 ATTACHMENTS = "--- Content from referenced files ---"
 HOOK_CONTEXT = re.compile(r"<(hook_context|qwen:user-prompt-submit-context)>(.*?)(?:</\1>|\Z)", re.DOTALL)

@@ -18,7 +18,7 @@ from keptwell.capture.transcripts import continue_dev, fields, gemini
 from keptwell.capture.transcripts.claude import ClaudeParser
 from keptwell.capture.transcripts.codex import CodexParser
 from keptwell.capture.transcripts.copilot import CopilotParser
-from keptwell.capture.transcripts.fields import Header, Parser, UnknownRow
+from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 LONGEST_LINE = 64 << 20
 LONGEST_DOCUMENT = 256 << 20
