@@ -79,11 +79,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="locomo10.json or a part of it, or the folder that holds it")
     parser.add_argument("--deep", action="store_true", help="also measure deep search")
     parser.add_argument("--alone", action="store_true", help="store each turn alone and undated")
+    parser.add_argument("--only", nargs="+", metavar="ID", help="only the conversations with these sample ids")
     parser.add_argument("--database-url", default="", help="an empty PostgreSQL database to use in place of SQLite")
     options = parser.parse_args()
     results: dict[str, list[tuple[float, float]]] = {}
     with scratch_memory(database_url=options.database_url) as memory:
-        for conversation in read(options.data):
+        for conversation in (each for each in read(options.data) if not options.only or each.name in options.only):
             for name, ranker in rankers(memory.using(project=conversation.name), conversation, options).items():
                 results.setdefault(name, []).extend(recall(conversation, ranker))
     for name, shares in results.items():

@@ -9,6 +9,7 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.graph.anchors import warnings_for
+from keptwell.known_clients.table import CLIENTS
 from keptwell.recall import handoff, render
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope import branches
@@ -132,18 +133,6 @@ def _notices(context: Context, where: Filter) -> Iterator[str]:
 
 # The instruction files that a client loads by itself. What was imported from them need not be said again.
 
-# Of each group, a client loads the first that a folder has.
-LOADED_BY = {
-    "claude-code": (("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"), ("CLAUDE.local.md",)),
-    "codex": (("AGENTS.override.md", "AGENTS.md"),),
-    "opencode": (("AGENTS.md", "CLAUDE.md"),),
-    "cursor": (("AGENTS.md",), (".cursorrules",)),
-    "gemini": (("GEMINI.md",),),
-    "qwen": (("QWEN.md",),),
-    "copilot": (("AGENTS.md",), (".github/copilot-instructions.md",)),
-    "claude-desktop": (),
-    "vscode": (("AGENTS.md",), (".github/copilot-instructions.md",)),
-}
 _OTHER_CLIENT = (("AGENTS.md",),)
 _NO_CLIENT = (("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md"))
 _INCLUDE = re.compile(r"^@(?:\./)?([\w.-]+\.md)\s*$", re.MULTILINE)
@@ -178,7 +167,7 @@ def _files_of(agent: str | None) -> tuple[tuple[str, ...], ...]:
     """Over MCP a client's name may go on, as in `codex-mcp-client`."""
     if not agent:
         return _NO_CLIENT
-    return next((files for name, files in LOADED_BY.items() if agent.startswith(name)), _OTHER_CLIENT)
+    return next((each.loads for each in CLIENTS if agent.startswith(each.name)), _OTHER_CLIENT)
 
 
 def _read(file: Path) -> Iterator[tuple[Path, str]]:

@@ -5,6 +5,7 @@ by itself, and as the reply to the turn before it.
 """
 
 import logging
+import math
 import re
 from collections.abc import Mapping
 
@@ -16,14 +17,16 @@ from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import candidates, memories
 from keptwell.text.sentences import sentences
+from keptwell.text.terms import index_terms
 
 DEPTH = 50
-# The weights of the reranker's scores: for a row alone, for a turn read as a reply, for the best turn of its session,
-# and for the reply to it.
-ALONE, AS_REPLY, SESSION, REPLY = 0.035, 0.045, 0.025, 0.015
-_NO_REPLY = -8.0
-_TURN_SHARE = 0.4
-"""How much a turn's own match weighs beside a fact's, which has no neighbours to share with."""
+# These weights were fitted on four of LoCoMo's conversations.
+ALONE, AS_REPLY, SESSION = 0.023, 0.03, 0.025
+"""For the reranker's score of a row alone, of a turn read as a reply, and of the best turn of its session."""
+TURN_MATCH, OTHER_MATCH = 1.33, 0.53
+"""How much of a row's own match the reranker replaces. A turn shares its match with its neighbours and its session."""
+REPEATS, OUTDONE, HANDS_OVER = 0.43, 0.06, 0.08
+"""Against a turn that repeats the one before, that has better ones in its session, or that ends by asking the other."""
 _CONTEXT_CHARS = 200
 _FIRST_PERSON = re.compile(r"\b(?:I(?:['’](?:m|ve|ll|d))?|[Mm][ye]|mine)\b")
 _AFTER_THE_NAME = {"i'm": " is", "i've": " has", "i'll": " will", "i'd": " would", "my": "'s", "mine": "'s"}
@@ -46,9 +49,20 @@ def rerank(context: Context, query: Query, scored: list[ScoredRow]) -> list[Scor
     records = memories.load(context.db, best)
     before = _turns_before(context, query, records)
     pairs = {each.id: _pairs(query.text, speakers, each, before.get(each.id)) for each in records}
-    judged = _judged(records, before, _logits(reranker, pairs))
-    # The reranker's judgement takes the place of the row's own match.
-    parts = {each: judgement - _own_match(best[each]) for each, judgement in judged.items()}
+    logits, parts = _logits(reranker, pairs), dict[int, float]()
+    for record in records:
+        row, (alone, as_reply) = best[record.id], logits[record.id]
+        match = row.why.get("keyword", 0.0) + row.why.get("meaning", 0.0)
+        part = ALONE * alone + AS_REPLY * as_reply
+        if record.form == "turn":
+            session = [logits[each.id] for each in records if each.form == "turn" and each.session == record.session]
+            part += SESSION * max(each for each, _ in session) - TURN_MATCH * match
+            part -= OUTDONE * math.log1p(sum(sum(each) > alone + as_reply for each in session))
+            part -= REPEATS * _repeated(row, before.get(record.id)) + row.why.get("brevity", 0.0)
+            part -= HANDS_OVER * bool(speakers and record.text.rstrip().endswith("?"))
+        else:
+            part += SESSION * alone - OTHER_MATCH * match
+        parts[record.id] = part
     lowest = min(parts.values(), default=0.0)
     for each, part in parts.items():
         best[each].why["reranker"] = part - lowest
@@ -84,23 +98,10 @@ def _logits(reranker: Reranker, pairs: Mapping[int, tuple[Pair, Pair]]) -> dict[
     return {each: (logits[alone], logits[as_reply]) for each, (alone, as_reply) in pairs.items()}
 
 
-def _judged(
-    records: list[Record], before: Mapping[int, Record], logits: Mapping[int, tuple[float, float]]
-) -> dict[int, float]:
-    replies = {earlier.id: logits[each][1] for each, earlier in before.items()}
-    turns = [each for each in records if each.form == "turn"]
-    judged = {}
-    for record in records:
-        alone, as_reply = logits[record.id]
-        session = [each for each in turns if each.session == record.session] if record.form == "turn" else [record]
-        in_session, reply = max(logits[each.id][0] for each in session), replies.get(record.id, _NO_REPLY)
-        judged[record.id] = ALONE * alone + AS_REPLY * as_reply + SESSION * in_session + REPLY * reply
-    return judged
-
-
-def _own_match(scored: ScoredRow) -> float:
-    match = scored.why.get("keyword", 0.0) + scored.why.get("meaning", 0.0)
-    return match if scored.row.form == "turn" else match * _TURN_SHARE
+def _repeated(turn: ScoredRow, before: Record | None) -> float:
+    """The share of a turn's terms that are not new. One more is counted, so that very few terms say little."""
+    own = set(turn.row.terms.split())
+    return 1 - len(own.difference(index_terms(before.text) if before else ())) / (len(own) + 1)
 
 
 def _sentences(text: str, *, questions: bool) -> str:
