@@ -101,8 +101,8 @@ def test_a_listed_rule_is_waived_by_its_id_as_the_diagnostic_says():
 
 
 def test_the_brief_holds_as_much_of_the_source_as_fits_in_a_reply():
-    assert brief.brief(SOURCE, None, None, {}).endswith(SOURCE.strip())
-    long = brief.brief(SOURCE + "More words. " * 5000, None, None, {})
+    assert brief.write_brief(SOURCE, None, None, {}).endswith(SOURCE.strip())
+    long = brief.write_brief(SOURCE + "More words. " * 5000, None, None, {})
     assert "The source, cut short" in long and len(long) < REPLY_CHARS
 
 

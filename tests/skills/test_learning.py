@@ -30,7 +30,7 @@ def test_with_no_model_a_miss_hands_back_a_draft_and_the_next_such_task_is_a_hit
     missed = memory.skills.solve("Count the words in a.txt")
     assert missed.route == "MISS"
     assert "r1 (must) Count the words in a.txt" in missed.compiled.brief
-    assert 'Slot {kind: "slot", prompt: Template' in missed.compiled.brief
+    assert 'SlotStep {kind: "slot", prompt: Template' in missed.compiled.brief
 
     ir = coded("count_words", "result = str(len(read_text(text).split()))") | {"intent": "Count the words in a file."}
     assert [each.gate for each in memory.skills.submit(missed.compiled.draft, ir).diagnostics] == ["capabilities"]

@@ -147,6 +147,8 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
         ("Export the last 48 hours", {"days": 2}, set()),
         ("Export the last 3 months", {}, {"days", "3"}),
         ("Export it on that env", {}, {"env"}),
+        ("Export it, capped at 3 days", {"days": 3}, set()),
+        ("Export from production rather than dev", {"env": "production"}, set()),
         ("Export for PR 42", {}, {"42"}),
         ("Export anywhere except production", {}, {"env"}),
     ],
@@ -154,6 +156,12 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
 def test_a_value_is_read_only_where_there_is_no_doubt(task, values, unsure):
     stated = TaskReading(task, SkillProfile(Procedure.model_validate(RELEASE | {"inputs": INPUTS})))
     assert (stated.values, stated.doubtful | set(stated.unread)) == (values, unsure)
+
+
+def test_a_number_in_words_is_never_dropped():
+    inputs = {"days": INPUTS["days"], "limit": INPUTS["days"]}
+    stated = TaskReading("ten releases", SkillProfile(Procedure.model_validate(RELEASE | {"inputs": inputs})))
+    assert (stated.values, stated.doubtful) == ({}, {"days", "limit"})
 
 
 def test_what_a_skill_rules_out_is_no_word_of_its_own():

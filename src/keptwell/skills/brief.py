@@ -79,7 +79,7 @@ MAX_BRIEF = 40_000
 """The source gets the room that is left, so that the brief fits in one reply."""
 
 
-def brief(source: str, signature: str | None, earlier: Procedure | None, siblings: dict[str, str]) -> str:
+def write_brief(source: str, signature: str | None, earlier: Procedure | None, siblings: dict[str, str]) -> str:
     """`siblings` maps the signatures of the skills that it could call to their intents."""
     sections = [GUIDE, f"Rules found in the source:\n{_rules(source)}"]
     if signature:

@@ -11,8 +11,8 @@ from keptwell.models.language import LanguageModel
 from keptwell.records import GLOBAL, UNFILED, new_uid
 from keptwell.scope.context import Context
 from keptwell.scope.projects import EVERYWHERE
-from keptwell.skills import brief as briefing
 from keptwell.skills import judge, library, repository
+from keptwell.skills.brief import write_brief
 from keptwell.skills.gates.pipeline import pass_gates
 from keptwell.skills.ir.procedure import CallStep, Procedure, walk
 from keptwell.skills.library import SkillEntry
@@ -22,8 +22,6 @@ from keptwell.store import projects, skills
 from keptwell.store.skills import DraftRow, VersionRow
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
-
-# A draft is a source that waits for its IR. Submitting an IR that passes the gates makes it the active version.
 
 MOST_SIBLINGS_SHOWN = 30
 
@@ -73,7 +71,7 @@ def hand_back(context: Context, draft: DraftRow, warnings: Sequence[str] = ()) -
     others = [each for each in entries if each.signature != draft.signature][:MOST_SIBLINGS_SHOWN]
     siblings = {_call_form(each.procedure): shorten(each.procedure.intent, 120) for each in others}
     earlier = _earlier(_at_home(context, draft), draft)
-    brief = briefing.brief(draft.source, draft.signature, earlier.procedure if earlier else None, siblings)
+    brief = write_brief(draft.source, draft.signature, earlier.procedure if earlier else None, siblings)
     return Compiled(draft=draft.uid, brief=brief, warnings=list(warnings))
 
 

@@ -6,9 +6,8 @@ import pprint
 from collections.abc import Sequence
 from typing import Any
 
-from keptwell.skills.ir import procedure as kinds
 from keptwell.skills.ir.lowering import PRELUDE, lower_function
-from keptwell.skills.ir.procedure import Procedure, object_schema
+from keptwell.skills.ir.procedure import AgentStep, AskStep, CallStep, Procedure, SlotStep, object_schema, walk
 from keptwell.skills.standalone import effects, script, shapes
 
 HEADER = '''\
@@ -29,7 +28,7 @@ if __name__ == "__main__":
 def as_script(procedure: Procedure, siblings: Sequence[Procedure] = ()) -> str:
     """`siblings` are the skills that its call steps name, which are copied in."""
     procedures = [procedure, *siblings]
-    runtime = [_split(inspect.getsource(each)) for each in (effects, shapes, effects, effects, script)]
+    runtime = [_split(inspect.getsource(each)) for each in (shapes, effects, script)]
     parts = [_split(PRELUDE), *runtime]
     imports = sorted({line for lines, _ in parts for line in lines}, key=lambda line: (line[0] == "f", line))
     described = pprint.pformat({each.signature: _described(each) for each in procedures}, width=120, sort_dicts=False)
@@ -52,11 +51,11 @@ def _split(source: str) -> tuple[list[str], str]:
 
 def _described(procedure: Procedure) -> dict[str, Any]:
     steps: dict[str, Any] = {}
-    for step in kinds.walk(procedure.steps):
-        if isinstance(step, kinds.CallStep):
+    for step in walk(procedure.steps):
+        if isinstance(step, CallStep):
             steps[step.id] = {"skill": step.skill}
-        elif isinstance(step, kinds.SlotStep | kinds.AgentStep | kinds.AskStep):
-            rules = "" if isinstance(step, kinds.AskStep) else procedure.rules_for(step)
+        elif isinstance(step, SlotStep | AgentStep | AskStep):
+            rules = "" if isinstance(step, AskStep) else procedure.rules_for(step)
             steps[step.id] = {"schema": step.shape.json_schema(), "rules": rules}
     return {
         "intent": procedure.intent,

@@ -12,7 +12,7 @@ from keptwell.scope.context import Context
 from keptwell.skills.gates.examples import with_recordings
 from keptwell.skills.ir.procedure import Example, Procedure, SlotStep
 from keptwell.skills.runs import world
-from keptwell.skills.runs.probe import MAX_FILE_SHOWN, MOST_FILES_SHOWN
+from keptwell.skills.runs.probe_copy import MAX_FILE_SHOWN, MOST_FILES_SHOWN
 from keptwell.skills.sandbox.host import Host
 from keptwell.skills.sandbox.rehearsal import rehearse
 from keptwell.text.redact import redact

@@ -14,7 +14,7 @@ from keptwell.skills.drafts import author
 from keptwell.skills.gates.examples import check_examples, check_work
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import REVIEW_SCHEMA, Compiled, Evaluation, Grader, Run
-from keptwell.skills.runs import attempts, probe, runner
+from keptwell.skills.runs import attempts, probe_copy, runner
 from keptwell.skills.standalone.effects import Folder
 from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs, skills
@@ -120,5 +120,5 @@ def _grade(context: Context, run: Run, score: float, grader: Grader, verdict: st
 def _produced(context: Context, entry: SkillEntry, run: Run) -> dict[str, str]:
     allowed = entry.procedure.capabilities
     folder = Folder(Path(run.folder or context.cwd), allowed.read, allowed.write, [context.settings.home])
-    files = run.produced if run.probe else probe.produced(folder, run.files)
+    files = run.produced if run.probe else probe_copy.produced(folder, run.files)
     return {f"Written, {path}": text for path, text in files.items()}

@@ -16,8 +16,6 @@ from keptwell.text.clean import clean
 from keptwell.text.decoding import NotText, decode
 from keptwell.text.sentences import sentences
 
-# Read what a skill is compiled from: a SKILL.md, or a task in plain words.
-
 MAX_SOURCE = 100_000
 TOO_LONG = f"A skill's source is limited to {MAX_SOURCE:,} characters. Split it."
 MAX_DESCRIPTION = 1024

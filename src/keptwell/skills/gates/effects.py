@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath, PureWindowsPath
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import procedure as kinds
 from keptwell.skills.ir.lowering import placeholders
-from keptwell.skills.ir.procedure import Capabilities, Procedure, Step, walk
+from keptwell.skills.ir.procedure import AgentStep, CallStep, Capabilities, Procedure, Step, walk
 from keptwell.skills.sandbox.worker import MODULES
 from keptwell.skills.standalone.effects import command_matches, in_git_folder, path_matches
 
@@ -33,7 +32,7 @@ def check_effects(procedure: Procedure) -> Iterator[str]:
             yield f"The deliverable {path} cannot be written. Add it to capabilities.write."
     for step in walk(procedure.steps):
         problems = [*_check_calls(step, allowed), *_check_code(step)]
-        if isinstance(step, kinds.CallStep):
+        if isinstance(step, CallStep):
             problems += _check_sibling(step, procedure)
         yield from (f"step {step.id}: {problem}" for problem in dict.fromkeys(problems))
 
@@ -51,7 +50,7 @@ def _check_capabilities(allowed: Capabilities) -> Iterator[str]:
 
 
 def _check_calls(step: Step, allowed: Capabilities) -> Iterator[str]:
-    tools = step.tools if isinstance(step, kinds.AgentStep) else []
+    tools = step.tools if isinstance(step, AgentStep) else []
     calls = [*python.host_calls(step, *FIELD_FOR), *((tool, None) for tool in tools)]
     for name, argument in calls:
         field = FIELD_FOR[name]
@@ -100,7 +99,7 @@ def _imported(node: ast.AST) -> list[str]:
     return [each.name for each in node.names] if isinstance(node, ast.Import) else []
 
 
-def _check_sibling(step: kinds.CallStep, procedure: Procedure) -> Iterator[str]:
+def _check_sibling(step: CallStep, procedure: Procedure) -> Iterator[str]:
     if step.skill == procedure.signature:
         yield "a skill cannot call itself. Use a loop step."
     elif not any(fnmatchcase(step.skill, glob) for glob in procedure.capabilities.skills):

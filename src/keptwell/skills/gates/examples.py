@@ -5,21 +5,27 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import procedure as kinds
 from keptwell.skills.ir.lowering import lower, placeholders
 from keptwell.skills.ir.procedure import (
     MAX_EXAMPLES,
+    AgentStep,
+    AskStep,
+    BranchStep,
+    CallStep,
+    CheckStep,
+    CodeStep,
     Example,
+    LoopStep,
     Procedure,
     RecordedAnswer,
     RecordedCommand,
+    ReturnStep,
+    SlotStep,
     Step,
     walk,
 )
 from keptwell.skills.sandbox.rehearsal import rehearse
 from keptwell.skills.sandbox.worker import type_errors
-
-# Gates 7 and 8, which use the sandbox: the lowered module type-checks, and the examples pass.
 
 MOST_FAILING = 3
 OBSERVABLE = {"outputs", "summary", "steps", "ran", "read_text", "exists", "list_files"}
@@ -41,6 +47,10 @@ def check_examples(procedure: Procedure, reached: set[str]) -> Iterator[str]:
     examples = procedure.examples
     if not any(each.fails is None and any(map(_observes, each.assertions)) for each in examples):
         yield "No example tests a result. Assert something of `outputs` or read_text(path) in one."
+    yield from _failures(procedure, examples, reached)
+
+
+def _failures(procedure: Procedure, examples: list[Example], reached: set[str]) -> Iterator[str]:
     failing = 0
     for number, example in enumerate(examples, 1):
         if failing == MOST_FAILING:  # each may have run to the time limit
@@ -69,14 +79,8 @@ def with_recordings(example: Example, procedure: Procedure) -> Example:
 
 
 def check_inherited(procedure: Procedure, inherited: list[Example], reached: set[str]) -> Iterator[str]:
-    for number, example in enumerate(inherited, 1):
-        rehearsal = rehearse(procedure, example)
-        reached.update(rehearsal.outcome.steps)
-        for problem in rehearsal.problems:
-            yield (
-                f"the active version's {_name(example, number)}: {problem}. A new version must "
-                "pass it too: keep the step ids, inputs and outputs, and give new inputs a default."
-            )
+    advice = "A new version must pass it too: keep the step ids, inputs and outputs, and give new inputs a default."
+    return (f"the active version's {problem}. {advice}" for problem in _failures(procedure, inherited, reached))
 
 
 def with_examples(procedure: Procedure, inherited: list[Example]) -> Procedure:
@@ -123,7 +127,7 @@ def check_work(procedure: Procedure) -> Iterator[str]:
         rehearsal.outcome.commands
         or any(text.strip() and text != example.files.get(path) for path, text in rehearsal.produced.items())
         for example, rehearsal in rehearsals
-    ) or any(isinstance(step, kinds.AgentStep | kinds.CallStep) and step.id in reached for step in steps)
+    ) or any(isinstance(step, AgentStep | CallStep) and step.id in reached for step in steps)
     if not acted and any(_reads(step) & EFFECTS for step in steps):
         yield "In no example does it write anything new or run a command."
     elif not acted and not _depends_on_anything(procedure, [step for step in steps if step.id in reached]):
@@ -156,27 +160,27 @@ def _depends_on_anything(procedure: Procedure, steps: list[Step]) -> bool:
     varying = SENSES | set(procedure.inputs)
     for _ in steps:
         for step in steps:
-            if isinstance(step, kinds.SlotStep | kinds.AskStep) or _reads(step) & varying:
+            if isinstance(step, SlotStep | AskStep) or _reads(step) & varying:
                 inside = walk([step]) if not _reads(step) <= set(procedure.inputs) else [step]
                 varying |= {name for each in inside if each in steps for name in _sets(each)}
-    verdicts = (step for step in steps if isinstance(step, kinds.ReturnStep | kinds.CheckStep | kinds.BranchStep))
+    verdicts = (step for step in steps if isinstance(step, ReturnStep | CheckStep | BranchStep))
     # A summary that only repeats an input is no result.
     return any(_reads(step) & varying - (set(procedure.inputs) - _computed(step)) for step in verdicts)
 
 
 def _acts(step: Step) -> bool:
-    if isinstance(step, kinds.CheckStep):
+    if isinstance(step, CheckStep):
         return python.ends_run(step) or bool(_computed(step))
-    if isinstance(step, kinds.CodeStep):
+    if isinstance(step, CodeStep):
         stops = any(isinstance(node, ast.Raise | ast.Assert) for node in python.nodes(step))
         return stops or bool(_reads(step) & (EFFECTS | {"read_text"}))
-    return not isinstance(step, kinds.SlotStep | kinds.BranchStep | kinds.LoopStep) or bool(_reads(step) & EFFECTS)
+    return not isinstance(step, SlotStep | BranchStep | LoopStep) or bool(_reads(step) & EFFECTS)
 
 
 def _computed(step: Step) -> set[str]:
     """The names in a step's expressions, unless an expression is only a name that is passed on."""
     trees = (python.parse_expression(text) for text in python.expressions(step).values())
-    passed_on = isinstance(step, kinds.ReturnStep | kinds.BranchStep)
+    passed_on = isinstance(step, ReturnStep | BranchStep)
     return {name for tree in trees if not (passed_on and isinstance(tree.body, ast.Name)) for name in python.free(tree)}
 
 

@@ -8,9 +8,22 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import procedure as kinds
 from keptwell.skills.ir.lowering import PLACEHOLDER, PRELUDE_MODULES, placeholders
-from keptwell.skills.ir.procedure import Procedure, Rule, Step, walk
+from keptwell.skills.ir.procedure import (
+    AgentStep,
+    AskStep,
+    BranchStep,
+    CallStep,
+    CheckStep,
+    CodeStep,
+    LoopStep,
+    Procedure,
+    ReturnStep,
+    Rule,
+    SlotStep,
+    Step,
+    walk,
+)
 from keptwell.skills.source import NEVER
 
 # Gate 4: variables are defined and typed on every path, every path returns, loops are bounded.
@@ -51,23 +64,23 @@ class _Paths:
     def _after(self, step: Step, defined: set[str]) -> set[str] | None:
         self._require(step, _reads(step), defined | ALWAYS_THERE)
         texts = list(python.templates(step).values())
-        if isinstance(step, kinds.ReturnStep) and not step.early:
+        if isinstance(step, ReturnStep) and not step.early:
             texts += self.procedure.deliverables
         self._require(step, {name for text in texts for name in placeholders(text)}, defined)
         match step:
-            case kinds.CodeStep():
+            case CodeStep():
                 names = python.surely_bound(python.parse_code(step).body)
                 return None if names is None else defined | names
-            case kinds.BranchStep():
+            case BranchStep():
                 ways = [self.follow(way, defined) for way in (step.then, step.otherwise)]
                 return python.common(ways)
-            case kinds.LoopStep():
+            case LoopStep():
                 return self._after_loop(step, defined)
-            case kinds.ReturnStep() | kinds.CheckStep():
+            case ReturnStep() | CheckStep():
                 return None if python.ends_run(step) else defined
         return defined | {step.into}
 
-    def _after_loop(self, step: kinds.LoopStep, defined: set[str]) -> set[str] | None:
+    def _after_loop(self, step: LoopStep, defined: set[str]) -> set[str] | None:
         after = self.follow(step.steps, defined | {step.item} if step.over else defined)
         if step.until and after is not None:
             self._require(step, python.free(python.parse_expression(step.until)), after | ALWAYS_THERE)
@@ -84,16 +97,16 @@ class _Paths:
 
 
 def _reads(step: Step) -> set[str]:
-    if isinstance(step, kinds.CodeStep):
+    if isinstance(step, CodeStep):
         return python.free(python.parse_code(step))
     before = (text for field, text in python.expressions(step).items() if field != "until")
     return {name for text in before for name in python.free(python.parse_expression(text))}
 
 
 def _declared(step: Step) -> tuple[str, str] | None:
-    if isinstance(step, kinds.SlotStep | kinds.AgentStep | kinds.AskStep):
+    if isinstance(step, SlotStep | AgentStep | AskStep):
         return step.into, step.shape.annotation()
-    return (step.into, "dict[str, Any]") if isinstance(step, kinds.CallStep) else None
+    return (step.into, "dict[str, Any]") if isinstance(step, CallStep) else None
 
 
 def _check_declared_types(procedure: Procedure) -> Iterator[str]:
@@ -109,7 +122,7 @@ def _check_declared_types(procedure: Procedure) -> Iterator[str]:
 def _check_names(step: Step) -> Iterator[str]:
     nodes = list(python.nodes(step))
     bound = {name for node in nodes if (name := python.binding(node))}
-    if isinstance(step, kinds.LoopStep):
+    if isinstance(step, LoopStep):
         bound.add(step.item)
     used = bound | {node.id for node in nodes if isinstance(node, ast.Name)}
     for name in sorted(used):
@@ -123,7 +136,7 @@ def _check_bounds(step: Step) -> Iterator[str]:
 
 
 def _check_outputs(step: Step, procedure: Procedure) -> Iterator[str]:
-    if not isinstance(step, kinds.ReturnStep):
+    if not isinstance(step, ReturnStep):
         return
     for name, shape in procedure.outputs.items():
         if name not in step.outputs and shape.default is None:
@@ -161,7 +174,7 @@ def check_obligations(procedure: Procedure) -> Iterator[str]:
 
 
 def _check_deliverables(procedure: Procedure, done_before: dict[str, set[str]]) -> Iterator[str]:
-    returns = [s for s in walk(procedure.steps) if isinstance(s, kinds.ReturnStep) and not s.early]
+    returns = [s for s in walk(procedure.steps) if isinstance(s, ReturnStep) and not s.early]
     if procedure.deliverables and not returns:
         yield "No path delivers anything. End one with a return step that is not `early`."
     for step in returns:
@@ -174,7 +187,7 @@ def _check_deliverables(procedure: Procedure, done_before: dict[str, set[str]]) 
 
 
 def _check_approvals(procedure: Procedure, done_before: dict[str, set[str]]) -> Iterator[str]:
-    for ask in (step for step in walk(procedure.steps) if isinstance(step, kinds.AskStep)):
+    for ask in (step for step in walk(procedure.steps) if isinstance(step, AskStep)):
         for name in ask.approves:
             if procedure.step(name) is None:
                 yield f"step {ask.id} approves {name}, but no step has that id. Correct it."
@@ -195,7 +208,7 @@ def _check_consent(rule: Rule, procedure: Procedure) -> Iterator[str]:
     citing = [step for step in walk(procedure.steps) if rule.id in step.rules]
     if rule.level == "may" or not citing or not CONSENT.search(rule.quote):
         return
-    asks = [step for step in citing if isinstance(step, kinds.AskStep)]
+    asks = [step for step in citing if isinstance(step, AskStep)]
     if not asks:
         yield f"rule {rule.id} needs a person's consent. Cite it in an ask step."
     elif BEFOREHAND.search(rule.quote) and not any(ask.approves for ask in asks):
@@ -208,10 +221,10 @@ def _follow(steps: Sequence[Step], done: set[str], done_before: dict[str, set[st
         done_before[step.id] = done
         done = done | {step.id} | _writes(step)
         after = None if python.ends_run(step) else done
-        if isinstance(step, kinds.BranchStep):
+        if isinstance(step, BranchStep):
             ways = [_follow(way, done, done_before) for way in (step.then, step.otherwise)]
             after = python.common(ways)
-        elif isinstance(step, kinds.LoopStep):
+        elif isinstance(step, LoopStep):
             inside = _follow(step.steps, done, done_before)
             after = done if step.over else inside
         if after is None:

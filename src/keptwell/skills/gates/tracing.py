@@ -3,8 +3,7 @@
 import difflib
 from collections.abc import Iterator
 
-from keptwell.skills.ir import procedure as kinds
-from keptwell.skills.ir.procedure import Procedure, Rule, walk
+from keptwell.skills.ir.procedure import AgentStep, Procedure, ReturnStep, Rule, SlotStep, walk
 from keptwell.skills.source import Mandate, mandates, plain
 
 # A quote of part of a mandate stands for it if it is at least this share of it.
@@ -35,7 +34,7 @@ def check_coverage(procedure: Procedure, source: str) -> Iterator[str]:
     for name in sorted(cited - set(rules)):
         yield f"There is no rule {name}. Cite one from the draft, or add it to `rules`."
     for step in walk(procedure.steps):
-        if not step.rules and not isinstance(step, kinds.ReturnStep):
+        if not step.rules and not isinstance(step, ReturnStep):
             yield f"step {step.id} traces to no rule. Put the id of one in its `rules`."
     for name in procedure.capabilities.rules:
         if name in rules and rules[name].level != "never":
@@ -50,7 +49,7 @@ def check_coverage(procedure: Procedure, source: str) -> Iterator[str]:
 
 def unenforced(procedure: Procedure) -> list[str]:
     """The rules that no code holds a run to. Gates prove structure, not meaning."""
-    coded = (s for s in walk(procedure.steps) if not isinstance(s, kinds.SlotStep | kinds.AgentStep))
+    coded = (s for s in walk(procedure.steps) if not isinstance(s, SlotStep | AgentStep))
     enforced = {name for step in coded for name in step.rules} | set(procedure.capabilities.rules)
     cited, notes = _cited(procedure), []
     for rule in procedure.rules:

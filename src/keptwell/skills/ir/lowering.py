@@ -6,8 +6,20 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from keptwell.skills.ir import procedure as kinds
-from keptwell.skills.ir.procedure import Procedure, Step, walk
+from keptwell.skills.ir.procedure import (
+    AgentStep,
+    AskStep,
+    BranchStep,
+    CallStep,
+    CheckStep,
+    CodeStep,
+    LoopStep,
+    Procedure,
+    ReturnStep,
+    SlotStep,
+    Step,
+    walk,
+)
 
 # Text with `{name}` placeholders. Other braces, such as those of JSON, are plain text.
 
@@ -123,7 +135,7 @@ def _expression(text: str) -> str:
     return ast.unparse(ast.parse(text.strip(), mode="eval"))
 
 
-def _code_lines(step: kinds.CodeStep) -> Iterator[Line]:
+def _code_lines(step: CodeStep) -> Iterator[Line]:
     code = statements(step.code)
     literals = (n for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Constant | ast.JoinedStr))
     inside = {at for node in literals for at in range(node.lineno, node.end_lineno or 0)}
@@ -133,7 +145,7 @@ def _code_lines(step: kinds.CodeStep) -> Iterator[Line]:
 
 def _imports_again(procedure: Procedure) -> list[str]:
     """An import in one step makes the name local to all of them, so it is bound at the top."""
-    codes = (statements(s.code) for s in walk(procedure.steps) if isinstance(s, kinds.CodeStep))
+    codes = (statements(s.code) for s in walk(procedure.steps) if isinstance(s, CodeStep))
     nodes = (node for code in codes for node in ast.walk(ast.parse(code)))
     imported = {node.name.split(".")[0] for node in nodes if isinstance(node, ast.alias)}
     return [name for name in PRELUDE_MODULES if name in imported]
@@ -143,7 +155,7 @@ class _Lowering:
     def __init__(self, procedure: Procedure) -> None:
         self.procedure = procedure
         self.numbers = {step.id: number for number, step in enumerate(walk(procedure.steps))}
-        self.asks = [s for s in walk(procedure.steps) if isinstance(s, kinds.AskStep) and s.approves]
+        self.asks = [s for s in walk(procedure.steps) if isinstance(s, AskStep) and s.approves]
 
     def opening(self) -> Iterator[Line]:
         for name in _imports_again(self.procedure):
@@ -160,7 +172,7 @@ class _Lowering:
             lines += [Line(part, step.id) if isinstance(part, str) else part for part in parts]
         return lines
 
-    def _consent(self, ask: kinds.AskStep) -> str:
+    def _consent(self, ask: AskStep) -> str:
         return f"kw_approved_{self.numbers[ask.id]}"
 
     def _guards(self, step: Step) -> Iterator[str]:
@@ -171,32 +183,32 @@ class _Lowering:
 
     def _step(self, step: Step) -> Iterator[str | Line]:
         match step:
-            case kinds.CodeStep():
+            case CodeStep():
                 yield from _code_lines(step)
-            case kinds.SlotStep() | kinds.AgentStep():
-                shelf = ", kw_siblings()" if isinstance(step, kinds.AgentStep) else ""
+            case SlotStep() | AgentStep():
+                shelf = ", kw_siblings()" if isinstance(step, AgentStep) else ""
                 call = f"kw_{step.kind}({step.id!r}, {as_expression(step.prompt)}{shelf})"
                 yield f"{step.into}: {step.shape.annotation()} = {call}"
-            case kinds.CheckStep():
+            case CheckStep():
                 yield f"if not ({_expression(step.that)}):"
                 yield f"{INDENT}kw_fail({as_expression(step.message)})"
-            case kinds.BranchStep():
+            case BranchStep():
                 yield f"if {_expression(step.when)}:"
                 yield from _indented(self.block(step.then))
                 if step.otherwise:
                     yield "else:"
                     yield from _indented(self.block(step.otherwise))
-            case kinds.LoopStep():
+            case LoopStep():
                 yield from self._loop(step)
-            case kinds.AskStep():
+            case AskStep():
                 yield from self._ask(step)
-            case kinds.CallStep():
+            case CallStep():
                 inputs = ", ".join(f"{k!r}: {_expression(v)}" for k, v in step.inputs.items())
                 yield f"{step.into}: dict[str, Any] = kw_call({step.id!r}, {{{inputs}}})"
-            case kinds.ReturnStep():
+            case ReturnStep():
                 yield from self._return(step)
 
-    def _loop(self, step: kinds.LoopStep) -> Iterator[str | Line]:
+    def _loop(self, step: LoopStep) -> Iterator[str | Line]:
         if step.over:
             items = f"kw_items_{self.numbers[step.id]}"
             yield f"{items} = list({_expression(step.over)})"
@@ -215,14 +227,14 @@ class _Lowering:
             yield f"{INDENT}kw_step({step.id!r})"
             yield f"{INDENT}kw_fail({reason!r})"
 
-    def _ask(self, step: kinds.AskStep) -> Iterator[str]:
+    def _ask(self, step: AskStep) -> Iterator[str]:
         call = f"kw_ask({step.id!r}, {as_expression(step.question)})"
         given = f"bool({_expression(step.unless)}) or " if step.unless else ""
         yield f"{step.into}: {step.shape.annotation()} = {given}{call}"
         if step.approves:
             yield f"{self._consent(step)} = {step.into}"
 
-    def _return(self, step: kinds.ReturnStep) -> Iterator[str]:
+    def _return(self, step: ReturnStep) -> Iterator[str]:
         for path in [] if step.early else self.procedure.deliverables:
             yield f"kw_deliver({as_expression(path)})"
         for name, value in step.outputs.items():

@@ -3,8 +3,19 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from keptwell.skills.ir import procedure as kinds
-from keptwell.skills.ir.procedure import Procedure, Step
+from keptwell.skills.ir.procedure import (
+    AgentStep,
+    AskStep,
+    BranchStep,
+    CallStep,
+    CheckStep,
+    CodeStep,
+    LoopStep,
+    Procedure,
+    ReturnStep,
+    SlotStep,
+    Step,
+)
 from keptwell.skills.records import StepOutline
 from keptwell.text.clean import clean
 
@@ -18,10 +29,10 @@ def outline(procedure: Procedure) -> list[StepOutline]:
             yield StepOutline(
                 id=step.id, kind=step.kind, depth=depth, text=_text(step), rules=rules, otherwise=otherwise
             )
-            if isinstance(step, kinds.BranchStep):
+            if isinstance(step, BranchStep):
                 yield from block(step.then, depth + 1)
                 yield from block(step.otherwise, depth + 1, otherwise=True)
-            elif isinstance(step, kinds.LoopStep):
+            elif isinstance(step, LoopStep):
                 yield from block(step.steps, depth + 1)
 
     return list(block(procedure.steps, 0))
@@ -46,21 +57,21 @@ def _text(step: Step) -> str:
 
 def _parts(step: Step) -> list[str | None]:
     match step:
-        case kinds.CodeStep():
+        case CodeStep():
             return [step.code]
-        case kinds.SlotStep():
+        case SlotStep():
             return [step.prompt, _answer(step)]
-        case kinds.AgentStep():
+        case AgentStep():
             tools = ", ".join([*step.tools, "the skills that it may call"])
             return [step.prompt, f"may use {tools}, in at most {step.budget} calls", _answer(step)]
-        case kinds.CheckStep():
+        case CheckStep():
             return [step.that, f"or else fail with: {step.message}"]
-        case kinds.BranchStep():
+        case BranchStep():
             return [f"if {step.when}"]
-        case kinds.LoopStep():
+        case LoopStep():
             parts = [step.over and f"for {step.item} in {step.over}", step.until and f"until {step.until}"]
             return [", ".join([*filter(None, parts), f"at most {step.max} rounds"])]
-        case kinds.AskStep():
+        case AskStep():
             held = f"a no stops {', '.join(step.approves)}" if step.approves else None
             return [
                 step.question,
@@ -68,16 +79,16 @@ def _parts(step: Step) -> list[str | None]:
                 held,
                 _answer(step),
             ]
-        case kinds.CallStep():
+        case CallStep():
             return [
                 f"{step.into} = {step.skill}({', '.join(f'{name}={value}' for name, value in step.inputs.items())})"
             ]
-        case kinds.ReturnStep():
+        case ReturnStep():
             outputs = [f"output {name} = {value}" for name, value in step.outputs.items()]
             return [step.summary, *outputs, "ends early, with no files owed" if step.early else None]
 
 
-def _answer(step: kinds.SlotStep | kinds.AgentStep | kinds.AskStep) -> str:
+def _answer(step: SlotStep | AgentStep | AskStep) -> str:
     return f"the answer becomes {step.into}: {_json(step.shape.json_schema())}"
 
 

@@ -30,6 +30,7 @@ LEAD_IN = re.compile(
 SIGN_OFF = re.compile(
     r"\b(?:please|pls|plz|thanks|thank you|thx|for (?:me|us)|(?:will|would|could|can) you|if you can)$"
 )
+REASON = re.compile(r"(?:i|we) (?:need|want) (?:it|them|that) for\b")
 CONJUNCTIONS = word_set("and & + then plus but")
 JOINT = re.compile(r"(?:[^\w ]|and|then|plus|but|so|because|(?:before|since|as)(?= (?:i|we|they|it)\b))(?![^ ])")
 _FINITE = r"is|are|was|were|am|has|have|had|does|did|will|would|should|shall|could|can|may|might|must"
@@ -70,7 +71,7 @@ OBJECT_OPENERS = DETERMINERS | word_set("it them me us up out everything")
 # Talk with these words may make the order someone else's, take it back or add to it.
 REPORTED = re.compile(r"\b(?:says?|wrote|reads|typed|example|asked|plan|to)$|\b(?:said|told)\b")
 AFTERTHOUGHT = re.compile(
-    r"\b(?:should|must|(?<!i )ha(?:s|ve) to|(?:needs?|wants?) (?:to|it|them)(?! anymore)|not|nothing|never"
+    r"\b(?:should|must|(?<!i )ha(?:s|ve) to|(?:needs?|wants?) (?:to|it|them)(?! anymore| for)|not|nothing|never"
     r"|don't (?:want|think)|only|instead|also|too(?! \w)|yourself)\b"
 )
 
@@ -97,15 +98,18 @@ class TaskClause:
 def read_clauses(task: str, own: Collection[str] = ()) -> list[TaskClause]:
     """`own` has the words in a skill's wordings of its job. With those, "stop the server" may be no denial."""
     clauses: list[TaskClause] = []
-    start, polite = 0, False
-    for joint, piece, end in _pieces(tokens(task)):
+    start, polite, wishes = 0, False, []
+    for joint, piece, end in _pieces(tokens(task), own):
         said, asks = _without_courtesy(piece)
         polite |= asks or bool({"please", "pls"} & {token.word for token in piece})
         if said:
             clause = TaskClause(said, _mood(" ".join(token.word for token in said), own), joint)
-            if not (asks or (joint == "so" and _is_imperative(clause))):
+            if REASON.match(" ".join(token.word for token in piece)):
+                clause.mood = "statement"
+            elif not (asks or (joint == "so" and _is_imperative(clause))):
                 clause.mood = _mood_in_sentence(clause, clauses[start:])
             clauses.append(clause)
+            wishes += [clause] if piece[0].word in ("i", "we", "need") else []
         if end == "?" and not polite:
             clauses.append(TaskClause([], "question", end))
         if end in ".!?\n":
@@ -121,9 +125,8 @@ def read_clauses(task: str, own: Collection[str] = ()) -> list[TaskClause]:
             and any(_is_imperative(each) for each in clauses[place + 1 :])
         ):
             clause.mood = "order" if clause.words[0] in PREPOSITIONS else "statement"
-        if clause.words[:1] == ["need"] and any(
-            each.joint == "so" and each.mood == "order" for each in clauses[place + 1 :]
-        ):
+        # A wish from which the order follows is its reason: "I want to test paging, so seed it."
+        if clause in wishes and any(each.joint == "so" and each.mood == "order" for each in clauses[place + 1 :][:1]):
             clause.mood = "statement"
         if clause.mood == "order" and place and all(each.mood == "statement" for each in clauses[:place]):
             _resolve_pronoun(clause, clauses[:place])
@@ -145,16 +148,18 @@ def mood_of(clauses: Sequence[TaskClause]) -> Mood:
 
 def has_object(clause: TaskClause) -> bool:
     """Whether its second word opens an object, which makes its first a verb."""
-    return len(clause.tokens) > 1 and clause.tokens[1].text.lower() in OBJECT_OPENERS
+    return len(clause.tokens) > 1 and clause.tokens[1].text.lower() in OBJECT_OPENERS - {"up", "out"}
 
 
-def _pieces(said: Sequence[TaskToken]) -> Iterator[tuple[str, list[TaskToken], str]]:
+def _pieces(said: Sequence[TaskToken], own: Collection[str]) -> Iterator[tuple[str, list[TaskToken], str]]:
     """Each run of words, with the joints before and after it."""
     joint, piece = "", list[TaskToken]()
     for place, token in enumerate([*said, TaskToken(".", ".")]):
         ahead = " ".join(each.word for each in [token, *said[place + 1 : place + 2]])
         is_fronted = piece and piece[0].word in PREPOSITIONS and ahead in ("i need", "i want", "we need", "we want")
-        if not (JOINT.match(ahead) or is_fronted):
+        pair = [each.word for each in said[max(0, place - 1) : place + 2 : 2]]  # "flash and RAM"
+        joins_nouns = token.word == "and" and len(piece) > 1 and all(each in own and not is_verb(each) for each in pair)
+        if joins_nouns or not (JOINT.match(ahead) or is_fronted):
             piece.append(token)
             continue
         yield joint, piece, token.word
@@ -171,7 +176,7 @@ def _without_courtesy(said: list[TaskToken]) -> tuple[list[TaskToken], bool]:
     said = said[start : start + len(text.split())]
     if start and re.match(r"(?:like|love|for|have) (?:an?|the|some|another|any)\b", text):
         return [TaskToken("need", "need"), *said[1:]], asks
-    if wanted := re.fullmatch(r"((?:\S+ ){1,4}?)(?:needs|could use) an? [\w-]+(?: [\w-]+){0,2}", text):
+    if wanted := re.fullmatch(r"((?:\S+ ){1,4}?)(?:needs|(?<=s )need|could use) an? [\w-]+(?: [\w-]+){0,2}", text):
         subject, rest = said[: len(wanted[1].split())], said[len(wanted[1].split()) + 1 + ("could use" in text) :]
         return [TaskToken("need", "need"), *rest, TaskToken("of", "of"), *subject], asks  # "it needs a restart"
     if asks and (gerund := re.match(r"(\w+?)(\w)\2?ing\b", text)):  # "would you mind running it?"

@@ -50,7 +50,8 @@ OTHER_JOB = "it may ask for something other than the skill's job"
 DENYING = word_set("not no never don't without only nothing")
 # These narrow a job or turn it round, so they count as the skill's only before the same word as in its own text.
 TWISTS = DENYING | word_set(
-    "except excluding instead rather just other before skip skipping leave leaving keep keeping ignore ignoring"
+    """except excluding including instead rather just other before skip skipping leave leaving keep keeping ignore
+    ignoring"""
 )
 LESS = word_set("newer younger less fewer smaller shorter faster")
 HAVING = word_set("get give need want grab")
@@ -144,17 +145,15 @@ def objection(reading: TaskReading, given: int = 0) -> str | None:
     for word, following in pairwise([*said, "."]):
         # A job may be to find what is lacking: "keys that are not used".
         describes = word in DENYING and skill.reports and re.search(rf"(that|which|with) .*{word}", " ".join(said))
-        is_twist = (word in TWISTS and not describes and (word, following) != ("just", "this")) or (
-            word in LESS and following == "than"
-        )
-        if is_twist and f"{word} {following}" not in own:
+        is_twist = (word in TWISTS and not describes) or (word in LESS and following == "than")
+        if is_twist and f"{word} {following}" not in own and stem(word) not in reading.values:
             return f"the skill says nothing of '{word}'"
     needs_text = any(shape.default is None and shape.type == "string" for shape in reading.unset().values())
     if needs_text and not given and {"all", "every", "each"} & {*said}:
         return "the skill does one at a time"
     if further := _further_order(reading):
         return f"the skill does not {further.text}"
-    if _is_step(said, skill):
+    if len(reading.orders) == 1 and _is_step(said, skill):
         return ONE_STEP
     is_its_job = _has_verb(reading) and _has_object(reading, said)
     return None if is_its_job and not _is_wider(reading, said) and not _is_reversed(skill, said) else OTHER_JOB
@@ -162,10 +161,10 @@ def objection(reading: TaskReading, given: int = 0) -> str | None:
 
 def _is_step(said: list[str], skill: SkillProfile) -> bool:
     """Whether it is put in the very words of a step, and lacks a word of each wording of the job."""
-    own = {*map(stem, content(" ".join(said)))}
-    objects = (content(" ".join(job[1:])) for job in skill.jobs)
-    is_quoted = any(stem(said[0]) == stem(step[0]) and own <= {*map(stem, step)} for step in skill.steps)
-    return is_quoted and not any(among(each, senses(*said)) == each for each in objects)
+    rest = {*map(stem, content(" ".join(said[1:])))}
+    is_quoted = any(senses(said[0]) & senses(step[0]) and rest <= {*map(stem, step)} for step in skill.steps)
+    wordings = ([word for word in content(" ".join(job)) if word not in LIGHT_VERBS] for job in skill.jobs)
+    return bool(rest) and is_quoted and not any(each and among(each, senses(*said)) == each for each in wordings)
 
 
 def _is_within(clause: TaskClause, text: Sequence[str]) -> bool:
@@ -182,7 +181,7 @@ def _further_order(reading: TaskReading) -> TaskClause | None:
         # With only "it" for an object, nothing but the very verb shows that a step is meant.
         meant = senses(verb) if content(clause.text)[1:] else {stem(verb)}
         texts = [[*each, *skill.name] for each in skill.steps if meant & senses(each[0])]
-        if any(_is_within(clause, [*each, *skill.input_words]) for each in texts):
+        if any(_is_within(clause, [*each, *skill.input_words]) for each in texts) or _is_in_intent(clause, skill):
             continue
         is_job = verb in LIGHT_VERBS or senses(verb) & skill.verbs
         if is_job and not has_job and _is_within(clause, [verb, *skill.job_words, *skill.input_words]):
@@ -190,6 +189,13 @@ def _further_order(reading: TaskReading) -> TaskClause | None:
         elif not (skill.reports and senses(verb) & senses("list", "find")):
             return clause
     return None
+
+
+def _is_in_intent(clause: TaskClause, skill: SkillProfile) -> bool:
+    """As both halves of "issue and install a certificate" may be, verb for verb."""
+    intent, verb = words(skill.procedure.intent), stem(words(clause.text)[0])
+    verbs = [stem(word) for before, word in pairwise(["and", *intent]) if before in CONJUNCTIONS]
+    return verb in verbs and _is_within(clause, [*intent, *skill.input_words])
 
 
 def _is_imperative(clause: TaskClause, reading: TaskReading) -> bool:
@@ -259,11 +265,13 @@ def _is_about_job(verb: str, rest: list[str], skill: SkillProfile) -> bool:
 
 
 def _has_object(reading: TaskReading, said: list[str]) -> bool:
-    """Whether it has any word of what the job acts on, or else a verb that names the job alone, as "seed" does."""
+    """Whether it names what the job acts on, or else a verb that names the job alone, as "seed" does."""
     skill = reading.skill
     said = [word for each in reading.clauses for word in words(each.text)] if reading.points_back else said
-    objects = senses(*content(" ".join(word for job in skill.jobs for word in job[1:])))
-    has_file = any(takes_path(name, reading.shapes[name]) for name in reading.values)
+    objects = senses(*skill.name, *map(head, skill.jobs)) - skill.verbs
+    # A file can stand for the object, but any file can be checked: "validate a.yaml" names no job.
+    is_bare = len(content(" ".join(said))) < 2 and among(said, SHOWING | senses("check"))
+    has_file = not is_bare and any(takes_path(name, reading.shapes[name]) for name in reading.values)
     return has_file or bool(among(said, objects | skill.verbs - SHOWING - senses("check", "delete", "clean")))
 
 

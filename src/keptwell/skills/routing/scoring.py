@@ -173,6 +173,7 @@ class OrderFeatures:
             "a name": bool(index) and not clause.tokens[index].text.islower(),
             "heads the job's object": role == "object"
             and bool(among(self.said[place - 1 : place], senses(*skill.name))),
+            "abbreviates": len(word) > 2 and any(each.startswith(word) for each in skill.job_words),
             "describes": word.endswith(("ed", "ly", "est", "er", "ing")),
             "the job's verb follows": role == "verb" and bool(among(clause.words[1:], skill.verbs)),
         }

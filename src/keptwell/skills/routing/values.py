@@ -61,7 +61,11 @@ NEGATIONS = word_set(
 KEEPING = word_set("keep keeping spare preserve preserving retain hide drop remove")
 SWITCHING = word_set("true false enable enabled disable disabled off")
 INCLUDING = word_set("from with include including")
-MEASURING = word_set("past last latest back going the at capped limited max maximum most about around of")
+# They only say how a number bounds the job: "capped at 512", "going back 10 days", "with a 2 cent limit".
+MEASURING = word_set(
+    """past last latest back going the a at it for cap capped limit limited max maximum most about around of just allow
+    allowing make good valid"""
+)
 # What may stand with a value in a clause that says nothing else: "and cover drafts too", "55 is fine".
 FILLER = NEUTRAL | word_set(
     "add cover covers covering fine enough ok okay will should first be true turned switched whether"
@@ -114,7 +118,12 @@ class _Place:
     @property
     def before(self) -> list[str]:
         """Nearest first, without articles."""
-        return [word for word in self.clause.words[: self.index][::-1] if word not in DETERMINERS - {"this"} | {"it"}]
+        nearest = self.clause.tokens[max(0, self.index - 8) : self.index][::-1]
+        return [each.word for each in nearest if each.word == "this" or each.word not in DETERMINERS | {"it"}]
+
+    @property
+    def previous(self) -> str:
+        return self.clause.tokens[self.index - 1].word if self.index else ""
 
     @property
     def cue(self) -> str:
@@ -122,7 +131,7 @@ class _Place:
 
     @property
     def next(self) -> str:
-        return [*self.clause.words, ""][self.index + 1]
+        return "".join(each.word for each in self.clause.tokens[self.index + 1 : self.index + 2])
 
     @property
     def is_negated(self) -> bool:
@@ -224,6 +233,7 @@ class TaskReading:
                 map(FOLDER.search, map(_about, self.shapes, self.shapes.values()))
             ):
                 task = task.replace(found[0], found[0].replace("/", " "))
+        task = re.sub(r"(?<![\w./-])(\d+)-(?=(?:second|minute|hour|day|week)\b)", r"\1 ", task)
         task = re.sub(r"(?<![\w./-])(\d+)(ms|[shd]|[kmg]b|px|%)(?![\w/]|\.\w)", r"\1 \2", task)
         return re.sub(r"\bthan an? (?=hour|day|week)", "than 1 ", task.replace(" %", " percent"))
 
@@ -277,6 +287,10 @@ class TaskReading:
         for place in self._places():
             found = {name: each for name, shape in shapes.items() for each in shape.enum or () if _names(each, place)}
             takers = self._takers(place, [*found]) if len(found) > 1 else [*found]
+            if takers and takers[0] in self.values and place.before[:2] in (["than", "rather"], ["of", "instead"]):
+                for index in range(place.index - 2, place.index + 1):  # "test rather than dev"
+                    _Place(place.clause, index).replace()
+                continue
             if len(takers) != 1 or place.is_negated:
                 self.doubtful |= found.keys()
                 continue
@@ -294,7 +308,8 @@ class TaskReading:
     def _read_literal(self, place: _Place) -> None:
         token = place.token
         is_name = re.fullmatch(r"[A-Za-z][a-z]+(?:[A-Z][a-z]+)+", token.text) and self._is_unknown(token.word)
-        if not (token.literal or token.word in NUMBERS[2:] or is_name):
+        is_one = token.word == "one" and _unit(place.next) in {*UNITS, *map(stem, "_".join(self.shapes).split("_"))}
+        if not (token.literal or token.word in NUMBERS[2:] or is_one or is_name):
             return
         own = " ".join([*description(self.skill.procedure), *self.skill.procedure.deliverables]).lower()
         is_own = bool(re.search(rf"(?<![\w.-]){re.escape(token.text.lower().rstrip('/'))}(?![\w-]|\.\w)", own))
@@ -309,12 +324,16 @@ class TaskReading:
         elif len(takers) == 1 and not (is_own and _is_text(takers[0], self.shapes[takers[0]])):
             self._take(takers[0], texts[takers[0]])
             start, end, said = place.index, place.index + 1 + (_unit(place.next) in UNITS), place.clause.words
-            while texts[takers[0]][0].isdigit() and start > 1 and said[start - 1] in MEASURING:
+            is_number, first = self.shapes[takers[0]].type in ("integer", "number"), place.clause in self.orders[:1]
+            while is_number and start > first and said[start - 1] in MEASURING:
                 start -= 1
+            end += is_number and said[end : end + 1] in (["limit"], ["max"], ["cap"])
             for index in range(start, end):
                 _Place(place.clause, index).replace()
         elif self._is_talk(place.clause) and not takers:
             return
+        elif texts and not token.literal:  # a number in words
+            self.doubtful |= texts.keys()
         elif token.literal and is_own:
             place.replace(token.text)
         elif token.literal and not (place.cue == "from" and token.text.isdigit() and place.next == "to"):
@@ -329,8 +348,7 @@ class TaskReading:
         if shape.type in ("integer", "number"):
             is_number = re.fullmatch(r"\d+(,\d{3})*(\.\d{1,2})?", text) and (place.cue, place.next) != ("from", "to")
             # "Three screens" counts something else.
-            following = takewhile(lambda word: word not in PREPOSITIONS, place.clause.words[place.index + 1 :][:3])
-            counted = [word for word in following if word not in FILLER | {"more"}]
+            counted = _counted(place)
             unit = next((_unit(word) for word in counted[:1]), "")
             is_foreign = counted and unit not in UNITS and all(map(self._is_unknown, counted))
             is_foreign = is_foreign and stem(place.cue) not in stems(f"{_about(name, shape)} past last")
@@ -346,8 +364,8 @@ class TaskReading:
             return None
         source = re.split(r"\b(?:to|into|in|as|and)\b", self.skill.procedure.intent)[0]
         kinds = senses(*among(words(f"{source} {shape.description}"), FILE_TYPES))
-        is_foreign = kinds and senses(kind) & FILE_TYPES - kinds and not stems(_about(name, shape)) & TARGET_NAMES
-        return None if is_foreign else text
+        is_other = kinds and senses(kind) & FILE_TYPES - kinds and not stems(_about(name, shape)) & TARGET_NAMES
+        return None if is_other else text
 
     def _takers(self, place: _Place, names: list[str]) -> list[str]:
         """Those of the inputs that the words around a value point to most strongly."""
@@ -374,14 +392,14 @@ class TaskReading:
             return _form(text) in codes
         if self._is_talk(place.clause) or not place.index or senses(word) & self.skill.verbs:
             return False
-        is_for = place.clause.words[place.index - 1] == "for" and place.next in PREPOSITIONS | {""}
+        is_for = place.previous == "for" and place.next in PREPOSITIONS | {""}
         if is_needed and ("-" in word or is_for or place.token.word.endswith("'s")):
             return True
         labels = {*map(stem, name.split("_"))} - {"name"} or {*map(stem, self.skill.name[-1:])}
-        if is_needed and stem(place.next) in labels and place.clause.words[place.index - 1] in DETERMINERS:
+        if is_needed and stem(place.next) in labels and place.previous in DETERMINERS:
             return True
         is_object = is_needed and labels & stems(" ".join(self.skill.jobs[0] + self.skill.jobs[1]))
-        is_acted_on = is_object and senses(place.cue) & self.skill.verbs and place.index <= 2
+        is_acted_on = is_object and senses(place.previous) & self.skill.verbs and place.index <= 2
         return bool(is_announced or stem(place.cue) in labels or is_acted_on) and place.next in PREPOSITIONS | {""}
 
     def _is_hinted_at(self, name: str, shape: Shape) -> bool:
@@ -404,7 +422,7 @@ class TaskReading:
             is_hinted = any(HINTS.get(str(each), set()) & said for each in shape.enum if each != shape.default)
             return is_hinted or any(each.index and each.next in self.skill.name[-1:] for each in unknown)
         cues = senses(*PREPOSITIONS) | self.skill.verbs
-        is_last = (each.index and not each.next and senses(each.clause.words[-2]) & cues for each in unknown)
+        is_last = (each.index and not each.next and senses(each.previous) & cues for each in unknown)
         return shape.default is not None and not self.skill.reads_task and any(is_last)
 
 
@@ -431,6 +449,14 @@ def _in_unit(number: str, unit: str, about: str) -> str | None:
     return None
 
 
+def _counted(place: _Place) -> list[str]:
+    """The words for what a number counts."""
+    following = takewhile(
+        lambda word: word not in PREPOSITIONS, (each.word for each in place.clause.tokens[place.index + 1 :][:3])
+    )
+    return [word for word in following if word not in FILLER | {"more"}]
+
+
 def _fit(place: _Place, name: str, shape: Shape) -> int:
     said, cue = name.split("_"), place.cue
     named, described = {*said, *map(stem, said)}, {*words(shape.description or ""), *stems(shape.description or "")}
@@ -449,10 +475,17 @@ def _fit(place: _Place, name: str, shape: Shape) -> int:
         # A number that counts something, and not one that is a label as in "PR 42".
         counts = (
             cue in NEUTRAL | MEASURING | {""}
-            or place.clause.words[place.index - 1] == "the"
+            or place.previous in DETERMINERS
             or bool(place.next and place.next not in NEUTRAL)
         )
-        return 3 if near & described or _unit(place.next) in named else int(shape.default is None or counts)
+        counted = {*map(stem, _counted(place))} & described
+        return (
+            3
+            if near & described or _unit(place.next) in named
+            else 2
+            if counted and counts
+            else int(shape.default is None or counts)
+        )
     if _leads_in(place, shape):
         return 3
     if cue in SOURCE_CUES | {"like", "after", "before", "with", "using"} and not place.token.quoted:

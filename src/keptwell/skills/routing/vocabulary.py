@@ -83,6 +83,7 @@ IDIOMS = {
     "dev dependencies": "devdependencies",
     "fresh": "up.to.date",
     "new": "brand.new",
+    "max": "no (?:more|bigger|larger|longer|higher) than|at most",
     "over": "more than",
     "changelog": "change log|release notes?",
     "outdated": "out.of.date",
@@ -91,7 +92,8 @@ IDIOMS = {
 }
 # A word may stand in several groups. Word vectors cannot replace these: they put "remote" next to "local".
 VERB_SYNONYMS = """
-    make create generate gen produce write draft prepare prep compose build assemble compile render emit output craft
+    make create generate gen produce write draft prepare prep compose build assemble compile
+    make generate render emit output craft bake
     create add scaffold bootstrap generate stub initialize init register define introduce provision
     create start begin open launch
     regenerate regen redo retake rebuild refresh update sync synchronize synchronise recreate
@@ -155,6 +157,8 @@ SYNONYMS = """
     flaky flake flakiness intermittent unstable unreliable
     expire expiry expiration lapse
     tls ssl https
+    cost costly costliest expensive pricey priciest spend
+    interface ui
     dependency dep package library lib requirement
     documentation doc markdown md
     configuration config setting

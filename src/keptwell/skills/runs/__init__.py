@@ -1,1 +1,1 @@
-"""Running a procedure: the sandbox, the host that serves it, and pauses."""
+"""Real runs: their inputs, their pauses and what they leave in the store."""

@@ -19,8 +19,7 @@ from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Question, Run
 from keptwell.skills.routing.profile import SkillProfile
 from keptwell.skills.routing.values import MAX_READ, TARGET_NAMES, TaskReading
-from keptwell.skills.runs import attempts, encryption
-from keptwell.skills.runs import probe as scratch
+from keptwell.skills.runs import attempts, encryption, probe_copy
 from keptwell.skills.runs.world import LiveWorld, small_model
 from keptwell.skills.sandbox.host import Host, Journal, RunOutcome, RunPaused
 from keptwell.skills.standalone.effects import Stop
@@ -28,81 +27,11 @@ from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs
 from keptwell.store.skill_runs import RunRow
 
-# The facts that a run, or a turn of chat, is given.
-
 MOST_FACTS = 5
 MAX_FACT = 1000
 LEAST_RELEVANCE = 0.3
-
-
-def relevant_facts(context: Context, *texts: str) -> list[Hit]:
-    """Each text is searched by itself, so that a long one does not drown a short one."""
-    where = context.here(forms=("fact",))
-    hits = [hit for text in texts if text for hit in search(context, Query(text, where, MOST_FACTS))]
-    kept = {hit.id: hit for hit in hits if hit.relevance >= LEAST_RELEVANCE and len(hit.text) <= MAX_FACT}
-    return list(kept.values())[:MOST_FACTS]
-
-
-# Find a run's inputs: those given, then those that the task states, then a model's or the caller's reading.
-
-INSTRUCTIONS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
-
-
-def checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task: str) -> dict[str, Any]:
-    """Values may come as text. With a task, some may be missing still."""
-    if not isinstance(given or {}, Mapping):
-        raise InvalidInput('The inputs must be an object, such as {"path": "data.csv"}.')
-    schema = object_schema(procedure.inputs)
-    fields = schema["properties"]
-    inputs = {
-        name: from_text(value, fields.get(name, {"type": "string"}))
-        for name, value in (given or {}).items()
-        if value is not None
-    }
-    if problems := list(misfits(inputs, schema | ({"required": []} if task else {}), "inputs")):
-        raise InvalidInput(f"The skill {procedure.signature} was not run: {'; '.join(problems)}.")
-    return inputs
-
-
-def complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: LanguageModel | None, scored: bool) -> None:
-    """Add to `inputs` what the task says. Raises `Pause` if the caller has to read it.
-
-    An input keeps its default only if nothing in the task could be meant for it. If routing has `scored` the
-    task, a word that the skill lacks is known to be no value.
-    """
-    procedure, from_task_alone = host.procedure, bool(task and not inputs)
-    stated = TaskReading(task, SkillProfile(procedure))
-    missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
-    inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
-    unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
-    needed = [name for name, shape in unset.items() if shape.default is None or name in stated.doubtful | missing]
-    says_more = model or stated.unread or len(task) > MAX_READ or (not scored and stated.may_set(unset.values()))
-    if not needed and not (unset and from_task_alone and says_more):
-        return
-    prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
-    schema = object_schema(unset) | {"required": needed}
-    if model is None:
-        raise RunPaused("inputs", "inputs", prompt, schema)
-    try:
-        inputs |= model.ask_json(INSTRUCTIONS, prompt, schema)
-    except ModelError as error:
-        raise RunPaused("inputs", "inputs", f"{prompt}\n\n(This comes to you because: {error})", schema) from None
-
-
-def _is_missing_file(host: Host, name: str, value: Any) -> bool:
-    """A task may name a file loosely, as `export.csv` for `data/export.csv`. An output need not exist."""
-    shape = host.procedure.inputs[name]
-    if shape.format != "path" or value == shape.default or set(name.split("_")) & TARGET_NAMES:
-        return False
-    try:
-        return not host.folder.locate(value).exists()
-    except (Stop, OSError, ValueError):
-        return True
-
-
-# Start a run, and carry it on after each pause until it ends as an attempt.
-
 MAX_STATE = 50_000_000
+INSTRUCTIONS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
 
 
 @dataclass
@@ -133,19 +62,19 @@ def start(
     probe: bool = False,
     scored: bool = False,
 ) -> Run:
-    """A probe works in a copy of the folder, and asks before it starts a program. `scored` is that of a `Match`."""
+    """A probe works in a copy of the folder, and asks before it starts a program. For `scored`, see `RouteMatch`."""
     library.require_runnable(context, entry)
-    given = checked_inputs(entry.procedure, inputs, task)
+    given = _checked_inputs(entry.procedure, inputs, task)
     attempts.abandon_old_runs(context)
     facts = [hit.text for hit in relevant_facts(context, task, entry.procedure.intent)]
     state = State(str(context.cwd), datetime.now().astimezone().isoformat(), facts, given)
     state.named_project = context.chosen is not None
-    files = scratch.files_for(context, entry) if probe else []
+    files = probe_copy.files_for(context, entry) if probe else []
     row = attempts.begin(context, entry, task, probe)
     if probe:
         try:
             state.copy = str(
-                scratch.make_copy(context, entry, files, encryption.copy_folder(context.settings.home, row.uid))
+                probe_copy.make_copy(context, entry, files, encryption.copy_folder(context.settings.home, row.uid))
             )
         except OSError as error:
             attempts.abandon(context, row, f"its folder could not be copied: {error}")
@@ -224,9 +153,9 @@ def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State, sco
     try:
         if not state.has_inputs:
             state.has_inputs = True
-            complete_inputs(host, state.inputs, row.task, small_model(context), scored)
+            _complete_inputs(host, state.inputs, row.task, small_model(context), scored)
         outcome = world.perform(host, state.inputs)
-        outcome.produced = scratch.produced(host.folder, outcome.files) if row.probe else {}
+        outcome.produced = probe_copy.produced(host.folder, outcome.files) if row.probe else {}
         attempts.record(context, row, outcome)
     except RunPaused as pause:
         state.journal = journal.entries
@@ -255,3 +184,63 @@ def _keep(context: Context, row: RunRow, state: State, pause: RunPaused) -> None
         schema=pause.schema,
     )
     skill_runs.pause(context.db, row, json.dumps(asdict(question)), text)
+
+
+def relevant_facts(context: Context, *texts: str) -> list[Hit]:
+    """Each text is searched by itself, so that a long one does not drown a short one."""
+    where = context.here(forms=("fact",))
+    hits = [hit for text in texts if text for hit in search(context, Query(text, where, MOST_FACTS))]
+    kept = {hit.id: hit for hit in hits if hit.relevance >= LEAST_RELEVANCE and len(hit.text) <= MAX_FACT}
+    return list(kept.values())[:MOST_FACTS]
+
+
+def _checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task: str) -> dict[str, Any]:
+    """Values may come as text. With a task, some may be missing still."""
+    if not isinstance(given or {}, Mapping):
+        raise InvalidInput('The inputs must be an object, such as {"path": "data.csv"}.')
+    schema = object_schema(procedure.inputs)
+    fields = schema["properties"]
+    inputs = {
+        name: from_text(value, fields.get(name, {"type": "string"}))
+        for name, value in (given or {}).items()
+        if value is not None
+    }
+    if problems := list(misfits(inputs, schema | ({"required": []} if task else {}), "inputs")):
+        raise InvalidInput(f"The skill {procedure.signature} was not run: {'; '.join(problems)}.")
+    return inputs
+
+
+def _complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: LanguageModel | None, scored: bool) -> None:
+    """Add to `inputs` what the task says. Raises `RunPaused` if the caller has to read it.
+
+    An input keeps its default only if nothing in the task could be meant for it. If routing has `scored` the
+    task, a word that the skill lacks is known to be no value.
+    """
+    procedure, from_task_alone = host.procedure, bool(task and not inputs)
+    stated = TaskReading(task, SkillProfile(procedure))
+    missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
+    inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
+    unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
+    needed = [name for name, shape in unset.items() if shape.default is None or name in stated.doubtful | missing]
+    says_more = model or stated.unread or len(task) > MAX_READ or (not scored and stated.may_set(unset.values()))
+    if not needed and not (unset and from_task_alone and says_more):
+        return
+    prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
+    schema = object_schema(unset) | {"required": needed}
+    if model is None:
+        raise RunPaused("inputs", "inputs", prompt, schema)
+    try:
+        inputs |= model.ask_json(INSTRUCTIONS, prompt, schema)
+    except ModelError as error:
+        raise RunPaused("inputs", "inputs", f"{prompt}\n\n(This comes to you because: {error})", schema) from None
+
+
+def _is_missing_file(host: Host, name: str, value: Any) -> bool:
+    """A task may name a file loosely, as `export.csv` for `data/export.csv`. An output need not exist."""
+    shape = host.procedure.inputs[name]
+    if shape.format != "path" or value == shape.default or set(name.split("_")) & TARGET_NAMES:
+        return False
+    try:
+        return not host.folder.locate(value).exists()
+    except (Stop, OSError, ValueError):
+        return True

@@ -78,8 +78,6 @@ def _error(name: str, message: str) -> Exception:
     return error
 
 
-# The host functions: every effect of a skill passes through here and its capabilities.
-
 MAX_PROGRAMS = 200
 MAX_JUDGEMENTS = 200
 MAX_PROMPT = 40_000
@@ -149,7 +147,7 @@ class Host:
         facts: Sequence[str] = (),
         siblings: Sequence[str] = (),
     ) -> RunOutcome:
-        """Run to the end, or raise `Pause`."""
+        """Run to the end, or raise `RunPaused`."""
         procedure = self.procedure
         defaults = {n: s.default for n, s in procedure.inputs.items() if s.default is not None}
         inputs = defaults | inputs

@@ -16,8 +16,6 @@ from typing import IO, Any
 
 from keptwell.skills.standalone.shapes import is_unicode
 
-# How a run is ended from outside the skill's code.
-
 
 class Stop(BaseException):
     """A failed check, a limit or a refused effect. The skill's own code cannot catch it."""
