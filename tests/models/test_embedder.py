@@ -181,7 +181,7 @@ def test_the_optimised_copy_is_only_a_cache(shelf, empty_cache, embedding_model,
     expected = embedding_model.embed(text)
     assert np.array_equal(LocalEmbedder(DEFAULT, files).embed(text), expected)
     [weights] = assets.glob("keptwell/*/weights")
-    weights.unlink()
+    weights.write_bytes(bytes(weights.stat().st_size))
     assert np.array_equal(LocalEmbedder(DEFAULT, files).embed(text), expected)
     shutil.rmtree(assets)
     assets.write_text("No folder can be made here.")

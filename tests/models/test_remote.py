@@ -59,3 +59,19 @@ def test_saving_and_searching_outlive_the_provider(home, repo, server, monkeypat
         server.otherwise = None
         memory.wait()
         assert memory.status().unembedded == 0
+
+
+def test_the_store_is_not_locked_while_the_provider_embeds_a_documents_facts(home, repo, server, monkeypatch):
+    monkeypatch.setenv("KEPTWELL_EMBED_MODEL", server.name)
+    with Memory.open(home, cwd=repo) as memory:
+        embedder, locked = memory.context.models.embedder(), []
+
+        def embed(texts, embed=embedder.embed, **options):
+            with memory.context.db.connection() as connection:
+                locked.append(connection.in_transaction)
+            return embed(texts, **options)
+
+        monkeypatch.setattr(embedder, "embed", embed)
+        memory.ingest(content="We decided to use Postgres for the billing queue.", name="queue.md", wait=True)
+        assert memory.count(form="fact") == 1
+        assert set(locked) == {False}

@@ -34,17 +34,17 @@ if TYPE_CHECKING:
 _UNKNOWN_BRANCH = "said on a branch that may not have been merged"
 
 
-def save(context: Context, draft: Draft) -> Saved | None:
+def save(context: Context, draft: Draft, embeddings: Embeddings | None = None) -> Saved | None:
     """Add, update, retract or merge. None only for a captured fact that was ended before and stays ended."""
-    return save_all(context, [draft])[0]
+    return save_all(context, [draft], embeddings)[0]
 
 
-def save_all(context: Context, drafts: Sequence[Draft]) -> list[Saved | None]:
-    """Save facts in order, all or none."""
+def save_all(context: Context, drafts: Sequence[Draft], embeddings: Embeddings | None = None) -> list[Saved | None]:
+    """Save facts in order, all or none. A caller that locks the store first makes their `embeddings` before that."""
     prepared = [prepare(context, draft) for draft in drafts]
     if not prepared:
         return []
-    embeddings = Embeddings(context, prepared)
+    embeddings = embeddings or Embeddings(context, prepared)
     branches.view(context, [context.project.uid])  # git is asked before the store is locked
     with context.db.transaction(lock=f"{context.workspace}/{context.project.uid}"), context.index.searching():
         context.register(to_micros(prepared[0].at))

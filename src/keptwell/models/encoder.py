@@ -1,5 +1,6 @@
 """Run a transformer encoder on ONNX Runtime."""
 
+import hashlib
 import os
 import platform
 import shutil
@@ -74,15 +75,25 @@ def _open_session(files: ModelFiles) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    name = f"{files.digest()[:16]}-{onnxruntime.__version__}-{platform.machine()}"
-    folder = cache_folder().with_name("assets") / "keptwell" / name
-    try:
-        if not folder.exists():
-            _optimise(files, folder)
-        return _session(str(folder / "model.onnx"), onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
-    except Exception:  # The cache is read-only, full or damaged. ONNX Runtime's errors share no narrower base.
+    if files.folder.is_relative_to(cache_folder()):  # a folder of the user's may hold weights that `digest` misses
+        name = f"{files.digest()[:16]}-{onnxruntime.__version__}-{platform.machine()}"
+        folder = cache_folder().with_name("assets") / "keptwell" / name
+        # The cache may be read-only, full or damaged. ONNX Runtime's errors share no narrower base.
+        with suppress(Exception):
+            if not folder.exists():
+                _optimise(files, folder)
+            if _checksum(folder) == (folder / "checksum").read_bytes():
+                return _session(str(folder / "model.onnx"), onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
         shutil.rmtree(folder, ignore_errors=True)
-        return _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
+    return _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
+
+
+def _checksum(folder: Path) -> bytes:
+    total = hashlib.sha256()
+    for name in ("model.onnx", "weights"):
+        with (folder / name).open("rb") as file:
+            hashlib.file_digest(file, lambda: total)
+    return total.digest()
 
 
 def _optimise(files: ModelFiles, folder: Path) -> None:
@@ -92,9 +103,7 @@ def _optimise(files: ModelFiles, folder: Path) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         (made := Path(scratch, "made")).mkdir()
         _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, made / "model.onnx")
-        for path in made.iterdir():
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+        (made / "checksum").write_bytes(_checksum(made))
         with suppress(OSError):  # another process was quicker
             made.rename(folder)
 

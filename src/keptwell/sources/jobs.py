@@ -6,6 +6,8 @@ from typing import Any
 
 from keptwell.facts import write
 from keptwell.facts.distil import distil, distil_with_model
+from keptwell.facts.drafts import prepare
+from keptwell.facts.vectors import Embeddings
 from keptwell.graph.linking import link
 from keptwell.records import Citation, Draft, Record
 from keptwell.scope.context import Context
@@ -76,11 +78,12 @@ def name_topics(context: Context, payload: Mapping[str, Any]) -> None:
 
 
 def _save(context: Context, draft: Draft, chunk: Record) -> None:
+    embeddings = Embeddings(context, [prepare(context, draft)])
     with context.db.transaction(lock=f"{context.workspace}/{context.project.uid}"):
         now = memories.find(context.db, chunk.id)
         if now is None or now.text != chunk.text:
             return  # it was replaced or purged meanwhile
-        if write.save(context, draft) is None and draft.cites:
+        if write.save(context, draft, embeddings) is None and draft.cites:
             # The fact has ended before, so the chunk that says it again is out of date too.
             for ended in memories.same_words(context.db, draft.text, context.workspace, context.project.uid)[-1:]:
                 citations.add(
