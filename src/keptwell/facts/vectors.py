@@ -13,6 +13,7 @@ from keptwell.errors import ModelError
 from keptwell.models.endpoint import names_a_provider
 from keptwell.models.interfaces import Embedder
 from keptwell.models.threads import MAX_THREADS, in_background
+from keptwell.recall.query import floor
 from keptwell.records import Draft, Record
 from keptwell.scope.context import Context
 from keptwell.store import memories
@@ -116,6 +117,9 @@ class Embeddings:
         self._parts = [part for part, _ in self._unclaimed]
         if all_first:
             self._embed_parts()
+            if not self._parts[0].exception():
+                with suppress(ModelError):
+                    floor(context)  # measured once, by asking the model
         else:
             self._get_ahead(texts)
 
