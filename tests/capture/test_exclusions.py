@@ -62,6 +62,17 @@ def test_a_reply_that_comes_after_a_pause_goes_with_its_request(memory, log, hom
     assert memory.count() == 0
 
 
+def test_it_does_so_when_another_reader_takes_over_in_between(memory, log):
+    memory.pause()
+    say(log, "Draft the Quokka letter", "On it.")
+    memory.unpause()
+    memory.capture.backfill(log.path)
+    memory.capture.backfill(log.assistant("Quokka is told.").path)
+    assert memory.count() == 0
+    memory.capture.backfill(say(log, "Add a dark theme", "It is there.").path)
+    assert texts(memory, "turn") == ["Add a dark theme", "It is there."]
+
+
 def test_a_pause_is_for_one_project_or_for_all_and_is_shown(memory, run, make_repo, log):
     blog = memory.using(cwd=make_repo("blog"))
     run("pause")

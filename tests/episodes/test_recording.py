@@ -468,3 +468,18 @@ def test_a_history_with_a_rename_is_read_once(memory, repo, git):
         git(repo, *command)
     assert memory.capture.backfill_git().commits and not memory.capture.backfill_git().commits
     assert [each.asked for each in memory.history("b.py")] == ["Move", "Add totals"]
+
+
+@pytest.mark.parametrize("batch", [2, 3, 4])
+def test_a_purge_between_two_batches_of_a_capture_is_not_undone(memory, log, monkeypatch, batch):
+    log.user("Draft the Quokka letter").edit("a.md").edit("b.md").edit("c.md").assistant("Drafted.")
+    monkeypatch.setattr(reader, "BATCH_EVENTS", 1)
+    batches = iter(range(1, 99))
+
+    def purge(*_):
+        if next(batches) == batch:
+            memory.forget(memory.recent(form="turn")[-1].id, purge=True)
+
+    memory.capture.backfill(log.path, progress=purge)
+    assert memory.count(form="turn") == 1
+    assert "uokka" not in str([(each.text, each.meta) for each in memory.recent()])

@@ -120,7 +120,8 @@ def _capture(
     if not entry.logged or (entry.transcript and not transcript):
         reader.add_to_episodes(events)
     reader.record_end(entry.last_message, at, entry.worked)
-    reader.save_episodes()
+    if not reader.save_episodes():
+        return False
     if transcript:
         reader.record_subagents(transcript)
     return True

@@ -47,6 +47,8 @@ TURNS: tuple[str, ...] = ()
 EPISODES = ("episodes",)
 """A transcript has a place for each of the two. An earlier release read it only for its turns, and a subagent's is read
 only for episodes while its session runs."""
+MUTED = ("muted",)
+"""Kept as a place that is 1 or 0: whether the last request before the place of the turns was made in a pause."""
 LONGEST_NARRATION = 500
 """A longer remark between tool calls explains something, and ranks as any other turn."""
 EARLIER_TURNS = 8
@@ -78,10 +80,8 @@ class Pipeline:
         self.added: Counter[str] = Counter()
         self._context, self._trail, self._keeps_turns = context, trail, keeps_turns
         self._selector = Selector(trail, statements.shown_to(context))
-        # Each follows the conversation on its own, since the episodes may be behind the turns.
-        self._exclusions, self._episode_exclusions = Exclusions.of(context), Exclusions.of(context)
-        self._recorder = Recorder(context, self._episode_exclusions, delegated=delegated, live=live)
-        self._resumed = False
+        self._exclusions, self._delegated, self._live = Exclusions.of(context), delegated, live
+        self._start_recorder()
 
     def read(self, transcript: Transcript) -> Iterator[Batch]:
         """Take in the transcript's new lines, pausing after each batch. A place moves only once a batch is stored."""
@@ -89,9 +89,14 @@ class Pipeline:
         read, recorded = _place(context, file, TURNS), _place(context, file, EPISODES)
         if not read.offset and transcript.parser.once_told_by_hooks:
             _mark_what_hooks_told(context, transcript)
+        self._exclusions.muted = bool(_place(context, file, MUTED).offset)
         for batch in transcript.read(read):
+            was_muted = self._exclusions.muted
             self.store_turns_and_facts(batch.events)  # steps 1 and 2
-            _move(context, file, TURNS, read := batch.place)
+            with context.db.transaction():
+                _move(context, file, TURNS, read := batch.place)
+                if self._exclusions.muted != was_muted:
+                    _move(context, file, MUTED, Bookmark(int(self._exclusions.muted)))
             if batch.start == recorded:  # steps 3 and 4
                 recorded = self._record_batch(transcript, batch)
             else:
@@ -136,12 +141,18 @@ class Pipeline:
             self._resume(None)
             self._recorder.take_work_tree(*worked)
 
-    def save_episodes(self, reached: tuple[Path, Bookmark] | None = None) -> None:
-        """Store the episodes as they stand, and with them how far the transcript has been recorded."""
+    def save_episodes(self, reached: tuple[Path, Bookmark] | None = None) -> bool:
+        """Store the episodes as they stand, and with them how far the transcript has been recorded.
+
+        False if there has been a purge since their words were read. Nothing is stored, and they must be recorded again.
+        """
         context, (changes, requests) = self._context, self._recorder.collect()
         if not (changes or reached):
-            return
+            return True
         with work.saving(context) as save:
+            if capture.last_purge(context.db) != self._last_purge:
+                self._start_recorder()
+                return False
             for change in changes:
                 if isinstance(change, Rename):
                     episodes.rename(context.db, context.workspace, context.project.uid, *change)
@@ -153,6 +164,7 @@ class Pipeline:
             self._mark(map(_request_mark, requests))
             if reached:
                 _move(context, reached[0], EPISODES, reached[1])
+        return True
 
     def record_subagents(self, parent: Transcript) -> None:
         """Add the edits and commits of the subagents that have been at work since the current episode began."""
@@ -225,6 +237,11 @@ class Pipeline:
 
     # Episodes
 
+    def _start_recorder(self) -> None:
+        self._last_purge, self._resumed = capture.last_purge(self._context.db), False
+        self._episode_exclusions = Exclusions.of(self._context)  # its own, since the episodes may be behind the turns
+        self._recorder = Recorder(self._context, self._episode_exclusions, delegated=self._delegated, live=self._live)
+
     def _record_batch(self, transcript: Transcript, batch: Batch) -> Bookmark:
         if self._keeps_turns:
             self._recorder.note_opening(batch.events, from_the_start=not batch.start.offset)
@@ -232,8 +249,9 @@ class Pipeline:
         else:
             _pass_over_subagents(self._context, transcript)
         # A reader that started here would not know that this work is to be passed over.
-        self.save_episodes(None if self._recorder.passes_over else (transcript.path, batch.place))
-        return batch.place
+        if self.save_episodes(None if self._recorder.passes_over else (transcript.path, batch.place)):
+            return batch.place
+        return self._record_again(transcript, _place(self._context, transcript.path, EPISODES), until=batch.place)
 
     def _record_again(self, transcript: Transcript, start: Bookmark, until: Bookmark | None) -> Bookmark:
         """Record lines that are not at hand, and return the place reached."""

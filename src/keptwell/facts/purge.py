@@ -8,7 +8,7 @@ from keptwell.errors import Refused, StoreError
 from keptwell.facts import vectors
 from keptwell.records import STATEMENTS, Record
 from keptwell.scope.context import Context
-from keptwell.store import citations, memories, versions
+from keptwell.store import capture, citations, memories, versions
 from keptwell.store.engine import Database, Store
 from keptwell.store.erase import Erased, erase, repeats, survey
 from keptwell.store.sqlite.database import SqliteDatabase
@@ -59,6 +59,7 @@ def purge(
             if each.form in STATEMENTS and each.ended != "forgotten":
                 versions.end(db, each, "forgotten")  # so that it is not captured again
         erased = erase(context.store, doomed, singled_out, surveyed)
+        capture.note_purge(db, context.workspace, context.project.uid)
         vectors.embed_later(context)
     # Other facts and notes say things of their own, so they are named and not erased.
     kept = [*memories.load(db, left_over), *repeats(db, erased.blank, context.workspace, STATEMENTS)]

@@ -25,6 +25,15 @@ def set_read_position(db: Database, workspace: str, project: str, file: str, off
     )
 
 
+def note_purge(db: Database, workspace: str, project: str) -> None:
+    """So that a reader which holds words from before the purge can tell."""
+    set_read_position(db, workspace, project, "last purge", 0, str(now_micros()))
+
+
+def last_purge(db: Database) -> str:
+    return read_position(db, "last purge")[1]
+
+
 def marked(db: Database, marks: Iterable[str]) -> set[str]:
     """Those of these marks that are set."""
     sql = "SELECT mark FROM capture_marks WHERE owner = ? AND mark IN ?"
