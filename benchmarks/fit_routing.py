@@ -15,7 +15,7 @@ from benchmarks.scratch import scratch_memory
 from keptwell.skills.gates.tracing import with_cited_mandates
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.routing import scoring
-from keptwell.skills.routing.match import objection
+from keptwell.skills.routing.objections import objection
 from keptwell.skills.routing.profile import SkillProfile
 from keptwell.skills.routing.scoring import Embed, OrderFeatures
 from keptwell.skills.routing.values import TaskReading

@@ -115,6 +115,7 @@ def test_an_unsure_route_offers_the_call_that_would_run_the_skill(memory, releas
         "Cut a minor or major release",
         "Cut a release, but not a patch",
         "Cut a tiny release",
+        "Cut a release. It's enormous.",
         "The last one was a minor. Cut a release",
         "There are breaking changes. Cut a release",
     ],
@@ -191,6 +192,12 @@ def test_a_word_that_rewords_the_job_runs_it_and_one_that_changes_it_does_not(em
         "inputs": {"days": INPUTS["days"], "include_drafts": INPUTS["dry_run"]},
     }
     assert match(task, [SkillProfile(Procedure.model_validate(ir))], memory.context.models.embedder()).route == route
+
+
+def test_a_skill_for_one_thing_is_not_run_for_all_of_them():
+    skill = SkillProfile(Procedure.model_validate(RELEASE | {"inputs": {"package": {"type": "string"}}}))
+    tasks = ["Cut a release for web-app", "Cut a release for every package", "Cut a release for the whole project"]
+    assert [match(task, [skill], None).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
 
 
 def test_any_words_give_a_route_and_only_values_that_fit():

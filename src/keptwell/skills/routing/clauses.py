@@ -114,23 +114,27 @@ def read_clauses(task: str, own: Collection[str] = ()) -> list[TaskClause]:
             clauses.append(TaskClause([], "question", end))
         if end in ".!?\n":
             start, polite = len(clauses), False
-    for place, clause in enumerate(clauses):
-        # A remark with no verb, before the sentence that gives the order: "New laptop. Seed the database."
-        is_remark = not _is_imperative(clause) and clause.words[:1] and not {*clause.words} & {*own, "this", "only"}
-        is_first = all(each.mood != "order" for each in clauses[:place])
-        if (
-            is_remark
-            and is_first
-            and clause.mood == "order"
-            and any(_is_imperative(each) for each in clauses[place + 1 :])
-        ):
-            clause.mood = "order" if clause.words[0] in PREPOSITIONS else "statement"
-        # A wish from which the order follows is its reason: "I want to test paging, so seed it."
-        if clause in wishes and any(each.joint == "so" and each.mood == "order" for each in clauses[place + 1 :][:1]):
-            clause.mood = "statement"
-        if clause.mood == "order" and place and all(each.mood == "statement" for each in clauses[:place]):
-            _resolve_pronoun(clause, clauses[:place])
+    _set_talk_apart(clauses, wishes, own)
     return clauses
+
+
+def _set_talk_apart(clauses: list[TaskClause], wishes: list[TaskClause], own: Collection[str]) -> None:
+    """Find the talk that looks like an order, and let the first order's pronoun point into the talk before it."""
+    for place, clause in enumerate(clauses):
+        before, after = clauses[:place], clauses[place + 1 :]
+        if clause.mood != "order":
+            continue
+        # A remark with no verb: "New laptop. Seed the database."
+        is_remark = not (
+            _is_imperative(clause) or clause.words[0] in PREPOSITIONS or {*clause.words} & {*own, "this", "only"}
+        )
+        leads_up = all(each.mood != "order" for each in before) and any(map(_is_imperative, after))
+        # A wish from which the order follows: "I want to test paging, so seed it."
+        is_reason = clause in wishes and any(each.joint == "so" and each.mood == "order" for each in after[:1])
+        if (is_remark and leads_up) or is_reason:
+            clause.mood = "statement"
+        elif before and all(each.mood == "statement" for each in before):
+            _resolve_pronoun(clause, before)
 
 
 def mood_of(clauses: Sequence[TaskClause]) -> Mood:
@@ -206,7 +210,7 @@ def _is_statement(text: str, own: Collection[str]) -> bool:
     main = RELATIVE.split(text)[0]
     if (is_verb(first) or first in PREPOSITIONS) and rest and rest[0] in OBJECT_OPENERS - {"this"}:
         return False
-    if first == "just" and rest and _is_past(rest[0]):
+    if any(word == "just" and _is_past(then) for word, then in pairwise([first, *rest[:2]])):
         return True
     if first.split("'")[0] in SUBJECTS - {"this"} or first.endswith("'s") or FINITE.search(main):
         return True

@@ -233,6 +233,7 @@ class TaskReading:
                 map(FOLDER.search, map(_about, self.shapes, self.shapes.values()))
             ):
                 task = task.replace(found[0], found[0].replace("/", " "))
+        task = re.sub(r"\b3rd(?=[ -]party)", "third", re.sub(r"(?<!\S)w/(?= )", "with", task))
         task = re.sub(r"(?<![\w./-])(\d+)-(?=(?:second|minute|hour|day|week)\b)", r"\1 ", task)
         task = re.sub(r"(?<![\w./-])(\d+)(ms|[shd]|[kmg]b|px|%)(?![\w/]|\.\w)", r"\1 \2", task)
         return re.sub(r"\bthan an? (?=hour|day|week)", "than 1 ", task.replace(" %", " percent"))
@@ -420,6 +421,10 @@ class TaskReading:
         if shape.enum:  # "a tiny release"
             said = stems(" ".join(each.text for each in self.clauses))
             is_hinted = any(HINTS.get(str(each), set()) & said for each in shape.enum if each != shape.default)
+            # What is said of the object after the order may be a choice in other words: "it's in euros".
+            after = self.clauses[self.clauses.index(self.orders[0]) + 1 :] if self.orders else []
+            of_object = (each for each in after if self._is_talk(each) and words(each.text)[:1] in (["it"], ["they"]))
+            is_hinted |= any(self._is_unknown(word) for each in of_object for word in each.words)
             return is_hinted or any(each.index and each.next in self.skill.name[-1:] for each in unknown)
         cues = senses(*PREPOSITIONS) | self.skill.verbs
         is_last = (each.index and not each.next and senses(each.previous) & cues for each in unknown)
