@@ -26,6 +26,8 @@ def report(folder: Path, labels: Labels, *, show: bool) -> None:
                 found |= {row["starts"] for row in rows if row["label"] != "maybe"}
             if show:
                 print(f"  {fact.origin:9} {rows[0]['label'] if rows else '':5} {fact.type:11} {fact.text[:240]!r}")
+        for conflict in memory.conflicts(limit=100) if show else ():
+            print(f"  conflict, as {conflict.reason}: {conflict.older.text[:240]!r} | {conflict.newer.text[:240]!r}")
         wanted = sum(row["label"] != "maybe" for row in labels.rows)
         print(
             f"{folder.name}: {right} of {users} facts of the user's come from a lasting message; {len(found)} of"
@@ -45,7 +47,7 @@ def report_issues(file: Path) -> None:
 def main() -> None:
     parser = train_distil.parser_for(__doc__)
     parser.add_argument("--only", choices=[*PROJECTS, "contextbench"])
-    parser.add_argument("--show", action="store_true", help="print every fact")
+    parser.add_argument("--show", action="store_true", help="print every fact and conflict")
     options = parser.parse_args()
     for project, other in (PROJECTS, PROJECTS[::-1]):
         if options.only in (None, project):

@@ -99,16 +99,7 @@ ENDING = (
     r"\bno longer\b|\b(?:no one|nobody|no|not)\b(?=.*\banymore\b)|\bno more\b(?! than)"
     r"|\b(?:stopped|stop|quit)(?= \w+ing\b)"
 )
-# In a correction, an order such as "actually, bump it to 500" tells of a decision as the past tense does.
-ORDERS = {
-    r"(?:switch|move|change|bump|raise|lower|push|cut|revert|go)(?= (?:.+ )?to )": "moved",
-    r"make (?:it|that) (\d\S*)": r"moved to \1",
-    r"make (.+?)(?: to)? (?=\S*\d|\S+$)": r"moved \1 to ",
-    r"(?:swap|replace)(?= .+ (?:for|with) )": "replaced",
-    r"drop|remove|kill|dump|lose|bin|rip out|get rid of": "dropped",
-}
 
-_ORDERS = [(re.compile(rf"^(we )?(?:just )?(?:{order})\b", re.I), past) for order, past in ORDERS.items()]
 _HINT = re.compile(
     rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|{_HANDED}|replace|supersede|traded|finished|left|over|off|out|used to|was|were"
     r"|back|down|renamed|rebranded|called|named|known|short|alias|another|ownership|took|taken|ended|dead|history"
@@ -136,9 +127,7 @@ class Change:
 
 
 @lru_cache(maxsize=64)  # a clause is tried alone, and again with each that may continue it
-def read_change(text: str, *, correcting: bool = False) -> Change | None:
-    for order, past in _ORDERS if correcting else ():
-        text = order.sub(past.replace(r"\1", r"\2"), text)
+def read_change(text: str) -> Change | None:
     for kind, patterns in SWITCHES.items() if _HINT.search(text) else ():
         for pattern in patterns:
             if (found := compiled(pattern).fullmatch(text)) and (switch := _switch(kind, found)):

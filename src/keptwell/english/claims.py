@@ -110,7 +110,7 @@ _NOT_SIMPLE = re.compile(r"\b(?:if|when|unless|while)\b|`.*`.*`|\(.*\)", re.IGNO
 _MOST_SIMPLE_WORDS = 10
 _LONGEST_SENTENCE = 400
 _MOST_JOINTS = 8
-_MOST_REMARK_WORDS = 30
+_MOST_BRIEF_WORDS = 25
 _MOST_FRAGMENTS = 40
 _MOST_SENTENCES = 250
 
@@ -127,8 +127,6 @@ class Claim:
     """What it says is no longer, or is not, the value."""
     new: Phrase | None = None
     """What it says has become the value."""
-    when: str = ""
-    """The words that date it, such as "last week"."""
     news: bool = False
     """Worded as a change or a correction, with "now", "moved to" or "nah"."""
     unreal: bool = False
@@ -202,6 +200,10 @@ class Statement:
             or is_hurried
         )
 
+    @property
+    def is_brief(self) -> bool:
+        return self.prose.count(" ") < _MOST_BRIEF_WORDS
+
     @cached_property
     def is_documentation(self) -> bool:
         """Whether it is written as a manual is: at length, with markup, and with no speaker."""
@@ -214,7 +216,7 @@ class Statement:
         if self.is_documentation or self.tells_news or not self.claims:
             return self.tells_news and not self.is_documentation
         is_informal = self.claims[0].sentence.text[0].islower() or _WE.search(self.prose) or self.claims[0].clause.past
-        return bool(is_informal) and self.prose.count(" ") < _MOST_REMARK_WORDS and len(self.fragments) > 1
+        return bool(is_informal) and self.is_brief and len(self.fragments) > 1
 
     @cached_property
     def single(self) -> bool:
@@ -255,7 +257,7 @@ def _claims(body: str, sentence: Sentence, before: Claim | None, correcting: boo
         told = f"is {passive}" if passive else active
         body = (f"{subject} {told}; {subject} " if told else f"{subject} ({aside}) ") + body[inserted.end() :]
     cues, wished = LITERAL.sub("x", body), False
-    for joint, part in _split(body, correcting):
+    for joint, part in _split(body):
         own = LITERAL.sub("x", part)
         if joint.strip(", ") == "so":  # what led up to a decision casts no doubt on it
             cues = cues[cues.find(own) :]
@@ -264,7 +266,7 @@ def _claims(body: str, sentence: Sentence, before: Claim | None, correcting: boo
         when = found[0].strip(", ") if (found := _WHEN.search(part)) else ""
         antecedent = before.clause.complements[-1:] if before and joint.endswith(("which ", "who ")) else ()
         part = " ".join([*(word.written for each in antecedent for word in each.words if word.written), part])
-        change = read_change(_undated(part), correcting=correcting)
+        change = read_change(_undated(part))
         clause = change.clause if change else _with_subject(part, joint, before)
         is_passing = not (change or clause.past) and when.lower().startswith(("this", "today"))  # "is out this week"
         claim = Claim(
@@ -273,7 +275,6 @@ def _claims(body: str, sentence: Sentence, before: Claim | None, correcting: boo
             change=change.kind if change else None,
             old=change.old if change else None,
             new=change.new if change else None,
-            when=when,
             news=news or (change is not None and change.kind != "contrast"),
             unreal=undecided or wished,
             hedged=is_passing or bool(_HEDGED.search(cues)),
@@ -312,26 +313,24 @@ def _opens_with_verb(part: str) -> bool:
     return not alone.has_verb or (alone.verb is not None and alone.verb.text == first)
 
 
-def _split(sentence: str, correcting: bool) -> list[tuple[str, str]]:
+def _split(sentence: str) -> list[tuple[str, str]]:
     """Cut where a new clause or an afterthought starts, but not inside a list or a switch. Each has its joint."""
     first, *rest = _JOINT.split(sentence, maxsplit=_MOST_JOINTS)
     parts = [("", first)]
     for joint, piece in zip(rest[::2], rest[1::2], strict=True):
-        if _continues(parts[-1][1], joint, piece, correcting):
+        if _continues(parts[-1][1], joint, piece):
             parts[-1] = parts[-1][0], parts[-1][1] + joint.replace("—", " - ") + piece
         else:
             parts.append((joint, piece))
     return parts
 
 
-def _continues(left: str, joint: str, piece: str, correcting: bool) -> bool:
+def _continues(left: str, joint: str, piece: str) -> bool:
     if left.count("(") > left.count(")") or (joint == " and " and " for " in left and _PURPOSE.match(piece)):
         return True
     if joint.endswith(("which ", "who ")):
         return False
-    before, after, joined = (
-        read_change(_undated(each), correcting=correcting) for each in (left, piece, left + joint + piece)
-    )
+    before, after, joined = (read_change(_undated(each)) for each in (left, piece, left + joint + piece))
     if joined and joined.old and joined.new and not (before and before.old and before.new):
         return not after or bool(before and before.kind == "ending") or piece.startswith("no longer")
     if not before and not (opening := read_clause(left)).has_verb and not _opens_with_verb(left):

@@ -18,7 +18,7 @@ from keptwell.store.filters import Filter
 from keptwell.store.graph import Anchor
 from keptwell.text.clean import one_line
 
-# The fate of one anchor, cheaply enough for every search.
+# The status of one anchor, cheaply enough for every search.
 
 TRUSTED_SECONDS = 10.0
 """How long "not here" is believed while HEAD and the index stay the same: an edit to any file could undo it."""
@@ -26,7 +26,7 @@ TRUSTED_SECONDS = 10.0
 _OF_REMOVAL = re.compile(
     r"\b(?:removed|deleted|dropped|renamed|moved|replaced|gone|no longer|used to)\b", re.IGNORECASE
 )
-_FATES: LruCache[tuple[object, ...], tuple[float, CodeStatus]] = LruCache(5_000)
+_STATUSES: LruCache[tuple[object, ...], tuple[float, CodeStatus]] = LruCache(5_000)
 
 
 def status_of(checkout: WorkingTree, anchor: Anchor, record: Record) -> CodeStatus:
@@ -37,16 +37,16 @@ def status_of(checkout: WorkingTree, anchor: Anchor, record: Record) -> CodeStat
     if checkout.head is None:
         return CodeStatus("absent", anchor.name, anchor.path) if anchor.path and anchor.kind == "file" else UNKNOWN
     key = (*checkout.state, *anchor[1:], anchor.base or record.at)
-    judged_at, fate = _FATES.get(key) or (None, UNKNOWN)
-    found = fate.state in ("present", "renamed")
+    judged_at, status = _STATUSES.get(key) or (None, UNKNOWN)
+    found = status.state in ("present", "renamed")
     fresh = judged_at is not None and time.monotonic() - judged_at < TRUSTED_SECONDS
-    if not (_still_there(checkout, anchor, fate) if found else fresh and not _still_there(checkout, anchor, fate)):
+    if not (_still_there(checkout, anchor, status) if found else fresh and not _still_there(checkout, anchor, status)):
         follow = follow_file if anchor.kind == "file" else follow_symbol
-        fate = follow(checkout, anchor.name, anchor.path, _base(checkout, anchor, record))
-        _FATES.put(key, (time.monotonic(), fate))
+        status = follow(checkout, anchor.name, anchor.path, _base(checkout, anchor, record))
+        _STATUSES.put(key, (time.monotonic(), status))
     # A memory that tells of a removal, and was never seen with the thing in place, is not made stale by it.
-    told = anchor.path is None and fate.state != "present" and _OF_REMOVAL.search(record.text)
-    return UNKNOWN if told else fate
+    told = anchor.path is None and status.state != "present" and _OF_REMOVAL.search(record.text)
+    return UNKNOWN if told else status
 
 
 def _base(checkout: WorkingTree, anchor: Anchor, record: Record) -> str | None:
@@ -56,10 +56,10 @@ def _base(checkout: WorkingTree, anchor: Anchor, record: Record) -> str | None:
     return checkout.baseline(anchor.base, record.at)
 
 
-def _still_there(checkout: WorkingTree, anchor: Anchor, fate: CodeStatus) -> bool:
-    if fate.path is None:
+def _still_there(checkout: WorkingTree, anchor: Anchor, status: CodeStatus) -> bool:
+    if status.path is None:
         return False
-    return checkout.has(fate.path) if anchor.kind == "file" else defines(checkout, fate.path, fate.name)
+    return checkout.has(status.path) if anchor.kind == "file" else defines(checkout, status.path, status.name)
 
 
 # Tying a new memory to the files and symbols that it names.
@@ -108,10 +108,10 @@ def locate(context: Context, memory_id: int) -> None:
         for anchor in graph.anchors_of(context.db, [memory_id]):
             if anchor.path is not None:
                 continue
-            fate = status_of(checkout, anchor, record)
-            if fate.state == "present" and fate.path:
-                graph.set_anchor_path(context.db, anchor, fate.path)
-            elif fate.state == "unknown":
+            status = status_of(checkout, anchor, record)
+            if status.state == "present" and status.path:
+                graph.set_anchor_path(context.db, anchor, status.path)
+            elif status.state == "unknown":
                 graph.delete_anchor(context.db, anchor)
 
 
@@ -170,11 +170,13 @@ def _ties(context: Context, checkout: WorkingTree | None, records: Sequence[Reco
         return found
     for anchor in [*graph.anchors_of(context.db, list(ours)), *_files_read(context, list(ours.values()))]:
         try:
-            fate = status_of(checkout, anchor, ours[anchor.memory_id])
+            status = status_of(checkout, anchor, ours[anchor.memory_id])
         except OutOfTime:
             continue
-        if fate.state != "unknown":
-            tie = Tie(anchor.kind, anchor.name, fate.path, fate.warning(anchor.name), fate.state in ("gone", "absent"))
+        if status.state != "unknown":
+            tie = Tie(
+                anchor.kind, anchor.name, status.path, status.warning(anchor.name), status.state in ("gone", "absent")
+            )
             found.setdefault(anchor.memory_id, []).append(tie)
     return found
 

@@ -20,8 +20,6 @@ from keptwell.text.language import is_english
 from keptwell.text.names import fold, key_of
 from keptwell.text.redact import redact
 
-# Entering a memory into the graph as it is written.
-
 MOST_LOOKUPS = 500
 """Runs of words in one memory that are checked against the names already known."""
 

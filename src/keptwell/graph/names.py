@@ -12,8 +12,6 @@ from keptwell.records import EntityType
 from keptwell.text.names import fold
 from keptwell.text.products import LONGEST, TECHNOLOGIES, Product, is_host
 
-# What the rules find: names, and triples that relate them.
-
 Known = Mapping[str, str]
 """The type of each entity that the store already holds, by folded name."""
 

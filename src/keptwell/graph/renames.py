@@ -11,8 +11,6 @@ from typing import Literal
 from keptwell.code.symbols import Symbol, outline
 from keptwell.graph.working_tree import FileChange, LruCache, WorkingTree, fields_of, literal, stamp
 
-# What became of a file or a symbol.
-
 MOST_RENAMES = 10
 
 
@@ -54,7 +52,7 @@ def follow_file(checkout: WorkingTree, name: str, path: str | None, base: str | 
         path = _former_path(checkout, name, base)
         if path is None:
             return UNKNOWN
-    fate = CodeStatus("present", path, path)
+    status = CodeStatus("present", path, path)
     for _ in range(MOST_RENAMES):
         if checkout.has(path):
             break
@@ -70,8 +68,8 @@ def follow_file(checkout: WorkingTree, name: str, path: str | None, base: str | 
         moved = _new_path(changes, path) or (None if commit else _untracked_copy(checkout, path))
         if moved is None:
             return CodeStatus("gone", path, path, commit)
-        path, fate = moved, CodeStatus("renamed", moved, moved, commit)
-    return fate
+        path, status = moved, CodeStatus("renamed", moved, moved, commit)
+    return status
 
 
 def _ending_in(name: str) -> str:
@@ -143,18 +141,18 @@ def defines(checkout: WorkingTree, path: str, name: str) -> bool:
 
 def follow_symbol(checkout: WorkingTree, name: str, path: str | None, base: str | None) -> CodeStatus:
     """`path` is where it was seen, and `base` the commit it was spoken of at."""
-    fate = None
+    status = None
     for _ in range(MOST_RENAMES):
         files = _files_with(checkout, None, name)
         if home := next((file for file in files[:MOST_FILES] if defines(checkout, file, name)), None):
-            return CodeStatus("renamed", name, home, fate.commit) if fate else CodeStatus("present", name, home)
+            return CodeStatus("renamed", name, home, status.commit) if status else CodeStatus("present", name, home)
         removal = _removal(checkout, name, path, base)
         if removal is None:
             path = path or (base and _home_at(checkout, base, name))
             return CodeStatus("absent", name, path) if path and len(files) <= MOST_FILES else UNKNOWN
         if removal.state == "gone":
             return removal
-        fate, name, path, base = removal, removal.name, removal.path, removal.commit or checkout.head
+        status, name, path, base = removal, removal.name, removal.path, removal.commit or checkout.head
     return UNKNOWN
 
 
@@ -195,8 +193,8 @@ def _removal(checkout: WorkingTree, name: str, path: str | None, base: str | Non
         changes = checkout.changes(commit)
         naming = set(_files_with(checkout, before, name)) if changes else set()
         for change in [change for change in changes if change.old in naming][:MOST_FILES]:
-            if fate := _removed_by(checkout, change, before, commit, name):
-                return fate
+            if status := _removed_by(checkout, change, before, commit, name):
+                return status
     return None
 
 

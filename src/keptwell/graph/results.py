@@ -8,8 +8,6 @@ from keptwell.records import Record
 from keptwell.text.plurals import counted
 from keptwell.text.times import day
 
-# What questions to the graph return.
-
 
 @dataclass(frozen=True, slots=True)
 class Entity:

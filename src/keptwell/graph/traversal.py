@@ -10,8 +10,6 @@ from keptwell.store import graph
 from keptwell.store.filters import Filter
 from keptwell.store.graph import Edge
 
-# Walks over the graph. Each visits an entity once and reads a bounded number of relations.
-
 MOST_DEPTH = 3
 FAN_OUT = 500
 """Relations that a search for a path reads from one entity."""

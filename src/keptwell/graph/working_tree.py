@@ -14,8 +14,6 @@ from typing import Generic, TypeVar
 
 from keptwell.git import run as run_git
 
-# A small thread-safe cache.
-
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 

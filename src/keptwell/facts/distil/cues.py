@@ -93,14 +93,15 @@ PASSING = {
     r"|imagine|role-?play|act as|undecided|(?:haven'?t|have not|not|can'?t) decided?|i guess|lol|jk|kidding)\b": 1.6,
     r"\b(?:today|tonight|this (?:morning|afternoon)|currently|earlier|later|just now|so far|still|yet)\b": 0.4,
     # It only supposes, or gives an example.
-    r"^(?:if|like|unless|assuming|ideally|in theory)\b|\b(?:for (?:example|instance)|let'?s say|we could|would be"
-    r"|i (?:think|feel|thought|believe|suspect)|probably|question)\b": 0.8,
+    r"^(?:if|(?:kind of |sort of |just )?like|unless|assuming|ideally|in theory)\b|\b(?:for (?:example|instance)"
+    r"|let'?s say|we could|would be|i (?:think|feel|thought|believe|suspect)|probably|question)\b": 0.8,
     # A complaint is no rule, and neither is a wish to hear no more of something.
     r"\byou(?:'re| are)? (?:always|never|keep|constantly)\b(?! (?:need|have to|has to|must|should))"
     r"|\b(?:stop|quit) (?:remind|tell|mention|bring|nagg|talk)\w*|\bi (?:can )?(?:always|never) (?:forget|remember)"
     r"|\balways (?:the same|an? |so |gets?|getting|sees?|hit|fail|crash|break|times? out|hang)": 2.5,
-    # It sets the bounds of one task.
-    r"^(?:please )?(?:don'?t|do not|no)\b.*[,;] (?:just|only) (?:explain|look|tell|read|review|answer|plan|find"
+    # It gives the steps of one task, or sets its bounds.
+    r"^(?:use|read|look|check|plan|think)\b.*, (?:and )?then (?:write|add|create|implement|build|make|fix)\b"
+    r"|^(?:please )?(?:don'?t|do not|no)\b.*[,;] (?:just|only) (?:explain|look|tell|read|review|answer|plan|find"
     r"|show|list|check|describe|investigate|summari[sz]e|give|fix)\b": 2.0,
     # It asks about the code, or picks among what the agent offered.
     r"^\W*(?:check|find|see|look|show|tell|explain|list|figure|search|grep)\b.*\b(?:if|whether|where|why|what|how)\b"

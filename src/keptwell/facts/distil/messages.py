@@ -43,7 +43,7 @@ _TURN_TO_RULE = re.compile(
 # "Whenever you add a route" needs the rest of its sentence, and so does "from now on".
 _UNFINISHED = re.compile(
     r"\b(?:when|whenever|if|before|after|every time|any ?time|for (?:every|any|all))\b"
-    r"|^\W*(?:\w+,? )?(?:from|going|in|for|as)\b[^,]{0,30}$|^\S+(?: \S+){0,2}$",
+    r"|^(?:rather than|instead of)\b[^,]*$|^\W*(?:\w+,? )?(?:from|going|in|for|as)\b[^,]{0,30}$|^\S+(?: \S+){0,2}$",
     re.IGNORECASE,
 )
 _LEANS_BACK = re.compile(

@@ -2,7 +2,8 @@
 
 Retiring or merging a true fact is the worst outcome, so both need strong evidence: the same words, an explicit switch
 or negation, or a new value for something that has only one. A possible conflict needs the same subject and attribute
-with another value, or a denial. Closeness of meaning is never enough.
+with another value, or a denial. Closeness of meaning is never enough. Rules compare tidy clauses, and `corrections`
+has the last word on whatever reads as a person's remark.
 """
 
 from collections.abc import Iterator, Sequence

@@ -13,6 +13,7 @@ are posthog now" becomes `OLD be GONE`, `PART TOPIC be NEW now`.
 | anything in lower case | a small word, which stands for itself |
 """
 
+import re
 from itertools import pairwise
 
 from keptwell.english import Claim, Statement, Word, keys_of, stems
@@ -41,9 +42,11 @@ _SETTINGS = stems(
     "limit cap max bar threshold size count length window interval setting default expiry ttl time period"
 )
 _THE_THING_ITSELF = stems("account contract bill instance box stuff")
+_BEFORE_A_NOUN = ("the", "a", "our", "ALL")
 _ALSO_NOUNS = v.word_set("drop switch move bump change make stop")
 _OWNING = stems("own maintain lead review handle manage")
 _TIMES = frozenset({"frequency", "duration", "weekday"})
+_AGENT = re.compile(r"^(?:NOUN )+(?=(?:MOVED |us )*MOVED TOPIC)")  # the "legal" of "legal made us cut the trial"
 _SILENT = v.word_set("the a an our my its btw fyi lol just we i so and been has have finally actually")
 
 
@@ -71,7 +74,7 @@ class Alignment:
         rows = [self._tag_fragment(fragment) for fragment in new.fragments] or [[]]
         if not self.is_amount and not any("NEW" in row for row in rows):
             rows = [_with_slot(row) for row in rows]
-        self.tags = [_without_agent([tag for tag in row if tag not in _SILENT]) for row in rows]
+        self.tags = [_AGENT.sub("", " ".join(tag for tag in row if tag not in _SILENT)).split() for row in rows]
         self.main = max(self.tags, key=lambda row: row.count("TOPIC") + 1.5 * ("NEW" in row or "SLOT" in row))
         self.found = frozenset(tag for row in self.tags for tag in row)
         offered = (word for fragment in new.fragments for word in fragment if self.tag(word) == "NEW")
@@ -121,16 +124,15 @@ class Alignment:
 
     def _tag_fragment(self, words: tuple[Word, ...]) -> list[str]:
         tags = [*map(self.tag, words), ""]
+        other_units = ("OTHER_UNIT", "NOUN") if self.sorts & v.UNITS.keys() - {"repeats"} else ("OTHER_UNIT",)
         for at, word in enumerate(words):
             pair, before = (tags[at], tags[at + 1]), tags[at - 1]
             if pair == ("OLD", "NEW") and self.is_amount and word.kind == "name":
                 tags[at] = "TOPIC"  # beside another number, "Node" does not name Node 18
-            elif pair[0] in ("OLD", "NEW") and word.kind == "number" and self._counts_another_thing(pair[1]):
-                tags[at] = "AMOUNT"
+            elif pair[0] in ("OLD", "NEW") and word.kind == "number" and pair[1] in other_units:
+                tags[at] = "AMOUNT"  # "24 cores" is no successor to "64 GB"
             elif pair[0] in ("VERB", "LINK") and not word.text.endswith(("s", "ed", "ing")):
-                is_noun = before in ("the", "a", "our", "ALL") or (
-                    pair[1] == "TOPIC" and before in ("", "TOPIC", "MOVED")
-                )
+                is_noun = before in _BEFORE_A_NOUN or (pair[1] == "TOPIC" and before in ("", "TOPIC", "MOVED"))
                 tags[at] = "NOUN" if is_noun and word.key not in self.old.mentions else pair[0]  # "refresh tokens"
             elif pair[0] == "GONE" and word.text in ("dropped", "gone") and self.is_amount and "to" in tags[at:]:
                 tags[at] = "MOVED"
@@ -145,16 +147,6 @@ class Alignment:
             for before, tag in pairwise(["", *tags[:-1]])
             if not (before == "NEW" and tag in goes_on) and not before == tag == "OLD"
         ]
-
-    def _counts_another_thing(self, after: str) -> bool:
-        """ "24 cores" is no successor to "64 GB"."""
-        return after == "OTHER_UNIT" or (after == "NOUN" and bool(self.sorts & v.UNITS.keys() - {"repeats"}))
-
-
-def _without_agent(tags: list[str]) -> list[str]:
-    """In "legal made us cut the trial" it does not matter who did."""
-    is_deed = "MOVED" in tags and "TOPIC" in tags and set(tags[: tags.index("TOPIC")]) <= {"NOUN", "MOVED", "us"}
-    return tags[tags.index("MOVED") :] if is_deed and tags[tags.index("TOPIC") - 1] == "MOVED" else tags
 
 
 def _with_slot(tags: list[str]) -> list[str]:
@@ -181,9 +173,8 @@ def _values(claim: Claim) -> list[Word]:
     common = keys_of(word for word in clause.words if word.kind == "plain")  # the maps of "draws maps with Google Maps"
     after.sort(key=lambda phrase: not any(word.key in TECHNOLOGIES for word in phrase.words))
     for phrase in (*after, *clause.phrases[: bool(is_name and not amounts)]):
-        if names := [
-            word for word in phrase.words if word.kind == "name" and not (is_amount(word) or word.key in common)
-        ]:
+        names = [word for word in phrase.words if word.kind == "name" and not (is_amount(word) or word.key in common)]
+        if names:
             return [word for word in names if word.sorts & JOBS] + amounts or names
     first = clause.phrases[0]
     is_person = not (first.determiner or first.after_verb or clause.passive or first.words[-1].text.endswith("s"))

@@ -6,8 +6,7 @@ from itertools import pairwise, permutations
 from keptwell.english.claims import Claim
 from keptwell.english.clauses import LABELS, Clause, Phrase, keys_of
 from keptwell.english.words import Word, stems
-from keptwell.facts.judge.evidence import ATTRIBUTES, Evidence
-from keptwell.facts.judge.repeats import ROLES
+from keptwell.facts.judge.evidence import ATTRIBUTES, Evidence, same_role
 from keptwell.text.products import PRODUCTS
 
 # A bare number after one of these is a setting. After any other noun it numbers an item: "plan 2".
@@ -63,8 +62,6 @@ def remeasured(new: Claim, old: Claim) -> Evidence:
         return Evidence.APART
     if not new.new and (numbers_an_item(ours[0], new.clause) or new.clause.past):
         return Evidence.APART
-    if is_reading(new, old.clause):
-        evidence = Evidence.WEAK
     return min(evidence, _comparable(new, old.clause, ours[0], theirs[0]))
 
 
@@ -89,10 +86,10 @@ def _same_attribute(new: Claim, old: Clause, our_amount: Phrase, their_amount: P
     attribute, theirs = _attribute(new.clause, our_amount), _attribute(old, their_amount)
     if attribute != theirs and (attribute or not new.news):
         return Evidence.NONE
-    if not (attribute or new.new or (_same_verb(new.clause, old) and _same_role(our_amount, their_amount))):
+    if not (attribute or new.new or (_same_verb(new.clause, old) and same_role(our_amount, their_amount))):
         return Evidence.NONE
-    said = _ATTRIBUTES.get(theirs, frozenset())
-    only_new, only_old = _own_words(new.clause, old) - said, _own_words(old, new.clause) - said
+    said = _ATTRIBUTES.get(theirs, frozenset()) | {"after", "per"}
+    only_new, only_old = _frame(new.clause) - old.mentions - said, _frame(old) - new.clause.mentions - said
     if (only_new & LABELS and only_old & LABELS) or len({_label(our_amount), _label(their_amount)} - {""}) > 1:
         return Evidence.NONE
     only_new, only_old = only_new - new.clause.labels - _QUANTITIES, only_old - old.labels - _QUANTITIES
@@ -102,10 +99,6 @@ def _same_attribute(new: Claim, old: Clause, our_amount: Phrase, their_amount: P
 def _frame(clause: Clause) -> frozenset[str]:
     """The words around the amounts."""
     return clause.keys - keys_of(filter(is_amount, clause.words))
-
-
-def _own_words(clause: Clause, other: Clause) -> frozenset[str]:
-    return _frame(clause) - other.mentions - {"after", "per"}
 
 
 def _attribute(clause: Clause, amount: Phrase) -> str:
@@ -129,12 +122,6 @@ def _same_verb(new: Clause, old: Clause) -> bool:
     return len(links) == 1 or links == {"store", "have"} or bool(links & {"", "be", "set"})
 
 
-def _same_role(ours: Phrase, theirs: Phrase) -> bool:
-    """A job that runs "at 6" may also run "for 20 minutes"."""
-    roles = {ROLES.get(phrase.preposition, phrase.preposition) for phrase in (ours, theirs)} - {""}
-    return len(roles) <= 1 or roles == {"place", "target"}
-
-
 def _comparable(new: Claim, old: Clause, ours: Phrase, theirs: Phrase) -> Evidence:
     """Whether the amounts are of one kind, and the earlier one is a value rather than a name or a condition."""
     if not ours.after_verb or not theirs.after_verb:
@@ -153,9 +140,8 @@ def _comparable(new: Claim, old: Clause, ours: Phrase, theirs: Phrase) -> Eviden
         return Evidence.WEAK  # Node 18.17 is Node 18
     if _unpadded(ours) == _unpadded(theirs):
         return Evidence.WEAK  # 0.50 is 0.5, unless they are versions
-    if new.new:
-        left_another = new.old and not keys_of(filter(is_amount, new.old.words)) <= theirs.keys
-        return Evidence.WEAK if left_another else Evidence.STRONG
+    if new.old and not keys_of(filter(is_amount, new.old.words)) <= theirs.keys:  # it left another amount
+        return Evidence.WEAK
     if new.clause.subject and old.subject and not new.clause.subject & old.subject:
         return Evidence.WEAK
     # In "200 ms at 100 users" the second amount is a condition.

@@ -10,11 +10,8 @@ from keptwell.english.clauses import LABELS
 from keptwell.english.vocabulary import FACETS
 from keptwell.english.words import stem
 from keptwell.facts.judge.amounts import bound_differently, measure, numbers_an_item
-from keptwell.facts.judge.evidence import OPPOSITES, QUALIFIERS, VAGUE, Evidence, roots
-from keptwell.facts.judge.repeats import ROLES
+from keptwell.facts.judge.evidence import OPPOSITES, QUALIFIERS, VAGUE, Evidence, role, roots
 from keptwell.text.products import APPROACHES, JOBS, RIVALS, do_other_jobs
-
-# Decide whether two claims that no rule could settle give one attribute of one subject different values.
 
 # The less the wording shows, the closer in meaning two facts must be.
 _SAME_SUBJECT, _SAME_TOPIC, _SAME_PART = 0.3, 0.45, 0.55
@@ -108,7 +105,7 @@ def _fill_one_place(new: Clause, ours: Phrase, old: Clause, theirs: Phrase, *, i
     one, other = _sorts(new, ours.keys - old.keys), _sorts(old, theirs.keys - new.keys)
     if do_other_jobs(one, other) or (one and other and not one & other and not (one | other) & {"proper", "path"}):
         return False
-    roles = {ROLES.get(phrase.preposition, phrase.preposition) for phrase in (ours, theirs)}
+    roles = {role(ours), role(theirs)}
     if one & other & JOBS or (is_one_facet and one & other and len(roles - {""}) <= 1):
         return True
     if not is_one_facet:  # "is stored in plain text" and "is hashed with argon2"; "works at Acme" and "is at Globex"
@@ -179,7 +176,7 @@ class _Overlap(NamedTuple):
 
 def is_edited_copy(new: Statement, old: Statement, *, apart: bool) -> bool:
     """`apart` says that a rule has found the two to be about different things."""
-    if not (new.claims and old.claims) or _is_remark(new) != _is_remark(old):
+    if not (new.claims and old.claims) or _speaks_of_a_fact(new) != _speaks_of_a_fact(old):
         return False
     ours, theirs = new.whole, old.whole
     added, removed = ours.mentions - theirs.mentions, theirs.mentions - ours.mentions
@@ -226,7 +223,7 @@ def _overlap(one: str, other: str) -> _Overlap:
     return _Overlap(kept, matcher.ratio(), first.size if first.a == first.b == 0 else 0, only_grew)
 
 
-def _is_remark(statement: Statement) -> bool:
+def _speaks_of_a_fact(statement: Statement) -> bool:
     """A wish, an addition or a switch often repeats the words of the fact that it speaks of."""
     return statement.simple and any(claim.unreal or claim.additive or claim.change for claim in statement.claims)
 

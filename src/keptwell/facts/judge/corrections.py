@@ -58,7 +58,8 @@ def corrected(new: Statement, old: Claim, similarity: float | None, by_clauses: 
     chance = correction.chance()
     if correction.is_plain and chance >= (_CONFIRMING if by_rules and len(new.claims) == 1 else _SURE):
         return max(by_clauses, Evidence.LIKELY)
-    is_in_doubt = correction.is_related() and chance >= (_DOUBTFUL if new.tells_news else _LIKELY)
+    # A long story shares some word with most facts.
+    is_in_doubt = correction.is_related() and chance >= (_DOUBTFUL if new.tells_news and new.is_brief else _LIKELY)
     return Evidence.WEAK if is_in_doubt else min(by_clauses, Evidence.WEAK)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 
-from keptwell.english import Word, stems
+from keptwell.english import Phrase, Word, stems
 from keptwell.english import vocabulary as v
 from keptwell.english.clauses import LABELS
 from keptwell.text.products import JOBS
@@ -15,6 +15,9 @@ OPPOSITES = {stems(pair) for pair in v.OPPOSITES.split("|")}
 QUALIFIERS = stems(v.QUALIFIERS)
 VAGUE = LABELS | stems(v.ROLES)
 """Words that single nothing out."""
+# Prepositions that give a word the same role.
+_ROLES = {"place": "in on at inside across", "target": "to into onto", "means": "with via through by"}
+_ROLE_OF = {preposition: role for role, prepositions in _ROLES.items() for preposition in prepositions.split()}
 _ENDING = re.compile(r"(?<=...)(?:er|or|ion|ment)$")
 
 
@@ -27,6 +30,16 @@ class Evidence(IntEnum):
     LIKELY = 2
     """Enough to retire a fact, unless it fits another just as well."""
     STRONG = 3
+
+
+def role(phrase: Phrase) -> str:
+    return _ROLE_OF.get(phrase.preposition, phrase.preposition)
+
+
+def same_role(ours: Phrase, theirs: Phrase) -> bool:
+    """A job that runs "at 6" may also run "for 20 minutes"."""
+    roles = {role(ours), role(theirs)} - {""}
+    return len(roles) <= 1 or roles in ({"place", "target"}, {"place", "under"})
 
 
 def roots(keys: Iterable[str]) -> set[str]:

@@ -3,24 +3,13 @@
 from itertools import combinations
 
 from keptwell.english.claims import Claim, Statement
-from keptwell.english.clauses import Clause, Phrase
+from keptwell.english.clauses import Clause
 from keptwell.english.vocabulary import NEUTRAL_VERBS
 from keptwell.english.words import stems
+from keptwell.facts.judge.evidence import role
 
-# Prepositions that give a word the same role.
-ROLES = {
-    "in": "place", "on": "place", "at": "place", "inside": "place", "across": "place",
-    "to": "target", "into": "target", "onto": "target",
-    "with": "means", "via": "means", "through": "means", "by": "means",
-}  # fmt: skip
-_OPPOSED_ROLES = (
-    {"means", "for"},
-    {"from", "target"},
-    {"from", "place"},
-    {"from", "for"},
-    {"under", "target"},
-    {"against", "for"},
-)
+_OPPOSED = "means for|from target|from place|from for|under target|against for"
+_OPPOSED_ROLES = [set(pair.split()) for pair in _OPPOSED.split("|")]
 # "Can" is not "must", and "or" is not "and".
 _MOODS = frozenset({"can", "may", "will", "or", "against"})
 # Before an amount these change it: "under 10" is not 10, and "raised by 10" is not "raised to 10".
@@ -54,12 +43,7 @@ def repeats(new: Statement, old: Statement, similarity: float | None) -> bool:
 
 
 def _same_stance(new: Claim, old: Claim) -> bool:
-    return (new.negative, new.unreal, new.hedged, new.old and new.old.keys) == (
-        old.negative,
-        old.unreal,
-        old.hedged,
-        old.old and old.old.keys,
-    )
+    return len({(each.negative, each.unreal, each.hedged, each.old and each.old.keys) for each in (new, old)}) == 1
 
 
 def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
@@ -81,12 +65,8 @@ def _same_words(new: Clause, old: Clause, similarity: float | None) -> bool:
 
 
 def _bounds(clause: Clause) -> set[str]:
-    amounts = (phrase for phrase in clause.phrases if phrase.words[0].kind == "number" or _is_day(phrase))
+    amounts = (each for each in clause.phrases if each.words[0].kind == "number" or "weekday" in each.words[0].sorts)
     return {phrase.preposition for phrase in amounts} & _BOUNDS
-
-
-def _is_day(phrase: Phrase) -> bool:
-    return "weekday" in phrase.words[0].sorts
 
 
 def _is_only_a_wish(one: Clause, other: Clause) -> bool:
@@ -118,20 +98,22 @@ def _rates(clause: Clause) -> set[str]:
 
 def roles_differ(new: Clause, old: Clause) -> bool:
     """Whether shared words have changed places, as in "A calls B" and "B calls A"."""
-    ours, theirs = _roles(new), _roles(old)
+    ours, theirs = ({key: role(phrase) for phrase in each.phrases for key in phrase.keys} for each in (new, old))
     shared = ours.keys() & theirs.keys()
     if any({ours[key], theirs[key]} in _OPPOSED_ROLES for key in shared):
         return True
-    for role in {ours[key] for key in shared} & {theirs[key] for key in shared} - {""}:
-        if not any(ours[key] == theirs[key] == role for key in shared):
+    for each in {ours[key] for key in shared} & {theirs[key] for key in shared} - {""}:
+        if not any(ours[key] == theirs[key] == each for key in shared):
             return True
-    if new.passive != old.passive and new.subject and old.subject and _has_agent(new if new.passive else old):
+    has_agent = any(phrase.preposition == "by" for phrase in (new if new.passive else old).complements)
+    if new.passive != old.passive and new.subject and old.subject and has_agent:
         return bool(new.subject & old.subject)
     order = [key for key in new.order if key in old.order]
     places = [old.order.index(key) for key in order]
     if places == sorted(places):
         return False
-    if len(places) > _LONGEST_REORDERING or _numbers_moved(new, old):
+    one, other = ([word.key for word in clause.words if word.kind == "number"] for clause in (new, old))
+    if len(places) > _LONGEST_REORDERING or (one != other and sorted(one) == sorted(other)):
         return True
     # Turning a sentence round is safe only around "is", or with a change of voice.
     pivots = {new.predicate} if new.passive == old.passive and new.subject and old.subject else set()
@@ -141,16 +123,3 @@ def roles_differ(new: Clause, old: Clause) -> bool:
     return any(
         order[j] in pivots and places[i] > places[j] > places[k] for i, j, k in combinations(range(len(places)), 3)
     )
-
-
-def _numbers_moved(new: Clause, old: Clause) -> bool:
-    ours, theirs = ([word.key for word in clause.words if word.kind == "number"] for clause in (new, old))
-    return ours != theirs and sorted(ours) == sorted(theirs)
-
-
-def _roles(clause: Clause) -> dict[str, str]:
-    return {key: ROLES.get(phrase.preposition, phrase.preposition) for phrase in clause.phrases for key in phrase.keys}
-
-
-def _has_agent(clause: Clause) -> bool:
-    return any(phrase.preposition == "by" for phrase in clause.complements)

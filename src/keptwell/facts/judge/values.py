@@ -7,11 +7,9 @@ from keptwell.english.claims import Claim
 from keptwell.english.clauses import COMPONENTS, LABELS, OPEN_VERBS, Clause, Phrase, keys_of
 from keptwell.english.words import Word, stems
 from keptwell.facts.judge.amounts import is_amount
-from keptwell.facts.judge.evidence import ATTRIBUTES, OPPOSITES, QUALIFIERS, VAGUE, Evidence, job_in_words
-from keptwell.facts.judge.repeats import ROLES, roles_differ
+from keptwell.facts.judge.evidence import ATTRIBUTES, OPPOSITES, QUALIFIERS, VAGUE, Evidence, job_in_words, same_role
+from keptwell.facts.judge.repeats import roles_differ
 from keptwell.text.products import JOBS, RIVALS, do_other_jobs
-
-# Compare two claims that give the same subject different values: names, paths, products, opposites.
 
 _NAMED_BY_A_WORD = stems(v.NAMED_BY_A_WORD)
 # A thing is kept in one place, and has one name and one owner.
@@ -65,7 +63,7 @@ def changed(new: Claim, old: Claim) -> Evidence:
         return Evidence.LIKELY if "now" in new.clause.grammar and new.clause.predicate in _OWNING else Evidence.WEAK
     if not ours.is_in_place:
         return Evidence.APART if _same_predicate(new, old) and ours.clause.complements else Evidence.NONE
-    if not _same_predicate(new, old) or not _same_role(ours, theirs):
+    if not _same_predicate(new, old) or not same_role(ours.phrase, theirs.phrase):
         return Evidence.NONE
     if not new.new and ours.phrase.after_verb == theirs.phrase.after_verb and roles_differ(new.clause, old.clause):
         return Evidence.NONE
@@ -118,12 +116,6 @@ def _same_predicate(new: Claim, old: Claim) -> bool:
     if ours.keys - theirs.mentions <= keys_of(ours.words) and theirs.keys - ours.mentions <= keys_of(theirs.words):
         return True
     return new.news and bool(ours.link)
-
-
-def _same_role(ours: _Value, theirs: _Value) -> bool:
-    phrases = ours.phrase, theirs.phrase
-    roles = {ROLES.get(phrase.preposition, phrase.preposition) for phrase in phrases} - {""}
-    return len(roles) <= 1 or roles in ({"place", "target"}, {"place", "under"})
 
 
 def _choices(new: Claim, ours: _Value, theirs: _Value) -> Evidence:
@@ -198,19 +190,14 @@ def _admits_one(ours: _Value, theirs: _Value, *, news: bool) -> bool:
         return clause.predicate in ours.clause.mentions and (is_name or _may_be_alike(ours, theirs))
     if clause.link not in ("be", "set") or (clause.link == "be" and theirs.phrase.preposition and not sorts & JOBS):
         return False
-    if theirs.phrase.determiner in v.DEFINITE and _is_a_role(theirs) and _is_a_role(ours):
-        return False
+    are_roles = all(each.after_verb and each.words[-1].key in _NAMED_BY_A_WORD for each in (ours.phrase, theirs.phrase))
+    if are_roles and theirs.phrase.determiner in v.DEFINITE and not clause.subject & ATTRIBUTES:
+        return False  # "Ana is the release manager" leaves her free to be the security contact
     heads = {phrase.words[-1].key for phrase in clause.phrases if not phrase.preposition}
     if heads & _NAMED_BY_A_WORD or clause.link == "set":
         is_parallel = news or ours.phrase.preposition == theirs.phrase.preposition
         return is_parallel and not any(map(_describes, (*ours.words, *theirs.words)))
     return bool(heads & ATTRIBUTES) and not (ours.phrase.preposition and not news) and _may_be_alike(ours, theirs)
-
-
-def _is_a_role(value: _Value) -> bool:
-    """ "Ana is the release manager" leaves her free to be the security contact."""
-    clause, phrase = value.clause, value.phrase
-    return phrase.after_verb and phrase.words[-1].key in _NAMED_BY_A_WORD and not clause.subject & ATTRIBUTES
 
 
 def _may_be_alike(ours: _Value, theirs: _Value) -> bool:
@@ -251,7 +238,8 @@ def switched(new: Claim, old: Claim) -> Evidence:
         return Evidence.NONE
     values = new.old.keys | new.new.keys
     job = job_in_words(new.old.words)
-    scope = (new.clause.keys | new.old.keys) - gone - new.new.keys - (job - old.clause.mentions) - _verb_of(new)
+    scope = (new.clause.keys | new.old.keys) - gone - new.new.keys - (job - old.clause.mentions)
+    scope -= {new.clause.verb.key} if new.clause.verb and new.clause.subject else set()
     evidence = _same_scope(scope, new.clause, old.clause, values)
     knows_both = _heart(new.new) - new.old.keys <= old.clause.keys
     only_a_contrast = evidence == Evidence.LIKELY and not new.news and old.clause.subject - _ROLES - values
@@ -310,10 +298,6 @@ def _verbs_agree(new: Clause, old: Clause) -> bool:
     return len(links) == 1 or links == {"store", "send"} or bool(links & {"", "be", "use", "have", "need"})
 
 
-def _verb_of(claim: Claim) -> frozenset[str]:
-    return frozenset({claim.clause.verb.key} if claim.clause.verb and claim.clause.subject else ())
-
-
 def _heart(phrase: Phrase) -> frozenset[str]:
     """The names and numbers of a phrase if it has any: `Redis` in "the old Redis cache"."""
     named = keys_of(word for word in phrase.words if word.kind in ("name", "number"))
@@ -354,13 +338,11 @@ def is_choice(value: frozenset[str], known: frozenset[str], clause: Clause) -> b
         is_head = phrase.words[-1].key not in others or is_amount
         is_aside = phrase.preposition in ("to", "about", "of") and not (clause.link or clause.mentions & known - value)
         return is_head and not is_aside
-    return not others and not phrase.preposition and _gives_subject_a_job(clause)
+    return not others and not phrase.preposition and bool(clause.complements) and _gives_subject_a_job(clause)
 
 
 def _gives_subject_a_job(clause: Clause) -> bool:
     """As in "Jest is our test runner" and "Poetry manages the dependencies"."""
-    if not clause.complements:
-        return False
     first = clause.complements[0]
     if clause.link == "be":
         return first.determiner in v.DEFINITE
