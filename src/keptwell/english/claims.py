@@ -41,9 +41,9 @@ HEDGED = (
 UNDER_WAY = r"\b(?<!finished )(?<!completed )(?:migrating|moving|switching)\b"
 # Worded as one more, or as an exception.
 ADDITION = (
-    r"\b(?:also|too(?= *$|[,;]| now| btw)|as well|in addition|additionally|alongside|another|(?<!\d )(?<!per )second"
-    r"|(?<!is )(?<!are )added|cop(?:y|ies)|mirror\w*|extra|fallback|besides|except|exceptions?|exempt\w*|apart from"
-    r"|other than|aside from)\b"
+    r"\b(?:also|not (?:just|only)|too(?= *$|[,;]| now| btw)|as well|in addition|additionally|alongside|another"
+    r"|(?<!\d )(?<!per )second|(?<!is )(?<!are )added|cop(?:y|ies)|mirror\w*|extra|fallback|besides|except"
+    r"|exceptions?|exempt\w*|apart from|other than|aside from)\b"
 )
 # How a person opens a correction. The other openers only pass the time.
 CORRECTING = (
@@ -102,7 +102,7 @@ _RELATIVE = re.compile(
 _PLACES = stems(QUALIFIERS | COMPONENTS)
 _MAKE_THAT = re.compile(r"make (?:it \d|that )", re.IGNORECASE)
 _HURRIED = re.compile(r"(?:[a-z-]+|\d+)[ ',?.](?:\S* ){4}")
-_WE = re.compile(r"\b(?:we|our|now|anymore)\b", re.IGNORECASE)
+_SPOKEN = re.compile(r"\b(?:we|our|i|now|anymore|got)\b", re.IGNORECASE)
 _PURPOSE = re.compile(r"\S+ for ")  # "Redis for caching and Kafka for load events"
 _DONE = re.compile(r"^(?:we |i )?\w+ed (?:the|our|it)\b|\bnow$")
 _LABEL = re.compile(r"((?:\S+ ){0,4}?\S+?)(?::| [-–—]+| ->) ")
@@ -208,15 +208,17 @@ class Statement:
     def is_documentation(self) -> bool:
         """Whether it is written as a manual is: at length, with markup, and with no speaker."""
         has_markup = any(mark in claim.sentence.text for claim in self.claims for mark in ("`", "**", "()"))
-        return has_markup and not self.simple and not _WE.search(self.prose)
+        return has_markup and not self.simple and not _SPOKEN.search(self.prose)
 
     @cached_property
     def is_remark(self) -> bool:
         """Whether it reads as a person's remark: news, or fragments that are hurried, personal or in the past."""
         if self.is_documentation or self.tells_news or not self.claims:
             return self.tells_news and not self.is_documentation
-        is_informal = self.claims[0].sentence.text[0].islower() or _WE.search(self.prose) or self.claims[0].clause.past
-        return bool(is_informal) and self.is_brief and len(self.fragments) > 1
+        is_informal = self.claims[0].sentence.text[0].islower() or _SPOKEN.search(self.prose)
+        return (
+            self.is_brief and len(self.fragments) > 1 and bool(is_informal or any(c.clause.past for c in self.claims))
+        )
 
     @cached_property
     def single(self) -> bool:

@@ -1,3 +1,4 @@
+import json
 import random
 from pathlib import Path
 
@@ -5,12 +6,13 @@ import pytest
 
 from keptwell.facts.judge import StoredFact, judge
 
+LABELS = Path(__file__).parents[3] / "benchmarks/labels"
 RETIRING = {"replaces", "retracts"}
 
 
 def labelled_pairs(verdict):
     pairs, heading = [], ""
-    for line in (Path(__file__).parents[3] / "benchmarks/labels/fact_pairs.txt").read_text("utf-8").splitlines():
+    for line in (LABELS / "fact_pairs.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             heading = line[1:-1]
         elif " | " in line and not line.startswith("#") and heading.startswith(verdict):
@@ -263,3 +265,34 @@ def test_a_fact_too_long_to_read_is_neither_retired_nor_merged():
 def test_news_that_only_shares_a_word_with_a_fact_of_many_parts_raises_no_doubt():
     old = "I switched to go-git v6 (we maintain it, so it's fine that it's alpha)"
     assert judge("The README uses go run instead of git-sync", [StoredFact(1, old, 0.4)]) == []
+
+
+def test_loose_corrections_retire_and_their_look_alikes_do_not():
+    files = LABELS.glob("corrections/tuning*.jsonl")
+    rows = [json.loads(line) for file in files for line in file.read_text("utf-8").splitlines()]
+    retired = [row for row in rows if relation(row["old"], row["new"]) in RETIRING]
+    assert [row for row in retired if row["verdict"] == "coexists"] == []
+    assert len(retired) >= 0.45 * sum(row["verdict"] == "replaces" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("old", "whole", "part"),
+    [
+        ("Assets are served by Fastly.", "dropped Fastly, assets are on Cloudflare", "dropped Fastly for DNS"),
+        ("The upload limit is 10 MB.", "bumped the upload limit to 50 MB", "bumped the video upload limit to 50 MB"),
+        (
+            "The crew app uses Jest.",
+            "the crew app moved from Jest to Vitest",
+            "the pilot app moved from Jest to Vitest",
+        ),
+    ],
+)
+def test_a_word_that_the_old_fact_does_not_explain_keeps_it(old, whole, part):
+    assert relation(old, whole) in RETIRING
+    assert relation(old, part) not in RETIRING
+
+
+def test_a_manual_is_no_news():
+    old = "`sanitize()` runs on the history before it is stored."
+    new = "**History out.** `dump()` writes the stored history as messages, instead of dropping it on a page reload."
+    assert relation(old, new, 0.6) is None

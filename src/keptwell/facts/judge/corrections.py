@@ -22,8 +22,9 @@ from keptwell.facts.judge.values import is_choice
 from keptwell.text.products import JOBS, RIVALS
 
 # The chance that it takes to retire a fact, or to let the rules do so on one clause; to flag it on news, or on less.
-_SURE, _CONFIRMING, _DOUBTFUL, _LIKELY = 0.85, 0.5, 0.01, 0.3
-_NEAR, _CLOSE, _CLOSER = 0.2, 0.35, 0.5
+_SURE, _CONFIRMING, _DOUBTFUL, _LIKELY = 0.85, 0.5, 0.01, 0.15
+_NEAR, _CLOSE, _CLOSER = 0.2, 0.25, 0.4
+_UNKNOWN_SIMILARITY = 0.5
 _LEFT_ANOTHER = "something else was left"
 _OFFERS = frozenset({"NEW", "SLOT"})
 _DENIALS = frozenset({"GONE", "not", "no"})
@@ -51,8 +52,8 @@ def corrected(new: Statement, old: Claim, similarity: float | None, by_clauses: 
     """How surely a statement that tells of a change ends the earlier claim, given what its clauses show one by one."""
     if old.negative or old.unreal or old.clause.past or not (old.clause.has_verb and old.clause.phrases):
         return by_clauses
-    similarity, by_rules = _CLOSER if similarity is None else similarity, by_clauses > Evidence.WEAK
-    if (by_rules and not new.tells_news) or (not by_rules and similarity < (_NEAR if new.tells_news else _CLOSE)):
+    similarity, by_rules = _UNKNOWN_SIMILARITY if similarity is None else similarity, by_clauses > Evidence.WEAK
+    if (by_rules and not new.tells_news) or (not by_rules and similarity < _NEAR):
         return by_clauses
     correction = Correction(new, old, similarity, by_clauses)
     chance = correction.chance()
@@ -84,14 +85,16 @@ class Correction(Alignment):
     def is_related(self) -> bool:
         """Whether it is about the same thing, and does not merely confirm it or wonder about it."""
         claims = self.new.claims
-        if all(claim.unreal or (claim.additive and not self.shape) for claim in claims):
+        if all(claim.unreal or claim.additive for claim in claims) and (len(claims) == 1 or self.chance() < _LIKELY):
             return False
-        is_apart = self.by_clauses == Evidence.APART or _LEFT_ANOTHER in self.objections
+        is_apart = self.by_clauses == Evidence.APART or (_LEFT_ANOTHER in self.objections and claims[0].old)
         is_ours = claims[0].change and claims[0].clause.pronoun
         if len(claims) == 1 and ((is_apart and not is_ours) or self._confirms(claims[0])):
             return False
         shared = self.is_named + len(self.topic & self.said)
-        return bool(self.shape) or self.similarity >= (_CLOSER, _CLOSE, _NEAR)[min(shared, 2)] or self.chance() >= 0.5
+        return (
+            bool(self.shape) or self.similarity >= (_CLOSER, _CLOSE, _NEAR)[min(shared, 2)] or self.chance() >= _LIKELY
+        )
 
     def _claims_with(self, tags: Set[str]) -> list[Claim]:
         words = ((*claim.clause.words, *(claim.old.words if claim.old else ())) for claim in self.new.claims)
