@@ -8,7 +8,7 @@ from keptwell.capture.events import Message, Role
 from keptwell.facts import write
 from keptwell.facts.distil import Corrects, Distilled, cues, distil, distil_with_model, proposals
 from keptwell.facts.distil.proposals import Proposal
-from keptwell.facts.distil.standalone import standalone
+from keptwell.facts.distil.wording import standalone
 from keptwell.records import CONFIDENCE, STANDING, TRUSTED, Citation, Draft, Record, Saved
 from keptwell.scope.context import Context
 from keptwell.scope.injections import ShownMemories

@@ -13,7 +13,7 @@ from keptwell.capture.events import Message
 from keptwell.facts import lifecycle, review
 from keptwell.facts.distil.documents import needs_context, past_status
 from keptwell.facts.distil.prose import typed_part
-from keptwell.facts.distil.standalone import standalone, type_for
+from keptwell.facts.distil.wording import standalone, type_for
 from keptwell.facts.judge import StoredFact, judge
 from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from keptwell.facts.distil import documents, messages
 from keptwell.facts.distil.prose import typed_part
-from keptwell.facts.distil.standalone import Distilled, standalone, type_for
+from keptwell.facts.distil.wording import Distilled, standalone, type_for
 from keptwell.records import CONFIDENCE, Origin
 from keptwell.text.redact import PRIVATE, REDACTED
 from keptwell.text.sentences import Sentence

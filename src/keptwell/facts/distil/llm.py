@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from keptwell.facts.distil.standalone import Distilled, standalone, type_for
+from keptwell.facts.distil.wording import Distilled, standalone, type_for
 from keptwell.records import CONFIDENCE, TYPES, Origin
 from keptwell.text.clean import clean
 from keptwell.text.terms import query_terms

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from keptwell.facts.distil.standalone import with_absolute_dates
+from keptwell.facts.distil.wording import with_absolute_dates
 
 WEDNESDAY = date(2026, 1, 7)
 
