@@ -22,7 +22,7 @@ from keptwell.facts.judge.values import is_choice
 from keptwell.text.products import JOBS, RIVALS
 
 # The chance that it takes to retire a fact, or to let the rules do so on one clause; to flag it on news, or on less.
-_SURE, _CONFIRMING, _DOUBTFUL, _LIKELY = 0.85, 0.5, 0.01, 0.15
+_SURE, _CONFIRMING, _DOUBTFUL, _LIKELY = 0.85, 0.5, 0.04, 0.15
 _NEAR, _CLOSE, _CLOSER = 0.2, 0.25, 0.4
 _UNKNOWN_SIMILARITY = 0.5
 _LEFT_ANOTHER = "something else was left"
