@@ -144,8 +144,9 @@ class Postings:
         if term in self._lists:
             ids = self._lists.pop(term)
         else:
-            sql = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ? AND rowid <= ?"
-            ids = parse_ids(self._db.value(sql, ['"' + term.replace('"', '""') + '"', self._last_id]))
+            sql = "SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?"
+            ids = parse_ids(self._db.value(sql, ['"' + term.replace('"', '""') + '"']))
+            ids = ids.compress(ids <= self._last_id)
             self._kept += len(ids)
         self._lists[term] = ids
         while self._kept > _MOST_IDS or len(self._lists) > _MOST_TERMS:  # the one used longest ago goes first
