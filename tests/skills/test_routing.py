@@ -55,6 +55,7 @@ OTHER_JOBS = [
     "Think about cutting a release",
     "Start planning a release",
     "Cut two releases",
+    "Cut a release and an announcement",
     "Cut a release across every repo in the org",
     "latest release please",
 ]
@@ -150,6 +151,7 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
         ("Export it on that env", {}, {"env"}),
         ("Export it, capped at 3 days", {"days": 3}, set()),
         ("Export from production rather than dev", {"env": "production"}, set()),
+        ("Export it, upstream as well", {}, {"dry_run", "push"}),
         ("Export for PR 42", {}, {"42"}),
         ("Export anywhere except production", {}, {"env"}),
     ],

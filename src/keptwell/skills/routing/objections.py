@@ -17,6 +17,7 @@ from keptwell.skills.routing.vocabulary import (
     is_verb,
     senses,
     stem,
+    stems,
     word_set,
     words,
 )
@@ -57,6 +58,8 @@ def objection(reading: TaskReading, given: int = 0) -> str | None:
         return "the skill does one at a time"
     if further := _further_order(reading):
         return f"the skill does not {further.text}"
+    if item := _further_item(reading):
+        return f"the skill says nothing of {item.text}"
     if len(reading.orders) == 1 and _is_step(said, skill):
         return ONE_STEP
     is_its_job = _has_verb(reading) and _has_object(reading, said)
@@ -93,6 +96,14 @@ def _further_order(reading: TaskReading) -> TaskClause | None:
         elif not (skill.reports and senses(verb) & senses("list", "find")):
             return clause
     return None
+
+
+def _further_item(reading: TaskReading) -> TaskClause | None:
+    """One more noun in a list, as in "into train, validation and test". A list tells synonyms apart, so none counts."""
+    own = {*map(stem, [*reading.skill.job_words, *reading.skill.input_words])}
+    nouns = (each for each in reading.orders[1:] if len(each.tokens) <= 2 and not is_verb(each.words[0]))
+    listed = ((each, stems(each.text)) for each in nouns if "this" not in each.words)
+    return next((each for each, said in listed if said and not said & own), None)
 
 
 def _is_in_intent(clause: TaskClause, skill: SkillProfile) -> bool:

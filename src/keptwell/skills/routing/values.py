@@ -417,7 +417,8 @@ class TaskReading:
         if shape.type == "boolean":  # "from scratch"
             ends = [word for each in self.orders for word in each.words[-1:] + each.words[:1] * (each.joint == ",")]
             is_set = "on" in ends or {*words(ordered)} & SWITCHING
-            return bool(is_set) or any({*each.before[:2]} & INCLUDING for each in unknown)
+            added = [each for each in self.orders[1:] if not is_verb(each.words[0])]  # "outside links as well"
+            return bool(is_set) or any({*each.before[:2]} & INCLUDING or each.clause in added for each in unknown)
         if shape.enum:  # "a tiny release"
             said = stems(" ".join(each.text for each in self.clauses))
             is_hinted = any(HINTS.get(str(each), set()) & said for each in shape.enum if each != shape.default)
