@@ -7,8 +7,9 @@ BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 run: .venv-run/installed
 	@.venv-run/$(BIN)/keptwell init $(ARGS)
 
+# Many tests wait for a process or the disk, so two cores have room for three workers.
 test: .venv/installed
-	.venv/$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+	.venv/$(BIN)/python -m pytest -q -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	.venv/$(BIN)/ruff check .

@@ -1,5 +1,7 @@
+import gc
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,8 @@ for name in list(os.environ):
     if name.startswith(CLEARED) and not name.startswith("KEPTWELL_TEST_"):
         del os.environ[name]
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every process that a test starts would compile the package again
+sys.dont_write_bytecode = False
+gc.set_threshold(20_000)  # as in the command
 os.environ |= {
     "HF_HUB_CACHE": MODEL_CACHE,
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -1,5 +1,6 @@
 """The `keptwell` command."""
 
+import gc
 import sys
 
 
@@ -9,6 +10,7 @@ def main() -> None:
     Clients start `hook` on every prompt and keep `mcp` running all day, so those two skip the
     command-line framework and load only the standard library.
     """
+    gc.set_threshold(20_000)  # with Python's default, looking for cycles takes a fifth of the time of imports
     command, *arguments = sys.argv[1:] or [""]
     if command == "hook" and "--help" not in arguments:
         from keptwell.hooks import process

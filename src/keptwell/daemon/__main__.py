@@ -1,5 +1,6 @@
 """Become the one daemon of a home folder: `python -m keptwell.daemon HOME`."""
 
+import gc
 import logging
 import os
 import signal
@@ -17,6 +18,7 @@ LONGEST_LOG = 1 << 20
 def main(home: Path) -> None:
     from keptwell.daemon.listener import Listener
 
+    gc.set_threshold(20_000)  # as for the command
     os.chdir(home.anchor)
     overrides = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(CALLER_VARIABLES)}
     try:
