@@ -161,3 +161,9 @@ def test_a_persons_address_comes_from_git_when_the_name_is_exactly_an_authors(me
     memory.remember_all(["Ana Souza owns the ledger", "Ana owns the importer"])
     assert memory.pods.get("Ana Souza").pod.metadata == {"name": "Ana Souza", "email": "ana@acme.test"}
     assert memory.pods.get("Ana").pod.metadata == {"name": "Ana"}
+
+
+def test_metadata_for_a_project_is_refused_and_not_dropped(memory):
+    with pytest.raises(InvalidInput, match="no metadata"):
+        memory.pods.create("blog", type="project", metadata={"owner": "Ana"})
+    assert "blog" not in listed(memory, "project")

@@ -84,6 +84,8 @@ class Pods:
             raise InvalidInput(f"The name {name!r} already means a scope. Choose another.")
         if type != "person" and (email or handles):
             raise InvalidInput("Only a person pod has an e-mail address and handles. Give the type person.")
+        if type == "project" and metadata:
+            raise InvalidInput("A project's pod has no metadata of its own. Leave it out, or give the type custom.")
         details = _checked_details(metadata) | _checked_details({"email": email} if email else None)
         with context.db.transaction(lock=f"{context.workspace}/pods"):
             catalogue = PodCatalogue(context)
