@@ -296,3 +296,14 @@ def test_a_manual_is_no_news():
     old = "`sanitize()` runs on the history before it is stored."
     new = "**History out.** `dump()` writes the stored history as messages, instead of dropping it on a page reload."
     assert relation(old, new, 0.6) is None
+
+
+def test_forbidding_one_way_of_using_a_thing_does_not_end_its_use():
+    assert (
+        relation("Dates are handled by Luxon.", "don't import all of luxon, take each date helper alone")
+        not in RETIRING
+    )
+
+
+def test_another_limit_that_was_once_the_same_number_is_left_alone():
+    assert relation("A room holds at most 6 guests.", "it's 3 retries per job max now, down from 6") not in RETIRING

@@ -127,6 +127,7 @@ class Correction(Alignment):
         is_all_of_it = self.has_topic or is_choice(self.value_keys & self.keys, self.value_keys, self.old)
         if is_all_of_it and any(map(_is_explained, ends)):
             return "the old value has ended"
+        ends = [row for row in ends if not re.search("not (?:VERB|NOUN|DID)", " ".join(row))]  # a deed, not the choice
         others = (row for row in self.tags if row not in ends)
         is_followed = ends and any("TOPIC" in row or ("NEW" in row and _is_explained(row)) for row in others)
         return "the old value has ended, and another follows" if is_followed else ""
@@ -196,8 +197,8 @@ class Correction(Alignment):
 
     def _says_too_much(self) -> bool:
         """With no word of the topic to show what has changed, it may name the old value, one successor and no more."""
-        if self.has_topic:
-            return False
+        if self.has_topic:  # but two limits share their "max", and may share a number
+            return self.topic & self.said in ({"max"}, {"min"}) and not all(map(_is_explained, self.changing))
         is_switch = self.by_clauses > Evidence.WEAK and len(self.tags) == 1 and self.new.claims[0].new
         ends = [row for row in self.changing if "OLD" in row and not is_switch]
         is_for_something = self._says(r"\bfor NEW") and not (self.alike or "MOVED" in self.found)
