@@ -307,3 +307,9 @@ def test_forbidding_one_way_of_using_a_thing_does_not_end_its_use():
 
 def test_another_limit_that_was_once_the_same_number_is_left_alone():
     assert relation("A room holds at most 6 guests.", "it's 3 retries per job max now, down from 6") not in RETIRING
+
+
+def test_with_no_embedding_one_shared_word_is_no_conflict():
+    old = "tests run with pytest -n auto and need the postgres container up"
+    assert relation(old, "translations use gettext, run make messages after adding strings") is None
+    assert relation("we use pnpm, never npm or yarn", "never push directly to main, everything goes in a PR") is None

@@ -24,7 +24,7 @@ from keptwell.text.products import JOBS, RIVALS
 # The chance that it takes to retire a fact, or to let the rules do so on one clause; to flag it on news, or on less.
 _SURE, _CONFIRMING, _DOUBTFUL, _LIKELY = 0.85, 0.5, 0.04, 0.15
 _NEAR, _CLOSE, _CLOSER = 0.2, 0.25, 0.4
-_UNKNOWN_SIMILARITY = 0.5
+_BY_SHARED_WORDS = (0.1, 0.2, 0.5)  # the similarity, where there is no embedding
 _LEFT_ANOTHER = "something else was left"
 _OFFERS = frozenset({"NEW", "SLOT"})
 _DENIALS = frozenset({"GONE", "not", "no"})
@@ -52,8 +52,8 @@ def corrected(new: Statement, old: Claim, similarity: float | None, by_clauses: 
     """How surely a statement that tells of a change ends the earlier claim, given what its clauses show one by one."""
     if old.negative or old.unreal or old.clause.past or not (old.clause.has_verb and old.clause.phrases):
         return by_clauses
-    similarity, by_rules = _UNKNOWN_SIMILARITY if similarity is None else similarity, by_clauses > Evidence.WEAK
-    if (by_rules and not new.tells_news) or (not by_rules and similarity < _NEAR):
+    by_rules = by_clauses > Evidence.WEAK
+    if (by_rules and not new.tells_news) or (not by_rules and similarity is not None and similarity < _NEAR):
         return by_clauses
     correction = Correction(new, old, similarity, by_clauses)
     chance = correction.chance()
@@ -67,14 +67,15 @@ def corrected(new: Statement, old: Claim, similarity: float | None, by_clauses: 
 class Correction(Alignment):
     """`changing` are the rows of tags that carry the change, and `offering` the claims that do."""
 
-    def __init__(self, new: Statement, old: Claim, similarity: float, by_clauses: Evidence) -> None:
+    def __init__(self, new: Statement, old: Claim, similarity: float | None, by_clauses: Evidence) -> None:
         super().__init__(new, old)
-        self.similarity, self.by_clauses = similarity, by_clauses
-        self.is_named, self.has_topic = "OLD" in self.found, "TOPIC" in self.found
+        self.by_clauses, self.is_named, self.has_topic = by_clauses, "OLD" in self.found, "TOPIC" in self.found
+        self.shared = min(self.is_named + len(self.topic & self.said), 2)
         self.changing = list(filter(self._carries_the_change, self.tags))
         self.offering = self._claims_with({"NEW"}) or self._claims_with(_KNOWN)
         self.shape = self._shape()
         self.objections = list(self._objections())
+        self.similarity = _BY_SHARED_WORDS[2 if self.shape else self.shared] if similarity is None else similarity
         self.is_plain = bool(self.shape) and not self.objections and old.certain and new.tells_news
 
     def chance(self) -> float:
@@ -91,10 +92,8 @@ class Correction(Alignment):
         is_ours = claims[0].change and claims[0].clause.pronoun
         if len(claims) == 1 and ((is_apart and not is_ours) or self._confirms(claims[0])):
             return False
-        shared = self.is_named + len(self.topic & self.said)
-        return (
-            bool(self.shape) or self.similarity >= (_CLOSER, _CLOSE, _NEAR)[min(shared, 2)] or self.chance() >= _LIKELY
-        )
+        is_near = self.similarity >= (_CLOSER, _CLOSE, _NEAR)[self.shared]
+        return bool(self.shape) or is_near or (self.chance() >= _LIKELY and self.new.claims[-1].news)
 
     def _claims_with(self, tags: Set[str]) -> list[Claim]:
         words = ((*claim.clause.words, *(claim.old.words if claim.old else ())) for claim in self.new.claims)
