@@ -1,6 +1,6 @@
 import pytest
 
-from keptwell.text.types import infer_type, is_personal
+from keptwell.text.statement_types import infer_type, is_personal
 
 PERSONAL = [
     "I like tabs",

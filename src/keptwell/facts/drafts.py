@@ -12,9 +12,9 @@ from keptwell.scope.filters import checked_confidence, checked_switch
 from keptwell.store import memories
 from keptwell.text.clean import checked, checked_name, clean
 from keptwell.text.redact import only_redactions, redact
+from keptwell.text.statement_types import infer_type, is_personal
 from keptwell.text.tags import domain_of
 from keptwell.text.times import moment, now, to_micros
-from keptwell.text.types import infer_type, is_personal
 
 
 def prepare(context: Context, draft: Draft, *, redacted: bool = False) -> Draft:

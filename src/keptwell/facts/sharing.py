@@ -10,8 +10,8 @@ from keptwell.facts.vectors import Embedded, Embeddings
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Citation, Record
 from keptwell.scope.context import Context
 from keptwell.store import citations, memories, projects, versions
+from keptwell.text.statement_types import is_personal
 from keptwell.text.times import now
-from keptwell.text.types import is_personal
 
 CHOSEN = {"shared": True}
 """In the `meta` of a captured memory that its owner has shared."""

@@ -10,7 +10,7 @@ from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
 from keptwell.sources.files import File, read_bytes, walk
 from keptwell.sources.folders import checkout_of
-from keptwell.sources.readers.formats import PACKED_READERS, TEXT_READERS
+from keptwell.sources.readers.formats import BINARY_READERS, TEXT_READERS
 from keptwell.store import checkouts, documents
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
 from keptwell.text.clean import clean
@@ -68,7 +68,7 @@ def _put(context: Context, checkout: CheckoutKey, profiles: Iterator[tuple[str, 
 
 def _files(top: Path) -> Iterator[File]:
     for file in walk(top):
-        if 0 < file.size <= MAX_BYTES and file.path.isprintable() and lang_of(file.path) not in PACKED_READERS:
+        if 0 < file.size <= MAX_BYTES and file.path.isprintable() and lang_of(file.path) not in BINARY_READERS:
             yield file
 
 

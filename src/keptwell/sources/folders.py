@@ -11,7 +11,7 @@ from keptwell.scope.context import Context
 from keptwell.sources import write
 from keptwell.sources.files import UNREADABLE, File, look_at, read_bytes, walk
 from keptwell.sources.readers import Empty, NotText
-from keptwell.sources.readers.formats import PACKED_READERS, known_lang
+from keptwell.sources.readers.formats import BINARY_READERS, known_lang
 from keptwell.sources.report import Failure, Ingested, IngestOptions
 from keptwell.sources.write import RawDocument
 from keptwell.store import checkouts
@@ -108,7 +108,7 @@ class FolderSync:
             if not Path(os.path.realpath(path)).is_relative_to(self._checkout.folder or top):
                 self._report.failed.append(Failure(name, "it is a symbolic link that leads outside the folder"))
             return False
-        if not file.size and file.stamp != UNREADABLE and lang_of(name) not in PACKED_READERS:
+        if not file.size and file.stamp != UNREADABLE and lang_of(name) not in BINARY_READERS:
             return False
         try:
             self._store(path, name, name if self._checkout.folder else clean(file.path or top.name), file, options)

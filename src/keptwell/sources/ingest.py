@@ -9,10 +9,10 @@ from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.scope import projects
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
-from keptwell.sources import code_index, files, folders, write
+from keptwell.sources import code_index, confinement, folders, write
 from keptwell.sources.files import check_size, is_secret
 from keptwell.sources.folders import FolderSync, Progress, checkout_of, place_of, real_path
-from keptwell.sources.readers.formats import PACKED_READERS, known_lang
+from keptwell.sources.readers.formats import BINARY_READERS, known_lang
 from keptwell.sources.report import Failure, Ingested, IngestOptions, naming
 from keptwell.sources.write import RawDocument
 from keptwell.store import checkouts, documents
@@ -35,7 +35,7 @@ def resolved(context: Context, given: object, *, confined: bool = False) -> Path
         except InvalidInput:
             raise NotFound(_MISSING) from None
         if confined:
-            files.check_path(context, path)
+            confinement.check_path(context, path)
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where access is denied)
             raise NotFound(_MISSING)
         ending = "/" if path.is_dir() else ""
@@ -132,11 +132,11 @@ def refresh(context: Context, under: Path | None, progress: Progress | None = No
 def _format(format: str | None, name: str | None) -> str:
     """The language for a format such as "markdown", "csv" or "code:python"; else by the name; else Markdown."""
     wanted = canonical_lang(checked_name(format, "format").removeprefix("code:")) if format else "auto"
-    if wanted in PACKED_READERS:
+    if wanted in BINARY_READERS:
         raise InvalidInput(f"{wanted.upper()} cannot be sent as text. Ingest the file by its path.")
     if wanted not in ("auto", "code"):
         return wanted
-    if (by_name := known_lang(name or "")) and by_name not in PACKED_READERS:
+    if (by_name := known_lang(name or "")) and by_name not in BINARY_READERS:
         return by_name
     return "code" if wanted == "code" else "md"
 

@@ -19,9 +19,9 @@ from keptwell.text.clean import checked, clean, one_line
 from keptwell.text.decoding import decode
 from keptwell.text.digest import digest
 from keptwell.text.redact import only_redactions, redact
+from keptwell.text.statement_types import is_personal
 from keptwell.text.terms import fingerprint
 from keptwell.text.times import day, now_micros
-from keptwell.text.types import is_personal
 
 MOST_FILES = 1_000
 _CREDIT = re.compile(r"^Shared(?: by (.{1,100}?))? on \d{4}-\d\d-\d\d(?: \((\w+)\))?\.?\s*\Z", re.MULTILINE)

@@ -23,7 +23,7 @@ def _read_html(text: str) -> ExtractedText:
     return read_html(text)
 
 
-PACKED_READERS: dict[str, Callable[[bytes], ExtractedText]] = {
+BINARY_READERS: dict[str, Callable[[bytes], ExtractedText]] = {
     "pdf": office.read_pdf,
     "docx": office.read_docx,
     "xlsx": office.read_xlsx,
@@ -74,7 +74,7 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Extract
 def _read_as(lang: str, content: bytes | str, charset: str | None) -> ExtractedText:
     if isinstance(content, str):
         return _parse(content, lang)
-    if lang in PACKED_READERS:
+    if lang in BINARY_READERS:
         return _unpack(content, lang)
     if lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
         raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
@@ -93,7 +93,7 @@ def _unpack(data: bytes, lang: str) -> ExtractedText:
     if not data:
         raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
     try:
-        return PACKED_READERS[lang](data)
+        return BINARY_READERS[lang](data)
     except ImportError:
         raise Unreadable(
             f"reading {lang.upper()} needs the `documents` extra; install keptwell[documents] and ingest it again"

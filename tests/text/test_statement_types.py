@@ -1,7 +1,7 @@
 import pytest
 
 from keptwell.records import TYPES
-from keptwell.text.types import TYPE_CUES, infer_type
+from keptwell.text.statement_types import TYPE_CUES, infer_type
 
 
 @pytest.mark.parametrize(
