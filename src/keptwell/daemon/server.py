@@ -1,10 +1,12 @@
 """Take callers until told to stop, idle, out of date or cut off from the home folder."""
 
+import ctypes
 import logging
 import os
 import re
 import select
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -25,6 +27,7 @@ from keptwell.settings import Settings
 logger = logging.getLogger(__name__)
 Request = dict[str, Any]
 TICK_SECONDS = 1.0
+TRIM_AFTER_CPU_SECONDS = 0.2
 GRACE_SECONDS = 3.0
 """On exit, how long an idle caller has to hang up, and a job to finish."""
 CALL_SECONDS = 600.0
@@ -58,7 +61,7 @@ class Daemon:
     def serve(self, overrides: Mapping[str, str]) -> None:
         """`overrides` are the variables of the process that started this one, whose work may be waiting."""
         threading.Thread(target=self._prepare, args=(overrides,), daemon=True).start()
-        last_call = time.monotonic()
+        last_call, trimmed_at = time.monotonic(), 0.0
         next_check = last_call + TICK_SECONDS
         while not self._leaving:
             rest = priority.rest(last_call, TICK_SECONDS)
@@ -66,6 +69,9 @@ class Daemon:
             if self._listener.socket in ready:
                 last_call = time.monotonic()
                 self._accept()
+            elif time.process_time() > trimmed_at + TRIM_AFTER_CPU_SECONDS:
+                _trim_heap()
+                trimmed_at = time.process_time()
             if time.monotonic() >= next_check:
                 next_check = time.monotonic() + TICK_SECONDS
                 self._services.close_unused()
@@ -219,6 +225,12 @@ class Daemon:
                     link.ask(str(self._home), "wake", start=True)
                 return
             time.sleep(GRACE_SECONDS)
+
+
+def _trim_heap() -> None:
+    """Give freed memory back to the system. Only glibc needs telling."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _release(version: str) -> list[int]:
