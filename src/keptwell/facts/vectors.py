@@ -64,8 +64,8 @@ def embed_missing(context: Context, payload: Mapping[str, Any]) -> None:
 
 def embed(context: Context, embedder: Embedder, records: Sequence[Record], *, estimate: bool = False) -> None:
     texts = {record.id: passage(record) for record in records}
-    passages = list(texts.values())
-    vectors = embedder.estimate(passages, list(map(_opening, records))) if estimate else embedder.embed(passages)
+    passages, openings = list(texts.values()), list(map(_opening, records)) if estimate else []
+    vectors = embedder.estimate(passages, openings) if set(openings) - {_WHOLE} else embedder.embed(passages)
     with context.db.transaction():
         # A purge may have changed a text while the model was running.
         same = {each.id for each in memories.load(context.db, texts) if passage(each) == texts[each.id]}
