@@ -146,9 +146,9 @@ def test_a_started_embedding_is_the_same_and_works_while_the_program_ends(embedd
     assert np.array_equal(embedding_model.start(texts).result(), embedding_model.embed(texts))
     script = """
 import atexit
-from keptwell.models.threads import in_background
-in_background(int).result()
-atexit.register(lambda: print(in_background(lambda: "late").result()))
+from keptwell.models.threads import on_another_thread
+on_another_thread(int).result()
+atexit.register(lambda: print(on_another_thread(lambda: "late").result()))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "late\n"
 

@@ -1,6 +1,5 @@
 """Give memories their vectors: those of facts while they are saved, and the others from the job queue."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,7 @@ from keptwell import priority
 from keptwell.errors import ModelError
 from keptwell.models.endpoint import names_a_provider
 from keptwell.models.interfaces import Embedder
-from keptwell.models.threads import MAX_THREADS, in_background
+from keptwell.models.threads import MAX_THREADS, on_another_thread, usable_cores
 from keptwell.recall.query import floor
 from keptwell.records import Draft, Record
 from keptwell.scope.context import Context
@@ -139,8 +138,8 @@ class Embeddings:
     def _get_ahead(self, texts: list[str]) -> None:
         """Start the threads, and return when at the pace so far the rest will take no more than `LOCKED_SECONDS`."""
         began, done, total = time.monotonic(), 0, sum(map(len, texts))
-        for _ in range(min(MAX_THREADS, os.cpu_count() or 1, len(self._parts)) - 1):
-            in_background(self._embed_parts)
+        for _ in range(min(MAX_THREADS, usable_cores(), len(self._parts)) - 1):
+            on_another_thread(self._embed_parts)
         for number, text in enumerate(texts):
             self.get(number)
             done += len(text)

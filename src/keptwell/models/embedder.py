@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from keptwell.models.encoder import Encoder, Feed
 from keptwell.models.hub import ModelFiles
 from keptwell.models.interfaces import Embedder
-from keptwell.models.threads import in_background, in_parallel
+from keptwell.models.threads import in_parallel, on_another_thread
 
 # What local and remote embedders share.
 
@@ -78,11 +78,11 @@ class LocalEmbedder(Embedder):
     def __init__(self, model: str, files: ModelFiles) -> None:
         self._recipe = Recipe.of(model, files)
         self._encoder = Encoder(files, self._recipe.max_tokens)
-        blank = self._encoder.tokenise("")
-        self._dimensions = self._encoder.run(blank).shape[-1]
+        blank = self._encoder.run(self._encoder.tokenise(""))
+        self._dimensions = blank.shape[-1]
         identity = json.dumps([files.digest(), *astuple(self._recipe)])
         self.name = f"{_short_name(model)}@{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-        measured = _short_name(model) == ESTIMATED_MODEL and self._encoder.run(blank).ndim == 3
+        measured = _short_name(model) == ESTIMATED_MODEL and blank.ndim == 3
         self._static = StaticEmbedding(self._encoder, self._dimensions) if measured else None
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
@@ -96,7 +96,7 @@ class LocalEmbedder(Embedder):
             running.set()
             return self._stack([self._vector(feed) for feed in feeds])
 
-        vectors = in_background(embed)
+        vectors = on_another_thread(embed)
         running.wait()
         return vectors
 

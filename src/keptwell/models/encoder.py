@@ -25,7 +25,7 @@ CHARACTERS_PER_TOKEN = 32
 
 
 class Encoder:
-    """A tokenizer and a model, run on one text at a time.
+    """A tokenizer and a model. For an exact result, run it on one text at a time.
 
     A quantised model scales its activations by their range over the whole batch, so a batched
     text's result would depend on its neighbours. Bulk work is spread over threads instead.

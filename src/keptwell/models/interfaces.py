@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
-from keptwell.models.threads import in_background
+from keptwell.models.threads import on_another_thread
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -26,7 +26,7 @@ class Embedder(Protocol):
 
     def start(self, texts: Sequence[str], *, query: bool = False) -> Future[NDArray[np.float32]]:
         """Begin `embed` on another thread, so that the caller can read the store meanwhile."""
-        return in_background(lambda: self.embed(texts, query=query))
+        return on_another_thread(lambda: self.embed(texts, query=query))
 
     def estimate(self, texts: Sequence[str], openings: Sequence[int | str]) -> NDArray[np.float32]:
         """Like `embed`, for a large batch. The transformer may read only each text's first `openings` tokens.

@@ -16,7 +16,7 @@ TEXTS_PER_THREAD = 4
 MAX_CALLERS = 32
 
 
-def in_background(work: Callable[[], Result]) -> Future[Result]:
+def on_another_thread(work: Callable[[], Result]) -> Future[Result]:
     """Start work that its caller will soon wait for."""
     try:
         return _standing(os.getpid()).submit(work)
@@ -34,7 +34,7 @@ def _standing(process: int) -> ThreadPoolExecutor:
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Map in order, on several threads when there is enough to do. Background work leaves a core free."""
-    threads = min(MAX_THREADS, _usable_cores() - priority.is_background(), len(items) // TEXTS_PER_THREAD)
+    threads = min(MAX_THREADS, usable_cores() - priority.is_background(), len(items) // TEXTS_PER_THREAD)
     if threads < 2:
         return [work(item) for item in items]
     inherit = priority.enter_background if priority.is_background() else None
@@ -42,6 +42,6 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         return list(pool.map(work, items))
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
