@@ -153,9 +153,8 @@ def already_loaded(context: Context, where: Filter) -> tuple[int, ...]:
 
 
 def _loaded(context: Context) -> Iterator[tuple[Path, str]]:
-    top = Path(context.project.folder or context.cwd)
     groups = _files_of(context.agent)
-    for folder in (each for each in (context.cwd, *context.cwd.parents) if each.is_relative_to(top)):
+    for folder in (each for each in (context.cwd, *context.cwd.parents) if each.is_relative_to(context.top)):
         for group in groups:
             for file, text in [found for name in group for found in _read(folder / name)][:1]:
                 yield file, text

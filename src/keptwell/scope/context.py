@@ -76,6 +76,11 @@ class Context:
         project = self.project
         return find_checkout(Path(project.folder)) if project.kind == "git" and project.folder else None
 
+    @property
+    def top(self) -> Path:
+        """The top of the caller's checkout, or their folder if the project has none."""
+        return Path(self.project.folder or self.cwd)
+
     def within(self, project: Project) -> "Context":
         return self if project.uid == self.project.uid else replace(self, chosen=project)
 

@@ -1,13 +1,17 @@
 """What a database engine provides. Everything else in the store is written against this."""
 
+import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from keptwell.store.filters import Filter
+from keptwell.text.times import to_micros
 
 if TYPE_CHECKING:
     import numpy as np
@@ -15,6 +19,10 @@ if TYPE_CHECKING:
 
 Vectors: TypeAlias = "NDArray[np.float32]"
 Params = Sequence[Any]
+Row = Mapping[str, Any]
+"""Values by column. A list or a dict is stored as JSON, and a time as microseconds."""
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+_ENCODERS: dict[type, Callable[[Any], Any]] = {list: _as_json, dict: _as_json, datetime: to_micros}
 
 
 class Database(Protocol):
@@ -27,9 +35,6 @@ class Database(Protocol):
     """Who is connected; empty on a single person's store."""
 
     def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]: ...
-
-    def value(self, sql: str, params: Params = ()) -> Any:
-        """The first column of the first row, or None."""
 
     def execute(self, sql: str, params: Params = ()) -> int:
         """Run one statement and return how many rows it changed."""
@@ -49,6 +54,50 @@ class Database(Protocol):
         """Run the engine's integrity checks and return the problems."""
 
     def close(self) -> None: ...
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, params)
+        return rows[0][0] if rows else None
+
+    def column(self, sql: str, params: Params = ()) -> list[Any]:
+        """The first column of each row."""
+        return [row[0] for row in self.rows(sql, params)]
+
+    def insert(self, table: str, row: Row, conflict: str = "") -> bool:
+        """Write a row, and say whether it was. `conflict` is `UNLESS_THERE`, or comes from `updating`."""
+        return bool(self.execute(_inserting(table, tuple(row), conflict), _encoded(row)))
+
+    def insert_many(self, table: str, rows: Sequence[Row], conflict: str = "") -> None:
+        """As `insert`, for rows that have the same columns in the same order."""
+        if rows:
+            self.execute_many(_inserting(table, tuple(rows[0]), conflict), [_encoded(row) for row in rows])
+
+    def update(self, table: str, key: Row, values: Row) -> bool:
+        """Change the rows that have the `key`'s values, and say whether there were any that the caller may change."""
+        sql = f"UPDATE {table} SET {equal(values, ', ')} WHERE {equal(key)}"
+        return bool(self.execute(sql, [*_encoded(values), *key.values()]))
+
+
+UNLESS_THERE = "ON CONFLICT DO NOTHING"
+
+
+def updating(key: str, *columns: str) -> str:
+    """For an insert: where a row has the same `key`, set these of its columns."""
+    return f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns)}"
+
+
+def equal(columns: Iterable[str], joiner: str = " AND ") -> str:
+    return joiner.join(f"{name} = ?" for name in columns)
+
+
+@lru_cache(maxsize=128)
+def _inserting(table: str, columns: tuple[str, ...], conflict: str) -> str:
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) {conflict}"
+
+
+def _encoded(row: Row) -> list[Any]:
+    return [encode(value) if (encode := _ENCODERS.get(type(value))) else value for value in row.values()]
 
 
 class Candidate(NamedTuple):

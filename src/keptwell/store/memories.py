@@ -1,8 +1,8 @@
 """Reading and writing rows of the one table of memories, and counting their use."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, combinations
 from typing import Any, NamedTuple
 
 from keptwell.records import GLOBAL, Episode, Record
@@ -45,6 +45,22 @@ class Wording(NamedTuple):
 def select(db: Database, condition: str, params: Sequence[Any] = ()) -> list[Record]:
     """The records that meet a condition on `memories AS m`, which may end in ORDER BY and LIMIT."""
     return [_record(row, db.owner) for row in db.rows(f"{_SELECT} WHERE {condition}", params)]
+
+
+def pages(db: Database, condition: str, params: Sequence[Any], size: int = 2_000) -> Iterator[list[Record]]:
+    """As `select`, in the order of ids and a page at a time."""
+    last = 0
+    while page := select(db, f"m.id > ? AND {condition} ORDER BY m.id LIMIT {size}", [last, *params]):
+        yield page
+        last = page[-1].id
+
+
+def oldest_first(db: Database, where: Filter) -> Iterator[Record]:
+    return chain.from_iterable(pages(db, *where.sql()))
+
+
+def own_pages(db: Database, size: int) -> Iterator[list[Record]]:
+    return pages(db, "m.owner = ?", [db.owner], size)
 
 
 def load(db: Database, ids: Iterable[int]) -> list[Record]:
@@ -124,6 +140,10 @@ def ids_of(db: Database, uids: Sequence[str]) -> dict[str, int]:
     return dict(db.rows("SELECT uid, id FROM memories WHERE uid IN ?", [list(uids)])) if uids else {}
 
 
+def terms_of(db: Database, ids: Sequence[int]) -> dict[int, str]:
+    return dict(db.rows("SELECT id, terms FROM memories WHERE id IN ?", [ids]))
+
+
 def next_position(db: Database, session: str) -> int:
     """The place for a session's next turn."""
     sql = "SELECT position FROM memories WHERE session = ? AND form = 'turn' ORDER BY position DESC LIMIT 1"
@@ -164,6 +184,13 @@ def change(db: Database, memory_id: int, **columns: Any) -> bool:
     return bool(
         db.execute(f"UPDATE memories SET {assignments} WHERE id = ?", [*map(_encoded, columns.values()), memory_id])
     )
+
+
+def set_successor(db: Database, uid: str, successor: str) -> None:
+    """Link an ended memory of the caller's to what replaced it, unless it has a successor."""
+    sql = """UPDATE memories SET superseded_by = (SELECT id FROM memories WHERE uid = ?)
+        WHERE uid = ? AND owner = ? AND ended IS NOT NULL AND superseded_by IS NULL"""
+    db.execute(sql, [successor, uid, db.owner])
 
 
 def delete(db: Database, ids: Sequence[int]) -> int:

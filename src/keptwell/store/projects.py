@@ -1,8 +1,9 @@
 """Projects, the keys by which a folder finds its own, and merging one into another."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
 
 from keptwell.records import Project
 from keptwell.store import migrations
@@ -54,6 +55,22 @@ def every(db: Database) -> list[Project]:
 def holding(db: Database, workspace: str) -> list[Project]:
     held = "EXISTS (SELECT 1 FROM memories AS m WHERE m.workspace = ? AND m.project = projects.uid)"
     return [Project(*row) for row in db.rows(f"{_select(db)} WHERE {held} ORDER BY name, uid", [workspace])]
+
+
+def keys_of(db: Database, uid: str) -> list[str]:
+    return sorted(set(db.column("SELECT key FROM project_keys WHERE project = ?", [uid])))
+
+
+def exported(db: Database) -> Iterator[dict[str, Any]]:
+    """Every project by the fields of an export, merged ones too."""
+    rows = db.rows(f"SELECT uid, name, kind, {folder_column(db)}, merged_into FROM projects ORDER BY uid")
+    for uid, name, kind, folder, merged_into in rows:
+        place = {"folder": None if merged_into else folder, "merged_into": merged_into, "keys": keys_of(db, uid)}
+        yield {"uid": uid, "name": name, "kind": kind, **place}
+
+
+def set_merged(db: Database, uid: str, into: str) -> None:
+    db.update("projects", {"uid": uid}, {"merged_into": into})
 
 
 def register(db: Database, project: Project, keys: Sequence[str] = ()) -> None:

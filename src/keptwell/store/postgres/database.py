@@ -19,7 +19,7 @@ from keptwell import priority
 from keptwell.errors import KeptwellError, Refused, StoreBusy, StoreError, StoreUnreachable
 from keptwell.settings import Settings
 from keptwell.store import migrations
-from keptwell.store.engine import Params
+from keptwell.store.engine import Database, Params
 from keptwell.store.postgres import dialect
 from keptwell.store.postgres.address import Address
 from keptwell.store.postgres.connection import PostgresConnection, machine_id, milliseconds, open_connection
@@ -30,7 +30,7 @@ _BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _NO_SLEEPING = "SET LOCAL idle_in_transaction_session_timeout = '2min'"
 
 
-class PostgresDatabase:
+class PostgresDatabase(Database):
     engine = "postgres"
 
     def __init__(self, settings: Settings, *, administrator: bool = False) -> None:
@@ -52,10 +52,6 @@ class PostgresDatabase:
         with self.connection() as connection:
             cursor = connection.run(dialect.statement(sql), dialect.values(params), prepare=prepare, binary=binary)
             return cursor.fetchall() if cursor.rownumber is not None else []
-
-    def value(self, sql: str, params: Params = ()) -> Any:
-        rows = self.rows(sql, params)
-        return rows[0][0] if rows else None
 
     def execute(self, sql: str, params: Params = ()) -> int:
         with self.connection() as connection, self._writing(connection):

@@ -13,7 +13,7 @@ import apsw
 from keptwell import priority
 from keptwell.errors import StoreBusy, StoreError
 from keptwell.store import migrations
-from keptwell.store.engine import PAUSE_SECONDS, Params
+from keptwell.store.engine import PAUSE_SECONDS, Database, Params
 
 PRAGMAS = """
     PRAGMA foreign_keys = ON;
@@ -44,7 +44,7 @@ class _Held(threading.local):
     connection: apsw.Connection | None = None
 
 
-class SqliteDatabase:
+class SqliteDatabase(Database):
     engine = "sqlite"
     owner = ""
 
@@ -64,10 +64,6 @@ class SqliteDatabase:
             return connection.execute(*_with_lists(sql, params)).fetchall()
         except apsw.Error as error:
             raise self._failure(error) from error
-
-    def value(self, sql: str, params: Params = ()) -> Any:
-        rows = self.rows(sql, params)
-        return rows[0][0] if rows else None
 
     def execute(self, sql: str, params: Params = ()) -> int:
         if (connection := self._held.connection) is None or not connection.in_transaction:
