@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from keptwell import limits
-from keptwell.scope.filters import checked_count
 
 Item = TypeVar("Item")
-Fetch = Callable[[int, int], Sequence[Item]]
-"""Takes a limit and an offset."""
+Fetch = Callable[..., Sequence[Item]]
+"""Takes `limit` and `offset` by name, as the listings of the API do."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,19 +38,21 @@ class Page(Generic[Item]):
 def listed(fetch: Fetch[Item], limit: int, offset: int) -> Page[Item]:
     """A page of a listing whose length is not known."""
     if 0 < limit < limits.RESULTS:
-        found = fetch(limit + 1, offset)
+        found = fetch(limit=limit + 1, offset=offset)
         return Page(found[:limit], limit, offset, len(found) > limit)
-    found = fetch(limit, offset)  # One more might be past what it allows.
-    return Page(found, limit, offset, len(found) == limit and bool(fetch(1, offset + limit)))
+    found = fetch(limit=limit, offset=offset)  # One more might be past what it allows.
+    return Page(found, limit, offset, len(found) == limit and bool(fetch(limit=1, offset=offset + limit)))
 
 
 def counted(fetch: Fetch[Item], total: int, limit: int, offset: int) -> Page[Item]:
     """A page of a listing that has `total` items."""
-    return Page(fetch(limit, offset), limit, offset, offset + limit < total, total)
+    return Page(fetch(limit=limit, offset=offset), limit, offset, offset + limit < total, total)
 
 
-def ranked(first: Callable[[int], Sequence[Item]], limit: int, offset: int) -> Page[Item]:
-    """A page of a ranking, of which `first(n)` gives the first n."""
+def ranked(first: Fetch[Item], limit: int, offset: int) -> Page[Item]:
+    """A page of a ranking, which takes no offset."""
+    from keptwell.scope.filters import checked_count  # It loads the store, which `keptwell --help` does without.
+
     end = checked_count(offset, "offset", 0, limits.RESULTS - 1) + checked_count(limit, "limit")
-    found = first(min(end + 1, limits.RESULTS))
+    found = first(limit=min(end + 1, limits.RESULTS))
     return Page(found[offset:end], limit, offset, len(found) > end, capped=end >= len(found) == limits.RESULTS)

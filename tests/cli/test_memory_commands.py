@@ -91,8 +91,6 @@ def test_share_takes_a_skill_as_well_as_facts(keywords_only, run, repo):
 
 def test_no_command_hides_another_of_its_name():
     names = [
-        command.name or command.callback.__name__
-        for group in cli.build().registered_groups
-        for command in group.typer_instance.registered_commands
+        command.name for group in cli.build().registered_groups for command in group.typer_instance.registered_commands
     ]
     assert len(names) == len(set(names)) > 40

@@ -9,9 +9,9 @@ import httpx2
 import pytest
 from bs4 import BeautifulSoup
 from processes import KEPTWELL, PATIENCE, run
+from typer.testing import CliRunner
 
-from keptwell import link
-from keptwell.cli.commands import servers
+from keptwell import cli, link
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 
@@ -54,12 +54,11 @@ def test_a_taken_port_is_an_error_only_if_it_was_asked_for(ui, visitor, repo, ho
     assert urlsplit(address).port != port and heading(visitor.get(address)) == "shop"
 
 
-def test_the_link_given_to_the_browser_works_once(ui, visitor, monkeypatch, capsys):
+def test_the_link_given_to_the_browser_works_once(ui, visitor, monkeypatch):
     opened = []
     monkeypatch.setenv("BROWSER", "any")
     monkeypatch.setattr(webbrowser, "open", lambda address: not opened.append(address))
-    servers.ui(port=0)
-    printed = capsys.readouterr().out.strip()
+    printed = CliRunner().invoke(cli.build(), ["ui", "--port", "0"], catch_exceptions=False).stdout.strip()
     assert [visitor.get(each).status_code for each in (*opened, *opened, printed, printed)] == [200, 401, 200, 200]
 
 

@@ -12,27 +12,14 @@ from keptwell import __version__, link
 from keptwell.errors import KeptwellError
 from keptwell.settings import Settings
 
-# The modules of `commands`, in the order of the help text.
-GROUPS = (
-    "setup",
-    "config",
-    "memories",
-    "search",
-    "capture",
-    "sources",
-    "graph",
-    "pods",
-    "team",
-    "skills",
-    "data",
-    "servers",
-)
+GROUPS = "setup config memories search capture sources graph pods team skills data servers"
+"""The modules of `commands`, in the order of the help text."""
 
 
 def build() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for group in GROUPS:
+    for group in GROUPS.split():
         app.add_typer(import_module(f"keptwell.cli.commands.{group}").app)
     return app
 

@@ -1,33 +1,88 @@
 """What every command does: take the usual options, open the memory, and print for a person or as JSON."""
 
 import dataclasses
+import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from keptwell import link
 from keptwell.errors import InvalidInput
-from keptwell.records import Citation, Record, Saved
+from keptwell.paging import Page
+from keptwell.recall.render import labels
+from keptwell.records import Record, Saved
 from keptwell.text.clean import shorten
 
 if TYPE_CHECKING:
     from keptwell.memory import Memory
-    from keptwell.paging import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workspace = Annotated[str | None, typer.Option("--workspace", "-w", help="A workspace other than the active one.")]
 Project = Annotated[str | None, typer.Option("--project", "-p", help="A project other than this folder's.")]
 Id = Annotated[str, typer.Argument(help="A memory's number or uid.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", help="The most to print.")]
+Offset = Annotated[int, typer.Option(help="How many to leave out first.")]
 MEMORY_ID = re.compile(r"#?\d+|(?:fact|note|turn|chunk|attempt|episode)-[0-9a-f]{16}|\s*")
 """Tells a memory from a skill's signature, for the commands that take either."""
-Offset = Annotated[int, typer.Option(help="How many to leave out first.")]
+Command = TypeVar("Command", bound=Callable[..., int | None])
+_as_json = ContextVar("as_json", default=False)
+
+
+class Commands(typer.Typer):
+    """The commands of one module, which the help lists in one panel."""
+
+    def __init__(self, panel: str | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self.panel = panel
+
+    def group(self, name: str, help: str) -> "Commands":
+        self.add_typer(group := Commands(no_args_is_help=True, help=help), name=name, rich_help_panel=self.panel)
+        return group
+
+    def add(
+        self, name: str | None = None, *, panel: str = "", json: bool = True, workspace: bool = True, alias: str = ""
+    ) -> Callable[[Command], Command]:
+        """Make a command of a function, which may return an exit status.
+
+        It takes `--json`, which `show` obeys. A function with the parameter `memory` is given this folder's, and takes
+        `--workspace` too. `json` and `workspace` turn those options off.
+        """
+
+        def register(function: Command) -> Command:
+            parameters = dict(inspect.signature(function).parameters)
+            opens = parameters.pop("memory", None) is not None
+            option = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+            if opens and workspace:
+                parameters["workspace"] = option("workspace", default=None, annotation=Workspace)
+            if json:
+                parameters["json"] = option("json", default=False, annotation=Json)
+
+            def run(**given: Any) -> None:
+                _as_json.set(given.pop("json", False))
+                if opens:
+                    with opened(given.pop("workspace", None)) as memory:
+                        status = function(memory, **given)
+                else:
+                    status = function(**given)
+                if status:
+                    raise typer.Exit(int(status))
+
+            vars(run)["__signature__"] = inspect.Signature(list(parameters.values()))
+            called = name or function.__name__
+            self.command(called, help=function.__doc__, rich_help_panel=panel or self.panel)(run)
+            if alias:
+                self.command(alias, help=function.__doc__, hidden=True)(run)
+            return function
+
+        return register
 
 
 @contextmanager
@@ -45,18 +100,28 @@ def opened(workspace: str | None = None) -> Iterator["Memory"]:
                 memory.wait()
 
 
-def show(value: object, as_json: bool, lines: Iterable[str] | str) -> None:
+def wants_json() -> bool:
+    return _as_json.get()
+
+
+def show(value: object, lines: Iterable[str] | str) -> None:
     """Print the value as JSON, or the lines as they are: stored text is never read as markup."""
-    if as_json:
+    if wants_json():
         print(json.dumps(value, ensure_ascii=False, indent=2, default=_plain))
     else:
         for line in [lines] if isinstance(lines, str) else lines:
             print(line)
 
 
-def note(message: str) -> None:
+def show_page(page: Page[Any], lines: Iterable[str] | str) -> None:
+    show(page.items, lines)
+    note(*page.last_line("--offset "))
+
+
+def note(*messages: str | None) -> None:
     """Say something beside the output, on standard error."""
-    typer.echo(message, err=True)
+    for message in filter(None, messages):
+        typer.echo(message, err=True)
 
 
 def note_keywords_only(memory: "Memory") -> None:
@@ -105,22 +170,9 @@ def _plain(value: Any) -> object:
     raise TypeError(f"{type(value).__name__} has no JSON form")
 
 
-def note_more(page: "Page[Any]") -> None:
-    for line in page.last_line("--offset "):
-        note(line)
-
-
 def entry(record: Record, project: str | None = None, *, whole: bool = False) -> str:
-    from keptwell.recall.render import labels
-
     text = record.text if whole else shorten(record.text, 400)
     return f"[{record.id}] {text}\n    {', '.join(labels(record, project))}"
-
-
-def source(cite: Citation) -> str:
-    from keptwell.recall.render import cited
-
-    return f"    source: {cited(cite)}"
 
 
 def outcome(memory: "Memory", saved: Saved) -> Iterator[str]:

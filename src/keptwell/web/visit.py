@@ -135,7 +135,7 @@ class Visit:
         """For a `fetch` that takes `limit` and `offset` by name, and gives the total with the items."""
         once = cache(lambda offset: fetch(limit=size, offset=offset))
         total = once((self._number(key) - 1) * size)[1]
-        return self.counted(lambda _, offset: once(offset)[0], total, size, key)
+        return self.counted(lambda limit, offset: once(offset)[0], total, size, key)
 
     def ranked(self, best: Callable[[int], Sequence[T]]) -> Page[T]:
         """For a ranking, whose length is not known until its end is reached. `best` takes how many to give."""

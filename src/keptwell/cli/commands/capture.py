@@ -2,91 +2,77 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keptwell.cli.terminal import Json, Limit, Offset, Project, Workspace, note, note_more, opened, progress_bar, show
+from keptwell import paging
+from keptwell.cli.terminal import Commands, Limit, Offset, Project, note, progress_bar, show, show_page, wants_json
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import local
 
 if TYPE_CHECKING:
-    from keptwell.capture.backfill import Backfilled
-    from keptwell.capture.tidy import Tidying
-    from keptwell.scope.injections import Injection
+    from keptwell import Backfilled, Injection, Memory, Tidying
 
-app = typer.Typer()
+app = Commands("Memory")
 MOST_SKIPPED = 10
-Everywhere = Annotated[bool, typer.Option("--all", "--everywhere", "--global", help="Every project.")]
 MOST_LISTED = 20
+Everywhere = Annotated[bool, typer.Option("--all", "--everywhere", "--global", help="Every project.")]
+Transcripts = Annotated[Path | None, typer.Argument(help="A transcript or a folder of them; with --git, a repository.")]
 
 
-@app.command(rich_help_panel="Sources")
+@app.add(panel="Sources")
 def backfill(
-    path: Annotated[
-        Path | None, typer.Argument(help="A transcript or a folder of them; with --git, a repository.")
-    ] = None,
+    memory: "Memory",
+    path: Transcripts = None,
     git: Annotated[bool, typer.Option("--git", help="Read commit messages instead of transcripts.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Capture your clients' past conversations, each into its own project. Safe to interrupt and repeat."""
-    with opened(workspace) as memory:
-        with progress_bar("Reading commits" if git else "Reading transcripts") as progress:
-            if git:
-                report = memory.using(cwd=path).capture.backfill_git(progress=progress)
-            else:
-                report = memory.capture.backfill(path, progress=progress)
-        show(report, json, _backfill_lines(report, git))
+    with progress_bar("Reading commits" if git else "Reading transcripts") as progress:
+        if git:
+            report = memory.using(cwd=path).capture.backfill_git(progress=progress)
+        else:
+            report = memory.capture.backfill(path, progress=progress)
+    show(report, _backfill_lines(report, git))
 
 
-@app.command(rich_help_panel="Memory")
-def pause(everywhere: Everywhere = False, project: Project = None, json: Json = False) -> None:
+@app.add(workspace=False)
+def pause(memory: "Memory", everywhere: Everywhere = False, project: Project = None) -> None:
     """Stop capturing conversations in this project. What is said meanwhile is never backfilled."""
-    with opened() as memory:
-        view = memory.using(project=project)
-        changed = view.pause(everywhere=everywhere)
-        where = "every project" if everywhere or view.project.kind == "unfiled" else view.project.name
-        undo = "keptwell unpause" + (" --all" if everywhere else "")
-        text = (
-            f"Capture is {'' if changed else 'already '}paused in {where}. Memories are still recalled (undo: {undo})"
-        )
-        show({"paused": True, "changed": changed}, json, text)
+    view = memory.using(project=project)
+    changed = view.pause(everywhere=everywhere)
+    where = "every project" if everywhere or view.project.kind == "unfiled" else view.project.name
+    undo = "keptwell unpause" + (" --all" if everywhere else "")
+    text = f"Capture is {'' if changed else 'already '}paused in {where}. Memories are still recalled (undo: {undo})"
+    show({"paused": True, "changed": changed}, text)
 
 
-@app.command(rich_help_panel="Memory")
-def unpause(everywhere: Everywhere = False, project: Project = None, json: Json = False) -> None:
+@app.add(workspace=False)
+def unpause(memory: "Memory", everywhere: Everywhere = False, project: Project = None) -> None:
     """Capture again after a pause."""
-    with opened() as memory:
-        view = memory.using(project=project)
-        changed, still = view.unpause(everywhere=everywhere), view.status().paused
-        text = "Capture goes on from now." if changed else "Capture was not paused here."
-        text = f"Capture is still paused in {still}. `keptwell unpause --all` ends that." if still else text
-        show({"paused": bool(still), "changed": changed}, json, text)
+    view = memory.using(project=project)
+    changed, still = view.unpause(everywhere=everywhere), view.status().paused
+    text = "Capture goes on from now." if changed else "Capture was not paused here."
+    text = f"Capture is still paused in {still}. `keptwell unpause --all` ends that." if still else text
+    show({"paused": bool(still), "changed": changed}, text)
 
 
-@app.command(rich_help_panel="Memory")
+@app.add()
 def injected(
+    memory: "Memory",
     session: Annotated[str | None, typer.Option(help="Only this session.")] = None,
     everywhere: Everywhere = False,
     limit: Limit = 50,
     offset: Offset = 0,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Show what agents were told without asking: when, why, and at what cost in tokens."""
-    from keptwell import paging
-
-    with opened(workspace) as memory:
-        page = paging.listed(
-            lambda n, start: memory.injected(session, n, offset=start, everywhere=everywhere), limit, offset
-        )
-        show(page.items, json, _told(page.items))
-        note_more(page)
-        if not page.items:
-            note("No agent has been told anything here. --all covers every project.")
+    page = paging.listed(partial(memory.injected, session, everywhere=everywhere), limit, offset)
+    show_page(page, _told(page.items))
+    if not page.items:
+        note("No agent has been told anything here. --all covers every project.")
 
 
 def _told(found: "Sequence[Injection]") -> Iterator[str]:
@@ -116,30 +102,28 @@ def _backfill_lines(report: "Backfilled", git: bool) -> Iterator[str]:
         yield f"In all, {counted(report.damaged, 'line')} could not be read and {report.unknown} were of unknown kinds."
 
 
-@app.command(rich_help_panel="Memory")
+@app.add()
 def tidy(
+    memory: "Memory",
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply the changes without asking.")] = False,
     every: Annotated[bool, typer.Option("--all", help=f"List every change, not {MOST_LISTED} of each kind.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back what tidy did.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Judge again the facts and conflicts that an earlier release drew. What you saved, edited or marked stays."""
-    with opened(workspace) as memory:
-        if undo:
-            undone = memory.capture.untidy()
-            counts = f"{counted(undone.facts, 'fact')} and {counted(undone.conflicts, 'conflict')}"
-            show(undone, json, f"Put {counts} back as they were.")
-            return
-        plan = memory.capture.plan_tidy()
-        show(plan, json, _tidy_lines(plan, sys.maxsize if every else MOST_LISTED))
-        if yes or not plan or (not json and _agrees()):
-            memory.capture.tidy(plan)
-            outcome = "Done. `keptwell tidy --undo` takes it all back, and `keptwell restore ID` one fact."
-        else:
-            outcome = "Nothing was changed. `keptwell tidy --yes` applies it."
-        if plan and not json:
-            print(outcome)
+    if undo:
+        undone = memory.capture.untidy()
+        counts = f"{counted(undone.facts, 'fact')} and {counted(undone.conflicts, 'conflict')}"
+        show(undone, f"Put {counts} back as they were.")
+        return
+    plan = memory.capture.plan_tidy()
+    show(plan, _tidy_lines(plan, sys.maxsize if every else MOST_LISTED))
+    if yes or not plan or (not wants_json() and _agrees()):
+        memory.capture.tidy(plan)
+        outcome = "Done. `keptwell tidy --undo` takes it all back, and `keptwell restore ID` one fact."
+    else:
+        outcome = "Nothing was changed. `keptwell tidy --yes` applies it."
+    if plan and not wants_json():
+        print(outcome)
 
 
 def _agrees() -> bool:

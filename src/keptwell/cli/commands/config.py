@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 from keptwell import settings
-from keptwell.cli.terminal import Json, note, opened, show
+from keptwell.cli.terminal import Commands, note, opened, show
 from keptwell.errors import InvalidInput
 from keptwell.text.clean import checked_name
 
-app = typer.Typer()
+app = Commands("Set-up")
+Words = list[str] | None
+WorkspaceWords = Annotated[Words, typer.Argument(metavar="[list | use NAME]", show_default=False)]
+ConfigWords = Annotated[Words, typer.Argument(metavar="[get KEY | set KEY VALUE | unset KEY]", show_default=False)]
 
 
-@app.command(rich_help_panel="Organising")
-def workspace(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[list | use NAME]", show_default=False)] = None,
-    json: Json = False,
-) -> None:
+@app.add(panel="Organising")
+def workspace(words: WorkspaceWords = None) -> None:
     """List the workspaces, or make one the active one. A workspace is a memory apart from the others."""
     match words or ["list"]:
         case ["list"]:
@@ -30,26 +30,21 @@ def workspace(
             raise InvalidInput("Use `keptwell workspace list` or `keptwell workspace use NAME`.")
     active = settings.Settings.load().workspace
     found = [{"name": name, "memories": count, "active": name == active} for name, count in _workspaces().items()]
-    show(found, json, (f"{'*' if each['active'] else ' '} {each['name']} ({each['memories']})" for each in found))
+    show(found, (f"{'*' if each['active'] else ' '} {each['name']} ({each['memories']})" for each in found))
 
 
-@app.command(rich_help_panel="Set-up")
-def config(
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="[get KEY | set KEY VALUE | unset KEY]", show_default=False)
-    ] = None,
-    json: Json = False,
-) -> None:
+@app.add()
+def config(words: ConfigWords = None) -> None:
     """Print the settings, or change one in config.toml."""
     match words or ["list"]:
         case ["list" | "show"]:
             values = _values()
-            show(values, json, (f"{key} = {_text(value)}" for key, value in values.items()))
+            show(values, (f"{key} = {_text(value)}" for key, value in values.items()))
         case ["unset", key]:
             _set(key, None)
         case ["get", key] | [key] if key not in ("get", "set", "unset"):
             value = _values()["home" if key.lower() == "home" else settings.known_key(key)]
-            show(value, json, _text(value))
+            show(value, _text(value))
         case ["set", key, text] | [key, text] if key != "set":
             _set(key, text)
         case _:

@@ -2,22 +2,20 @@
 
 import shlex
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from keptwell.arguments import choice
 from keptwell.cli.terminal import (
     MEMORY_ID,
+    Commands,
     Id,
-    Json,
     Project,
-    Workspace,
     agreed,
     consequences,
     entry,
     note_keywords_only,
-    opened,
     outcome,
     show,
 )
@@ -26,13 +24,15 @@ from keptwell.text.clean import shorten
 from keptwell.text.decoding import NotText, decode
 from keptwell.text.plurals import counted
 
-app = typer.Typer()
-PANEL = "Memory"
+if TYPE_CHECKING:
+    from keptwell import Memory
+
+app = Commands("Memory")
 
 
-@app.command(rich_help_panel=PANEL)
-@app.command("teach", hidden=True)
+@app.add(alias="teach")
 def remember(
+    memory: "Memory",
     text: Annotated[str, typer.Argument(help="The fact, or - to read it from standard input.")],
     type: Annotated[str | None, typer.Option(help="decision, instruction, bug and so on; inferred if omitted.")] = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
@@ -42,105 +42,96 @@ def remember(
     confidence: Annotated[str | None, typer.Option(help="low, medium or high.")] = None,
     vital: Annotated[bool, typer.Option("--vital", help="Tell it at the start of every conversation.")] = False,
     project: Project = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Save a fact (also `teach`)."""
     try:
         fact = decode(sys.stdin.buffer.read()) if text == "-" else text
     except NotText:
         raise InvalidInput("Standard input is binary, not text. Nothing was saved.") from None
-    with opened(workspace) as memory:
-        saved = memory.using(project=project).remember(
-            fact,
-            type=choice(type),
-            supersedes=supersedes,
-            at=at,
-            pod=pod,
-            tags=tag,
-            confidence=choice(confidence),
-            vital=vital,
-        )
-        show(saved, json, outcome(memory, saved))
-        note_keywords_only(memory)
+    saved = memory.using(project=project).remember(
+        fact,
+        type=choice(type),
+        supersedes=supersedes,
+        at=at,
+        pod=pod,
+        tags=tag,
+        confidence=choice(confidence),
+        vital=vital,
+    )
+    show(saved, outcome(memory, saved))
+    note_keywords_only(memory)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def update(
+    memory: "Memory",
     id: Id,
     text: Annotated[str | None, typer.Argument(help="The new text.")] = None,
     vital: Annotated[bool | None, typer.Option(help="Whether to tell it at the start of every conversation.")] = None,
     type: Annotated[str | None, typer.Option(help="A new type.")] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="Adopt what an agent saved as your own.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Replace a memory's text, keeping the old version in its history, or change how it is treated."""
     if text is None and vital is None and type is None and not confirm:
         raise InvalidInput("Give the new text, or one of --vital, --no-vital, --type and --confirm.")
-    with opened(workspace) as memory:
-        with memory.context.db.transaction():
-            saved = None if text is None else memory.update(id, text)
-            record = memory.amend(saved.id if saved else id, vital=vital, type=choice(type), confirm=confirm or None)
-        show(saved or record, json, outcome(memory, saved) if saved else entry(record))
+    with memory.context.db.transaction():
+        saved = None if text is None else memory.update(id, text)
+        record = memory.amend(saved.id if saved else id, vital=vital, type=choice(type), confirm=confirm or None)
+    show(saved or record, outcome(memory, saved) if saved else entry(record))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def forget(
+    memory: "Memory",
     id: Annotated[str | None, typer.Argument(help="A memory's number or uid, or a skill's signature.")] = None,
     session: Annotated[str | None, typer.Option(help="All that this session left, in place of an id.")] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Erase every version from the disk, for good.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Remove a skill without asking.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Hide a memory or a whole session, erase it with --purge, or remove a skill."""
-    with opened(workspace) as memory:
-        if id is None or session is not None:
-            gone = memory.forget_session(name := _one_session(id, session), purge)
-            taken = f"{counted(len(gone.erased), 'memory')} of session {name}"
-            hidden = f"Forgot {taken} (undo: keptwell restore --session {shlex.quote(name)})"
-            erased = [f"Erased {taken}. They may remain in:", *(f"  {place}" for place in gone.beyond_reach)]
-            show(gone, json, erased if gone.purged else hidden)
-            return
-        if not MEMORY_ID.fullmatch(id):
-            try:
-                memory.skills.get(id)
-            except NotFound as error:
-                raise NotFound(f"{id[:80]!r} was not found as a memory id. {error}") from None
-            if not yes and not agreed(f"Remove the skill {id} with all its versions? This cannot be undone."):
-                raise Refused(f"The skill {id} was kept. Pass --yes to remove it without being asked.")
-            memory.skills.forget(id)
-            show({"signature": id, "removed": True}, json, f"Removed the skill {id}.")
-            return
-        text = shorten(memory.get(id).text, 200)
-        gone = memory.forget(id, purge=purge)
-        if purge:
-            others = ", ".join(str(each) for each in gone.erased if each != gone.id)
-            what = f"Erased [{gone.id}]" + (f", with its versions and what came from it ({others})" if others else "")
-            show(gone, json, [f"{what}. It may remain in:", *(f"  {place}" for place in gone.beyond_reach)])
-        else:
-            show(gone, json, f"Forgot [{gone.id}]: {text} (undo: keptwell restore {gone.id})")
+    if id is None or session is not None:
+        gone = memory.forget_session(name := _one_session(id, session), purge)
+        taken = f"{counted(len(gone.erased), 'memory')} of session {name}"
+        hidden = f"Forgot {taken} (undo: keptwell restore --session {shlex.quote(name)})"
+        erased = [f"Erased {taken}. They may remain in:", *(f"  {place}" for place in gone.beyond_reach)]
+        show(gone, erased if gone.purged else hidden)
+        return
+    if not MEMORY_ID.fullmatch(id):
+        try:
+            memory.skills.get(id)
+        except NotFound as error:
+            raise NotFound(f"{id[:80]!r} was not found as a memory id. {error}") from None
+        if not yes and not agreed(f"Remove the skill {id} with all its versions? This cannot be undone."):
+            raise Refused(f"The skill {id} was kept. Pass --yes to remove it without being asked.")
+        memory.skills.forget(id)
+        show({"signature": id, "removed": True}, f"Removed the skill {id}.")
+        return
+    text = shorten(memory.get(id).text, 200)
+    gone = memory.forget(id, purge=purge)
+    if purge:
+        others = ", ".join(str(each) for each in gone.erased if each != gone.id)
+        what = f"Erased [{gone.id}]" + (f", with its versions and what came from it ({others})" if others else "")
+        show(gone, [f"{what}. It may remain in:", *(f"  {place}" for place in gone.beyond_reach)])
+    else:
+        show(gone, f"Forgot [{gone.id}]: {text} (undo: keptwell restore {gone.id})")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def restore(
+    memory: "Memory",
     id: Annotated[str | None, typer.Argument(help="A memory's number or uid.")] = None,
     session: Annotated[str | None, typer.Option(help="All that `forget --session` hid, in place of an id.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Bring back a memory that was forgotten, superseded or retracted."""
-    with opened(workspace) as memory:
-        if id is None or session is not None:
-            restored = memory.restore_session(_one_session(id, session))
-            show([each.id for each in restored], json, f"Restored {counted(len(restored), 'memory')}.")
-            return
-        before = {each.id for each in memory.lineage(id) if each.current}
-        record = memory.restore(id)
-        replaced = [each.id for each in memory.lineage(id) if each.id in before and not each.current]
-        news = consequences(memory, record.id, replaced, memory.rivals(record.id))
-        show(record, json, [f"Restored {entry(record)}", *news])
+    if id is None or session is not None:
+        restored = memory.restore_session(_one_session(id, session))
+        show([each.id for each in restored], f"Restored {counted(len(restored), 'memory')}.")
+        return
+    before = {each.id for each in memory.lineage(id) if each.current}
+    record = memory.restore(id)
+    replaced = [each.id for each in memory.lineage(id) if each.id in before and not each.current]
+    news = consequences(memory, record.id, replaced, memory.rivals(record.id))
+    show(record, [f"Restored {entry(record)}", *news])
 
 
 def _one_session(id: str | None, session: str | None) -> str:

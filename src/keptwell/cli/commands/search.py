@@ -3,38 +3,40 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from keptwell import paging
 from keptwell.cli.terminal import (
+    Commands,
     Id,
-    Json,
     Limit,
     Offset,
     Project,
-    Workspace,
     entry,
     note,
     note_keywords_only,
-    note_more,
-    opened,
     show,
-    source,
+    show_page,
+    wants_json,
 )
 from keptwell.errors import InvalidInput
+from keptwell.recall.render import cited
 from keptwell.records import Hit
 
-app = typer.Typer()
-PANEL = "Memory"
+if TYPE_CHECKING:
+    from keptwell import Memory
+
+app = Commands("Memory")
 Scope = Annotated[
     list[str] | None, typer.Option("--scope", "--pod", help="auto (this project), global (all projects), or a pod.")
 ]
 
 
-@app.command(rich_help_panel=PANEL)
-@app.command("recall", hidden=True)
+@app.add(alias="recall")
 def search(
+    memory: "Memory",
     query: Annotated[str, typer.Argument(help="Literal text. Put -- before one that starts with a dash.")],
     limit: Limit = 5,
     offset: Offset = 0,
@@ -48,30 +50,22 @@ def search(
     tag: Annotated[str | None, typer.Option(help="Only with this tag.")] = None,
     scope: Scope = None,
     project: Project = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Search by words and meaning (also `recall`)."""
-    from keptwell import paging
-
-    filters: dict[str, Any] = {"at": at, "history": history, "type": type, "form": form, "tag": tag}
-    with opened(workspace) as memory:
-        options: dict[str, Any] = {"deep": deep, "use_graph": graph, "scope": scope, "project": project}
-        found = paging.ranked(lambda count: memory.search(query, count, **options, **filters), limit, offset)
-        show(hits := found.items, json, _results(hits, memory.project.uid, why))
-        note_more(found)
-        if not (hits or json or offset):
-            if not (scope or project) and memory.search(query, 1, scope="global", **filters):
-                note("Nothing found. Other projects have hits: add --scope global.")
-            else:
-                note("Nothing found.")
-            if hint := memory.pods.rename_hint():
-                note(hint)
-        note_keywords_only(memory)
+    filters = dict[str, Any](at=at, history=history, type=type, form=form, tag=tag)
+    find = partial(memory.search, query, deep=deep, use_graph=graph, scope=scope, project=project, **filters)
+    page = paging.ranked(find, limit, offset)
+    show_page(page, _results(page.items, memory.project.uid, why))
+    if not (page.items or wants_json() or offset):
+        elsewhere = not (scope or project) and memory.search(query, 1, scope="global", **filters)
+        note("Nothing found. Other projects have hits: add --scope global." if elsewhere else "Nothing found.")
+        note(memory.pods.rename_hint())
+    note_keywords_only(memory)
 
 
-@app.command("history", rich_help_panel=PANEL)
+@app.add("history")
 def work_history(
+    memory: "Memory",
     file: Annotated[str | None, typer.Argument(help="Only work on this file or folder.")] = None,
     after: Annotated[str | None, typer.Option(help="From this day or time on (ISO 8601).")] = None,
     before: Annotated[str | None, typer.Option(help="Before this day or time.")] = None,
@@ -80,101 +74,80 @@ def work_history(
     offset: Offset = 0,
     scope: Scope = None,
     project: Project = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """List past work, newest first: what was asked, done and left open."""
-    from keptwell import paging
-
-    with opened(workspace) as memory:
-        history = partial(memory.history, file, after, before, branch=branch, scope=scope, project=project)
-        page = paging.listed(lambda count, start: history(count, offset=start), limit, offset)
-        cards = (replace(each, text=each.text.replace("\n", "\n    ")) for each in page.items)
-        show(page.items, json, (entry(each, memory.project.uid, whole=True) + "\n" for each in cards))
-        note_more(page)
-        if not page.items:
-            note(memory.capture.why_no_history(narrowed=bool(file or after or before or branch or offset)))
+    history = partial(memory.history, file, after, before, branch=branch, scope=scope, project=project)
+    page = paging.listed(history, limit, offset)
+    cards = (replace(each, text=each.text.replace("\n", "\n    ")) for each in page.items)
+    show_page(page, (entry(each, memory.project.uid, whole=True) + "\n" for each in cards))
+    if not page.items:
+        note(memory.capture.why_no_history(narrowed=bool(file or after or before or branch or offset)))
 
 
-@app.command("show", rich_help_panel=PANEL)
-def show_memory(id: Id, workspace: Workspace = None, json: Json = False) -> None:
+@app.add("show")
+def show_memory(memory: "Memory", id: Id) -> None:
     """Print one memory whole, with its sources."""
-    with opened(workspace) as memory:
-        record = memory.get(id)
-        memory.mark_used([record])
-        details = [f"    {record.uid}, project {record.project_name}" + "".join(f", #{tag}" for tag in record.tags)]
-        details += map(source, memory.citations(record.id))
-        show(record, json, [entry(record, whole=True), *details])
+    record = memory.get(id)
+    memory.mark_used([record])
+    details = [f"    {record.uid}, project {record.project_name}" + "".join(f", #{tag}" for tag in record.tags)]
+    details += (f"    source: {cited(each)}" for each in memory.citations(record.id))
+    show(record, [entry(record, whole=True), *details])
 
 
-@app.command(rich_help_panel=PANEL)
-def lineage(id: Id, workspace: Workspace = None, json: Json = False) -> None:
+@app.add()
+def lineage(memory: "Memory", id: Id) -> None:
     """Print every version of a memory, oldest first."""
-    with opened(workspace) as memory:
-        versions = memory.lineage(id)
-        show(versions, json, map(entry, versions))
+    versions = memory.lineage(id)
+    show(versions, map(entry, versions))
 
 
-@app.command(rich_help_panel=PANEL)
-def stale(
-    limit: Limit = 20, offset: Offset = 0, project: Project = None, workspace: Workspace = None, json: Json = False
-) -> None:
+@app.add()
+def stale(memory: "Memory", limit: Limit = 20, offset: Offset = 0, project: Project = None) -> None:
     """List memories that may be out of date: long unused, or naming code that is gone."""
-    from keptwell import paging
-
-    with opened(workspace) as memory:
-        page = paging.listed(
-            lambda n, start: memory.stale(n, offset=start, scope="global", project=project), limit, offset
-        )
-        entries = [
-            ", ".join([entry(each, memory.project.uid), f"survival {each.survival_score:.2f}", *each.warnings])
-            for each in page.items
-        ]
-        show(page.items, json, entries or ("No more." if offset else "Nothing looks stale."))
-        note_more(page)
+    page = paging.listed(partial(memory.stale, scope="global", project=project), limit, offset)
+    entries = [
+        ", ".join([entry(each, memory.project.uid), f"survival {each.survival_score:.2f}", *each.warnings])
+        for each in page.items
+    ]
+    show_page(page, entries or ("No more." if offset else "Nothing looks stale."))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def conflicts(
+    memory: "Memory",
     keep: Annotated[list[str] | None, typer.Option(help="An id that holds. Give two to keep both.")] = None,
     end: Annotated[str | None, typer.Option(help="The id that the kept one supersedes.")] = None,
     limit: Limit = 20,
     offset: Offset = 0,
     project: Project = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """List facts that may contradict each other, or settle a pair."""
-    with opened(workspace) as memory:
-        if keep or end:
-            pair = [*(keep or ()), *filter(None, [end])]
-            if len(pair) != 2:
-                raise InvalidInput("Settle a pair with `--keep ID --end ID`, or with `--keep ID --keep ID`.")
-            memory.settle(pair[0], pair[1], "supersede" if end else "both")
-            records = [memory.get(each) for each in pair]
-            show(records, json, map(entry, records))
-            return
-        found = memory.conflicts(limit, offset=offset, scope="global", project=project)
-        entries = [f"{entry(each.newer)}\n{entry(each.older)}\n    why: {each.reason}\n" for each in found]
-        hint = "Settle one with `--keep ID --end ID`, or keep both with `--keep ID --keep ID`."
-        show(found, json, [*entries, hint] if found else "No more." if offset else "No open conflicts.")
-        if (total := memory.count_conflicts(scope="global", project=project)) > offset + limit:
-            note(f"These are {offset + 1:,} to {offset + limit:,} of {total:,}. More with --offset {offset + limit}.")
+    if keep or end:
+        pair = [*(keep or ()), *filter(None, [end])]
+        if len(pair) != 2:
+            raise InvalidInput("Settle a pair with `--keep ID --end ID`, or with `--keep ID --keep ID`.")
+        memory.settle(pair[0], pair[1], "supersede" if end else "both")
+        records = [memory.get(each) for each in pair]
+        show(records, map(entry, records))
+        return
+    found = memory.conflicts(limit, offset=offset, scope="global", project=project)
+    entries = [f"{entry(each.newer)}\n{entry(each.older)}\n    why: {each.reason}\n" for each in found]
+    hint = "Settle one with `--keep ID --end ID`, or keep both with `--keep ID --keep ID`."
+    show(found, [*entries, hint] if found else "No more." if offset else "No open conflicts.")
+    if (total := memory.count_conflicts(scope="global", project=project)) > offset + limit:
+        note(f"These are {offset + 1:,} to {offset + limit:,} of {total:,}. More with --offset {offset + limit}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def prime(
+    memory: "Memory",
     limit: Limit = 12,
     tokens: Annotated[int | None, typer.Option(help="The budget, in place of the setting prime_tokens.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Print what an agent is told at the start of a conversation here."""
-    with opened(workspace) as memory:
-        text = memory.prime(limit, tokens=tokens)
-        show({"text": text}, json, text or f"Nothing is remembered for project {memory.project.name} yet.")
-        if hint := memory.pods.rename_hint():
-            note(hint)
+    text = memory.prime(limit, tokens=tokens)
+    show({"text": text}, text or f"Nothing is remembered for project {memory.project.name} yet.")
+    note(memory.pods.rename_hint())
 
 
 def _results(hits: Sequence[Hit], project: str, why: bool) -> Iterator[str]:

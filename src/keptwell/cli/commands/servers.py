@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from json import dumps
 from typing import Annotated, Any
 from urllib.parse import urlencode
@@ -9,17 +10,17 @@ from urllib.parse import urlencode
 import typer
 
 from keptwell import link
-from keptwell.cli.terminal import Json, Project, Workspace, note, show
+from keptwell.cli.terminal import Commands, Project, Workspace, note, show, wants_json
 from keptwell.text.clean import checked_name
 
-app = typer.Typer()
-daemon = typer.Typer(no_args_is_help=True, help="Start, stop or inspect the background process.")
-app.add_typer(daemon, name="daemon", rich_help_panel="Serving")
+app = Commands("Serving")
+daemon = app.group("daemon", "Start, stop or inspect the background process.")
+_port = partial(typer.Option, min=0, max=65535)
 Tools = Annotated[str | None, typer.Option(help="Profiles and tool names, separated by commas.")]
 Client = Annotated[str | None, typer.Option(help="A name as for `register`. The payload usually tells.")]
 
 
-@app.command(rich_help_panel="Serving")
+@app.add(json=False)
 def mcp(tools: Tools = None) -> None:
     """Serve MCP on standard input and output. Clients run this."""
     from keptwell.daemon import relay
@@ -27,7 +28,7 @@ def mcp(tools: Tools = None) -> None:
     relay.run(tools)
 
 
-@app.command(rich_help_panel="Serving")
+@app.add(json=False)
 def hook(client: Client = None) -> None:
     """Answer the hook payload on standard input. Clients run this. It always exits 0."""
     from keptwell.hooks import process
@@ -35,52 +36,46 @@ def hook(client: Client = None) -> None:
     process.run(client)
 
 
-@daemon.command()
+@daemon.add()
 def start(
     http: Annotated[bool, typer.Option("--http", help="Also serve MCP over HTTP, until `daemon stop`.")] = False,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="The HTTP port: 7777 unless given, any free one if 0.")
-    ] = None,
-    json: Json = False,
+    port: Annotated[int | None, _port(help="The HTTP port: 7777 unless given, any free one if 0.")] = None,
 ) -> None:
     """Start the daemon, and return once it is ready. Clients start it by themselves."""
     home = link.default_home()
     if http or port is not None:
         link.ask(home, "http", start=True, timeout=60, port=port)
-    _show(link.ask(home, "wake", start=True, timeout=120, ready=True), json)
+    _show(link.ask(home, "wake", start=True, timeout=120, ready=True))
 
 
-@daemon.command()
+@daemon.add(json=False)
 def stop() -> None:
     """Stop the daemon and close its HTTP port. The next client to need it starts another."""
     print("Stopped the daemon." if link.stop(link.default_home()) else "The daemon is not running.")
 
 
-@daemon.command()
-def status(json: Json = False) -> None:
+@daemon.add()
+def status() -> None:
     """Say whether the daemon is running."""
-    _show(link.status(link.default_home()), json)
+    _show(link.status(link.default_home()))
 
 
-def _show(state: dict[str, Any] | None, as_json: bool) -> None:
+def _show(state: dict[str, Any] | None) -> None:
     if state is None:
-        show({"running": False}, as_json, "The daemon is not running.")
+        show({"running": False}, "The daemon is not running.")
         return
     lines = [f"The daemon is running: pid {state['pid']}, version {state['version']}, clients {state['clients']}."]
     if state["url"]:
         lines.append(f"MCP over HTTP: {state['url']} (the token is in {link.run_file(state['home'], 'http-token')})")
-    show({"running": True, **state}, as_json, lines)
+    show({"running": True, **state}, lines)
 
 
-@app.command(rich_help_panel="Serving")
+@app.add()
 def ui(
     browser: Annotated[bool, typer.Option("--open/--no-open", " /--no-browser", help="Open it in the browser.")] = True,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="The port: 7777 if it is free, any free one if 0.")
-    ] = None,
+    port: Annotated[int | None, _port(help="The port: 7777 if it is free, any free one if 0.")] = None,
     project: Project = None,
     workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Open the dashboard, to see and correct what is remembered, and print its address."""
     from keptwell.web.access import Keys
@@ -91,7 +86,7 @@ def ui(
     def announce(origin: str, token: str) -> None:
         keys = Keys(token)
         address = f"{origin}/?{urlencode({'ticket': keys.ticket(), **place})}"
-        print(dumps({"url": address}) if json else address, flush=True)
+        print(dumps({"url": address}) if wants_json() else address, flush=True)
         if browser and not _open(f"{origin}/?{urlencode({'ticket': keys.ticket(once=True), **place})}"):
             note("No browser could be opened. Open the address yourself; it signs you in for the next hour.")
 
@@ -100,7 +95,7 @@ def ui(
         announce(reply["origin"], reply["token"])
         return
 
-    from keptwell.memory import Memory
+    from keptwell import Memory
     from keptwell.web.app import serve
 
     with Memory.open() as memory:

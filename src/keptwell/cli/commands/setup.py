@@ -8,52 +8,51 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell import link
-from keptwell.cli.terminal import Json, note, opened, show
+from keptwell.cli.terminal import Commands, note, show, wants_json
 from keptwell.errors import ModelError
 from keptwell.known_clients.table import BY_NAME, CLIENTS, Client, named
 from keptwell.settings import home_folder
 
 if TYPE_CHECKING:
+    from keptwell import Memory
     from keptwell.clients.registry import ClientEdits, Registry
     from keptwell.clients.setup import ClientSetup
-    from keptwell.memory import Memory
 
-app = typer.Typer()
+app = Commands("Set-up")
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
 Clients = Annotated[list[str] | None, typer.Option("--client", metavar="NAME", help=f"One of {', '.join(BY_NAME)}.")]
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
-@app.command(rich_help_panel="Set-up")
+@app.add(workspace=False, json=False)
 def init(
+    memory: "Memory",
     yes: Yes = False,
     index: Annotated[bool, typer.Option(help="Offer to index the repository that this folder is in.")] = True,
-) -> None:
+) -> int:
     """Create the store, fetch the model, test the server, and connect the clients on this machine."""
     from keptwell.clients import probes
     from keptwell.clients.registry import Registry
 
-    with opened() as memory:
-        print(f"Store: {memory.context.db.location}", flush=True)
-        print(f"Model: {_fetch_model(memory)}", flush=True)
-        registry = Registry(memory.settings.home)
-        registry.install_launcher()
-        print(f"Server: an MCP client {probes.over_stdio(registry.launcher.argv('mcp'))}.", flush=True)
-        sound = _connect(registry, [(client, registry.setup_of(client)) for client in registry.installed()], yes)
-        if index:
-            _offer_to_index(memory, yes)
-    if not sound:
-        raise typer.Exit(1)
+    print(f"Store: {memory.context.db.location}", flush=True)
+    print(f"Model: {_fetch_model(memory)}", flush=True)
+    registry = Registry(memory.settings.home)
+    registry.install_launcher()
+    print(f"Server: an MCP client {probes.over_stdio(registry.launcher.argv('mcp'))}.", flush=True)
+    sound = _connect(registry, [(client, registry.setup_of(client)) for client in registry.installed()], yes)
+    if index:
+        _offer_to_index(memory, yes)
+    return not sound
 
 
-@app.command(rich_help_panel="Set-up")
+@app.add(json=False)
 def register(
     client: Clients = None,
     http: Annotated[bool, typer.Option("--http", help="Use the daemon's HTTP port in place of stdio.")] = False,
     print_only: Annotated[bool, typer.Option("--print", help="Print the configuration, and edit nothing.")] = False,
     tools: Annotated[str | None, typer.Option(help="Profiles and tool names, separated by commas.")] = None,
     yes: Yes = False,
-) -> None:
+) -> int:
     """Connect the named clients without asking, or offer to connect all that are installed."""
     from keptwell.clients.registry import Registry
     from keptwell.clients.setup import ClientSetup
@@ -64,12 +63,12 @@ def register(
     setup = ClientSetup(registry.launcher, tools, url, token)
     if print_only:
         _print_configuration(registry, setup, clients)
-    elif not _connect(registry, [(each, setup) for each in clients or registry.installed()], yes or bool(clients)):
-        raise typer.Exit(1)
+        return 0
+    return not _connect(registry, [(each, setup) for each in clients or registry.installed()], yes or bool(clients))
 
 
-@app.command(rich_help_panel="Set-up")
-def disable(client: Clients = None) -> None:
+@app.add(json=False)
+def disable(client: Clients = None) -> int:
     """Remove Keptwell from every client, or from those named. Your memories stay."""
     from keptwell.clients.registry import Registry
 
@@ -83,8 +82,7 @@ def disable(client: Clients = None) -> None:
     except link.LinkError as error:
         note(str(error))
     print(f"Your memories stay in {registry.home}. Restart any client that is running.")
-    if any(outcome.problems for outcome in outcomes):
-        raise typer.Exit(1)
+    return any(outcome.problems for outcome in outcomes)
 
 
 def _fetch_model(memory: "Memory") -> str:
@@ -118,8 +116,7 @@ def _connect(registry: "Registry", wanted: Sequence[tuple[Client, "ClientSetup"]
         _print_configuration(registry, wanted[0][1], [])
         return True
     outcomes = [registry.register(*each) for each, plan in zip(wanted, plans, strict=True) if not plan.problems]
-    for problem in (problem for outcome in outcomes for problem in outcome.problems):
-        note(problem)
+    note(*(problem for outcome in outcomes for problem in outcome.problems))
     if connected := [outcome.client for outcome in outcomes if outcome.changes and not outcome.problems]:
         print(f"Connected {', '.join(client.title for client in connected)}. Restart any that is running.")
         print(f"Copies of the old files are in {registry.ledger.backups}, and `keptwell disable` undoes it all.")
@@ -186,21 +183,19 @@ def _http(home: Path, start: bool) -> tuple[str, str]:
     return url or f"http://127.0.0.1:{link.DEFAULT_PORT}/mcp", link.http_token(str(home))
 
 
-@app.command(rich_help_panel="Set-up")
+@app.add()
 def doctor(
     deep: Annotated[bool, typer.Option("--deep", help="Also run the server, the hooks and the models.")] = False,
-    json: Json = False,
-) -> None:
+) -> int:
     """Check the store, the models, the queue, capture and each client. Exits 1 if a check fails."""
     from keptwell.clients.doctor import examine
 
     checks = []
     for check in examine(home_folder(), deep):
         checks.append(check)
-        if not json:
+        if not wants_json():
             typer.echo(f"{typer.style(f'{check.state:<4}', COLOURS[check.state])}  {check.name:<14}  {check.detail}")
             if check.remedy:
                 typer.echo(f"{'':<22}{check.remedy}")
-    show(checks, json, ())
-    if any(check.state == "fail" for check in checks):
-        raise typer.Exit(1)
+    show(checks, ())
+    return any(check.state == "fail" for check in checks)

@@ -4,14 +4,14 @@ import json
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keptwell.cli.terminal import Json, Workspace, note, opened, pairs, show
+from keptwell.cli.terminal import Commands, note, pairs, show
 from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.skills import replies
 from keptwell.skills.records import REVIEW, Approval, Compiled, Evaluation, Run, Skill, Solved
@@ -22,85 +22,77 @@ from keptwell.text.decoding import NotText, decode
 from keptwell.text.times import day
 
 if TYPE_CHECKING:
-    from keptwell.skills.api import Skills
+    from keptwell import Memory, Skills
 
-app = typer.Typer()
-PANEL = "Skills"
-tools = typer.Typer(no_args_is_help=True, help="List tools that agents see.")
-app.add_typer(tools, name="tools", rich_help_panel=PANEL)
+app = Commands("Skills")
+tools = app.group("tools", "List tools that agents see.")
 SCOPES = {"repository": "in the repository", "project": "this project only", "global": "every project"}
 EMPTY = "There are no skills yet in this project. Make one with `keptwell compile SKILL.md`."
 Signature = Annotated[str, typer.Argument(help="As `keptwell library` lists it.")]
 InputPairs = Annotated[list[str] | None, typer.Option("--input", "-i", metavar="NAME=VALUE", help="May be repeated.")]
 IrFile = Annotated[Path | None, typer.Option("--ir", help="A JSON file with the IR, so that no model is needed.")]
-EXIT_CODES = {"succeeded": 0, "running": 3, "failed": 1, "abandoned": 1, "paused": 3, "declined": 4}
+UNFINISHED = 3
+EXIT_CODES = {"succeeded": 0, "failed": 1, "abandoned": 1, "running": UNFINISHED, "paused": UNFINISHED, "declined": 4}
+"""So that a script can tell how a run went."""
 YES_AND_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 
 
-@app.command("compile", rich_help_panel=PANEL)
+@app.add("compile")
 def compile_skill(
+    memory: "Memory",
     source: Annotated[str, typer.Argument(help="A SKILL.md, its folder, or the id of a draft.")],
     ir: IrFile = None,
     everywhere: Annotated[bool, typer.Option("--global", help="For every project, not only this one.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Compile a SKILL.md into a skill whose steps and checks are enforced by code."""
-    text = read_ir(ir)
+    skills, text = memory.skills, read_ir(ir)
     is_draft = source.startswith("draft-") and not Path(source).exists()
-    with opened(workspace) as memory:
-        skills = memory.skills
-        compiled = skills.submit(source, text) if is_draft else skills.compile(source, text, everywhere=everywhere)
-    show(compiled, json, compiled.brief if is_draft and ir is None else compiled_lines(compiled))
-    finish(failed=compiled.diagnostics)
+    compiled = skills.submit(source, text) if is_draft else skills.compile(source, text, everywhere=everywhere)
+    show(compiled, compiled.brief if is_draft and ir is None else compiled_lines(compiled))
+    return bool(compiled.diagnostics)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def relearn(
+    memory: "Memory",
     signature: Signature,
     hint: Annotated[str, typer.Argument(help="What to do better.")] = "",
     ir: IrFile = None,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Write a skill afresh. The new version takes over only if it scores no worse."""
-    with opened(workspace) as memory:
-        compiled = memory.skills.relearn(signature, hint, read_ir(ir))
-    show(compiled, json, compiled_lines(compiled))
-    finish(failed=compiled.diagnostics)
+    compiled = memory.skills.relearn(signature, hint, read_ir(ir))
+    show(compiled, compiled_lines(compiled))
+    return bool(compiled.diagnostics)
 
 
-@app.command("eval", rich_help_panel=PANEL)
+@app.add("eval")
 def evaluate(
+    memory: "Memory",
     signature: Signature,
     probe: Annotated[str, typer.Argument(help="A task to run, in a copy of this folder.")] = "",
     inputs: InputPairs = None,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Test a skill's examples, then judge the files that it produces."""
-    with opened(workspace) as memory:
-        if probe or inputs:
-            pass_gate(memory.skills, signature)
-        result = memory.skills.evaluate(signature, probe, pairs(inputs))
-        if result.run:
-            run = attend(memory.skills, result.run)
-            result = replace(result, run=run, score=run.score, graded_by=run.graded_by, verdict=run.verdict)
-        poor = result.score is not None and result.score < memory.settings.eval_threshold
-    show(result, json, _evaluation_lines(result))
-    finish(result.run, failed=poor)
+    if probe or inputs:
+        pass_gate(memory.skills, signature)
+    result = memory.skills.evaluate(signature, probe, pairs(inputs))
+    if result.run:
+        run = attend(memory.skills, result.run)
+        result = replace(result, run=run, score=run.score, graded_by=run.graded_by, verdict=run.verdict)
+    poor = result.score is not None and result.score < memory.settings.eval_threshold
+    show(result, _evaluation_lines(result))
+    return poor or (EXIT_CODES[result.run.status] if result.run else 0)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(json=False)
 def eject(
+    memory: "Memory",
     signature: Signature,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="SIGNATURE.py if omitted; - prints it.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-    workspace: Workspace = None,
 ) -> None:
     """Write a skill as one Python script that runs without Keptwell."""
-    with opened(workspace) as memory:
-        script = memory.skills.eject(signature)
+    script = memory.skills.eject(signature)
     path = output or Path(f"{signature}.py")
     if str(path) == "-":
         print(script, end="")
@@ -126,88 +118,80 @@ def _evaluation_lines(result: Evaluation) -> Iterator[str]:
         yield f"""No model has judged it. To grade it: keptwell resume {result.run.id}.{REVIEW} '{{"score": 1}}'"""
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def solve(
+    memory: "Memory",
     task: Annotated[str, typer.Argument(help="What to do, in words.")] = "",
     inputs: InputPairs = None,
     skill: Annotated[str | None, typer.Option(help="Use this skill, without routing.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Do a task with the skill that serves it, extending or compiling one if need be. A question runs nothing."""
-    given = pairs(inputs)
-    with opened(workspace) as memory:
-        skills = memory.skills
-        solved = Solved(route="HIT", signature=skill) if skill else skills.solve(task, given)
-        if solved.signature and (skill or solved.approvals):
-            pass_gate(skills, solved.signature)
-            solved = replace(solved, approvals=[], run=skills.use(solved.signature, task, given))
-        run = solved.run and attend(skills, solved.run)
-        show(replace(solved, run=run), json, _solved_lines(solved, run, task))
-    finish(run, unfinished=not run)
+    skills, given = memory.skills, pairs(inputs)
+    solved = Solved(route="HIT", signature=skill) if skill else skills.solve(task, given)
+    if solved.signature and (skill or solved.approvals):
+        pass_gate(skills, solved.signature)
+        solved = replace(solved, approvals=[], run=skills.use(solved.signature, task, given))
+    run = solved.run and attend(skills, solved.run)
+    show(replace(solved, run=run), _solved_lines(solved, run, task))
+    return EXIT_CODES[run.status] if run else UNFINISHED
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def resume(
+    memory: "Memory",
     ticket: Annotated[str, typer.Argument(help="As the paused run printed it.")],
     value: Annotated[str | None, typer.Argument(help="The answer, as JSON; omit it to see the question.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Fill the slot that a run is paused at."""
-    with opened(workspace) as memory:
-        skills = memory.skills
-        run = attend(skills, skills.run(ticket) if value is None else skills.resume(ticket, value))
-        show(run, json, run_lines(run))
-    finish(run)
+    skills = memory.skills
+    run = attend(skills, skills.run(ticket) if value is None else skills.resume(ticket, value))
+    show(run, run_lines(run))
+    return EXIT_CODES[run.status]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def approve(
+    memory: "Memory",
     name: Annotated[str | None, typer.Argument(help="A skill, or a paused run; omit it to list what waits.")] = None,
     yes: Annotated[bool | None, typer.Option("--yes/--no", "-y", help="Answer unasked; --no also withdraws.")] = None,
     answer: Annotated[str | None, typer.Option(help="For a question that is not yes or no.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Allow a skill to run its programs, or answer a question that a run has for you."""
-    with opened(workspace) as memory:
-        skills = memory.skills
-        if name is None:
-            waiting = skills.pending()
-            show(waiting, json, [f"{each.name}\n{each.text}\n" for each in waiting] or "Nothing waits for you.")
-        elif name.startswith("run-"):
-            if (approval := skills.run(name).approval) is None:
-                raise Refused(f"{name} has no question for you. See `keptwell resume {name}`.")
-            # An answer given unasked must not land on a later question than the one that was meant.
-            ticket = approval.name if yes is None and answer is None else name
-            run = attend(skills, skills.approve(ticket, _answer(approval, yes, answer)) or skills.run(name))
-            show(run, json, run_lines(run))
+    skills = memory.skills
+    if name is None:
+        waiting = skills.pending()
+        show(waiting, [f"{each.name}\n{each.text}\n" for each in waiting] or "Nothing waits for you.")
+    elif name.startswith("run-"):
+        if (approval := skills.run(name).approval) is None:
+            raise Refused(f"{name} has no question for you. See `keptwell resume {name}`.")
+        # An answer given unasked must not land on a later question than the one that was meant.
+        ticket = approval.name if yes is None and answer is None else name
+        run = attend(skills, skills.approve(ticket, _answer(approval, yes, answer)) or skills.run(name))
+        show(run, run_lines(run))
+    else:
+        if yes is False:
+            skills.approve(name, False)
         else:
-            if yes is False:
-                skills.approve(name, False)
-            else:
-                for approval in skills.pending(name):
-                    skills.approve(approval.name, _answer(approval, yes, None), digest=approval.digest)
-            skill = skills.get(name)
-            show(skill, json, f"{name}: {'needs no approval' if skill.gate == 'open' else skill.gate}.")
+            for approval in skills.pending(name):
+                skills.approve(approval.name, _answer(approval, yes, None), digest=approval.digest)
+        skill = skills.get(name)
+        show(skill, f"{name}: {'needs no approval' if skill.gate == 'open' else skill.gate}.")
 
 
-@app.command(rich_help_panel=PANEL)
-def chat(workspace: Workspace = None) -> None:
+@app.add(json=False)
+def chat(memory: "Memory") -> None:
     """Talk to the configured model, which has your memory and your skills."""
-    with opened(workspace) as memory:
-        conversation = memory.using(agent="keptwell-chat").skills.chat(_ask_at_terminal)
-        for line in _typed_lines():
-            try:
-                print(clean(conversation.say(line)), flush=True)
-            except KeptwellError as error:
-                note(f"keptwell: {error}")
+    conversation = memory.using(agent="keptwell-chat").skills.chat(_ask_at_terminal)
+    for line in _typed_lines():
+        try:
+            print(clean(conversation.say(line)), flush=True)
+        except KeptwellError as error:
+            note(f"keptwell: {error}")
 
 
 def _answer(approval: Approval, yes: bool | None, text: str | None) -> Any:
     if yes is None and text is None:
-        if (answer := ask_approval(approval)) is None:
+        if (answer := ask(approval.text, approval.schema)) is None:
             raise Refused("There was no answer, so nothing has changed. Pass --yes or --no to answer unasked.")
         return answer
     note(approval.text)
@@ -215,18 +199,17 @@ def _answer(approval: Approval, yes: bool | None, text: str | None) -> Any:
 
 
 def _ask_at_terminal(approval: Approval) -> Any:
-    return ask_approval(approval) if sys.stdin.isatty() else None
+    """Only at a terminal: a pipe is not a person."""
+    return ask(approval.text, approval.schema) if sys.stdin.isatty() else None
 
 
 def _typed_lines() -> Iterator[str]:
     if sys.stdin.isatty():
         note("Type /exit to leave.")
-    try:
+    with suppress(EOFError):
         while (line := input("> " if sys.stdin.isatty() else "").strip()) not in ("/exit", "/quit", "exit", "quit"):
             if line:
                 yield line
-    except EOFError:
-        return
 
 
 def _solved_lines(solved: Solved, run: Run | None, task: str) -> Iterator[str]:
@@ -234,58 +217,43 @@ def _solved_lines(solved: Solved, run: Run | None, task: str) -> Iterator[str]:
     if solved.reason and run is None:
         yield f"Nothing was run: {solved.reason}."
     if solved.route == "PARTIAL" and run is None:
-        options = (f"--input={name}={v if isinstance(v, str) else dumps(v)}" for name, v in solved.inputs.items())
-        command = [
-            "keptwell",
-            "solve",
-            *([task] if solved.compiled else []),
-            "--skill",
-            str(solved.signature),
-            *options,
-        ]
+        options = (f"--input={name}={v if isinstance(v, str) else json.dumps(v)}" for name, v in solved.inputs.items())
+        command = ["keptwell", "solve", *([task] if solved.compiled else []), "--skill", str(solved.signature)]
         yield f"The skill says: {solved.intent}"
-        yield f"To do all of that: {shlex.join(command)}"
+        yield f"To do all of that: {shlex.join([*command, *options])}"
     if solved.compiled:
         yield from compiled_lines(solved.compiled)
     if run:
         yield from run_lines(run)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def library(
-    signature: Annotated[str | None, typer.Argument(help="Show this skill's steps and runs.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
+    memory: "Memory", signature: Annotated[str | None, typer.Argument(help="Show this skill's steps and runs.")] = None
 ) -> None:
     """List the compiled skills, with their run statistics."""
-    with opened(workspace) as memory:
-        skills = memory.skills
-        if signature is None:
-            listed = skills.library()
-            show(listed, json, [_summary(each) for each in listed] or EMPTY)
-            for problem in skills.problems():
-                note(problem)
-            return
-        skill, runs = skills.get(signature), skills.runs(signature, 10)
-        whole = {"skill": skill, "versions": skills.versions(signature), "runs": runs}
-        show(whole, json, _details(skill, skills.outline(signature), runs))
+    skills = memory.skills
+    if signature is None:
+        listed = skills.library()
+        show(listed, [_summary(each) for each in listed] or EMPTY)
+        note(*skills.problems())
+        return
+    skill, runs = skills.get(signature), skills.runs(signature, 10)
+    whole = {"skill": skill, "versions": skills.versions(signature), "runs": runs}
+    show(whole, _details(skill, skills.outline(signature), runs))
 
 
-@tools.command("skills")
-def skills_as_tools(workspace: Workspace = None, json: Json = False) -> None:
+@tools.add("skills")
+def skills_as_tools(memory: "Memory") -> None:
     """List the name that each skill answers to, and its gate."""
-    with opened(workspace) as memory:
-        listed = memory.skills.library()
+    listed = memory.skills.library()
     width = max((len(each.tool) for each in listed), default=0)
-    show(
-        listed, json, [f"{each.tool:{width}}  {each.gate:14}  {shorten(each.intent, 100)}" for each in listed] or EMPTY
-    )
+    show(listed, [f"{each.tool:{width}}  {each.gate:14}  {shorten(each.intent, 100)}" for each in listed] or EMPTY)
 
 
 def _summary(skill: Skill) -> str:
-    ended = f"{skill.successes} succeeded, {skill.failures} failed" + f", {skill.declined} declined" * bool(
-        skill.declined
-    )
+    declined = f", {skill.declined} declined" if skill.declined else ""
+    ended = f"{skill.successes} succeeded, {skill.failures} failed{declined}"
     facts = [f"version {skill.version}", f"runs {skill.runs} ({ended})", SCOPES[skill.scope]]
     if skill.score is not None:
         grader = " (self-graded)" if skill.self_graded else ""
@@ -332,14 +300,9 @@ def ask(question: str, schema: dict[str, Any]) -> Any:
         note(f"That does not fit: {problem}.")
 
 
-def ask_approval(approval: Approval) -> Any:
-    return ask(approval.text, approval.schema)
-
-
 def pass_gate(skills: "Skills", signature: str) -> None:
-    """Only at a terminal: a pipe is not a person."""
     for approval in skills.pending(signature):
-        if not sys.stdin.isatty() or ask_approval(approval) is not True:
+        if _ask_at_terminal(approval) is not True:
             raise Refused(f"The skill {approval.name} needs your approval. Run `keptwell approve {approval.name}`.")
         skills.approve(approval.name, digest=approval.digest)
 
@@ -382,9 +345,3 @@ def compiled_lines(compiled: Compiled) -> Iterator[str]:
     yield f"  write the IR that `keptwell compile {compiled.draft}` describes, and add --ir FILE to that command"
     if not compiled.diagnostics and not compiled.warnings:
         yield "  set frontier_model with `keptwell config`, and run this again"
-
-
-def finish(run: Run | None = None, *, failed: object = False, unfinished: object = False) -> None:
-    """So that a script can tell how it went."""
-    if code := 1 if failed else 3 if unfinished else EXIT_CODES[run.status] if run else 0:
-        raise typer.Exit(code)

@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keptwell.cli.terminal import Json, Limit, Project, Workspace, note, note_keywords_only, opened, show
+from keptwell import limits
+from keptwell.cli.terminal import Commands, Limit, Project, note, note_keywords_only, show
 from keptwell.errors import InvalidInput, NotFound, Refused
+from keptwell.text.decoding import decode
 
 if TYPE_CHECKING:
-    from keptwell.memory import Memory
-    from keptwell.sources.report import Ingested
+    from keptwell import Ingested, Memory
 
-app = typer.Typer()
-PANEL = "Sources"
+app = Commands("Sources")
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for vectors and facts, rather than leave them to the daemon.")]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def ingest(
+    memory: "Memory",
     sources: Annotated[list[str], typer.Argument(help="Files, folders or URLs, or - for standard input.")],
     name: Annotated[str | None, typer.Option(help="For standard input: it replaces what had this name.")] = None,
     format: Annotated[str | None, typer.Option(help="For standard input: markdown, csv, code:python, ...")] = None,
@@ -31,94 +32,83 @@ def ingest(
     skip_entities: Annotated[bool, typer.Option("--skip-entities", help="Link no entities.")] = False,
     wait: Wait = False,
     project: Project = None,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Store files, folders and web pages, and make them searchable."""
     from keptwell.sources.report import Failure, Ingested
 
     if (name or format) and "-" not in sources:
         raise InvalidInput("--name and --format apply only to standard input. Pipe the file to `keptwell ingest -`.")
-    with opened(workspace) as memory:
-        total = Ingested(project=memory.project.name)
-        for source in sources:
-            is_url, is_input = source.lower().startswith(("http://", "https://")), source == "-"
-            path = None if is_url or is_input else Path(source).expanduser().absolute()
-            view = memory.using(project=project) if project or path is None else _project_of(memory, path)
-            try:
-                with _progress() as progress:
-                    report = view.sources.ingest(
-                        path,
-                        url=source if is_url else None,
-                        content=_standard_input() if is_input else None,
-                        name=name if is_input else None,
-                        format=format if is_input else None,
-                        title=title,
-                        source_type=source_type,
-                        skip_facts=skip_facts,
-                        skip_entities=skip_entities,
-                        progress=progress,
-                    )
-            except (InvalidInput, NotFound, Refused) as error:
-                if len(sources) == 1:
-                    raise
-                report = Ingested(project=total.project, failed=[Failure.of(error)])
-            total = report if len(sources) == 1 else total + report
-        _finish(memory, total, wait=wait, json=json)
-    _exit_if_nothing_worked(total)
+    total = Ingested(project=memory.project.name)
+    for source in sources:
+        is_url, is_input = source.lower().startswith(("http://", "https://")), source == "-"
+        path = None if is_url or is_input else Path(source).expanduser().absolute()
+        view = memory.using(project=project) if project or path is None else _project_of(memory, path)
+        try:
+            with _progress() as progress:
+                report = view.sources.ingest(
+                    path,
+                    url=source if is_url else None,
+                    content=_standard_input() if is_input else None,
+                    name=name if is_input else None,
+                    format=format if is_input else None,
+                    title=title,
+                    source_type=source_type,
+                    skip_facts=skip_facts,
+                    skip_entities=skip_entities,
+                    progress=progress,
+                )
+        except (InvalidInput, NotFound, Refused) as error:
+            if len(sources) == 1:
+                raise
+            report = Ingested(project=total.project, failed=[Failure.of(error)])
+        total = report if len(sources) == 1 else total + report
+    return _finish(memory, total, wait)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def refresh(
+    memory: "Memory",
     folder: Annotated[Path | None, typer.Argument(help="By default, all that this project has ingested.")] = None,
     wait: Wait = False,
-    workspace: Workspace = None,
-    json: Json = False,
-) -> None:
+) -> int:
     """Read again the files that changed, and drop those that are gone."""
-    with opened(workspace) as memory:
-        path = folder and folder.expanduser().absolute()
-        with _progress() as progress:
-            report = (_project_of(memory, path) if path else memory).sources.refresh(path, progress=progress)
-        _finish(memory, report, wait=wait, json=json)
+    path = folder and folder.expanduser().absolute()
+    with _progress() as progress:
+        report = (_project_of(memory, path) if path else memory).sources.refresh(path, progress=progress)
+    status = _finish(memory, report, wait)
     if not (report.added or report.updated or report.unchanged or report.removed or report.failed):
         note("Refresh reads only what was ingested. To start, run `keptwell ingest .`")
-    _exit_if_nothing_worked(report)
+    return status
 
 
-@app.command("refresh-urls", rich_help_panel=PANEL)
-def refresh_urls(wait: Wait = False, workspace: Workspace = None, json: Json = False) -> None:
+@app.add("refresh-urls")
+def refresh_urls(memory: "Memory", wait: Wait = False) -> int:
     """Fetch again the ingested URLs whose servers say that they changed."""
-    with opened(workspace) as memory:
-        report = memory.sources.refresh_urls()
-        _finish(memory, report, wait=wait, json=json)
-    _exit_if_nothing_worked(report)
+    return _finish(memory, memory.sources.refresh_urls(), wait)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add()
 def documents(
+    memory: "Memory",
     source: Annotated[str | None, typer.Argument(help="A uid, path, URL or name, to print that document.")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Drop that document and its chunks.")] = False,
     project: Project = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """List the stored documents, print one, or remove one."""
     from keptwell.sources.report import document_line
 
     if remove and source is None:
         raise InvalidInput("Name the document to remove.")
-    with opened(workspace) as memory:
-        sources = memory.using(project=project).sources
-        if source is None:
-            found = sources.documents()
-            show(found, json, map(document_line, found) if found else "No documents. Add some with `keptwell ingest`.")
-        elif remove:
-            document = sources.remove(source)
-            show(document, json, f"Removed {document.name} ({document.uid}).")
-        else:
-            text = sources.text(source)
-            show({"document": sources.document(source), "text": text}, json, text)
+    sources = memory.using(project=project).sources
+    if source is None:
+        found = sources.documents()
+        show(found, map(document_line, found) if found else "No documents. Add some with `keptwell ingest`.")
+    elif remove:
+        document = sources.remove(source)
+        show(document, f"Removed {document.name} ({document.uid}).")
+    else:
+        text = sources.text(source)
+        show({"document": sources.document(source), "text": text}, text)
 
 
 def _project_of(memory: "Memory", path: Path) -> "Memory":
@@ -128,10 +118,8 @@ def _project_of(memory: "Memory", path: Path) -> "Memory":
 
 
 def _standard_input() -> str:
-    from keptwell import limits
     from keptwell.sources.files import check_size
     from keptwell.sources.report import naming
-    from keptwell.text.decoding import decode
 
     with naming("standard input"):
         data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
@@ -151,69 +139,57 @@ def _progress() -> Iterator[Callable[[str], None] | None]:
         yield lambda name: status.update(Text(name, no_wrap=True, overflow="ellipsis"))
 
 
-def _finish(memory: "Memory", report: "Ingested", *, wait: bool, json: bool) -> None:
+def _finish(memory: "Memory", report: "Ingested", wait: bool) -> bool:
+    """Print the report, and say whether nothing worked."""
     from keptwell.sources.report import summary
 
     if wait:
         memory.wait()
         report.job = None
-    show(report, json, summary(report))
-    for failure in report.failed:
-        note(str(failure))
+    show(report, summary(report))
+    note(*map(str, report.failed))
     if report.chunks:
         note_keywords_only(memory)
+    return bool(report.failed) and not (report.added or report.updated or report.unchanged)
 
 
-def _exit_if_nothing_worked(report: "Ingested") -> None:
-    if report.failed and not (report.added or report.updated or report.unchanged):
-        raise typer.Exit(1)
-
-
-@app.command("note", rich_help_panel="Repository")
+@app.add("note", panel="Repository")
 def add_note(
+    memory: "Memory",
     text: Annotated[list[str] | None, typer.Argument(help="The note. Without it, recent notes are listed.")] = None,
     count: Annotated[int, typer.Option("--list", help="How many notes to list.")] = 10,
     tag: Annotated[str | None, typer.Option(help="A word to file the note under.")] = None,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Add to the repository's decision log, .context/notes.ndjson, or list it."""
     from keptwell.sources.report import note_line
 
-    with opened(workspace) as memory:
-        if text:
-            added = memory.sources.note(" ".join(text), tag)
-            show(added, json, f"Noted: {note_line(added).removeprefix('- ')}")
-        else:
-            notes = memory.sources.notes(count)
-            show(notes, json, map(note_line, notes) if notes else 'No notes yet. Add one with `keptwell note "..."`.')
-            for remark in memory.sources.notes_left_out(len(notes), "--list"):
-                note(remark)
+    if text:
+        added = memory.sources.note(" ".join(text), tag)
+        show(added, f"Noted: {note_line(added).removeprefix('- ')}")
+    else:
+        notes = memory.sources.notes(count)
+        show(notes, map(note_line, notes) if notes else 'No notes yet. Add one with `keptwell note "..."`.')
+        note(*memory.sources.notes_left_out(len(notes), "--list"))
 
 
-@app.command(rich_help_panel="Repository")
+@app.add(panel="Repository")
 def ask(
+    memory: "Memory",
     query: Annotated[list[str], typer.Argument(help="A question, or an identifier.")],
     limit: Limit = 5,
-    workspace: Workspace = None,
-    json: Json = False,
 ) -> None:
     """Rank the repository's files for a question, and write .context/query-context.md."""
-    with opened(workspace) as memory:
-        answer = memory.sources.answer(" ".join(query), limit)
-        show(answer.files, json, str(answer))
+    answer = memory.sources.answer(" ".join(query), limit)
+    show(answer.files, str(answer))
 
 
-@app.command(rich_help_panel="Repository")
+@app.add(panel="Repository")
 def status(
-    retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False,
-    workspace: Workspace = None,
-    json: Json = False,
+    memory: "Memory", retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False
 ) -> None:
     """Print what the memory holds, the health of its model and jobs, and the state of this repository."""
-    with opened(workspace) as memory:
-        if retry:
-            memory.retry_jobs()
-            memory.wait()
-        report = memory.status()
-        show(report, json, report.lines())
+    if retry:
+        memory.retry_jobs()
+        memory.wait()
+    report = memory.status()
+    show(report, report.lines())

@@ -181,7 +181,7 @@ def _line(document: Document, project: str) -> str:
 def _listing(memory: Memory, found: Sequence[Document], limit: int, offset: int) -> str:
     if not found:
         return "No documents match. Add some with ingest."
-    page = paging.counted(lambda count, start: found[start : start + count], len(found), limit, offset)
+    page = paging.counted(lambda limit, offset: found[offset : offset + limit], len(found), limit, offset)
     shown = replies.fitting(escape(_line(each, memory.project.uid)) for each in page.items)
     return "\n".join([f"{counted(len(found), 'document')}:", *shown, *page.last_line(shown=len(shown))])
 

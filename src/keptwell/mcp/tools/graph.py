@@ -34,12 +34,9 @@ def search_entity(
     kind, scope = entityType and entityType.strip().lower(), scope_of(podScope)
     search = partial(memory.graph.search, query or "", type=choice(kind), at=pointInTime)
     if search(limit=1, scope=scope):
-        found = paging.ranked(lambda count: search(limit=count, scope=scope), limit, offset)
+        found = paging.ranked(partial(search, scope=scope), limit, offset)
         return _reply([*map(results.match_line, found.items), *found.last_line()]) or "No more."
-    if (
-        scope == ["auto"]
-        and (found := paging.ranked(lambda count: search(limit=count, scope="global"), limit, offset)).items
-    ):
+    if scope == ["auto"] and (found := paging.ranked(partial(search, scope="global"), limit, offset)).items:
         elsewhere = f"None in project {memory.project.name}. In other projects:"
         return _reply([elsewhere, *map(results.match_line, found.items), *found.last_line()])
     return _reply(["No entity matches.", *([memory.graph.near(query, scope=scope)] if query else [])])
@@ -118,7 +115,7 @@ def kg_query(
     """Relations with their periods of validity and the fact_id that states each. Every part matches partially."""
     scope = scope_of(podScope)
     ask = partial(memory.graph.query, subject, predicate, object, history=history, scope=scope, at=pointInTime)
-    found = paging.ranked(lambda count: ask(limit=count), limit, offset)
+    found = paging.ranked(ask, limit, offset)
     if not found.items:
         name = subject or object
         return _reply(["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])])

@@ -1,5 +1,6 @@
 """Tools over pods."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from keptwell import paging
@@ -19,7 +20,7 @@ def list_pods(
     offset: Annotated[int, Range(0, 1_000_000)] = 0,
 ) -> str:
     """The groups that memories are in: projects, conversations, people and custom ones. Search one with podScope."""
-    page = paging.listed(lambda n, start: memory.pods.list(type, status=status, limit=n, offset=start), limit, offset)
+    page = paging.listed(partial(memory.pods.list, type, status=status), limit, offset)
     return (
         render.escape("\n".join([*(f"- {pod_catalogue.pod_line(pod)}" for pod in page.items), *page.last_line()]))
         or f"No {status} pods."

@@ -64,7 +64,7 @@ def search(
         at=pointInTime,
     )
     find = partial(memory.search, query, deep=deep, use_graph=useGraph, **filters)
-    page = paging.listed(lambda count, start: find(count, offset=start), limit, offset)
+    page = paging.listed(find, limit, offset)
     hits = page.items
     if not hits:
         lines = [_nothing(memory, query, filters, offset), *_rename_hint(memory)]
@@ -90,7 +90,7 @@ def history(
 ) -> str:
     """Past work in any client, newest first: what was asked, done and left open. Use it for why a file is as it is,
     what was tried, or what was done in a period."""
-    page = paging.listed(lambda count, start: memory.history(file, after, before, count, offset=start), limit, offset)
+    page = paging.listed(partial(memory.history, file, after, before), limit, offset)
     shown = replies.fitting(render.line(each, whole=offset + rank < 2) for rank, each in enumerate(page.items))
     shown += page.last_line(shown=len(shown))
     return "\n".join(shown) or render.escape(
