@@ -6,6 +6,16 @@ from processes import eventually
 
 from keptwell import link
 
+# Python goes on after an error in sitecustomize, and a test would then run without its patch.
+PATCH = """
+import sys
+if "keptwell.daemon" in sys.orig_argv and ("--detached" in sys.orig_argv or sys.platform == "win32"):
+    try:
+        exec({code!r}, {{}})
+    except Exception as error:
+        sys.exit(f"The patch failed: {{error!r}}")
+"""
+
 
 @pytest.fixture(autouse=True)
 def daemon_allowed(home, monkeypatch):
@@ -29,8 +39,7 @@ def patch_daemon(tmp_path, monkeypatch):
 
     def patch(code):
         (folder := tmp_path / "patch").mkdir()
-        guarded = f"import sys\nif 'keptwell.daemon' in sys.orig_argv:\n    exec({code!r}, {{}})\n"
-        (folder / "sitecustomize.py").write_text(guarded)
+        (folder / "sitecustomize.py").write_text(PATCH.format(code=code))
         monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep if "PYTHONPATH" in os.environ else None)
 
     return patch

@@ -38,11 +38,12 @@ def test_with_the_store_unavailable_stop_stays_silent_and_all_arrives_later(home
         assert texts(memory, "turn") == [f"Step {number}" for number in range(20)]
 
 
-def test_a_held_write_lock_does_not_keep_memories_from_a_session(repo, tmp_path, store, daemon):
+def test_a_held_write_lock_does_not_keep_memories_from_a_session(repo, tmp_path, store, daemon, monkeypatch):
     store.remember(RULE)
     log = ClaudeLog(tmp_path, repo).user("Fix the cart")
     with store.context.db.transaction():
         assert fire(log.payload("Stop")) == {}
+        monkeypatch.setenv("KEPTWELL_HOOK_SECONDS", "2")  # a start gives half of that to the capture that is held up
         assert RULE in eventually(lambda: injected(fire(log.payload("SessionStart"))))
     assert eventually(lambda: texts(store, "turn")) == ["Fix the cart"]
 

@@ -5,9 +5,9 @@ from processes import PATIENCE, McpClient
 
 SLOW_FILES = """
 import time
-from keptwell.sources import writing
-store = writing.store
-writing.store = lambda *arguments: time.sleep(0.1) or store(*arguments)
+from keptwell.sources import write
+store = write.store
+write.store = lambda *arguments: time.sleep(0.1) or store(*arguments)
 """
 # Each line, and the id and error code of its answer.
 MALFORMED = [

@@ -6,9 +6,15 @@ from processes import eventually, fire, injected, run
 from keptwell import Memory, link
 
 RULE = "Always write commit messages in French."
+SOONER = """
+from keptwell.daemon import services
+from keptwell.transfer import sync
+services.RETRY_SECONDS = sync.SEND_SECONDS = 0.2
+"""
 
 
-def test_once_set_up_the_daemon_syncs_by_itself(home, repo, tmp_path):
+def test_once_set_up_the_daemon_syncs_by_itself(home, repo, tmp_path, patch_daemon):
+    patch_daemon(SOONER)
     folder, alone = tmp_path / "carried", os.environ | {"KEPTWELL_NO_DAEMON": "1"}
     done = run("sync", str(folder), "--encrypt", input="correct horse\n", cwd=repo, env=alone)
     assert "(encrypted)" in done.stdout

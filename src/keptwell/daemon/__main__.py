@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from keptwell import git, link
@@ -55,12 +56,9 @@ def _leave_process_tree() -> None:
 
 def _announce(line: bytes) -> None:
     """Tell the process that started this one that a daemon is listening, or why not, and let go of its pipe."""
-    try:
+    with suppress(OSError):  # It did not wait.
         os.write(1, line)
-    except OSError:
-        pass  # It did not wait.
-    finally:
-        os.dup2(2, 1)
+    os.dup2(2, 1)
 
 
 def _start_log(home: Path) -> None:

@@ -1,15 +1,14 @@
 """Answer a hook from the warm store, within its budget."""
 
 import logging
-import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from keptwell.capture.spool import Spool
 from keptwell.daemon.services import Service
 from keptwell.errors import KeptwellError
-from keptwell.hooks import payloads, respond
+from keptwell.hooks import respond
 from keptwell.hooks.payloads import Hook
 from keptwell.settings import Settings
 
@@ -25,7 +24,7 @@ def answer(service: Service, settings: Settings, request: dict[str, Any]) -> dic
         return {"output": ""}
     try:
         spooled = respond.observe(settings, hook, request["parent"])
-        output = _recall(service, settings, hook, request["expires"]) if hook.wants_context else payloads.answer(hook)
+        output = _recall(service, settings, hook, request["expires"]) if hook.wants_context else ""
     except Exception as error:
         if not isinstance(error, KeptwellError):
             logger.exception("The hook %s failed", hook.name)
@@ -44,15 +43,7 @@ def _recall(service: Service, settings: Settings, hook: Hook, expires: float) ->
         service.synced.wait(max(expires - time.time(), 0) / 2)  # the work may have stopped on another machine
     elif service.warm:
         expires = time.time() + PROMPT_SHARE * left
-    output: Future[str] = Future()
-
-    def recall() -> None:
-        try:
-            output.set_result(respond.recall(service.view(settings), hook, expires - 0.1))
-        except Exception as error:
-            output.set_exception(error)
-
-    threading.Thread(target=recall, daemon=True).start()
+    output = ThreadPoolExecutor(1).submit(lambda: respond.recall(service.view(settings), hook, expires - 0.1))
     try:
         return output.result(max(expires - time.time() - 0.05, 0))
     except TimeoutError:

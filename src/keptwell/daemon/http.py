@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import anyio
 import uvicorn
 from anyio.abc import TaskGroup, TaskStatus
+from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.applications import Starlette
@@ -19,11 +22,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from keptwell import limits
-from keptwell.daemon.mcp_connections import Calls
 from keptwell.errors import KeptwellError
-from keptwell.mcp.server import build_server
 from keptwell.mcp.stdio import screen
-from keptwell.memory import Memory
 from keptwell.web import loopback
 
 _HOSTS = [f"{host}{port}" for host in loopback.HOSTS for port in ("", ":*")]
@@ -36,13 +36,11 @@ NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`. `keptwell register --
 class Port:
     """Serves from its own thread, from the moment it is made until `close`."""
 
-    def __init__(self, number: int, token: str, memory: Callable[[], Memory], tools: str, calls: Calls) -> None:
-        self.token = token
+    def __init__(self, number: int, token: str, server_for: Callable[[str], Server[Any]], default_tools: str) -> None:
+        self.token, self._server_for, self._default_tools = token, server_for, default_tools
         self.last_used = time.monotonic()
         self.web_app: Starlette | None = None
-        self._memory, self._calls = memory, calls
         self._loop: Future[asyncio.AbstractEventLoop] = Future()
-        self._default_tools = tools
         self._managers: dict[str, StreamableHTTPSessionManager] = {}
         self._socket = loopback.listen(number)
         self.number: int = self._socket.getsockname()[1]
@@ -88,59 +86,43 @@ class Port:
             return refusal
         if request.scope["path"].rstrip("/") != "/mcp":
             return self.web_app or PlainTextResponse("MCP is at /mcp. `keptwell ui` opens the dashboard.", 404)
-        if refusal := self._check_token(request):
-            return refusal
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secrets.compare_digest(token.strip().encode(), self.token.encode()):
+            return PlainTextResponse(NO_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
         try:
             manager = await self._manager(request.query_params.get("tools") or self._default_tools)
         except KeptwellError as error:
             return PlainTextResponse(str(error), 400)
         size = request.headers.get("content-length", "")
         is_small = request.method == "POST" and size.isdecimal() and int(size) <= MAX_BODY_BYTES
-        return _screened(manager.handle_request) if is_small else manager.handle_request
-
-    def _check_token(self, request: Request) -> Response | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and secrets.compare_digest(token.strip().encode(), self.token.encode()):
-            return None
-        return PlainTextResponse(NO_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
+        return partial(_screened, manager.handle_request) if is_small else manager.handle_request
 
     async def _manager(self, tools: str) -> StreamableHTTPSessionManager:
         async with self._starting:
             if tools not in self._managers:
-                server = build_server(self._memory, tools)
-                server.middleware.append(self._calls)
-                manager = StreamableHTTPSessionManager(
-                    server, security_settings=SECURITY, max_request_body_size=MAX_BODY_BYTES
-                )
-                await self._tasks.start(_run, manager)
-                self._managers[tools] = manager
+                self._managers[tools] = await self._tasks.start(_manage, self._server_for(tools))
             return self._managers[tools]
 
 
-def _screened(app: ASGIApp) -> ASGIApp:
-    """Read a posted message as one on stdio is read."""
-
-    async def screened(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            body = await Request(scope, receive).body()
-        except ClientDisconnect:
-            return
-        message = screen(body) or body
-        if not isinstance(message, bytes):
-            refusal = message.model_dump_json(by_alias=True, exclude_unset=True)
-            await Response(refusal, 400, media_type="application/json")(scope, receive, send)
-            return
-        unread: list[Message] = [{"type": "http.request", "body": message}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        await app(scope, replay, send)
-
-    return screened
-
-
-async def _run(manager: StreamableHTTPSessionManager, *, task_status: TaskStatus[None]) -> None:
+async def _manage(server: Server[Any], *, task_status: TaskStatus[StreamableHTTPSessionManager]) -> None:
+    manager = StreamableHTTPSessionManager(server, security_settings=SECURITY, max_request_body_size=MAX_BODY_BYTES)
     async with manager.run():
-        task_status.started()
+        task_status.started(manager)
         await anyio.sleep_forever()
+
+
+async def _screened(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Read a posted message as one on stdio is read."""
+    try:
+        body = await Request(scope, receive).body()
+    except ClientDisconnect:
+        return
+    message = screen(body) or body
+    unread: list[Message] = [{"type": "http.request", "body": message}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    if not isinstance(message, bytes):
+        app = Response(message.model_dump_json(by_alias=True, exclude_unset=True), 400, media_type="application/json")
+    await app(scope, replay, send)

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import socket
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ class Listener:
     """A Unix socket in a private folder. On Windows, where Python has none, a loopback port behind two secrets."""
 
     def __init__(self, home: Path, lock: BaseFileLock) -> None:
-        self._lock = lock
+        self.lock = lock
         self._published = Path(link.run_file(str(home), "address"))
         self._spare_folder: str | None = None
         self.socket, self._address = self._on_path(home) if HAS_UNIX_SOCKETS else _on_port()
@@ -38,7 +39,8 @@ class Listener:
             try:
                 lock.acquire(timeout=0.1, poll_interval=0.02)
             except Timeout:
-                if _answers(home):
+                with suppress(link.NotRunning):
+                    link.connect(str(home)).close()
                     return None
             else:
                 return cls(home, lock)
@@ -72,9 +74,6 @@ class Listener:
         if self._spare_folder:
             shutil.rmtree(self._spare_folder, ignore_errors=True)
 
-    def release(self) -> None:
-        self._lock.release()
-
     def _on_path(self, home: Path) -> tuple[socket.socket, dict[str, Any]]:
         path = Path(link.run_file(str(home), "socket"))
         if len(bytes(path)) > LONGEST_SOCKET_PATH:
@@ -91,17 +90,5 @@ class Listener:
 
 def _on_port() -> tuple[socket.socket, dict[str, Any]]:
     listening = socket.create_server(("127.0.0.1", 0), backlog=128)
-    port = listening.getsockname()[1]
-    return listening, {
-        "port": port,
-        "daemon": secrets.token_bytes(SECRET_BYTES),
-        "caller": secrets.token_bytes(SECRET_BYTES),
-    }
-
-
-def _answers(home: Path) -> bool:
-    try:
-        link.connect(str(home)).close()
-    except link.NotRunning:
-        return False
-    return True
+    proofs = {side: secrets.token_bytes(SECRET_BYTES) for side in ("daemon", "caller")}
+    return listening, {"port": listening.getsockname()[1], **proofs}

@@ -1,11 +1,10 @@
-"""Host an MCP server for each relay, and know which tool calls are under way."""
+"""The daemon's MCP servers: one for each relay, and those of the HTTP port. Each has a thread of its own."""
 
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from keptwell import link, priority
 from keptwell.errors import KeptwellError
@@ -13,37 +12,8 @@ from keptwell.hooks.client_process import ClientProcess
 from keptwell.memory import Memory
 from keptwell.records import new_uid
 
-# The tool calls under way, on any connection. The daemon sees them through before it exits.
-
-
-class Calls:
-    """Middleware for the MCP servers, each of which has a thread of its own."""
-
-    def __init__(self) -> None:
-        self._running: set[object] = set()
-        self._last_ended = 0.0
-
-    async def __call__(self, ctx: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
-        if ctx.method != "tools/call":
-            return await call_next(ctx)
-        self._running.add(call := object())
-        try:
-            with priority.urgent():
-                return await call_next(ctx)
-        finally:
-            self._last_ended = time.monotonic()
-            self._running.remove(call)
-
-    def __len__(self) -> int:
-        return len(self._running)
-
-    @property
-    def last_active(self) -> float:
-        """By the monotonic clock."""
-        return time.monotonic() if self._running else self._last_ended
-
-
-# Host an MCP server for each relay.
+if TYPE_CHECKING:
+    from mcp.server.lowlevel import Server
 
 MERGING_TOOLS = ("remember", "remember_fact", "store")
 """Saving a fact again changes nothing."""
@@ -57,10 +27,9 @@ class _Wire:
         self._writing = threading.Lock()
 
     def readline(self) -> bytes:
-        try:
+        with suppress(OSError):
             return self._connection.lines.readline()
-        except OSError:
-            return b""
+        return b""
 
     def write(self, text: str) -> None:
         # If the relay has gone, the end of its input follows.
@@ -72,44 +41,58 @@ class _Wire:
 
 
 class McpConnections:
-    def __init__(self, home: Path, calls: Calls) -> None:
-        self._home, self._calls = home, calls
-        self._wires: set[_Wire] = set()
+    def __init__(self) -> None:
+        self.relays: set[_Wire] = set()
+        self.calls: set[object] = set()
+        """The tool calls under way, on any connection. The daemon sees them through before it exits."""
+        self.last_call_ended = 0.0
+        """By the monotonic clock."""
 
-    def __len__(self) -> int:
-        return len(self._wires)
+    def server(self, memory: Callable[[], Memory], tools: str, client: ClientProcess | None = None) -> "Server[Any]":
+        from keptwell.mcp.server import build_server  # The SDK takes most of a second, and hooks must not wait for it.
 
-    def serve(self, memory: Callable[[], Memory], tools: str, parent: int, connection: link.Connection) -> None:
+        server = build_server(memory, tools, client)
+        server.middleware.append(self._count_call)
+        return server
+
+    def serve(self, memory: Callable[[], Memory], tools: str, client: ClientProcess, relay: link.Connection) -> None:
         """Serve one client until it hangs up."""
-        # The SDK takes most of a second to import, and hooks must not wait for that.
         import anyio
 
         from keptwell.mcp.catalogue import catalogue
-        from keptwell.mcp.server import build_server
         from keptwell.mcp.stdio import converse
 
-        own_session, wire, called = new_uid("session"), _Wire(connection), threading.Event()
+        own_session, wire, called = new_uid("session"), _Wire(relay), threading.Event()
 
         def view() -> Memory:
             called.set()
             return memory().using(session=own_session)
 
-        server = build_server(view, tools, ClientProcess(self._home, parent))
-        server.middleware.append(self._calls)
-
+        server = self.server(view, tools, client)
         readers = [name for name, tool in catalogue().items() if tool.read_only]
-        connection.send({"repeatable": [*readers, *MERGING_TOOLS]})
-        connection.socket.settimeout(None)
-        self._wires.add(wire)
+        relay.send({"repeatable": [*readers, *MERGING_TOOLS]})
+        relay.socket.settimeout(None)
+        self.relays.add(wire)
         try:
             anyio.run(converse, server, wire.readline, anyio.wrap_file(cast(Any, wire)))
         finally:
-            self._wires.discard(wire)
+            self.relays.discard(wire)
         if called.is_set():
             with suppress(KeptwellError):
                 view().capture.end_session()
 
     def say_goodbye(self) -> None:
         """Ask each relay to hang up as soon as its calls are answered."""
-        for wire in list(self._wires):
+        for wire in list(self.relays):
             threading.Thread(target=wire.write, args=("\n",), daemon=True).start()
+
+    async def _count_call(self, ctx: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+        if ctx.method != "tools/call":
+            return await call_next(ctx)
+        self.calls.add(call := object())
+        try:
+            with priority.urgent():
+                return await call_next(ctx)
+        finally:
+            self.last_call_ended = time.monotonic()
+            self.calls.remove(call)

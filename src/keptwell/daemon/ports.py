@@ -2,44 +2,43 @@
 
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keptwell import link
-from keptwell.daemon.mcp_connections import Calls
-from keptwell.daemon.services import Service, Services
+from keptwell.daemon.mcp_connections import McpConnections
+from keptwell.daemon.services import Environ, Services
 from keptwell.errors import InvalidInput
+from keptwell.memory import Memory
 from keptwell.settings import Settings
 from keptwell.web.loopback import CannotListen
 
 if TYPE_CHECKING:
     from keptwell.daemon.http import Port
 
-Environ = Mapping[str, str]
-
 
 class Ports:
-    def __init__(self, home: Path, services: Services, calls: Calls) -> None:
+    def __init__(self, home: Path, services: Services, mcp: McpConnections) -> None:
         self.current: Port | None = None
-        self._home, self._services, self._calls = home, services, calls
+        self._home, self._services, self._mcp = home, services, mcp
         self._wish = Path(link.run_file(str(home), "http-port"))
-        self._leases = ExitStack()
         self._lock = threading.Lock()
 
     @property
-    def wanted(self) -> bool:
-        """Whether MCP over HTTP has been asked for, and no daemon has been stopped since."""
-        return self._wished() is not None
+    def wanted(self) -> int | None:
+        """The number on which MCP over HTTP has been asked for, if no daemon has been stopped since."""
+        try:
+            return int(self._wish.read_text(encoding="ascii"))
+        except (OSError, ValueError):
+            return None
 
     def keeps_alive(self, idle_seconds: float) -> bool:
         """An HTTP client cannot start the daemon, so it stays for them. For the web app, it stays while in use."""
-        port = self.current
-        return port is not None and (self.wanted or time.monotonic() - port.last_used < idle_seconds)
+        return bool(self.current and (self.wanted or time.monotonic() - self.current.last_used < idle_seconds))
 
     def open_mcp(self, environ: Environ, number: int | None) -> "Port":
-        port = self._open(environ, number)
+        port = self.open(environ, number)
         self._wish.write_text(str(port.number), encoding="ascii")
         return port
 
@@ -47,54 +46,33 @@ class Ports:
         from keptwell.web.app import create_app
 
         try:
-            port = self._open(environ, number)
+            port = self.open(environ, number)
         except CannotListen:
             if number is not None:
                 raise
-            port = self._open(environ, 0)  # No client is configured with the dashboard's port, so any will do.
-        settings, service = self._lease(environ)
-        memory = service.views(settings, environ, cwd)()
+            port = self.open(environ, 0)  # No client is configured with the dashboard's port, so any will do.
+        memory = self._views(Settings.load(self._home, environ), environ, cwd)()
         port.web_app = port.web_app or create_app(memory, port.token)
         port.web_app.state.memory = memory
         return port
 
-    def reopen(self, environ: Environ) -> None:
-        if self.wanted:
-            self._open(environ, None)
-
-    def stop_listening(self) -> None:
-        if self.current:
-            self.current.stop_listening()
-
-    def close(self) -> None:
-        if self.current:
-            self.current.close()
-        self._leases.close()
-
-    def _lease(self, environ: Environ) -> tuple[Settings, Service]:
-        settings = Settings.load(self._home, environ)
-        return settings, self._leases.enter_context(self._services.lease(settings, holds=False))
-
-    def _wished(self) -> int | None:
-        try:
-            return int(self._wish.read_text(encoding="ascii"))
-        except (OSError, ValueError):
-            return None
-
-    def _open(self, environ: Environ, number: int | None) -> "Port":
+    def open(self, environ: Environ, number: int | None) -> "Port":
         from keptwell.daemon.http import Port
 
         with self._lock:
             if self.current is None:
-                settings, service = self._lease(environ)
-                number = (self._wished() or link.DEFAULT_PORT) if number is None else number
-                # An HTTP caller has no folder, so each call names its own project.
-                memory = service.views(settings, environ, None)
-                token = link.http_token(str(self._home))
-                self.current = Port(number, token, memory, settings.mcp_tools, self._calls)
+                settings, token = Settings.load(self._home, environ), link.http_token(str(self._home))
+                number = (self.wanted or link.DEFAULT_PORT) if number is None else number
+                memory = self._views(settings, environ, None)  # An HTTP caller has no folder: each call names its own.
+                self.current = Port(number, token, lambda tools: self._mcp.server(memory, tools), settings.mcp_tools)
             elif number and number != self.current.number:
                 raise InvalidInput(
                     f"The daemon already listens on port {self.current.number}. Run `keptwell daemon stop` first."
                 )
             self.current.last_used = time.monotonic()
             return self.current
+
+    def _views(self, settings: Settings, environ: Environ, folder: str | None) -> Callable[[], Memory]:
+        with self._services.lease(settings) as service:
+            service.serves_port = True
+            return service.views(settings, environ, folder)

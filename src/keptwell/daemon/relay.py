@@ -10,11 +10,11 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from keptwell import link
 
 TYPE_CHECKING = False
-
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
     from typing import IO, Any
@@ -44,8 +44,7 @@ class _Request:
 
 class Exchange:
     def __init__(self, server: Upstream, reconnect: Callable[[], Upstream], output: IO[bytes]) -> None:
-        self._reconnect = reconnect
-        self._output = output
+        self._reconnect, self._output = reconnect, output
         self._changed = threading.Condition()
         self._initialize = self._initialized = b""
         self._unanswered: dict[object, _Request] = {}
@@ -93,7 +92,7 @@ class Exchange:
         threading.Thread(target=self._receive, args=(server,), daemon=True).start()
 
     def _receive(self, server: Upstream) -> None:
-        try:
+        with suppress(OSError):
             while self._server is server and (line := server.lines.readline()).endswith(b"\n"):
                 with self._changed:
                     if not line.strip():
@@ -103,8 +102,6 @@ class Exchange:
                     # A daemon that is leaving sends an empty line, and waits for us to hang up between calls.
                     if server.leaving and self._is_settled():
                         self._lose(server)
-        except OSError:
-            pass
         with self._changed:
             self._lose(server)
         server.close()
@@ -134,23 +131,19 @@ class Exchange:
     def _resume(self) -> Upstream:
         """Bring a new server to where the last one was."""
         server = self._reconnect()
-        try:
+        with suppress(OSError):  # The listener finds that this one has gone too.
             if self._initialize:
                 server.send(self._initialize)
                 while server.lines.readline() == b"\n":  # The client has had this answer.
                     server.leaving = True
             server.send(b"".join([self._initialized, *(request.line for request in self._unanswered.values())]))
-        except OSError:
-            pass  # The listener finds that this one has gone too.
         self._listen(server)
         return server
 
     def _write(self, line: bytes) -> None:
-        try:
+        with suppress(OSError):  # The client has gone, and the end of its input follows.
             self._output.write(line)
             self._output.flush()
-        except OSError:
-            pass  # The client has gone, and the end of its input follows.
         self._changed.notify_all()
 
 
@@ -176,18 +169,27 @@ def run(tools: str | None) -> None:
     """Serve MCP on stdio: through the daemon, or in this process if there can be none."""
     threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
     try:
-        server = _daemon(tools)
-    except link.LinkError:
-        from keptwell.daemon import standalone
-
-        standalone.serve(tools)
-        return
-    exchange = Exchange(server, lambda: _any_server(tools), sys.stdout.buffer)
-    try:
-        exchange.forward(sys.stdin.buffer)
+        try:
+            server = _daemon(tools)
+        except link.LinkError:
+            return _serve_here(tools)
+        Exchange(server, lambda: _any_server(tools), sys.stdout.buffer).forward(sys.stdin.buffer)
     except KeyboardInterrupt:
         os._exit(130)
     os._exit(0)  # An orderly exit would wait for the thread that is reading from the server.
+
+
+def _serve_here(tools: str | None) -> None:
+    from pathlib import Path
+
+    from keptwell.errors import KeptwellError
+    from keptwell.hooks.client_process import ClientProcess
+    from keptwell.mcp import stdio
+
+    try:
+        stdio.serve(tools, ClientProcess(Path(link.default_home()), os.getppid()))
+    except KeptwellError as error:
+        sys.exit(f"keptwell: {error}")
 
 
 def _daemon(tools: str | None) -> Upstream:
@@ -215,8 +217,7 @@ def _any_server(tools: str | None) -> Upstream:
         env={**os.environ, "KEPTWELL_NO_DAEMON": "1"},
     )
     requests, answers = child.stdin, child.stdout
-    assert requests is not None
-    assert answers is not None
+    assert requests and answers
 
     def send(line: bytes) -> None:
         requests.write(line)

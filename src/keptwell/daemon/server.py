@@ -9,7 +9,6 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
@@ -18,10 +17,11 @@ from typing import Any
 from keptwell import __version__, link, priority
 from keptwell.daemon import hooks
 from keptwell.daemon.listener import Listener
-from keptwell.daemon.mcp_connections import Calls, McpConnections
+from keptwell.daemon.mcp_connections import McpConnections
 from keptwell.daemon.ports import Ports
-from keptwell.daemon.services import Services
+from keptwell.daemon.services import Environ, Services
 from keptwell.errors import InvalidInput, KeptwellError
+from keptwell.hooks.client_process import ClientProcess
 from keptwell.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -38,27 +38,17 @@ SUCCESSOR_TRIES = 10
 class Daemon:
     def __init__(self, home: Path, listener: Listener) -> None:
         self._home, self._listener = home, listener
-        self._services, self._calls = Services(), Calls()
-        self._conversations = McpConnections(home, self._calls)
-        self._ports = Ports(home, self._services, self._calls)
+        self._services, self._mcp = Services(), McpConnections()
+        self._ports = Ports(home, self._services, self._mcp)
         self._installed = _installation()
         self._started = time.time()
         self._idle_minutes = Settings(home=home).idle_minutes
         self._leaving = False
         self._bell, self._doorbell = socket.socketpair()
-        self._callers: dict[threading.Thread, link.Connection] = {}
-        self._operations: dict[str, Callable[[Request, link.Connection], None]] = {
-            "hook": self._hook,
-            "mcp": self._mcp,
-            "wake": self._wake,
-            "http": self._http,
-            "ui": self._http,
-            "status": self._status,
-            "stop": self._stop,
-        }
+        self._callers: set[link.Connection] = set()
         self._farewells: list[socket.socket] = []
 
-    def serve(self, overrides: Mapping[str, str]) -> None:
+    def serve(self, overrides: Environ) -> None:
         """`overrides` are the variables of the process that started this one, whose work may be waiting."""
         threading.Thread(target=self._prepare, args=(overrides,), daemon=True).start()
         last_call, trimmed_at = time.monotonic(), 0.0
@@ -86,11 +76,11 @@ class Daemon:
         with suppress(OSError):
             self._bell.send(b".")
 
-    def _prepare(self, overrides: Mapping[str, str]) -> None:
+    def _prepare(self, overrides: Environ) -> None:
         try:
-            settings = self._settings({"environ": overrides})
-            with self._services.lease(settings):
-                self._ports.reopen(overrides)
+            with self._services.lease(self._settings(overrides)):
+                if self._ports.wanted:
+                    self._ports.open(overrides, None)
         except KeptwellError as error:
             logger.warning("%s", error)
 
@@ -101,78 +91,66 @@ class Daemon:
             logger.warning("Cannot take a caller: %s", error)
             time.sleep(0.1)
             return
-        thread = threading.Thread(target=self._attend, args=(connection,), daemon=True)
-        self._callers[thread] = connection
-        thread.start()
+        self._callers.add(connection)
+        threading.Thread(target=self._attend, args=(connection,), daemon=True).start()
 
     def _attend(self, connection: link.Connection) -> None:
-        try:
-            with priority.urgent(), closing(connection), suppress(OSError):
+        with priority.urgent(), closing(connection), suppress(OSError):
+            try:
                 connection.socket.settimeout(link.PATIENCE)
                 if self._listener.admit(connection):
-                    self._answer(connection)
-        finally:
-            del self._callers[threading.current_thread()]
+                    self._answer(connection.receive(), connection)
+            except (ConnectionError, TimeoutError):
+                pass  # The caller has gone.
+            except Exception as error:
+                if not isinstance(error, KeptwellError):
+                    logger.exception("A request failed")
+                connection.send({"error": str(error) or type(error).__name__})
+            finally:
+                self._callers.remove(connection)
 
-    def _answer(self, connection: link.Connection) -> None:
-        try:
-            request = connection.receive()
-            name = request["operation"]
-            if name not in ("status", "stop") and (self._leaving or self._is_outdated(request["version"])):
-                self._listener.withdraw()
-                self.leave()
-                connection.send({"error": "The daemon is making way for a new one.", "leaving": True})
-            elif name in self._operations:
-                self._operations[name](request, connection)
+    def _answer(self, request: Request, connection: link.Connection) -> None:
+        operation = request["operation"]
+        if operation == "status":
+            connection.send(self._describe())
+        elif operation == "stop":
+            # The caller waits for the end of this connection, which now comes with the end of the process.
+            self._farewells.append(socket.socket(fileno=socket.dup(connection.socket.fileno())))
+            connection.send({})
+            self.leave()
+        elif self._leaving or self._is_outdated(request["version"]):
+            self._listener.withdraw()
+            self.leave()
+            connection.send({"error": "The daemon is making way for a new one.", "leaving": True})
+        elif operation in ("http", "ui"):
+            wish = request["environ"], request.get("port")
+            port = self._ports.open_web_app(*wish, request["cwd"]) if operation == "ui" else self._ports.open_mcp(*wish)
+            connection.send({**self._describe(), "origin": port.origin, "token": port.token})
+        elif operation in ("hook", "mcp", "wake"):
+            self._answer_from_store(operation, request, connection)
+        else:
+            raise InvalidInput(f"The daemon has no operation {operation!r}. Run `keptwell daemon stop`.")
+
+    def _answer_from_store(self, operation: str, request: Request, connection: link.Connection) -> None:
+        settings = self._settings(request["environ"])
+        with self._services.lease(settings) as service:
+            if operation == "hook":
+                connection.send(hooks.answer(service, settings, request))
+            elif operation == "mcp":
+                folder, client = request["project_dir"] or request["cwd"], ClientProcess(self._home, request["parent"])
+                memory = service.views(settings, request["environ"], folder, request["toolchain"])
+                self._mcp.serve(memory, request["tools"] or settings.mcp_tools, client, connection)
             else:
-                raise InvalidInput(f"The daemon has no operation {name!r}. Run `keptwell daemon stop`.")
-        except (ConnectionError, TimeoutError):
-            raise
-        except Exception as error:
-            if not isinstance(error, KeptwellError):
-                logger.exception("A request failed")
-            connection.send({"error": str(error) or type(error).__name__})
+                service.wake()
+                if request.get("ready"):
+                    service.memory().warm_up()
+                    import_module("keptwell.mcp.server")
+                connection.send(self._describe())
 
-    def _settings(self, request: Request) -> Settings:
-        settings = Settings.load(self._home, request["environ"])
+    def _settings(self, environ: Environ) -> Settings:
+        settings = Settings.load(self._home, environ)
         self._idle_minutes = settings.idle_minutes
         return settings
-
-    def _hook(self, request: Request, connection: link.Connection) -> None:
-        settings = self._settings(request)
-        with self._services.lease(settings) as service:
-            connection.send(hooks.answer(service, settings, request))
-
-    def _mcp(self, request: Request, connection: link.Connection) -> None:
-        settings = self._settings(request)
-        folder = request["project_dir"] or request["cwd"]
-        with self._services.lease(settings) as service:
-            memory = service.views(settings, request["environ"], folder, request["toolchain"])
-            self._conversations.serve(memory, request["tools"] or settings.mcp_tools, request["parent"], connection)
-
-    def _wake(self, request: Request, connection: link.Connection) -> None:
-        with self._services.lease(self._settings(request)) as service:
-            service.wake()
-            if request.get("ready"):
-                service.memory().warm_up()
-                import_module("keptwell.mcp.server")
-            self._status(request, connection)
-
-    def _http(self, request: Request, connection: link.Connection) -> None:
-        if request["operation"] == "ui":
-            port = self._ports.open_web_app(request["environ"], request.get("port"), request["cwd"])
-        else:
-            port = self._ports.open_mcp(request["environ"], request.get("port"))
-        connection.send({**self._describe(), "origin": port.origin, "token": port.token})
-
-    def _status(self, request: Request, connection: link.Connection) -> None:
-        connection.send(self._describe())
-
-    def _stop(self, request: Request, connection: link.Connection) -> None:
-        # The caller waits for the end of this connection, which now comes with the end of the process.
-        self._farewells.append(socket.socket(fileno=socket.dup(connection.socket.fileno())))
-        connection.send({})
-        self.leave()
 
     def _describe(self) -> dict[str, Any]:
         port = self._ports.current
@@ -181,42 +159,46 @@ class Daemon:
             "version": __version__,
             "home": str(self._home),
             "uptime_seconds": round(time.time() - self._started),
-            "clients": len(self._conversations),
-            "calls": len(self._calls),
+            "clients": len(self._mcp.relays),
+            "calls": len(self._mcp.calls),
             "url": f"{port.origin}/mcp" if port else None,
         }
 
     def _is_outdated(self, version: str = __version__) -> bool:
         """An older caller is served, so that two installations do not take turns to evict each other."""
         upgraded = _release(version) > _release(__version__) or _installation() != self._installed
-        return upgraded or self._services.store_was_replaced()
+        return upgraded or any(service.store_was_replaced() for service in self._services)
 
     def _is_idle(self) -> bool:
         limit = self._idle_minutes * 60
-        needed = self._callers or self._calls or time.time() - self._started < limit or self._ports.keeps_alive(limit)
-        return not needed and self._services.are_idle(limit)
+        needed = self._callers or self._mcp.calls or time.time() - self._started < limit
+        return not (needed or self._ports.keeps_alive(limit)) and self._services.are_idle(limit)
 
     def _close(self) -> None:
         self._listener.close()
-        self._ports.stop_listening()
+        if self._ports.current:
+            self._ports.current.stop_listening()
         self._services.stop_work()
-        self._conversations.say_goodbye()
-        self._listener.release()  # A successor serves everyone else while a long call ends here.
+        self._mcp.say_goodbye()
+        self._listener.lock.release()  # A successor serves everyone else while a long call ends here.
         self._see_calls_through()
-        self._ports.close()
-        self._services.close(GRACE_SECONDS)
+        if self._ports.current:
+            self._ports.current.close()
+        self._services.stop_work()  # which a late caller may have started again
+        for service in self._services:
+            service.close(GRACE_SECONDS)
         self._bell.close()
         self._doorbell.close()
 
     def _see_calls_through(self) -> None:
         """A suspended client never hangs up, so the wait is for its calls and only briefly for the client."""
-        began = time.monotonic()
-        while (self._callers or self._calls) and time.monotonic() < began + CALL_SECONDS:
-            if time.monotonic() > max(began, self._calls.last_active) + GRACE_SECONDS:
-                return
+        began, mcp = time.monotonic(), self._mcp
+        while time.monotonic() < began + CALL_SECONDS and (
+            mcp.calls or (self._callers and time.monotonic() < max(began, mcp.last_call_ended) + GRACE_SECONDS)
+        ):
             time.sleep(0.02)
 
-    def _keep_the_port_served(self, overrides: Mapping[str, str]) -> None:
+    def _keep_the_port_served(self, overrides: Environ) -> None:
         """An HTTP client cannot start the new daemon. The first tries may find it half installed."""
         os.environ.update(overrides)
         for _ in range(SUCCESSOR_TRIES):

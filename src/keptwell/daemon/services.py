@@ -14,28 +14,33 @@ from keptwell.errors import KeptwellError, StoreError
 from keptwell.memory import Memory
 from keptwell.settings import Settings
 
-# One open store, and the threads that do its background work.
-
 logger = logging.getLogger(__name__)
+Environ = Mapping[str, str]
 RETRY_SECONDS = 2.0
+UNUSED_SECONDS = 60.0
 
 
 class Service:
-    """Its Memory is opened when first needed, and again after a failure."""
+    """One store. Its Memory is opened when first needed, and again after a failure."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.leases = self.callers = 0
+        self.callers = 0
         self.last_used = time.monotonic()
         self.warm = False
+        self.serves_port = False
+        """Then it stays open, but does not keep the daemon from being idle."""
         self.synced = threading.Event()
         """Set once the first look at the sync folder is over."""
+        self.stop: threading.Event | None = None
+        """What ends the background work, while there is any."""
         self._memory: Memory | None = None
         self._file: int | None = None
         self._draining = self._syncing = False
+        self._drain_asked, self._next_drained = threading.Event(), threading.Event()
         self._opening = threading.Lock()
-        self._shift: _Shift | None = None
         self._threads: list[threading.Thread] = []
+        self._last_error = ""
 
     def memory(self) -> Memory:
         with self._opening:
@@ -50,25 +55,19 @@ class Service:
         """Whether the database file was deleted, or a backup moved into its place, since it was opened."""
         return self._file is not None and self._store_file() != self._file
 
-    def view(self, settings: Settings) -> Memory:
+    def view(self, settings: Settings, toolchain: Environ | None = None) -> Memory:
         """The store with one caller's settings, in no project until it is given a folder."""
-        return Memory(replace(self.memory().context, settings=settings)).using(workspace=settings.workspace)
+        context = replace(self.memory().context, settings=settings, toolchain=toolchain or {})
+        return Memory(context).using(workspace=settings.workspace)
 
     def views(
-        self,
-        settings: Settings,
-        environ: Mapping[str, str],
-        folder: str | None,
-        toolchain: Mapping[str, str] | None = None,
+        self, settings: Settings, environ: Environ, folder: str | None, toolchain: Environ | None = None
     ) -> Callable[[], Memory]:
         """A view for each call of a long-lived caller, in whichever workspace is active by then."""
-
-        def view() -> Memory:
-            active = Settings.load(settings.home, environ).workspace
-            memory = Memory(replace(self.view(settings).context, toolchain=toolchain or {}))
-            return memory.using(cwd=folder if folder and Path(folder).is_dir() else None, workspace=active)
-
-        return view
+        return lambda: self.view(settings, toolchain).using(
+            cwd=folder if folder and Path(folder).is_dir() else None,
+            workspace=Settings.load(settings.home, environ).workspace,
+        )
 
     def has_work(self) -> bool:
         try:
@@ -78,42 +77,40 @@ class Service:
         return bool(self._draining or self._syncing or queue.get("queued") or queue.get("running"))
 
     def start_work(self) -> None:
-        if self._shift is None:
-            self._shift = _Shift()
+        if self.stop is None:
+            self.stop = threading.Event()
             for target in (self._run_jobs, self._drain, self._sync):
-                thread = threading.Thread(target=target, args=(self._shift,), daemon=True)
+                thread = threading.Thread(target=target, args=(self.stop,), daemon=True)
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
                 thread.start()
 
     def stop_work(self) -> None:
-        if shift := self._shift:
-            self._shift = None
-            shift.over.set()
-            shift.ask()
-            if self._memory:
-                self._memory.context.jobs_queued.set()  # which is what an idle worker waits on
+        if self.stop:
+            self.stop.set()
+            self.wake()
+            self.stop = None
 
     def wake(self) -> None:
-        """Another process has left something in the spool or the queue."""
-        self.catch_up(0)
+        """Have the idle threads look again, as when another process has left something in the spool or the queue."""
+        self._drain_asked.set()
         if self._memory:
             self._memory.context.jobs_queued.set()
 
     def catch_up(self, seconds: float) -> None:
-        """Have the spool drained now, and wait at most this long for it."""
-        if shift := self._shift:
-            shift.ask().wait(seconds)
+        """Have the spool drained now, and wait at most this long for the end of a round that begins after this."""
+        drained = self._next_drained
+        self._drain_asked.set()
+        drained.wait(seconds if self.stop else 0)
 
-    def join(self, seconds: float) -> bool:
-        """Wait for the background work to end, and say whether it has."""
+    def close(self, seconds: float = 0) -> bool:
+        """Close the store, unless a caller or the background work is still using it after this long."""
         deadline = time.monotonic() + seconds
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
-        return not any(thread.is_alive() for thread in self._threads)
-
-    def close(self) -> None:
-        if self._memory:
+        is_free = not (self.callers or any(thread.is_alive() for thread in self._threads))
+        if is_free and self._memory:
             self._memory.close()
+        return is_free
 
     def _store_file(self) -> int | None:
         db = self._memory.context.db if self._memory else None
@@ -121,62 +118,39 @@ class Service:
             return Path(db.location).stat().st_ino if db and db.engine == "sqlite" else None
         return None
 
-    def _run_jobs(self, shift: "_Shift") -> None:
+    def _run_jobs(self, stop: threading.Event) -> None:
         priority.enter_background()
-        while not shift.over.is_set():
-            with shift.logging_errors():
-                memory = self.memory()
-                memory.warm_up()
+        while not stop.is_set():
+            with self._logging_errors():
+                self.memory().warm_up()
                 self.warm = True
-                memory.work(shift.over)
-            shift.over.wait(RETRY_SECONDS)
+                self.memory().work(stop)
+            stop.wait(RETRY_SECONDS)
 
-    def _drain(self, shift: "_Shift") -> None:
-        while not shift.over.is_set():
-            done = shift.begin_round()
-            with shift.logging_errors():
-                self._draining = True
-                self.memory().capture.drain(shift.over)
+    def _drain(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self._drain_asked.clear()  # first, so that whoever waits for the round after this one has it begun
+            drained, self._next_drained = self._next_drained, threading.Event()
+            self._draining = True
+            with self._logging_errors():
+                self.memory().capture.drain(stop)
             self._draining = False
-            done.set()
-            shift.asked.wait(priority.rest(self.last_used, RETRY_SECONDS))
+            drained.set()
+            self._drain_asked.wait(0 if stop.is_set() else priority.rest(self.last_used, RETRY_SECONDS))
 
-    def _sync(self, shift: "_Shift") -> None:
+    def _sync(self, stop: threading.Event) -> None:
         """On a thread of its own, since a network drive may hang."""
-        while not shift.over.is_set():
+        while not stop.is_set():
             self._syncing = is_on = os.path.exists(self.settings.home / "sync.json")  # noqa: PTH110 (never raises)
-            with shift.logging_errors():
+            with self._logging_errors():
                 if is_on:
                     self.memory().sync.run_if_due()
             self._syncing = False
             self.synced.set()
-            shift.over.wait(RETRY_SECONDS if is_on else priority.rest(self.last_used, RETRY_SECONDS))
-
-
-class _Shift:
-    """The signals between callers and one spell of background work."""
-
-    def __init__(self) -> None:
-        self.over = threading.Event()
-        self.asked = threading.Event()
-        self._next_round = threading.Event()
-        self._lock = threading.Lock()
-        self._last_error = ""
-
-    def ask(self) -> threading.Event:
-        """Ask for a round of draining. The event is set when one that began after this has ended."""
-        with self._lock:
-            self.asked.set()
-            return self._next_round
-
-    def begin_round(self) -> threading.Event:
-        with self._lock:
-            self.asked.clear()
-            done, self._next_round = self._next_round, threading.Event()
-            return done
+            stop.wait(RETRY_SECONDS if is_on else priority.rest(self.last_used, RETRY_SECONDS))
 
     @contextmanager
-    def logging_errors(self) -> Iterator[None]:
+    def _logging_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -185,68 +159,48 @@ class _Shift:
                 logger.warning("%s", error, exc_info=not isinstance(error, KeptwellError))
 
 
-# The open stores. Callers may differ in their settings, even in their database, so there can be several.
-
-UNUSED_SECONDS = 60.0
-
-
 class Services:
+    """The open stores. Callers may differ in their settings, even in their database, so there can be several."""
+
     def __init__(self) -> None:
         self._services: dict[str, Service] = {}
-        self._working: dict[str, Service] = {}
         self._lock = threading.Lock()
 
-    @contextmanager
-    def lease(self, settings: Settings, *, holds: bool = True) -> Iterator[Service]:
-        """The service for these settings. It takes over the background work of its database.
+    def __iter__(self) -> Iterator[Service]:
+        return iter(list(self._services.values()))
 
-        Unless the lease `holds`, it keeps the store open but does not keep the daemon from being idle.
-        """
+    @contextmanager
+    def lease(self, settings: Settings) -> Iterator[Service]:
+        """The service for these settings. It takes over the background work of its database."""
         shared = replace(settings, workspace="default", mcp_tools="core", idle_minutes=0)
         with self._lock:
             service = self._services.setdefault(repr(astuple(shared)), Service(shared))
-            # Two workers with different embedding models would undo each other's work.
-            if (previous := self._working.get(settings.database_url)) not in (None, service):
-                previous.stop_work()
-            self._working[settings.database_url] = service
+            for other in self:  # Two workers with different embedding models would undo each other's work.
+                if other is not service and other.settings.database_url == settings.database_url:
+                    other.stop_work()
             service.start_work()
-            service.leases += 1
-            service.callers += holds
+            service.callers += 1
         try:
             yield service
         finally:
             with self._lock:
-                service.leases -= 1
-                service.callers -= holds
+                service.callers -= 1
                 service.last_used = time.monotonic()
 
     def are_idle(self, seconds: float) -> bool:
         """Whether there has been no caller for this long, and no work is left."""
-        with self._lock:
-            services = list(self._services.values())
-        since = time.monotonic() - seconds
-        if any(each.callers or each.last_used > since for each in services):
-            return False
-        return not any(each.has_work() for each in list(self._working.values()))
-
-    def store_was_replaced(self) -> bool:
-        return any(service.store_was_replaced() for service in list(self._services.values()))
+        in_use = any(each.callers or each.last_used > time.monotonic() - seconds for each in self)
+        return not (in_use or any(each.stop and each.has_work() for each in self))
 
     def close_unused(self) -> None:
         """Let go of the models of settings that nobody has any more."""
         with self._lock:
-            for key, service in list(self._services.items()):
-                unused = not service.leases and time.monotonic() - service.last_used > UNUSED_SECONDS
-                if unused and service not in self._working.values() and service.join(0):
-                    self._services.pop(key).close()
+            for key, each in list(self._services.items()):
+                unused = not (each.stop or each.serves_port) and time.monotonic() - each.last_used > UNUSED_SECONDS
+                if unused and each.close():
+                    del self._services[key]
 
     def stop_work(self) -> None:
         with self._lock:
-            for service in self._services.values():
+            for service in self:
                 service.stop_work()
-
-    def close(self, seconds: float) -> None:
-        self.stop_work()
-        for service in list(self._services.values()):
-            if service.join(seconds) and not service.leases:
-                service.close()

@@ -87,9 +87,8 @@ def read(payload: str, client: str | None, cwd: str | None, project_dir: str | N
 
 def answer(hook: Hook, context: str = "", warning: str = "") -> str:
     """What to print. It never holds a decision, so it can neither block the client nor ask for another turn."""
-    output: Row = {}
     if hook.client == "cursor":
-        output = {"continue": hook.kind == "prompt", "additional_context": context}
+        output: Row = {"continue": hook.kind == "prompt", "additional_context": context}
     elif hook.client == "copilot":
         output = {"additionalContext": context}
     else:

@@ -74,6 +74,6 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
             return link.ask(home, "hook", timeout=max(request["expires"] - time.time(), 0.1), **request)
         except link.LinkError as error:
             may_start = isinstance(error, link.NotRunning)
-    from keptwell.hooks import without_daemon
+    from keptwell.hooks import respond
 
-    return without_daemon.answer(home, request, may_start)
+    return respond.without_daemon(home, request | link.caller(), may_start)

@@ -1,10 +1,13 @@
 """The steps of a hook, in the daemon or without one: read the payload, leave it to be captured, and answer."""
 
+import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from keptwell import link
 from keptwell.capture.exclusions import Exclusions
 from keptwell.capture.open_sessions import OpenSessions
 from keptwell.capture.spool import Spool, SpoolEntry
@@ -88,6 +91,39 @@ def failed(hook: Hook, error: Exception) -> dict[str, str]:
     problem = str(error) if isinstance(error, KeptwellError) else f"{type(error).__name__}: {error}"
     warning = f"Keptwell is unavailable. {problem}" if hook.greets_the_user else ""
     return {"output": payloads.answer(hook, warning=warning), "problem": problem}
+
+
+def without_daemon(home: str, request: dict[str, Any], may_start: bool) -> dict[str, Any]:
+    """The reply when no daemon gave one: start one, or else do its work in this process."""
+    if not (hook := read(request)):
+        return {"output": ""}
+    try:
+        settings, expires = Settings.load(home), request["expires"]
+        # This comes first, since a slow start may outlast the process. If the daemon repeats it, no harm is done.
+        spooled = observe(settings, hook, request["parent"])
+        if may_start and hook.wants_context:
+            with suppress(link.NotRunning):
+                return link.ask(home, "hook", start=True, timeout=max(expires - time.time(), 0.1), **request)
+        has_work = hook.wants_context or (spooled and not (may_start and link.wake(home)))
+        return {"output": _work_here(settings, hook, expires) if has_work else ""}
+    except Exception as error:
+        return failed(hook, error)
+
+
+def _work_here(settings: Settings, hook: Hook, expires: float) -> str:
+    from keptwell.memory import Memory
+
+    def drain() -> None:
+        with suppress(StoreError):
+            memory.capture.drain()
+
+    # The process ends with the answer, and so needs no closing. What is not drained by then stays in the spool.
+    memory = Memory.open(settings=settings)
+    output = recall(memory, hook, expires) if hook.wants_context and hook.kind != "start" else ""
+    if Spool(settings).waiting():
+        (draining := threading.Thread(target=drain, daemon=True)).start()
+        draining.join(max(expires - time.time(), 0.1) / 2)
+    return recall(memory, hook, expires) if hook.kind == "start" else output  # which is told of what was waiting
 
 
 def _opens_context(hook: Hook) -> bool:
