@@ -11,7 +11,7 @@ import pytest
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from keptwell import KeptwellError, limits
-from keptwell.sources.readers import read
+from keptwell.sources.readers.formats import read
 from keptwell.sources.readers.office import COMPOUND_FILE
 
 

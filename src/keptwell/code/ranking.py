@@ -187,7 +187,7 @@ class FileScores:
     paths: list[str]
     scores: Scores
     priors: Scores
-    """The share of its score that each file keeps, by its kind and size."""
+    """The share of its score that each file has kept, by its kind and size."""
     rarity: dict[str, float]
     """The weight of each term of the question."""
 
@@ -227,7 +227,7 @@ def score_files(question: CodeQuestion, profiles: Iterable[tuple[str, bytes]], p
     scores = sum(WEIGHTS[name] * part for name, part in parts.items()) + _named(question, paths, defined)
     kept = [SIDE_WEIGHTS[side] if side and side not in question.sides else 1.0 for side in sides]
     priors = np.array(kept) * ((lengths[:, 0] + 20) / (lengths[own, 0].mean() + 20)) ** SIZE_EFFECT
-    return FileScores(paths, scores, priors, dict(zip(terms, rarity.tolist(), strict=True)))
+    return FileScores(paths, scores * priors, priors, dict(zip(terms, rarity.tolist(), strict=True)))
 
 
 def _saturated(counts: Scores, lengths: Scores, own: NDArray[np.bool_], saturation: float) -> Scores:

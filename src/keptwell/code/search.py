@@ -42,8 +42,7 @@ class CodeRanking:
 
         question = read_question(text)
         scored = score_files(question, _relative(files), context.project.name)
-        weighted = scored.scores * scored.priors
-        uids = [file.uid for file in files]
+        weighted, uids = scored.scores, [file.uid for file in files]
         self._shares = dict(zip(uids, (weighted / (weighted.max() or 1)).tolist(), strict=True))
         self._priors = dict(zip(uids, scored.priors.tolist(), strict=True))
 

@@ -1,27 +1,34 @@
 """`memory.sources`: documents, code and notes."""
 
-import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from keptwell import worker
 from keptwell.arguments import checks_arguments
-from keptwell.errors import InvalidInput
+from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
 from keptwell.scope.context import Context
-from keptwell.scope.filters import Scope, checked_count
-from keptwell.sources import browse, ingest, notes, repository
-from keptwell.sources.ask import Answer, RankedFile, answer
-from keptwell.sources.folders import Progress, checkout_of
+from keptwell.scope.filters import Scope, checked_count, filter_for_scope
+from keptwell.sources import browse, notes, repository, write
+from keptwell.sources.ask import Answer, RankedFile, answer, last_session
+from keptwell.sources.ingest import Ingestion, Progress
 from keptwell.sources.notes import Note
-from keptwell.sources.report import Failure, Ingested, IngestOptions
+from keptwell.sources.files import checkout_of, checkouts_seen, place_of
+from keptwell.sources.confinement import Location, resolved
+from keptwell.scope.paths import real_path
+from keptwell.sources.report import Failure, Ingested, IngestOptions, note_line
 from keptwell.sources.repository import RepositoryStatus
 from keptwell.store import checkouts, citations, documents, memories
 from keptwell.store.documents import Document
-from keptwell.text.clean import checked_name, shorten
+from keptwell.text.clean import checked, checked_name, shorten
 from keptwell.text.plurals import counted
 from keptwell.text.redact import redact
+from keptwell.text.tags import canonical_lang
 
 MOST = 10_000_000
-Location = str | os.PathLike[str]
+MAX_NAME = 8000
+MOST_CHOICES = 8
 
 
 @checks_arguments
@@ -29,7 +36,7 @@ class Sources:
     """Documents, code and notes. A `source` is a document's uid, path, URL, name or title."""
 
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._db = context, context.db
 
     def ingest(
         self,
@@ -75,33 +82,33 @@ class Sources:
             skip_facts=bool(skip_facts),
             skip_entities=bool(skip_entities),
         )
+        run = Ingestion(self._context, progress)
         if content is not None:
-            report = ingest.from_content(self._context, content, name, format, options)
+            run.add_content(content, name, format, options)
         elif url is not None:
-            report = ingest.from_url(self._context, url, options, confined=confined)
-        else:
-            place = ingest.resolved(self._context, path, confined=confined)
-            report = ingest.from_path(self._context, place, options, progress, background=background and not wait)
+            run.add_url(url, options, confined=confined)
+        elif path is not None:
+            run.add_path(resolved(self._context, path, confined=confined), options, background=background and not wait)
         if wait:
             worker.finish(self._context)
-            report.job = None
-        return report
+            run.report.job = None
+        return run.report
 
     def refresh(self, folder: Location | None = None, *, progress: Progress | None = None) -> Ingested:
         """Read again the ingested files that changed, and drop those that are gone: the project's, or a `folder`'s.
 
         `progress` is called with the name of each file that is about to be read.
         """
-        under = None if folder is None else ingest.resolved(self._context, folder)
-        return ingest.refresh(self._context, under, progress)
+        return Ingestion(self._context, progress).refresh(None if folder is None else resolved(self._context, folder))
 
     def refresh_urls(self) -> Ingested:
         """Ask for each URL of the workspace again. A server that says it is unchanged sends nothing."""
-        return ingest.refresh_urls(self._context)
+        return Ingestion(self._context).refresh_urls()
 
     def failures(self) -> list[Failure]:
         """The files that could not be read when their folders were last ingested or refreshed."""
-        return browse.failures(self._context)
+        roots = (root for checkout in checkouts_seen(self._context) for root in checkouts.roots(self._db, checkout))
+        return [Failure(*each) for root in roots for each in root.failed]
 
     def documents(
         self,
@@ -113,39 +120,82 @@ class Sources:
         layer: str | None = None,
     ) -> list[Document]:
         """The documents in a `scope` or a `project`, by name: all, or those of a `source_type`, `lang` or `layer`."""
-        return browse.listing(self._context, scope, project, source_type, lang, layer)
+        where = filter_for_scope(self._context, scope, project)
+        is_wider = where.pods or where.sessions or where.ids
+        attached = documents.with_chunks_in(self._db, replace(where, projects=())) if is_wider else ()
+        source_type, lang = source_type and source_type.lower(), canonical_lang(lang) if lang else None
+        equal = {"source_type": source_type, "lang": lang, "layer": layer or None}
+        found = documents.listing(self._db, self._context.workspace, None if attached else where.projects, **equal)
+        if attached and where.projects is not None:
+            found = [each for each in found if each.uid in attached or each.project in where.projects]
+        return self._visible(found, attached)
 
     def document(self, source: str) -> Document:
         """One document, by its uid, path, URL, name or title."""
-        return browse.find(self._context, source)
+        context, source = self._context, checked(source, "document's uid or name", MAX_NAME)
+        if document := documents.find(self._db, context.workspace, source):
+            return document
+        names = [source]
+        with suppress(InvalidInput):
+            names.insert(0, place_of(context, real_path(context, source))[1])
+        found = {each.uid: each for name in names for each in documents.named(self._db, context.workspace, name)}
+
+        def distance(document: Document) -> tuple[bool, int]:
+            """The caller's project comes before others, and a whole name before an ending."""
+            return document.project != context.project.uid, [*names, document.name].index(document.name)
+
+        candidates, asked = sorted(self._visible(found.values()), key=distance), repr(source[:200])
+        if not candidates:
+            raise NotFound(f"There is no document {asked}. Ingest it first, or list the sources to see their names.")
+        rivals = {(each.project, each.name): each for each in candidates if distance(each) == distance(candidates[0])}
+        if len(rivals) > 1:
+            choices = "; ".join(f"{each.uid} ({each.name})" for each in list(rivals.values())[:MOST_CHOICES])
+            raise InvalidInput(f"Several documents match {asked}. Name one by its uid: {choices}.")
+        return candidates[0]
 
     def text(self, source: str) -> str:
         """A document's whole text, as it was read and redacted."""
-        return documents.text_of(self._context.db, self.document(source).uid)
+        return documents.text_of(self._db, self.document(source).uid)
 
     def chunks(self, source: str, start: int = 0, end: int | None = None) -> list[Record]:
         """A document's chunks from `start` to `end`, counting from 0 and including both."""
-        return browse.chunk_range(self._context, self.document(source), start, end)
+        document = self.document(source)
+        last = document.chunks - 1
+        if not 0 <= start <= last or (end is not None and end < start):
+            remedy = "Give a start in that range, and an end not below it."
+            raise InvalidInput(f"{document.name} has chunks 0 to {last}. {remedy}")
+        found = documents.chunks_of(self._db, document.uid, start, last if end is None else min(end, last))
+        return [chunk for chunk in found if chunk.ended != "forgotten"]
 
     def facts(self, source: str) -> list[Record]:
         """The current facts that a document states, whichever source stated them first, in the order of saving."""
-        db = self._context.db
-        chunk_ids = [place.id for place in documents.places(db, self.document(source).uid).values()]
-        return [each for each in memories.load(db, sorted(citations.citing(db, chunk_ids))) if each.current]
+        chunk_ids = [place.id for place in documents.places(self._db, self.document(source).uid).values()]
+        return [each for each in memories.load(self._db, sorted(citations.citing(self._db, chunk_ids))) if each.current]
 
     def removed(self) -> list[str]:
         """The names of this project's files that `remove` keeps out."""
-        return checkouts.removed(self._context.db, checkout_of(self._context))
+        return checkouts.removed(self._db, checkout_of(self._context))
 
     def remove(self, source: str) -> Document:
         """Drop a document with its chunks, until it is ingested by name. The facts that only it stated end."""
         document = self.document(source)
-        ingest.remove(self._context, document)
+        if document.owner != self._db.owner:
+            raise Refused(f"The document {document.uid} belongs to {document.owner} and cannot be removed by you.")
+        checkout = checkout_of(self._context)._replace(project=document.project)
+        if document.channel != "file":
+            write.remove(self._context, document.uid, document.name)
+            return document
+        with self._db.transaction():  # each worktree may have a version of its own
+            for each in documents.versions(self._db, document.workspace, document.project, "file", document.name):
+                for folder in checkouts.viewers(self._db, each.uid):
+                    checkouts.drop_root(self._db, checkout._replace(folder=folder), each.name)
+                write.remove(self._context, each.uid, each.name)
+            checkouts.set_removed(self._db, checkout, document.name, True)
         return document
 
     def describe(self, scope: str = "root") -> str:
         """A view of a `scope`, with next steps: root, `project:NAME`, `topic:NAME`, `source:PATH` or `chunk:ID`."""
-        return browse.describe(self._context, scope)
+        return browse.describe(self._context, self, checked(scope, "scope", MAX_NAME))
 
     def ask(self, query: str, limit: int = 5) -> list[RankedFile]:
         """The `limit` files of the checkout that best answer a `query`. What has changed is indexed first."""
@@ -172,8 +222,18 @@ class Sources:
 
     def read_memory(self, limit: int = 10) -> str:
         """The latest `limit` notes, and the last question that was asked with its files, as Markdown."""
-        return repository.read_memory(self._context, checked_count(limit, "limit", 0, MOST))
+        log = self.notes(limit)
+        lines = [f"# Memory of {self._context.project.name}", "", f"## Recent notes ({len(log)})"]
+        lines += map(note_line, log) if log else ["None yet. Leave one with `note`."]
+        return "\n".join([*lines, *last_session(self._context)])
 
     def repository_status(self) -> RepositoryStatus | None:
         """The checkout's branch, changes, index and notes. None where there is no project folder."""
-        return repository.status(self._context)
+        return repository.status(self._context, self.failures()) if self._context.project.folder else None
+
+    def _visible(self, found: Collection[Document], asked_for: Collection[str] = ()) -> list[Document]:
+        """Less the versions that are other checkouts', and the spare copies that teammates have ingested."""
+        project = self._context.project
+        hidden = set(checkouts.hidden_documents(self._db, self._context.workspace, project.uid, project.folder))
+        hidden.update(documents.spare_copies(self._db, [each.uid for each in found if each.uid not in asked_for]))
+        return [document for document in found if document.uid not in hidden]

@@ -1,18 +1,15 @@
 """Answer a question with the files of a checkout, and the notes that bear on it."""
 
-from __future__ import annotations
-
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from keptwell import limits
+from keptwell import atomic, limits
 from keptwell.code.ranking import CodeQuestion, FileScores, read_question, score_files, term_counts
 from keptwell.code.symbols import Symbol, outline
 from keptwell.errors import ModelError, Refused
@@ -20,13 +17,28 @@ from keptwell.graph.anchors import ties
 from keptwell.models.interfaces import Embedder
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
-from keptwell.sources.folders import checkout_of
 from keptwell.sources.notes import Note
+from keptwell.sources.files import checkout_of
 from keptwell.sources.report import note_line
 from keptwell.store import checkouts, memories
-from keptwell.text.clean import checked, one_line
+from keptwell.text.clean import checked, clean, one_line, shorten
 from keptwell.text.redact import redact
 from keptwell.text.times import now
+
+QUERY_CONTEXT, LAST_QUERY = "query-context.md", "last-query.json"
+NotedFiles = dict[str, list[str]]
+"""The files that relevant notes name, each with those notes."""
+
+
+@dataclass(frozen=True, slots=True)
+class RankedFile:
+    path: str
+    """Relative to the project, with "/"."""
+    score: float
+    symbols: list[Symbol]
+    """The definitions that bear most on the question, in the order of the file."""
+    notes: list[str] = field(default_factory=list)
+    """The relevant notes that name this file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,22 +69,27 @@ def answer(context: Context, query: str, limit: int) -> Answer:
     def ranked(embedder: Embedder | None) -> Answer:
         found = relevant_notes(question, recent, embedder)
         noted = files_named(context, found, scores.paths)
-        files = rank(question, scores, partial(code_index.text_of, top), embedder, noted, limit)
+        files = rank(question, scores, top, embedder, noted, limit)
         return Answer(one_line(redact(question.text)), files, notes.with_warnings(context, found))
 
     try:
         result = ranked(context.models.embedder())
     except ModelError:
         result = ranked(None)
-    _leave(top, result)
+    last = {"ts": now().isoformat(), "query": result.query, "files": [file.path for file in result.files]}
+    with suppress(OSError, Refused):  # a read-only checkout can still be asked
+        for name, text in (QUERY_CONTEXT, f"{result}\n"), (LAST_QUERY, json.dumps(last, ensure_ascii=False)):
+            atomic.write(notes.prepare_context_file(top, name), text.encode(), mode=0o666, durable=False)
     return result
 
 
-def _leave(top: Path, result: Answer) -> None:
-    last = {"ts": now().isoformat(), "query": result.query, "files": [file.path for file in result.files]}
-    with suppress(OSError, Refused):  # a read-only checkout can still be asked
-        notes.write_context_file(top, notes.QUERY_CONTEXT, f"{result}\n")
-        notes.write_context_file(top, notes.LAST_QUERY, json.dumps(last, ensure_ascii=False))
+def last_session(context: Context) -> list[str]:
+    """The last question that was asked in the checkout, with its files, as lines of Markdown."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        last = json.loads(notes.read_context_file(notes.top_of(context), LAST_QUERY))
+        query, files = (one_line(clean(str(each))) for each in (last["query"], ", ".join(last["files"])))
+        return ["", "## Last session", f"**Last query:** {shorten(query, 500)}", f"**Focus files:** {files or 'none'}"]
+    return []
 
 
 # The ranking: keywords pick a shortlist, and the embedder judges what each of those files is about.
@@ -89,33 +106,16 @@ _LEGAL = re.compile("copyright|licen[sc]e", re.IGNORECASE)
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 
 
-@dataclass(frozen=True, slots=True)
-class RankedFile:
-    path: str
-    """Relative to the project, with "/"."""
-    score: float
-    symbols: list[Symbol]
-    """The definitions that bear most on the question, in the order of the file."""
-    notes: list[str] = field(default_factory=list)
-    """The relevant notes that name this file."""
-
-
 def rank(
-    question: CodeQuestion,
-    matches: FileScores,
-    read: Callable[[str], str],
-    embedder: Embedder | None,
-    noted: dict[str, list[str]],
-    limit: int,
+    question: CodeQuestion, matches: FileScores, top: Path, embedder: Embedder | None, noted: NotedFiles, limit: int
 ) -> list[RankedFile]:
-    """The best `limit` files. `noted` maps the files that relevant notes name to those notes."""
-    weighted = matches.scores * matches.priors
-    order = np.lexsort((-matches.priors, -weighted)).tolist()
+    """The best `limit` files of the checkout at `top`."""
+    order = np.lexsort((-matches.priors, -matches.scores)).tolist()
     places = {matches.paths[place]: place for place in order}
     listed = list(dict.fromkeys([*list(places)[: max(SHORTLIST, limit)], *noted]))
-    texts = {path: read(path) for path in listed}
+    texts = {path: code_index.text_of(top, path) for path in listed}
     symbols = {path: _best_first(outline(path, texts[path]), question, matches.rarity) for path in listed}
-    scores = {path: float(weighted[places[path]]) for path in listed}
+    scores = {path: float(matches.scores[places[path]]) for path in listed}
     if embedder and (shortlist := listed[:SHORTLIST]):
         cards = [card for path in shortlist for card in _summaries(path, texts[path], symbols[path])]
         query = embedder.embed([_gist(question, matches.rarity)], query=True)[0]
@@ -187,24 +187,24 @@ _PATH_MARK = re.compile(r"[/\\]|\w\.[A-Za-z]")
 def relevant_notes(question: CodeQuestion, notes: Sequence[Note], embedder: Embedder | None) -> list[Note]:
     asked = set(question.terms) - EMPTY_TERMS
     found = []
-    for note in notes[:RECENT_NOTES]:
+    for note in notes:
         words = [word for word in note.text.split() if not _PATH_MARK.search(word)]
         prose = set(term_counts(" ".join([*words, note.tag or ""]))) - EMPTY_TERMS
         shared = asked & (prose | set(term_counts(note.text)))
         overlap = max(len(shared) / (len(asked) or 1), len(asked & prose) / (len(prose) or 1))
-        if overlap >= LEAST_OVERLAP and (
-            len(shared) > 1 or shared == asked or _agrees(embedder, question, note, overlap)
-        ):
+        is_no_chance = len(shared) > 1 or shared == asked
+        if overlap >= LEAST_OVERLAP and (is_no_chance or _agrees(embedder, question, note, overlap)):
             found.append((overlap, note))
     return [note for _, note in sorted(found, key=lambda pair: -pair[0])[:MOST_NOTES]]
 
 
-def files_named(context: Context, notes: Sequence[Note], paths: Sequence[str]) -> dict[str, list[str]]:
-    """Each file that a note names, with those notes. A file that was renamed since counts under its new name."""
-    named: dict[str, list[str]] = {}
+def files_named(context: Context, notes: Sequence[Note], paths: Sequence[str]) -> NotedFiles:
+    """A file that was renamed since counts under its new name."""
+    named: NotedFiles = {}
     for note in notes:
         spelled = (_file_spelled(word, paths) for word in _PATH.findall(note.text))
-        for path in dict.fromkeys([*spelled, *_files_tied(context, note)]):
+        tied = ties(context, record) if note.id and (record := memories.find(context.db, note.id)) else []
+        for path in dict.fromkeys([*spelled, *(tie.path for tie in tied if tie.kind == "file" and tie.warning)]):
             if path and path in paths:
                 named.setdefault(path, []).append(note.text)
     return named
@@ -219,11 +219,6 @@ def _file_spelled(word: str, paths: Sequence[str]) -> str | None:
         return spelled
     fitting = [path for path in paths if path.endswith(f"/{spelled}")]
     return fitting[0] if len(fitting) == 1 else None
-
-
-def _files_tied(context: Context, note: Note) -> list[str | None]:
-    record = memories.find(context.db, note.id) if note.id else None
-    return [tie.path for tie in ties(context, record) if tie.kind == "file" and tie.warning] if record else []
 
 
 def _agrees(embedder: Embedder | None, question: CodeQuestion, note: Note, overlap: float) -> bool:

@@ -9,7 +9,7 @@ from keptwell.code.ranking import VERSION, profile
 from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
 from keptwell.sources.files import File, read_bytes, walk
-from keptwell.sources.folders import checkout_of
+from keptwell.sources.files import checkout_of
 from keptwell.sources.readers.formats import BINARY_READERS, TEXT_READERS
 from keptwell.store import checkouts, documents
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
@@ -28,12 +28,14 @@ def update(context: Context, top: Path) -> None:
     changed, gone = changes(context, top)
     verbatim = [file.path for file in changed if lang_of(file.path) not in TEXT_READERS]
     ingested = checkouts.viewed_profiles(context.db, checkout, verbatim, VERSION) if verbatim else []
-    # A document's stamp is its file's three parts, and then a hash of any options.
-    known = {(name, ":".join(stamp.split(":")[:3])): bytes(made) for name, stamp, made in ingested}
-    profiles = (
-        (file.path, _stamp(file), known.get((file.path, file.stamp)) or _profile(top, file.path)) for file in changed
-    )
-    _put(context, checkout, profiles)
+    known = {name: (stamp, made) for name, stamp, made in ingested}
+
+    def profile_of(file: File) -> bytes:
+        if file.path in known and file.has_stamp(known[file.path][0]):
+            return bytes(known[file.path][1])
+        return profile(file.path, text) if (text := text_of(top, file.path)) else b""
+
+    _put(context, checkout, ((file.path, f"{VERSION}:{file.stamp}", profile_of(file)) for file in changed))
     if gone:
         checkouts.delete_profiles(context.db, checkout, gone)
 
@@ -48,7 +50,9 @@ def profile_documents(context: Context) -> None:
 def changes(context: Context, top: Path) -> tuple[list[File], list[str]]:
     """The files that are new or changed since they were indexed, and the paths that are gone."""
     stamps = checkouts.profile_stamps(context.db, checkout_of(context))
-    changed = [file for file in _files(top) if stamps.pop(file.path, None) != _stamp(file)]
+    small = (file for file in walk(top) if 0 < file.size <= MAX_BYTES)
+    texts = (file for file in small if file.path.isprintable() and lang_of(file.path) not in BINARY_READERS)
+    changed = [file for file in texts if stamps.pop(file.path, None) != f"{VERSION}:{file.stamp}"]
     return changed, list(stamps)
 
 
@@ -64,18 +68,3 @@ def _put(context: Context, checkout: CheckoutKey, profiles: Iterator[tuple[str, 
         with context.db.transaction():
             context.register()
             checkouts.put_profiles(context.db, checkout, batch)
-
-
-def _files(top: Path) -> Iterator[File]:
-    for file in walk(top):
-        if 0 < file.size <= MAX_BYTES and file.path.isprintable() and lang_of(file.path) not in BINARY_READERS:
-            yield file
-
-
-def _stamp(file: File) -> str:
-    return f"{VERSION}:{file.stamp}"
-
-
-def _profile(top: Path, path: str) -> bytes:
-    text = text_of(top, path)
-    return profile(path, text) if text else b""

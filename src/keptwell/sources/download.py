@@ -35,6 +35,8 @@ MEDIA_TYPES = {
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
     "application/vnd.openxmlformats-officedocument.presentationml.presentation": "pptx",
 }
+# These IPv6 ranges carry an IPv4 address in their last 32 bits: mapped, compatible and NAT64.
+IPV4_CARRIERS = tuple(map(ipaddress.IPv6Network, ("::ffff:0:0/96", "::/96", "64:ff9b::/96")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +59,9 @@ def origin_of(url: str) -> str:
     return parsed.netloc.decode("ascii") + ("" if parsed.port else f":{DEFAULT_PORTS[parsed.scheme]}")
 
 
-def fetch(
-    url: str, allowed: Sequence[str], etag: str | None = None, last_modified: str | None = None
-) -> Download | None:
+def fetch(url: str, allowed: Sequence[str], etag: str | None = None, modified: str | None = None) -> Download | None:
     """The page, or None if it has not changed since the server gave these validators."""
-    conditions = {"If-None-Match": etag, "If-Modified-Since": last_modified}
+    conditions = {"If-None-Match": etag, "If-Modified-Since": modified}
     headers = {name: value for name, value in conditions.items() if value and value.isascii()}
     target, deadline = _parse(url), time.monotonic() + TOTAL_SECONDS
     try:
@@ -133,12 +133,6 @@ def _page(response: httpx.Response, url: httpx.URL, deadline: float) -> Download
         lang = "html"
     validators = response.headers.get("etag"), response.headers.get("last-modified")
     return Download(bytes(data), lang, response.charset_encoding, *validators)
-
-
-# Decide which network addresses a URL may lead to.
-
-# These IPv6 ranges carry an IPv4 address in their last 32 bits: mapped, compatible and NAT64.
-IPV4_CARRIERS = tuple(map(ipaddress.IPv6Network, ("::ffff:0:0/96", "::/96", "64:ff9b::/96")))
 
 
 def permitted_addresses(host: str, port: int, allowed: Iterable[str]) -> list[str]:

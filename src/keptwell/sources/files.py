@@ -1,24 +1,22 @@
-"""Which files are worth reading, and which must never be."""
-
-from __future__ import annotations
+"""The files of a checkout: their names in it, which are worth reading, and which must never be."""
 
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from keptwell import git, limits
 from keptwell.errors import Refused
 from keptwell.sources.readers import Unreadable
+from keptwell.store.checkouts import OUTSIDE, CheckoutKey
+from keptwell.scope.context import Context
+from keptwell.scope.paths import name_within
+from keptwell.text.clean import clean
 from keptwell.text.decoding import NotText, decode
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 LOCK_FILES = """
     package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json go.sum go.work.sum package.resolved
@@ -30,11 +28,16 @@ SKIPPED_EXTENSIONS = """
     dylib a o obj lib class pyc pyo wasm bin db sqlite sqlite3 db-wal db-shm parquet npy npz pkl pt onnx safetensors
     gguf mo swp
 """
+TOOL_FOLDERS = """
+    .git .hg .svn .context .keptwell node_modules __pycache__ .venv site-packages .tox .mypy_cache .pytest_cache
+    .ruff_cache .next .gradle .terraform
+"""
 UNREADABLE = "unreadable"
 """The stamp of a file that may not be looked at."""
 
-_LOCK_FILES = frozenset(LOCK_FILES.split())
+_LOCK_FILES, _TOOL_FOLDERS = frozenset(LOCK_FILES.split()), frozenset(TOOL_FOLDERS.split())
 _SKIPPED_ENDINGS = tuple(f".{extension}" for extension in SKIPPED_EXTENSIONS.split())
+_SUBMODULE_MODE = "160000"
 _GENERATED = re.compile(r"\.min\.(?:js|css)$|^~\$|^\.(?:ds_store|gitignore|gitattributes|gitkeep)$")
 _SECRET = re.compile(
     r"""(?:^|/)(?:
@@ -61,23 +64,48 @@ class File:
     touched: int = 0
     """Like `modified`, but a move or an unpacking counts too."""
 
+    def has_stamp(self, stored: str) -> bool:
+        """Whether a document was read from this very file. Its stamp goes on with a hash of any options."""
+        return f"{stored}:".startswith(f"{self.stamp}:")
+
+
+def checkout_of(context: Context, folder: str | None = None) -> CheckoutKey:
+    folder = clean(context.project.folder or OUTSIDE) if folder is None else folder
+    return CheckoutKey(context.workspace, context.project.uid, context.db.owner, folder)
+
+
+def checkouts_seen(context: Context) -> list[CheckoutKey]:
+    """The caller's checkout, and the one that holds files from outside the project."""
+    return list(dict.fromkeys([checkout_of(context), checkout_of(context, OUTSIDE)]))
+
+
+def place_of(context: Context, path: Path) -> tuple[CheckoutKey, str]:
+    """The checkout that holds a resolved path, and the path's name there."""
+    name = name_within(context.project.folder, path)
+    return (checkout_of(context, OUTSIDE), clean(path.as_posix())) if name is None else (checkout_of(context), name)
+
 
 def is_secret(path: str) -> bool:
     """Whether a path, written with "/", names a file that usually holds credentials."""
     return _SECRET.search(path.lower()) is not None
 
 
-def is_noise(path: str) -> bool:
-    name = path.rpartition("/")[2].lower()
-    return name in _LOCK_FILES or name.endswith(_SKIPPED_ENDINGS) or _GENERATED.search(name) is not None
-
-
 def walk(folder: Path) -> Iterator[File]:
     """The files under `folder` that git would not ignore, less binaries, lock files and secrets."""
     prefix = f"{folder}{os.sep}"
-    for path in candidates(folder):
-        if not is_noise(path) and not is_secret(path) and (file := look_at(prefix + path, path)):
+    for path in _listed(folder):
+        name = path.rpartition("/")[2].lower()
+        is_noise = name in _LOCK_FILES or name.endswith(_SKIPPED_ENDINGS) or _GENERATED.search(name)
+        if not is_noise and not is_secret(path) and (file := look_at(prefix + path, path)):
             yield file
+
+
+def files_at(top: Path, root: str) -> Iterator[tuple[str, File]]:
+    """The files of the root that is at `top`, each with the name that it is stored under."""
+    if top.is_dir() and not top.is_symlink():
+        yield from ((clean(f"{root}/{file.path}" if root else file.path), file) for file in walk(top))
+    elif file := look_at(str(top), ""):
+        yield root, file
 
 
 def look_at(location: str, path: str) -> File | None:
@@ -114,19 +142,7 @@ def check_size(size: int) -> None:
         raise Refused(f"it is too large: the limit is {limits.FILE_BYTES >> 20} MB; split it into smaller parts")
 
 
-# List a folder as git sees it, whether or not it is in a repository.
-
-_TOOL_FOLDERS = """
-    .git .hg .svn .context .keptwell node_modules __pycache__ .venv site-packages .tox .mypy_cache .pytest_cache
-    .ruff_cache .next .gradle .terraform
-"""
-SKIPPED_FOLDERS = frozenset(_TOOL_FOLDERS.split())
-_SUBMODULE_MODE = "160000"
-
-Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
-
-
-def candidates(folder: Path) -> Iterator[str]:
+def _listed(folder: Path) -> Iterator[str]:
     """Relative paths, with "/". Git answers where it can; a folder that it ignores whole is still listed."""
     ask_git = partial(git.output, cwd=folder)
     listing = os.fsdecode(ask_git("ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"))
@@ -134,15 +150,11 @@ def candidates(folder: Path) -> Iterator[str]:
         return
     entries = dict(map(_entry, listing.split("\0")[:-1]))
     if entries.keys() <= {"./"}:
-        yield from _scan(folder, "", ())
+        yield from _scan(folder, "", lambda path: False)
         return
     for path, is_repository in entries.items():
-        if not SKIPPED_FOLDERS.isdisjoint(path.split("/")):
-            continue
-        if is_repository:
-            yield from _nested(folder, path.rstrip("/"))
-        else:
-            yield path
+        if _TOOL_FOLDERS.isdisjoint(path.split("/")):
+            yield from _nested(folder, path.rstrip("/")) if is_repository else [path]
 
 
 def _entry(line: str) -> tuple[str, bool]:
@@ -155,34 +167,34 @@ def _entry(line: str) -> tuple[str, bool]:
 
 def _nested(folder: Path, path: str) -> Iterator[str]:
     """The files of a repository inside this one. A linked worktree is the same project again, and is left out."""
-    inner = folder / path
+    marker = folder / path / ".git"
     with suppress(OSError):
-        if (inner / ".git").is_file() and b"/worktrees/" in (inner / ".git").read_bytes():
+        if marker.is_file() and b"/worktrees/" in marker.read_bytes():
             return
-    if (inner / ".git").exists():
-        yield from (f"{path}/{name}" for name in candidates(inner))
+    if marker.exists():
+        yield from (f"{path}/{name}" for name in _listed(folder / path))
 
 
-def _scan(folder: Path, prefix: str, rules: Rules) -> Iterator[str]:
+def _scan(folder: Path, prefix: str, is_ignored: Callable[[str], bool]) -> Iterator[str]:
+    """List a folder as git would, if it were a repository."""
     try:
-        entries = sorted(os.scandir(folder / prefix), key=lambda entry: entry.name)
+        entries = {entry.name: entry for entry in os.scandir(folder / prefix)}
     except OSError:
         return
-    names = {entry.name for entry in entries}
-    if prefix and "pyvenv.cfg" in names:
+    if prefix and "pyvenv.cfg" in entries:
         return
-    if ".gitignore" in names:
-        rules = (*_rules(folder, prefix), *rules)
-    for entry in entries:
-        path = prefix + entry.name
-        if not entry.is_dir(follow_symlinks=False):
-            if not _ignored(path, rules):
-                yield path
-        elif entry.name not in SKIPPED_FOLDERS and not _ignored(f"{path}/", rules):
-            yield from _scan(folder, f"{path}/", rules)
+    if ".gitignore" in entries:
+        is_ignored = _with_gitignore(folder, prefix, is_ignored)
+    for name in sorted(entries):
+        if not entries[name].is_dir(follow_symlinks=False):
+            if not is_ignored(prefix + name):
+                yield prefix + name
+        elif name not in _TOOL_FOLDERS and not is_ignored(f"{prefix}{name}/"):
+            yield from _scan(folder, f"{prefix}{name}/", is_ignored)
 
 
-def _rules(folder: Path, prefix: str) -> Rules:
+def _with_gitignore(folder: Path, prefix: str, outer: Callable[[str], bool]) -> Callable[[str], bool]:
+    """The nearest .gitignore that speaks of a path decides."""
     from pathspec import GitIgnoreSpec
 
     valid = []
@@ -191,12 +203,5 @@ def _rules(folder: Path, prefix: str) -> Rules:
             with suppress(ValueError):  # git passes over a malformed pattern too
                 GitIgnoreSpec.from_lines([line])
                 valid.append(line)
-    return ((prefix, GitIgnoreSpec.from_lines(valid)),)
-
-
-def _ignored(path: str, rules: Rules) -> bool:
-    """The nearest .gitignore that speaks of a path decides."""
-    for prefix, spec in rules:
-        if (verdict := spec.check_file(path.removeprefix(prefix)).include) is not None:
-            return verdict
-    return False
+    check = GitIgnoreSpec.from_lines(valid).check_file
+    return lambda path: outer(path) if (verdict := check(path.removeprefix(prefix)).include) is None else verdict

@@ -1,47 +1,198 @@
-"""Ingest a path, inline content or a URL, refresh what was ingested, and remove a document."""
+"""Ingest a path, inline content or a URL, and bring what was ingested into line with the disk or the server."""
 
 import os
-from dataclasses import asdict, replace
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from keptwell.errors import InvalidInput, NotFound, Refused
+from keptwell.errors import InvalidInput, Refused
 from keptwell.scope import projects
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
-from keptwell.sources import code_index, confinement, folders, write
-from keptwell.sources.files import check_size, is_secret
-from keptwell.sources.folders import FolderSync, Progress, checkout_of, place_of, real_path
+from keptwell.sources import code_index, files, write
+from keptwell.sources.files import UNREADABLE, File, checkout_of, look_at, place_of
 from keptwell.sources.readers.formats import BINARY_READERS, known_lang
 from keptwell.sources.report import Failure, Ingested, IngestOptions, naming
-from keptwell.sources.write import RawDocument
+from keptwell.sources.write import Empty, RawDocument
 from keptwell.store import checkouts, documents
-from keptwell.store.checkouts import OUTSIDE, covers
-from keptwell.store.documents import Document
+from keptwell.store.checkouts import CheckoutKey, covers
 from keptwell.text.clean import checked_name, clean
+from keptwell.text.decoding import NotText
 from keptwell.text.redact import redact
-from keptwell.text.tags import canonical_lang
+from keptwell.text.tags import canonical_lang, lang_of
+from keptwell.text.times import from_micros
 
-_MISSING = "there is no such file or folder; check the path"
+Progress = Callable[[str], None]
+"""Called with the name of each file that is about to be read."""
+_DEFAULTS = IngestOptions()
 
 
-def resolved(context: Context, given: object, *, confined: bool = False) -> Path:
-    """The real path, once it is known to exist, to be no secret and, if `confined`, to be in a permitted folder."""
-    if not isinstance(given, str | os.PathLike) or not str(given).strip():
-        raise InvalidInput("The path must name a file or a folder.")
-    with naming(clean(str(given))[:500]):
+class Ingestion:
+    """One request. What it does is counted in `report`."""
+
+    def __init__(self, context: Context, progress: Progress | None = None) -> None:
+        self._context, self._db, self._progress = context, context.db, progress
+        self.report = Ingested(project=context.project.name)
+
+    def add_content(self, content: str, name: str | None, format: str | None, options: IngestOptions) -> None:
+        """With a name, it replaces what had that name. Without one, it replaces nothing."""
+        name = None if name is None else redact(checked_name(name, "name"))
+        label = name or options.title or ""
+        source = RawDocument("content", label, label, content, _format(format, name), options)
+        with naming(name or "the content"):
+            files.check_size(len(content.encode(errors="replace")))
+            name = name or f"{label or 'content'} ({source.digest()[:8]})"
+            self.report.uid = write.store(self._context, replace(source, name=name), self.report)
+
+    def add_url(self, url: str, options: IngestOptions, *, confined: bool) -> None:
+        """Unless `confined`, the address that the user gave is trusted. Where it redirects to never is."""
+        with naming(redact(clean(url))[:500]):
+            self.report.uid = self._download(self._context, url, options, trusted=not confined)
+
+    def add_path(self, path: Path, options: IngestOptions, *, background: bool = False) -> None:
+        """Record a root, for every refresh to read. What is wrong with a single file is raised."""
+        checkout, name = place_of(self._context, path)
+        if path.is_dir():
+            with self._db.transaction():
+                self._context.register()
+                checkouts.put_root(self._db, checkout, name, asdict(replace(options, title=None)))
+            if background:
+                self.report.job = self._context.enqueue("sources.folder", {"checkout": checkout.folder, "name": name})
+                return
+            self.read_roots(checkout, name)
+        else:
+            with naming(name):
+                if (file := look_at(str(path), "")) is None:
+                    raise InvalidInput("it is not a regular file")
+                self.report.uid = self._store_file(checkout, path, name, file, options)
+            with self._db.transaction():
+                checkouts.set_removed(self._db, checkout, name, False)
+                checkouts.put_root(self._db, checkout, name, asdict(options))
+                checkouts.mark_read(self._db, checkout, name)
+        code_index.profile_documents(self._context)
+
+    def refresh(self, under: Path | None) -> Ingested:
+        """What is `under` a path that was never ingested is ingested now."""
+        context, here = self._context, checkout_of(self._context)
+        self._inherit_roots(here)
+        if under is None:
+            for checkout in files.checkouts_seen(context):
+                self.read_roots(checkout)
+        else:
+            checkout, name = place_of(context, under)
+            if not any(covers(root.path, name) for root in checkouts.roots(self._db, checkout)):
+                if not checkout.folder and under.is_dir() and find_checkout(under):  # it is a project of its own
+                    return Ingestion(replace(context, cwd=under, chosen=None), self._progress).refresh(under)
+                self.add_path(under, _DEFAULTS)
+                return self.report
+            self.read_roots(checkout, name)
+        if checkouts.profiled_at(self._db, here):
+            code_index.update(context, Path(here.folder))
+        if here.folder:
+            self._drop_removed_checkouts(here)
+        code_index.profile_documents(context)
+        return self.report
+
+    def refresh_urls(self) -> Ingested:
+        context = self._context
+        for document in documents.listing(self._db, context.workspace, None, channel="url", owner=self._db.owner):
+            there = context.within(projects.named(self._db, document.project or "unfiled", context.project))
+            try:
+                if document.meta["redacted"]:
+                    raise Refused("its address held a secret, which was not kept; ingest it again")
+                options = IngestOptions(**document.meta["options"])
+                self._download(there, document.name, options, trusted=document.meta["trusted"])
+            except (InvalidInput, Refused) as error:
+                self.report.failed.append(Failure(document.name, str(error)))
+        return self.report
+
+    def read_roots(self, checkout: CheckoutKey, under: str = "") -> None:
+        """Read what has changed at or below `under`, and drop what is gone or now ignored."""
+        top = Path(self._context.project.folder or "") if checkout.folder else Path()
+        roots = {root.path: IngestOptions(**root.options) for root in checkouts.roots(self._db, checkout)}
+        removed, missing = set(checkouts.removed(self._db, checkout)), checkouts.stamps(self._db, checkout, under)
+        for root, options in roots.items():
+            if not (covers(under, root) or covers(root, under)):
+                continue
+            earlier_failures = len(self.report.failed)
+            for name, file in files.files_at(top / root, root):
+                if name in removed or not covers(under, name) or (len(roots) > 1 and _nearest(roots, name) != root):
+                    continue
+                if missing.get(name) == _stamp(file, options):
+                    self.report.unchanged += 1
+                elif not self._take(checkout, top / root, name, file, options):
+                    continue
+                missing.pop(name, None)
+            if covers(under, root):
+                failed = [(each.name, each.reason) for each in self.report.failed[earlier_failures:]]
+                checkouts.mark_read(self._db, checkout, root, failed)
+        for name in missing:
+            if (found := look_at(str(top / name), name)) is None or found.stamp != UNREADABLE:
+                write.release(self._context, checkout, name)
+                self.report.removed += 1
+
+    def _take(self, checkout: CheckoutKey, root: Path, name: str, file: File, options: IngestOptions) -> bool:
+        """Store a file of a root or report why not. False if it is no document, and an earlier version should go."""
+        path = root / file.path
+        if not file.stamp:
+            if not Path(os.path.realpath(path)).is_relative_to(checkout.folder or root):
+                self.report.failed.append(Failure(name, "it is a symbolic link that leads outside the folder"))
+            return False
+        if not file.size and file.stamp != UNREADABLE and lang_of(name) not in BINARY_READERS:
+            return False
         try:
-            path = real_path(context, given)
-        except InvalidInput:
-            raise NotFound(_MISSING) from None
-        if confined:
-            confinement.check_path(context, path)
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where access is denied)
-            raise NotFound(_MISSING)
-        ending = "/" if path.is_dir() else ""
-        if any(is_secret(each.as_posix() + ending) for each in (path, context.cwd / Path(given).expanduser())):
-            raise Refused("it usually holds secrets, so it is never stored")
-    return path
+            self._store_file(checkout, path, name, file, options)
+        except Empty:
+            return False
+        except (InvalidInput, Refused) as error:
+            # Binaries are passed over in silence, unless the name promised text or it was text before.
+            if not isinstance(error, NotText) or known_lang(path.name) or checkouts.viewed(self._db, checkout, name):
+                self.report.failed.append(Failure(name, str(error)))
+        return True
+
+    def _store_file(self, checkout: CheckoutKey, path: Path, name: str, file: File, options: IngestOptions) -> str:
+        if self._progress:
+            self._progress(name)
+        label = name if checkout.folder else clean(file.path or path.name)
+        source = RawDocument("file", name, label, files.read_bytes(path), lang_of(name), options, from_micros(file.modified))
+        return write.store(self._context, source, self.report, write.View(checkout, _stamp(file, options)))
+
+    def _download(self, context: Context, url: str, options: IngestOptions, *, trusted: bool) -> str:
+        from keptwell.sources.download import checked_url, fetch, origin_of
+
+        url = checked_url(url)
+        name = redact(url)
+        known = next(iter(documents.versions(self._db, context.workspace, context.project.uid, "url", name)), None)
+        stored = known.meta if known and known.digest and known.meta["options"] == asdict(options) else {}
+        allowed = [*context.settings.allowed_hosts, *([origin_of(url)] if trusted else [])]
+        page = fetch(url, allowed, stored.get("etag"), stored.get("last_modified"))
+        if page is None:
+            assert known  # only its validators can have brought this answer
+            self.report.unchanged += 1
+            return known.uid
+        parts = urlsplit(name)
+        label = clean(f"{parts.hostname}{unquote(parts.path)}").rstrip("/")[:200]
+        meta = {"etag": page.etag, "last_modified": page.last_modified, "trusted": trusted, "redacted": name != url}
+        source = RawDocument("url", name, label, page.data, page.lang, options, charset=page.charset, meta=meta)
+        return write.store(context, source, self.report)
+
+    def _inherit_roots(self, checkout: CheckoutKey) -> None:
+        """A checkout that has ingested nothing refreshes what the project's other checkouts have."""
+        if checkout.folder and not checkouts.roots(self._db, checkout):
+            for other in checkouts.others(self._db, checkout):
+                for root in checkouts.roots(self._db, other):
+                    checkouts.put_root(self._db, checkout, root.path, root.options)
+
+    def _drop_removed_checkouts(self, here: CheckoutKey) -> None:
+        for other in {*checkouts.others(self._db, here), *checkouts.other_profiled(self._db, here)}:
+            if not Path(other.folder).is_dir() and checkouts.was_on_this_machine(self._db, other):
+                for name in checkouts.stamps(self._db, other):
+                    write.release(self._context, other, name)
+                for root in checkouts.roots(self._db, other):
+                    checkouts.drop_root(self._db, other, root.path)
+                checkouts.clear_profiles(self._db, other)
 
 
 def project_folder_for(context: Context, path: Path) -> Path | None:
@@ -56,77 +207,15 @@ def project_folder_for(context: Context, path: Path) -> Path | None:
     return folder if is_own_project else None
 
 
-def from_path(
-    context: Context, path: Path, options: IngestOptions, progress: Progress | None = None, *, background: bool = False
-) -> Ingested:
-    report = Ingested(project=context.project.name)
-    checkout, name = place_of(context, path)
-    sync = FolderSync(context, checkout, report, progress)
-    if path.is_dir():
-        sync.add_folder(name, replace(options, title=None))
-        if background:
-            report.job = context.enqueue("sources.folder", {"checkout": checkout.folder, "name": name})
-            return report
-        sync.refresh(name)
-    else:
-        with naming(name):
-            report.uid = sync.add_file(path, name, options)
-    code_index.profile_documents(context)
-    return report
+def _stamp(file: File, options: IngestOptions) -> str:
+    return file.stamp if options == _DEFAULTS else f"{file.stamp}:{zlib.crc32(repr(astuple(options)).encode())}"
 
 
-def from_content(
-    context: Context, content: str, name: str | None, format: str | None, options: IngestOptions
-) -> Ingested:
-    """With a name, it replaces what had that name. Without one, it replaces nothing."""
-    if not isinstance(content, str):
-        raise InvalidInput(f"The content must be text, not {type(content).__name__}.")
-    name = None if name is None else redact(checked_name(name, "name"))
-    label = name or options.title or ""
-    lang = _format(format, name)
-    source = RawDocument(channel="content", name=label, label=label, content=content, lang=lang, options=options)
-    report = Ingested(project=context.project.name)
-    with naming(name or "the content"):
-        check_size(len(content.encode(errors="replace")))
-        name = name or f"{label or 'content'} ({source.digest()[:8]})"
-        report.uid = write.store(context, replace(source, name=name), report)
-    return report
-
-
-def remove(context: Context, document: Document) -> None:
-    if document.owner != context.db.owner:
-        raise Refused(f"The document {document.uid} belongs to {document.owner} and cannot be removed by you.")
-    checkout = checkout_of(context)._replace(project=document.project)
-    with context.db.transaction():
-        if document.channel != "file":
-            write.remove(context, document.uid)
-            return
-        # Each worktree may have a version of its own.
-        for each in documents.versions(context.db, document.workspace, document.project, "file", document.name):
-            for folder in checkouts.viewers(context.db, each.uid):
-                checkouts.drop_root(context.db, checkout._replace(folder=folder), each.name)
-            write.remove(context, each.uid)
-        checkouts.set_removed(context.db, checkout, document.name, True)
-
-
-def refresh(context: Context, under: Path | None, progress: Progress | None = None) -> Ingested:
-    report, here = Ingested(project=context.project.name), checkout_of(context)
-    folders.inherit_roots(context, here)
-    if under is None:
-        for checkout in dict.fromkeys([here, checkout_of(context, OUTSIDE)]):
-            FolderSync(context, checkout, report, progress).refresh()
-    else:
-        checkout, name = place_of(context, under)
-        if not any(covers(root.path, name) for root in checkouts.roots(context.db, checkout)):
-            if not checkout.folder and under.is_dir() and find_checkout(under):  # it is a project of its own
-                return refresh(replace(context, cwd=under, chosen=None), under, progress)
-            return from_path(context, under, IngestOptions(), progress)
-        FolderSync(context, checkout, report, progress).refresh(name)
-    if checkouts.profiled_at(context.db, here):
-        code_index.update(context, Path(here.folder))
-    folders.drop_removed(context, here)
-    code_index.profile_documents(context)
-    return report
+def _nearest(roots: dict[str, IngestOptions], name: str) -> str:
+    """Each file belongs to the nearest root above it."""
+    while name and name not in roots:
+        name = name.rpartition("/")[0]
+    return name
 
 
 def _format(format: str | None, name: str | None) -> str:
@@ -139,58 +228,3 @@ def _format(format: str | None, name: str | None) -> str:
     if (by_name := known_lang(name or "")) and by_name not in BINARY_READERS:
         return by_name
     return "code" if wanted == "code" else "md"
-
-
-# Ingest a URL, and ask again whether it has changed.
-
-
-def from_url(context: Context, url: str, options: IngestOptions, *, confined: bool) -> Ingested:
-    """Unless `confined`, the address that the user gave is trusted. Where it redirects to never is."""
-    from keptwell.sources.download import checked_url
-
-    if not isinstance(url, str):
-        raise InvalidInput(f"The URL must be text, not {type(url).__name__}.")
-    report = Ingested(project=context.project.name)
-    with naming(redact(clean(url))[:500]):
-        report.uid = _download(context, checked_url(url), options, report, trusted=not confined)
-    return report
-
-
-def refresh_urls(context: Context) -> Ingested:
-    report = Ingested(project=context.project.name)
-    for document in documents.listing(context.db, context.workspace, None, channel="url", owner=context.db.owner):
-        there = context.within(projects.named(context.db, document.project or "unfiled", context.project))
-        try:
-            if document.meta["redacted"]:
-                raise Refused("its address held a secret, which was not kept; ingest it again")
-            options = IngestOptions(**document.meta["options"])
-            _download(there, document.name, options, report, trusted=document.meta["trusted"])
-        except (InvalidInput, Refused) as error:
-            report.failed.append(Failure(document.name, str(error)))
-    return report
-
-
-def _download(context: Context, url: str, options: IngestOptions, report: Ingested, *, trusted: bool) -> str:
-    from keptwell.sources.download import fetch, origin_of
-
-    name = redact(url)
-    known = next(iter(documents.versions(context.db, context.workspace, context.project.uid, "url", name)), None)
-    stored = known.meta if known and known.digest and known.meta["options"] == asdict(options) else {}
-    allowed = [*context.settings.allowed_hosts, *([origin_of(url)] if trusted else [])]
-    page = fetch(url, allowed, stored.get("etag"), stored.get("last_modified"))
-    if page is None:
-        assert known  # only its validators can have brought this answer
-        report.unchanged += 1
-        return known.uid
-    parts = urlsplit(name)
-    source = RawDocument(
-        channel="url",
-        name=name,
-        label=clean(f"{parts.hostname}{unquote(parts.path)}").rstrip("/")[:200],
-        content=page.data,
-        lang=page.lang,
-        charset=page.charset,
-        options=options,
-        meta={"etag": page.etag, "last_modified": page.last_modified, "trusted": trusted, "redacted": name != url},
-    )
-    return write.store(context, source, report)

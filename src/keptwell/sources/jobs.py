@@ -12,8 +12,8 @@ from keptwell.graph.linking import link
 from keptwell.records import Citation, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.sources import code_index
-from keptwell.sources.folders import FolderSync, checkout_of
-from keptwell.sources.report import Ingested
+from keptwell.sources.ingest import Ingestion
+from keptwell.sources.files import checkout_of
 from keptwell.store import citations, documents, memories
 from keptwell.store.checkouts import OUTSIDE
 from keptwell.text.clean import clean, shorten
@@ -31,8 +31,7 @@ TOPIC_INSTRUCTIONS = (
 def read_folder(context: Context, payload: Mapping[str, Any]) -> None:
     """Read a folder that was ingested in the background, unless its checkout has gone since."""
     if payload["checkout"] in (OUTSIDE, checkout_of(context).folder):
-        checkout, report = checkout_of(context, payload["checkout"]), Ingested(project=context.project.name)
-        FolderSync(context, checkout, report, None).refresh(payload["name"])
+        Ingestion(context).read_roots(checkout_of(context, payload["checkout"]), payload["name"])
         code_index.profile_documents(context)
 
 
@@ -85,10 +84,9 @@ def _save(context: Context, draft: Draft, chunk: Record) -> None:
             return  # it was replaced or purged meanwhile
         if write.save(context, draft, embeddings) is None and draft.cites:
             # The fact has ended before, so the chunk that says it again is out of date too.
+            cited = replace(draft.cites, source=chunk.source, origin="document", at=chunk.at)
             for ended in memories.same_words(context.db, draft.text, context.workspace, context.project.uid)[-1:]:
-                citations.add(
-                    context.db, ended.id, replace(draft.cites, source=chunk.source, origin="document", at=chunk.at)
-                )
+                citations.add(context.db, ended.id, cited)
                 citations.refresh_cited(context.db, ended.id)
 
 

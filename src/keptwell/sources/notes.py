@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
-from keptwell import atomic, limits
+from keptwell import limits
 from keptwell.errors import InvalidInput, Refused, StoreError
 from keptwell.facts import write
 from keptwell.graph.anchors import warnings_for
@@ -22,12 +22,12 @@ from keptwell.text.digest import digest
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, moment, now
 
-# The `.context` folder of a checkout. Only `note` and `ask` create it, and git sees nothing in it but the notes.
-
 NOTES = "notes.ndjson"
-QUERY_CONTEXT = "query-context.md"
-LAST_QUERY = "last-query.json"
+# Only `note` and `ask` create the folder, and git sees nothing in it but the notes.
 IGNORE_RULES = f"*\n!{NOTES}\n"
+# A log that PowerShell began is in UTF-16, and has to go on in it.
+_WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+_mirrored: dict[tuple[str, str, str, Path], tuple[int, int]] = {}
 
 
 def top_of(context: Context) -> Path:
@@ -56,17 +56,6 @@ def prepare_context_file(top: Path, name: str) -> Path:
     if not os.path.lexists(rules := path.with_name(".gitignore")):
         rules.write_text(IGNORE_RULES, encoding="utf-8", newline="\n")
     return path
-
-
-def write_context_file(top: Path, name: str, text: str) -> None:
-    atomic.write(prepare_context_file(top, name), text.encode(), mode=0o666, durable=False)
-
-
-# The notes log, `.context/notes.ndjson`: append-only, one JSON object a line, and mirrored as memories.
-
-# A log that PowerShell began is in UTF-16, and has to go on in it.
-_WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-_mirrored: dict[tuple[str, str, str, Path], tuple[int, int]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,15 +150,9 @@ def _purged(context: Context, note: Note) -> bool:
 
 
 def _draft(context: Context, note: Note, origin: Origin) -> Draft:
-    return Draft(
-        uid=_uid(context, note),
-        text=note.text,
-        form="note",
-        origin=origin,
-        at=note.ts and min(note.ts, now()),
-        tags=[note.tag] if note.tag else [],
-        meta={"branch": note.branch} if note.branch else {},
-    )
+    at, tags = note.ts and min(note.ts, now()), [note.tag] if note.tag else []
+    meta = {"branch": note.branch} if note.branch else {}
+    return Draft(uid=_uid(context, note), text=note.text, form="note", origin=origin, at=at, tags=tags, meta=meta)
 
 
 def _uid(context: Context, note: Note) -> str:
@@ -208,9 +191,7 @@ def _time(value: object) -> datetime | None:
 
 
 def _label(value: object) -> str | None:
-    if not isinstance(value, str):
-        return None
-    return shorten(redact(clean(value)), 100) or None
+    return (shorten(redact(clean(value)), 100) or None) if isinstance(value, str) else None
 
 
 def _append_line(top: Path, line: str) -> None:

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
-from keptwell.sources.notes import Note
 from keptwell.store.documents import Document
 from keptwell.text.clean import one_line, shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import day, local
+
+if TYPE_CHECKING:
+    from keptwell.sources.notes import Note
+
+_OUTCOMES = ("added", "updated", "unchanged", "removed")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,7 +66,7 @@ class Ingested:
     """The job that is to finish the work, if one was queued."""
 
     def __add__(self, other: "Ingested") -> "Ingested":
-        summed = ("added", "updated", "unchanged", "removed", "chunks", "failed", "left_out", "redacted")
+        summed = (*_OUTCOMES, "chunks", "failed", "left_out", "redacted")
         totals = {name: getattr(self, name) + getattr(other, name) for name in summed}
         return Ingested(project=other.project, job=other.job or self.job, **totals)
 
@@ -76,10 +81,7 @@ def naming(name: str) -> Iterator[None]:
         raise kind(Failure(name, str(error))) from error
 
 
-# The lines that the tools and the commands both print.
-
-
-def note_line(note: Note) -> str:
+def note_line(note: "Note") -> str:
     when = [f"{local(note.ts):%Y-%m-%d %H:%M}" if note.ts else "undated", f"({note.branch})" if note.branch else ""]
     tag = f"#{note.tag}" if note.tag else ""
     remarks = ", ".join([f"id {note.id}", *note.warnings])
@@ -88,12 +90,7 @@ def note_line(note: Note) -> str:
 
 def summary(report: Ingested) -> str:
     """What happened and what was left out, less the failures."""
-    counts = {
-        "added": report.added,
-        "updated": report.updated,
-        "unchanged": report.unchanged,
-        "removed": report.removed,
-    }
+    counts: dict[str, int] = {name: getattr(report, name) for name in _OUTCOMES}
     new = counted(report.chunks, "new chunk")
     end = f"{new}. Secrets and private spans redacted: {report.redacted:,}." if report.redacted else f"{new}."
     end = "\n".join([end, *report.left_out])

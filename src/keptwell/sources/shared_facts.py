@@ -83,10 +83,8 @@ class SharedFacts:
         records = lifecycle.get_all(self._context, ids)
         if other := next((each for each in records if not _is_mirrored(each)), None):
             raise InvalidInput(f"Memory {other.id} is not from {SHARED_FACTS}. `keptwell share` lists those that are.")
-        kinds = [kind if (kind := each.meta.get("shared_as")) in TYPES else None for each in records]
-        return [
-            remember.amend(self._context, each.id, None, kind, True) for each, kind in zip(records, kinds, strict=True)
-        ]
+        kinds = {each.id: kind if (kind := each.meta.get("shared_as")) in TYPES else None for each in records}
+        return [remember.amend(self._context, each.id, None, kinds[each.id], True) for each in records]
 
     def listed(self) -> list[SharedFact]:
         """What the checkout holds, by file name."""
@@ -130,9 +128,8 @@ class SharedFacts:
                 memories.change(db, gone.id, ended=None, valid_to=None, source=fact.path)
             elif not memories.ids_of(db, [uid]):
                 draft = Draft(uid=uid, text=fact.text, origin="document", type=fact.type, visibility="private")
-                write.save(
-                    context, replace(draft, source=fact.path, speaker=fact.author, meta={"shared_as": fact.type})
-                )
+                credited = replace(draft, source=fact.path, speaker=fact.author, meta={"shared_as": fact.type})
+                write.save(context, credited)
 
     def _same_words(self, fact: SharedFact) -> list[Record]:
         context = self._context

@@ -1,7 +1,17 @@
-"""Turn a file's bytes into text. Each reader raises `Unreadable` with the cause."""
+"""Turn a file's bytes into text. Each reader returns an `ExtractedText`, or raises `Unreadable` with the cause."""
 
-from keptwell.sources.readers.formats import read
-from keptwell.sources.readers.result import Empty, ExtractedText, Unreadable
-from keptwell.text.decoding import NotText
+from dataclasses import dataclass
 
-__all__ = ["Empty", "ExtractedText", "NotText", "Unreadable", "read"]
+from keptwell.errors import InvalidInput
+
+
+@dataclass(frozen=True, slots=True)
+class ExtractedText:
+    text: str
+    title: str | None = None
+    left_out: tuple[str, ...] = ()
+    """What the text lacks that a person would expect in it, with the cause."""
+
+
+class Unreadable(InvalidInput):
+    """The content is corrupt, encrypted or needs a reader that is not installed."""

@@ -7,7 +7,7 @@ from keptwell.code.grammars import GRAMMARS
 from keptwell.code.symbols import KEYWORD_LANGUAGES
 from keptwell.errors import KeptwellError
 from keptwell.sources.readers import office, structured, tables
-from keptwell.sources.readers.result import ExtractedText, Unreadable
+from keptwell.sources.readers import ExtractedText, Unreadable
 from keptwell.text.clean import clean, shorten
 from keptwell.text.decoding import decode
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
@@ -62,6 +62,9 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Extract
         raise
     except RecursionError:
         raise Unreadable("it is nested too deeply to read") from None
+    except ImportError:
+        remedy = "install keptwell[documents] and ingest it again"
+        raise Unreadable(f"reading {lang.upper()} needs the `documents` extra; {remedy}") from None
     except Exception as error:  # on damaged input, parsers raise every kind of error
         cause = shorten(clean(str(error)), 120) or type(error).__name__
         raise Unreadable(f"it is corrupt or not a {lang.upper()} file ({cause}); save or export it again") from error
@@ -72,29 +75,16 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Extract
 
 
 def _read_as(lang: str, content: bytes | str, charset: str | None) -> ExtractedText:
-    if isinstance(content, str):
-        return _parse(content, lang)
-    if lang in BINARY_READERS:
-        return _unpack(content, lang)
-    if lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
-        raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
-    return _parse(decode(content, charset), lang)
-
-
-def _parse(text: str, lang: str) -> ExtractedText:
+    if isinstance(content, bytes):
+        if lang in BINARY_READERS:
+            if not content:
+                raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
+            return BINARY_READERS[lang](content)
+        if lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
+            raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
+        content = decode(content, charset)
     # A form feed does not end a line in an editor, and line numbers must match the editor's.
-    text = clean(text.replace("\x0c", " "))
+    text = clean(content.replace("\x0c", " "))
     if lang not in TEXT_READERS or not text.strip():
         return ExtractedText(text)
     return TEXT_READERS[lang](structured.unfenced(text.replace("\N{NO-BREAK SPACE}", " ")))
-
-
-def _unpack(data: bytes, lang: str) -> ExtractedText:
-    if not data:
-        raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
-    try:
-        return BINARY_READERS[lang](data)
-    except ImportError:
-        raise Unreadable(
-            f"reading {lang.upper()} needs the `documents` extra; install keptwell[documents] and ingest it again"
-        ) from None

@@ -7,7 +7,7 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from keptwell.sources.readers.result import ExtractedText
+from keptwell.sources.readers import ExtractedText
 from keptwell.text.clean import one_line
 
 NOT_CONTENT = "script, style, template, noscript, svg, iframe, title, nav, [role=navigation], [hidden], a.headerlink"

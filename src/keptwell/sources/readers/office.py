@@ -10,7 +10,7 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.result import ExtractedText, Unreadable
+from keptwell.sources.readers import ExtractedText, Unreadable
 from keptwell.sources.readers.tables import read_rows
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
@@ -21,6 +21,29 @@ ENCRYPTED = "it is encrypted; save a copy without a password"
 
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_SPACING = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}noBreakHyphen": "-"}
+# Without a handler, pypdf's remarks on every quirk of a file would go to standard error.
+logging.getLogger("pypdf").addHandler(logging.NullHandler())
+
+
+def read_pdf(data: bytes) -> ExtractedText:
+    import pypdf
+
+    reader = pypdf.PdfReader(io.BytesIO(data))
+    # Many files are encrypted only to restrict printing, and open with the empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise Unreadable(ENCRYPTED)
+    pages, size = [], 0
+    for page in reader.pages:
+        pages.append(page.extract_text().strip())
+        if (size := size + len(pages[-1])) > limits.UNPACKED_BYTES:
+            raise Refused(f"it unpacks to more than the limit of {limits.UNPACKED_BYTES >> 20} MB")
+    if not size:
+        raise Unreadable("it has no text layer; if it is a scan, run OCR on it first")
+    title = reader.metadata.title if reader.metadata else None
+    blank = [str(number) for number, text in enumerate(pages, 1) if not text]
+    left_out = (f"{counted(len(blank), 'page')} with no text layer ({shorten(', '.join(blank), 80)})",) if blank else ()
+    title = title if isinstance(title, str) and title != "untitled" else None
+    return ExtractedText("\n\n".join(filter(None, pages)), title, left_out)
 
 
 def read_docx(data: bytes) -> ExtractedText:
@@ -47,10 +70,8 @@ def read_xlsx(data: bytes) -> ExtractedText:
         sheet.reset_dimensions()  # some writers record a wrong size
         table = read_rows(map(_cell_text, row) for row in sheet.iter_rows(values_only=True))
         if table.text:
-            blocks.append(f"## {sheet.title}")
-            if titles and table.title:  # the first sheet's title is the document's
-                blocks.append(table.title)
-            blocks.append(table.text)
+            # The first sheet's title is the document's.
+            blocks += f"## {sheet.title}", (table.title or "") if titles else "", table.text
             titles.append(table.title)
     return ExtractedText(_joined(blocks), titles[0] if titles else None)
 
@@ -133,30 +154,3 @@ def _cell_text(value: object) -> str:
 
 def _joined(blocks: Iterable[str]) -> str:
     return "\n\n".join(block for block in blocks if block.strip())
-
-
-# The text layer of a PDF. This needs the `documents` extra.
-
-# Without a handler, pypdf's remarks on every quirk of a file would go to standard error.
-logging.getLogger("pypdf").addHandler(logging.NullHandler())
-
-
-def read_pdf(data: bytes) -> ExtractedText:
-    import pypdf
-
-    reader = pypdf.PdfReader(io.BytesIO(data))
-    # Many files are encrypted only to restrict printing, and open with the empty password.
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise Unreadable("it is encrypted; save a copy without a password")
-    pages, size = [], 0
-    for page in reader.pages:
-        pages.append(page.extract_text().strip())
-        if (size := size + len(pages[-1])) > limits.UNPACKED_BYTES:
-            raise Refused(f"it unpacks to more than the limit of {limits.UNPACKED_BYTES >> 20} MB")
-    if not size:
-        raise Unreadable("it has no text layer; if it is a scan, run OCR on it first")
-    title = reader.metadata.title if reader.metadata else None
-    blank = [str(number) for number, text in enumerate(pages, 1) if not text]
-    left_out = (f"{counted(len(blank), 'page')} with no text layer ({shorten(', '.join(blank), 80)})",) if blank else ()
-    title = title if isinstance(title, str) and title != "untitled" else None
-    return ExtractedText("\n\n".join(filter(None, pages)), title, left_out)

@@ -4,10 +4,11 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import accumulate
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.result import ExtractedText, Unreadable
+from keptwell.sources.readers import ExtractedText, Unreadable
 from keptwell.text.clean import clean
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
@@ -17,7 +18,7 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.S)
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.S)
 _NOT_SPACE = re.compile(r"\S")
-_TEMPLATE_MARKS = ("{{", "{%", "<%")
+_TEMPLATE_MARK = re.compile(r"\{[{%]|<%")
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 
 
@@ -43,28 +44,27 @@ def read_json(text: str) -> ExtractedText:
         return ExtractedText(text)
     if len(spans) == 1:
         return ExtractedText("".join(_indented(text)))
-    return ExtractedText("\n".join("".join(_spaced(text[start:end])) for start, end in spans))
+    return ExtractedText("\n".join(_on_one_line(text[start:end]) for start, end in spans))
 
 
 def read_notebook(text: str) -> ExtractedText:
     """A Jupyter notebook's cells as Markdown. Outputs are left out: most of their bulk is encoded images."""
-    _check_depth(text)
+    _check_depth(_bracket_steps(text))
     try:
         cells = [(cell["cell_type"], "".join(cell["source"]).strip()) for cell in _DECODER.decode(text)["cells"]]
     except json.JSONDecodeError as error:
         raise _invalid_json(error) from None
     except (KeyError, TypeError):
         raise Unreadable("it is not a Jupyter notebook of format 4; open it in Jupyter and save it again") from None
-    return ExtractedText(
-        "\n\n".join(f"```\n{source}\n```" if kind == "code" else source for kind, source in cells if source)
-    )
+    blocks = (f"```\n{source}\n```" if kind == "code" else source for kind, source in cells if source)
+    return ExtractedText("\n\n".join(blocks))
 
 
 def read_toml(text: str) -> ExtractedText:
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        if not _is_template(text):
+        if not _TEMPLATE_MARK.search(text):
             raise _invalid("TOML", str(error)) from None
     return ExtractedText(text)
 
@@ -73,21 +73,15 @@ def read_yaml(text: str) -> ExtractedText:
     """Only the syntax is checked: no tag is run and no alias is expanded."""
     import yaml
 
-    depth = 0
+    opening, closing = yaml.CollectionStartEvent, yaml.CollectionEndEvent
     try:
-        for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > limits.JSON_DEPTH:
-                raise _too_deep()
+        events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        _check_depth(isinstance(event, opening) - isinstance(event, closing) for event in events)
     except yaml.MarkedYAMLError as error:
-        if not _is_template(text):
+        if not _TEMPLATE_MARK.search(text):
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise _invalid("YAML", f"{error.problem} on line {line}") from None
     return ExtractedText(text)
-
-
-def _is_template(text: str) -> bool:
-    return any(mark in text for mark in _TEMPLATE_MARKS)
 
 
 def _invalid(name: str, cause: str) -> Unreadable:
@@ -98,13 +92,9 @@ def _invalid_json(error: json.JSONDecodeError, record: str = "") -> Unreadable:
     return _invalid("JSON", f"{error.msg.removesuffix(' at')} on line {error.lineno}{record}")
 
 
-def _too_deep() -> Refused:
-    return Refused(f"it is nested more than {limits.JSON_DEPTH} deep, which is the limit")
-
-
 def _bare(text: str) -> str:
     bare = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
-    _check_depth(bare)
+    _check_depth(_bracket_steps(bare))
     return bare
 
 
@@ -112,12 +102,13 @@ def _blanked(match: re.Match[str]) -> str:
     return match[1] or "\n" * match[0].count("\n") + " "
 
 
-def _check_depth(text: str) -> None:
-    depth = 0
-    for match in _BRACKET.finditer(text):
-        depth += bool(match[1]) - bool(match[2])
-        if depth > limits.JSON_DEPTH:
-            raise _too_deep()
+def _bracket_steps(text: str) -> Iterator[int]:
+    return (bool(match[1]) - bool(match[2]) for match in _BRACKET.finditer(text))
+
+
+def _check_depth(steps: Iterator[int]) -> None:
+    if any(depth > limits.JSON_DEPTH for depth in accumulate(steps)):
+        raise Refused(f"it is nested more than {limits.JSON_DEPTH} deep, which is the limit")
 
 
 def _values(text: str) -> Iterator[tuple[int, int]]:
@@ -132,8 +123,8 @@ def _values(text: str) -> Iterator[tuple[int, int]]:
         yield start.start(), end
 
 
-def _spaced(text: str) -> Iterator[str]:
-    return (f"{token} " if token in (",", ":") else token for token in _tokens(text))
+def _on_one_line(text: str) -> str:
+    return "".join(f"{token} " if token in (",", ":") else token for token in _tokens(text))
 
 
 def _tokens(text: str) -> Iterator[str]:

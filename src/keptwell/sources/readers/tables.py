@@ -9,7 +9,7 @@ from itertools import chain, islice, zip_longest
 
 from keptwell import limits
 from keptwell.errors import Refused
-from keptwell.sources.readers.result import ExtractedText, Unreadable
+from keptwell.sources.readers import ExtractedText, Unreadable
 from keptwell.text.clean import one_line
 
 # Where several fit equally well the first is taken, since cells often hold commas but rarely tabs.
