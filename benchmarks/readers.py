@@ -11,7 +11,7 @@ from pathlib import Path
 
 from keptwell.skills.source import read_source
 from keptwell.sources.chunks import split
-from keptwell.sources.readers import read
+from keptwell.sources.readers.formats import read
 from keptwell.text.redact import redact
 from keptwell.transfer import lines, markdown
 

@@ -170,7 +170,7 @@ def test_a_write_that_is_cut_short_is_finished_by_the_next_refresh(lexical, repo
 
     monkeypatch.setattr(writing, "CHUNKS_PER_TRANSACTION", 5)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(writing, "_replace_chunks", interrupt)
+        patch.setattr(writing._NewVersion, "_replace_chunks", interrupt)
         lexical.ingest(write(repo, {"guide.md": GUIDE}))
     lexical.sources.refresh()
     assert (lexical.count(form="chunk"), lexical.sources.text("guide.md")) == (12, GUIDE.strip())
