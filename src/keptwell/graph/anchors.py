@@ -2,15 +2,17 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from keptwell.graph.names import Name
 from keptwell.graph.renames import UNKNOWN, CodeStatus, defines, follow_file, follow_symbol
-from keptwell.graph.working_tree import LruCache, OutOfTime, WorkingTree
+from keptwell.graph.working_tree import OutOfTime, WorkingTree
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import checkouts, graph, memories
@@ -23,43 +25,45 @@ from keptwell.text.clean import one_line
 TRUSTED_SECONDS = 10.0
 """How long "not here" is believed while HEAD and the index stay the same: an edit to any file could undo it."""
 
-_OF_REMOVAL = re.compile(
-    r"\b(?:removed|deleted|dropped|renamed|moved|replaced|gone|no longer|used to)\b", re.IGNORECASE
-)
-_STATUSES: LruCache[tuple[object, ...], tuple[float, CodeStatus]] = LruCache(5_000)
+_OF_REMOVAL = re.compile(r"\b(?:removed|deleted|dropped|renamed|moved|replaced|gone|no longer|used to)\b", re.I)
 
 
-def status_of(checkout: WorkingTree, anchor: Anchor, record: Record) -> CodeStatus:
+@dataclass
+class _Judgement:
+    status: CodeStatus = UNKNOWN
+    at: float = float("-inf")
+
+
+@lru_cache(maxsize=5_000)
+def _last_judgement(*key: object) -> _Judgement:
+    return _Judgement()
+
+
+def status_of(tree: WorkingTree, anchor: Anchor, record: Record) -> CodeStatus:
     """Git is run only for what is no longer where it was last seen. Raises `OutOfTime`."""
     seen = CodeStatus("present", anchor.path or anchor.name if anchor.kind == "file" else anchor.name, anchor.path)
-    if _still_there(checkout, anchor, seen):
+    if _still_there(tree, anchor, seen):
         return seen
-    if checkout.head is None:
+    if tree.head is None:
         return CodeStatus("absent", anchor.name, anchor.path) if anchor.path and anchor.kind == "file" else UNKNOWN
-    key = (*checkout.state, *anchor[1:], anchor.base or record.at)
-    judged_at, status = _STATUSES.get(key) or (None, UNKNOWN)
-    found = status.state in ("present", "renamed")
-    fresh = judged_at is not None and time.monotonic() - judged_at < TRUSTED_SECONDS
-    if not (_still_there(checkout, anchor, status) if found else fresh and not _still_there(checkout, anchor, status)):
-        follow = follow_file if anchor.kind == "file" else follow_symbol
-        status = follow(checkout, anchor.name, anchor.path, _base(checkout, anchor, record))
-        _STATUSES.put(key, (time.monotonic(), status))
+    last = _last_judgement(*tree.state, *anchor[1:], anchor.base or record.at)
+    status, is_fresh = last.status, time.monotonic() - last.at < TRUSTED_SECONDS
+    was_found = status.state in ("present", "renamed")
+    if not (was_found or is_fresh) or was_found != _still_there(tree, anchor, status):
+        # A file that was seen at no known commit is looked for in all history, since a commit's date may mislead.
+        is_undated = anchor.kind == "file" and anchor.path and not anchor.base
+        base = None if is_undated else tree.baseline(anchor.base, record.at)
+        status = (follow_file if anchor.kind == "file" else follow_symbol)(tree, anchor.name, anchor.path, base)
+        last.status, last.at = status, time.monotonic()
     # A memory that tells of a removal, and was never seen with the thing in place, is not made stale by it.
     told = anchor.path is None and status.state != "present" and _OF_REMOVAL.search(record.text)
     return UNKNOWN if told else status
 
 
-def _base(checkout: WorkingTree, anchor: Anchor, record: Record) -> str | None:
-    """A file that was seen at no known commit is looked for in all history, since a commit's date may mislead."""
-    if anchor.kind == "file" and anchor.path and not anchor.base:
-        return None
-    return checkout.baseline(anchor.base, record.at)
-
-
-def _still_there(checkout: WorkingTree, anchor: Anchor, status: CodeStatus) -> bool:
+def _still_there(tree: WorkingTree, anchor: Anchor, status: CodeStatus) -> bool:
     if status.path is None:
         return False
-    return checkout.has(status.path) if anchor.kind == "file" else defines(checkout, status.path, status.name)
+    return tree.has(status.path) if anchor.kind == "file" else defines(tree, status.path, status.name)
 
 
 # Tying a new memory to the files and symbols that it names.
@@ -71,7 +75,7 @@ WRITE_SECONDS = 1.0
 JOB_SECONDS = 60.0
 
 
-def checkout_of(context: Context, seconds: float) -> WorkingTree | None:
+def tree_of(context: Context, seconds: float) -> WorkingTree | None:
     """The working tree that the caller is in, if it is that of the context's project."""
     folder = context.project.folder
     if folder is None or context.project.kind not in ("git", "folder"):
@@ -82,33 +86,33 @@ def checkout_of(context: Context, seconds: float) -> WorkingTree | None:
 def tie(context: Context, record: Record, names: Sequence[Name]) -> None:
     """Note the names and the current commit. Whatever needs git to look is left to a job."""
     code = [name for name in names if name.type == "symbol" or _stays_inside(name.text)]
-    checkout = checkout_of(context, WRITE_SECONDS) if code and record.project == context.project.uid else None
-    if checkout is None:
+    tree = tree_of(context, WRITE_SECONDS) if code and record.project == context.project.uid else None
+    if tree is None:
         return
     base = None
     if record.recorded_at - record.at < SAID_JUST_NOW:
         with suppress(OutOfTime):
-            base = checkout.head
+            base = tree.head
     found = []
     for name in code[:MOST_ANCHORS]:
         text = PurePosixPath(name.text).as_posix()
-        seen = name.type == "file" and checkout.has(text)
+        seen = name.type == "file" and tree.has(text)
         found.append(Anchor(record.id, name.type, text, base, text if seen else None))
     graph.add_anchors(context.db, found)
-    if checkout.git_folder and any(anchor.path is None for anchor in found):
+    if tree.checkout and any(anchor.path is None for anchor in found):
         context.enqueue("graph.anchor", {"memory": record.id})
 
 
-def locate(context: Context, memory_id: int) -> None:
+def locate(context: Context, payload: Mapping[str, Any]) -> None:
     """Find the file behind each name, and untie the names that are not this code's, such as a library's functions."""
-    record, checkout = memories.find(context.db, memory_id), checkout_of(context, JOB_SECONDS)
-    if record is None or checkout is None:
+    record, tree = memories.find(context.db, payload["memory"]), tree_of(context, JOB_SECONDS)
+    if record is None or tree is None:
         return
     with suppress(OutOfTime):  # an anchor that is not settled is still judged, only more slowly
-        for anchor in graph.anchors_of(context.db, [memory_id]):
+        for anchor in graph.anchors_of(context.db, [record.id]):
             if anchor.path is not None:
                 continue
-            status = status_of(checkout, anchor, record)
+            status = status_of(tree, anchor, record)
             if status.state == "present" and status.path:
                 graph.set_anchor_path(context.db, anchor, status.path)
             elif status.state == "unknown":
@@ -140,43 +144,42 @@ class Tie:
 
 
 def ties(context: Context, record: Record) -> list[Tie]:
-    return _ties(context, checkout_of(context, SEARCH_SECONDS), [record]).get(record.id, [])
+    return _ties(context, tree_of(context, SEARCH_SECONDS), [record]).get(record.id, [])
 
 
 def warnings_for(context: Context, records: Sequence[Record], seconds: float = SEARCH_SECONDS) -> dict[int, list[str]]:
     """By memory id. Only the caller's own project is judged, and what git cannot tell in time is passed over."""
-    found = _ties(context, checkout_of(context, seconds), records)
+    found = _ties(context, tree_of(context, seconds), records)
     return {memory_id: warnings for memory_id, each in found.items() if (warnings := _warnings(each))}
 
 
 def with_lost_code(context: Context, where: Filter, limit: int) -> list[tuple[Record, list[str]]]:
     """The memories within the filter whose code is no longer here under any name, oldest first."""
-    checkout = checkout_of(context, LISTING_SECONDS)
-    ids = graph.anchored(context.db, where, context.project.uid) if checkout else []
+    tree = tree_of(context, LISTING_SECONDS)
+    ids = graph.anchored(context.db, where, context.project.uid) if tree else []
     stale: list[tuple[Record, list[str]]] = []
     for start in range(0, len(ids), _BATCH):
         records = memories.load(context.db, ids[start : start + _BATCH])
-        found = _ties(context, checkout, records)
+        found = _ties(context, tree, records)
         stale += [(each, _warnings(found[each.id])) for each in records if any(t.lost for t in found.get(each.id, []))]
         if len(stale) >= limit:
             break
     return stale[:limit]
 
 
-def _ties(context: Context, checkout: WorkingTree | None, records: Sequence[Record]) -> dict[int, list[Tie]]:
+def _ties(context: Context, tree: WorkingTree | None, records: Sequence[Record]) -> dict[int, list[Tie]]:
     ours = {record.id: record for record in records if record.project == context.project.uid}
     found: dict[int, list[Tie]] = {}
-    if checkout is None or not ours:
+    if tree is None or not ours:
         return found
     for anchor in [*graph.anchors_of(context.db, list(ours)), *_files_read(context, list(ours.values()))]:
         try:
-            status = status_of(checkout, anchor, ours[anchor.memory_id])
+            status = status_of(tree, anchor, ours[anchor.memory_id])
         except OutOfTime:
             continue
         if status.state != "unknown":
-            tie = Tie(
-                anchor.kind, anchor.name, status.path, status.warning(anchor.name), status.state in ("gone", "absent")
-            )
+            is_lost = status.state in ("gone", "absent")
+            tie = Tie(anchor.kind, anchor.name, status.path, status.warning(anchor.name), is_lost)
             found.setdefault(anchor.memory_id, []).append(tie)
     return found
 

@@ -1,18 +1,17 @@
 """The knowledge graph, as `memory.graph`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
 
 from keptwell import limits
 from keptwell.arguments import checks_arguments
 from keptwell.errors import InvalidInput
-from keptwell.graph import lookup, traversal
+from keptwell.graph import traversal
 from keptwell.graph.anchors import Tie, ties
 from keptwell.graph.linking import predicate_of, relink
 from keptwell.graph.names import ENTITY_TYPES, PREDICATES
 from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk
-from keptwell.graph.view import GraphView
+from keptwell.graph.view import ALL, GraphView, keys_of
 from keptwell.records import EntityType, Record, WalkAction
 from keptwell.scope import pods
 from keptwell.scope.context import Context
@@ -25,7 +24,6 @@ ACTIONS = get_args(WalkAction)
 MOST_MATCHED = 200
 """Entities that one partial name stands for."""
 _BATCH = 200
-_ALL = 10_000_000
 
 
 @checks_arguments
@@ -52,9 +50,9 @@ class Graph:
         if type is not None and type not in ENTITY_TYPES:
             raise InvalidInput(f"There is no entity type {str(type)[:60]!r}. Use one of: {', '.join(ENTITY_TYPES)}.")
         view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
-        keys = lookup.partial(view, text[: limits.NAME_CHARS], type, checked_count(limit, "limit"))
-        keys = keys or [key for key, each in lookup.named_in(view, text).items() if type in (None, each.type)][:limit]
-        found = [EntityMatch(entity, self._mentioned(view, key)) for key, entity in view.entities(keys).items()]
+        keys = view.matching(text[: limits.NAME_CHARS], type, checked_count(limit, "limit"))
+        keys = keys or [key for key, each in view.named_in(text).items() if type in (None, each.type)][:limit]
+        found = [EntityMatch(entity, view.mentions(key)) for key, entity in view.entities(keys).items()]
         return [match for match in found if match.memories]
 
     def browse(
@@ -63,37 +61,32 @@ class Graph:
         """A page of what `search` finds, and how many there are. A `query` also finds those of the past."""
         view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
         searched = self._view(scope, at, history=True) if text else view
-        keys = lookup.partial(searched, text[: limits.NAME_CHARS], None, _ALL) or list(lookup.named_in(view, text))
+        keys = searched.matching(text[: limits.NAME_CHARS], None, ALL) or list(view.named_in(text))
         entities = view.entities(keys[_page(limit, offset)])
-        return [EntityMatch(entity, self._mentioned(view, key)) for key, entity in entities.items()], len(keys)
+        return [EntityMatch(entity, view.mentions(key)) for key, entity in entities.items()], len(keys)
 
     def near(self, name: str, *, scope: Scope = "global") -> str:
         """A sentence that suggests entities for a `name` that matched none."""
-        return lookup.suggestion(self._view(scope), checked(name, "name")[: limits.NAME_CHARS])
+        return self._view(scope).suggestion(checked(name, "name")[: limits.NAME_CHARS])
 
     def entity(
         self, entity: int | str, *, limit: int = 20, scope: Scope = "global", at: Moment | None = None
     ) -> EntityContext:
         """An entity with its relations, ended ones too unless `at` is given, and the memories that mention it."""
         view, history = self._view(scope, at), self._view(scope, at, history=True)
-        key = lookup.resolve(view, entity)
+        key = view.resolve(entity)
         edges = view.around(key, checked_count(limit, "limit") + 1)
         edges += [edge for edge in history.around(key, 2 * limit + 1) if edge not in edges]
         ids = graph.memory_ids(view.db, view.where, view.aliases.group(key), limit)
-        return EntityContext(
-            entity=view.entities([key])[key],
-            relations=view.relations(edges[:limit]),
-            memories=memories.load(view.db, ids),
-            total_memories=self._mentioned(view, key),
-            truncated=len(edges) > limit,
-        )
+        relations, mentioning = view.relations(edges[:limit]), memories.load(view.db, ids)
+        return EntityContext(view.entities([key])[key], relations, mentioning, view.mentions(key), len(edges) > limit)
 
     def relations_of(
         self, entity: int | str, *, limit: int = 20, offset: int = 0, scope: Scope = "global", at: Moment | None = None
     ) -> tuple[list[Relation], int]:
         """A page of an entity's relations, the ended ones last, and how many there are."""
         view = self._view(scope, at, history=True)
-        edges = view.around(lookup.resolve(view, entity), _ALL)
+        edges = view.around(view.resolve(entity), ALL)
         edges.sort(key=lambda edge: at is None and edge.valid_to is not None)
         return view.relations(edges[_page(limit, offset)]), len(edges)
 
@@ -102,7 +95,7 @@ class Graph:
     ) -> tuple[list[Record], int]:
         """A page of the memories that mention an entity, ended ones too, last saved first, and how many there are."""
         view = self._view(scope, at, history=True)
-        ids = graph.memory_ids(view.db, view.where, view.aliases.group(lookup.resolve(view, entity)), _ALL)
+        ids = graph.memory_ids(view.db, view.where, view.aliases.group(view.resolve(entity)), ALL)
         return memories.load(view.db, ids[_page(limit, offset)]), len(ids)
 
     def traverse(
@@ -131,20 +124,19 @@ class Graph:
         if depth not in range(1, traversal.MOST_DEPTH + 1):
             raise InvalidInput(f"The depth must be from 1 to {traversal.MOST_DEPTH}, not {str(depth)[:60]}.")
         view = self._view(scope, at)
-        key, predicates = lookup.resolve(view, start), self._exactly(view, predicate)
+        key = view.resolve(start)
+        view.predicates = [_checked_predicate(view, predicate)] if predicate else None
         if action == "neighbors":
-            trail = traversal.neighbors(view, key, predicates, checked_count(limit, "limit"))
+            trail = traversal.neighbors(view, key, checked_count(limit, "limit"))
         elif action == "related":
-            trail = traversal.related(view, key, predicates, int(depth), checked_count(limit, "limit"))
+            trail = traversal.related(view, key, int(depth), checked_count(limit, "limit"))
         elif target is None:
             raise InvalidInput("A path needs a target entity.")
         else:
-            trail = traversal.path(view, key, lookup.resolve(view, target), predicates, int(depth))
+            trail = traversal.path(view, key, view.resolve(target), int(depth))
         entities = view.entities([key, *(reached for reached, _, _ in trail.steps)])
         ways = view.relations([edge for _, _, edge in trail.steps])
-        steps = [
-            Step(entities[reached], level, way) for (reached, level, _), way in zip(trail.steps, ways, strict=True)
-        ]
+        steps = [Step(entities[end], level, way) for (end, level, _), way in zip(trail.steps, ways, strict=True)]
         return Walk(entities[key], steps, trail.truncated)
 
     def query(
@@ -163,15 +155,13 @@ class Graph:
         The current ones come first, last saved first, and then with `history` the ended ones.
         """
         view, ever = self._view(scope, at), self._view(scope, at, history=history)
-        subjects, objects = (self._matching(ever, name) for name in (subject, object))
-        predicates = None
+        subjects, objects = (_matching(ever, name) for name in (subject, object))
         if predicate:
-            wanted = predicate_of(predicate)
-            predicates = [name for name in graph.predicates(view.db, ever.where) if wanted in name]
-        edges = view.edges(checked_count(limit, "limit"), subjects=subjects, objects=objects, predicates=predicates)
+            wanted, used = predicate_of(predicate), graph.predicates(view.db, ever.where)
+            ever.predicates = view.predicates = [name for name in used if wanted in name]
+        edges = view.edges(checked_count(limit, "limit"), subjects, objects)
         if history and at is None and len(edges) < limit:
-            every = ever.edges(2 * limit, subjects=subjects, objects=objects, predicates=predicates)
-            edges += [edge for edge in every if edge.valid_to is not None]
+            edges += [edge for edge in ever.edges(2 * limit, subjects, objects) if edge.valid_to is not None]
         return view.relations(edges[:limit])
 
     def of_fact(self, memory_id: int | str) -> FactContext:
@@ -189,9 +179,9 @@ class Graph:
     def merge(self, alias: int | str, into: int | str) -> Entity:
         """Make two entities one, under the name of `into`. `alias` may be a name that nothing has mentioned yet."""
         view = self._view("global")
-        target = lookup.resolve(view, into)
+        target = view.resolve(into)
         is_name = isinstance(alias, str) and not alias.strip().removeprefix("#").isdigit()
-        key = lookup.keys_of(checked_name(alias, "alias"))[0] if is_name else lookup.resolve(view, alias)
+        key = keys_of(checked_name(alias, "alias"))[0] if is_name else view.resolve(alias)
         if key == target:
             raise InvalidInput("Those are the same name. Give two different entities.")
         graph.add_aliases(view.db, self._context.workspace, key, target)
@@ -200,11 +190,10 @@ class Graph:
     def split(self, name: int | str) -> None:
         """Part a `name` from those that it was merged with or renamed to. Its own facts and relations go with it."""
         view = self._view("global")
-        key = lookup.resolve(view, name)
+        key = view.resolve(name)
         if len(view.aliases.group(key)) == 1:
-            raise InvalidInput(
-                f"{view.entities([key])[key].name!r} is not merged with anything, so it cannot be split."
-            )
+            alone = view.entities([key])[key].name
+            raise InvalidInput(f"{alone!r} is not merged with anything, so it cannot be split.")
         graph.add_aliases(view.db, self._context.workspace, key, key)
 
     def counts(self, *, scope: Scope = "global") -> dict[str, int]:
@@ -212,10 +201,8 @@ class Graph:
         view = self._view(scope)
         merged = graph.describe_entities(view.db, view.where, view.aliases.merged())
         repeats = len(merged) - len({view.aliases.leader(key) for key in merged})
-        return {
-            "entities": graph.count_keys(view.db, view.where) - repeats,
-            "relations": graph.count_relations(view.db, view.where) - view.count_denied(),
-        }
+        relations = graph.count_relations(view.db, view.where) - view.count_denied()
+        return {"entities": graph.count_keys(view.db, view.where) - repeats, "relations": relations}
 
     def rebuild(self) -> int:
         """Read the workspace's memories again with today's rules, and return how many. Edits by hand stay."""
@@ -234,29 +221,19 @@ class Graph:
         where = replace(filter_for_scope(self._context, scope), at=moment(at), history=history and at is None)
         return GraphView(self._context.db, where)
 
-    @staticmethod
-    def _mentioned(view: GraphView, key: int) -> int:
-        return graph.count_memories(view.db, view.where, view.aliases.group(key))
 
-    @staticmethod
-    def _matching(view: GraphView, name: str | None) -> list[int] | None:
-        if not name:
-            return None
-        return view.aliases.spread(
-            lookup.partial(GraphView(view.db, view.ever), checked_name(name, "name"), None, MOST_MATCHED)
-        )
+def _matching(view: GraphView, name: str | None) -> list[int] | None:
+    """The keys that a part of a name has ever stood for. None, without a name, is any."""
+    ever = GraphView(view.db, view.ever)
+    return view.aliases.spread(ever.matching(checked_name(name, "name"), None, MOST_MATCHED)) if name else None
 
-    @staticmethod
-    def _exactly(view: GraphView, predicate: str | None) -> Sequence[str] | None:
-        if not predicate:
-            return None
-        wanted = predicate_of(predicate)
-        if wanted not in PREDICATES and wanted not in (used := graph.predicates(view.db, view.ever)):
-            raise InvalidInput(
-                f"There is no relation {wanted!r}. Use one of: {', '.join(sorted({*PREDICATES, *used}))}."
-            )
-        return [wanted]
+
+def _checked_predicate(view: GraphView, predicate: str) -> str:
+    wanted = predicate_of(predicate)
+    if wanted not in PREDICATES and wanted not in (used := graph.predicates(view.db, view.ever)):
+        raise InvalidInput(f"There is no relation {wanted!r}. Use one of: {', '.join(sorted({*PREDICATES, *used}))}.")
+    return wanted
 
 
 def _page(limit: int, offset: int) -> slice:
-    return slice(checked_count(offset, "offset", 0, _ALL), offset + checked_count(limit, "limit"))
+    return slice(checked_count(offset, "offset", 0, ALL), offset + checked_count(limit, "limit"))

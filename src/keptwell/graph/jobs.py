@@ -1,6 +1,6 @@
 """The graph's background work."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from keptwell.graph.anchors import locate
@@ -13,8 +13,4 @@ def _extract(context: Context, payload: Mapping[str, Any]) -> None:
     extract(context, payload["memory"])
 
 
-def _anchor(context: Context, payload: Mapping[str, Any]) -> None:
-    locate(context, payload["memory"])
-
-
-HANDLERS: dict[str, Callable[[Context, Mapping[str, Any]], None]] = {"extract": _extract, "anchor": _anchor}
+HANDLERS = {"extract": _extract, "anchor": locate}

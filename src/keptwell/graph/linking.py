@@ -107,10 +107,8 @@ def _with_services(context: Context, record: Record | Unsaved, found: list[Tripl
     known = graph.known_types(context.db, record, [key_of(name.text) for name in longer.values()])
     meant = {short: name for short, name in longer.items() if key_of(name.text) in known}
     return [
-        replace(
-            triple, subject=meant.get(triple.subject, triple.subject), object=meant.get(triple.object, triple.object)
-        )
-        for triple in found
+        replace(each, subject=meant.get(each.subject, each.subject), object=meant.get(each.object, each.object))
+        for each in found
     ]
 
 

@@ -137,7 +137,6 @@ FILE_NAMES = word_set("Makefile Dockerfile Containerfile Justfile Procfile Gemfi
 CLASS_ENDINGS = ("er", "Service", "Store", "Context", "Config", "State", "Model", "Client", "Map", "List", "Error")
 """A name in camel case that ends so is a class, and not a product."""
 
-
 MOST_WORDS = 4
 _WORD = re.compile(r"`[\w@./][^\s`<>=]*(?: [\w.-]+){0,2}`|[@#./_]*[^\W\d_].*|\d+[^\W\d]{3,}.*|\d+-[^\W\d].*")
 _VERSION = re.compile(r"v?\d+(?:\.[\dx]+)*\+?")

@@ -74,9 +74,6 @@ class Walk:
     """A limit stopped the walk, so there may be more."""
 
 
-# Entities and relations as lines of text, for the tools and the commands alike.
-
-
 def entity_line(found: Entity) -> str:
     also = f"; also {', '.join(found.aliases)}" if found.aliases else ""
     return f"#{found.id} {found.name} ({found.type}{also})"

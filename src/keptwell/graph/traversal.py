@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from keptwell.graph import lookup
 from keptwell.graph.view import GraphView
 from keptwell.scope.context import Context
 from keptwell.store import graph
@@ -15,6 +14,10 @@ FAN_OUT = 500
 """Relations that a search for a path reads from one entity."""
 MOST_READ = 5_000
 """Relations that one step of a walk reads in all."""
+MOST_STARTS = 5
+
+Frontier = dict[int, list[Edge]]
+"""Entities, each with the way to it."""
 
 
 @dataclass(slots=True)
@@ -24,15 +27,15 @@ class Route:
     truncated: bool = False
 
 
-def neighbors(view: GraphView, start: int, predicates: Sequence[str] | None, limit: int) -> Route:
+def neighbors(view: GraphView, start: int, limit: int) -> Route:
     """Every distinct relation of an entity."""
-    edges = view.around(start, 2 * limit + 1, predicates)
+    edges = view.around(start, 2 * limit + 1)
     distinct = {(view.aliases.leader(e.subject), e.predicate, view.far_end(e, start)): e for e in reversed(edges)}
     steps = [(far, 1, edge) for (_, _, far), edge in reversed(distinct.items())]
     return Route(steps[:limit], len(steps) > limit or len(edges) > 2 * limit)
 
 
-def related(view: GraphView, start: int, predicates: Sequence[str] | None, depth: int, limit: int) -> Route:
+def related(view: GraphView, start: int, depth: int, limit: int) -> Route:
     """The entities within `depth` relations, nearest first."""
     trail, frontier = Route(), [view.aliases.leader(start)]
     seen = set(frontier)
@@ -40,7 +43,7 @@ def related(view: GraphView, start: int, predicates: Sequence[str] | None, depth
         reached, unread = [], MOST_READ
         for key in frontier:
             size = min(2 * limit + 1, unread)
-            edges = view.around(key, size, predicates) if size else []
+            edges = view.around(key, size) if size else []
             unread -= len(edges)
             trail.truncated |= len(edges) == size
             for edge in edges:
@@ -54,20 +57,24 @@ def related(view: GraphView, start: int, predicates: Sequence[str] | None, depth
     return trail
 
 
-def path(view: GraphView, start: int, target: int, predicates: Sequence[str] | None, depth: int) -> Route:
+def path(view: GraphView, start: int, target: int, depth: int) -> Route:
     """A shortest path in either direction. It grows from the end with fewer relations, so a hub is seldom read."""
     start, target = view.aliases.leader(start), view.aliases.leader(target)
     if start == target:
         return Route()
-    near: dict[int, list[Edge]] = {start: []}
-    far: dict[int, list[Edge]] = {target: []}
+    near: Frontier = {start: []}
+    far: Frontier = {target: []}
     seen, truncated = {start, target}, False
     for length in range(1, depth + 1):
-        if edges := _bridge(view, near, far, predicates):
-            return _walked(view, start, edges)
+        if edges := _bridge(view, near, far):
+            trail, key = Route(), start
+            for level, edge in enumerate(edges, 1):
+                key = view.far_end(edge, key)
+                trail.steps.append((key, level, edge))
+            return trail
         if length == depth:
             break
-        (near_next, near_cut), (far_next, far_cut) = (_grow(view, side, seen, predicates) for side in (near, far))
+        (near_next, near_cut), (far_next, far_cut) = (_grow(view, side, seen) for side in (near, far))
         if (near_cut, len(near_next)) <= (far_cut, len(far_next)):
             near, truncated = near_next, truncated or near_cut
         else:
@@ -76,16 +83,14 @@ def path(view: GraphView, start: int, target: int, predicates: Sequence[str] | N
     return Route([], truncated)
 
 
-def _grow(
-    view: GraphView, frontier: dict[int, list[Edge]], seen: set[int], predicates: Sequence[str] | None
-) -> tuple[dict[int, list[Edge]], bool]:
-    """The entities one relation further, each with the way to it, and whether any were left unread."""
-    grown: dict[int, list[Edge]] = {}
+def _grow(view: GraphView, frontier: Frontier, seen: set[int]) -> tuple[Frontier, bool]:
+    """The entities one relation further, and whether any were left unread."""
+    grown: Frontier = {}
     unread, cut = MOST_READ, False
     for key, way in frontier.items():
         if unread <= 0:
             return grown, True
-        edges = view.around(key, FAN_OUT, predicates)
+        edges = view.around(key, FAN_OUT)
         unread -= len(edges)
         cut |= len(edges) == FAN_OUT
         for edge in edges:
@@ -94,31 +99,16 @@ def _grow(
     return grown, cut
 
 
-def _bridge(
-    view: GraphView, near: dict[int, list[Edge]], far: dict[int, list[Edge]], predicates: Sequence[str] | None
-) -> list[Edge]:
+def _bridge(view: GraphView, near: Frontier, far: Frontier) -> list[Edge]:
     """The whole way from start to target, if one relation joins the two frontiers."""
     ours, theirs = view.aliases.spread(near), view.aliases.spread(far)
     for subjects, objects in ((ours, theirs), (theirs, ours)):
-        for edge in view.edges(1, subjects=subjects, objects=objects, predicates=predicates):
+        for edge in view.edges(1, subjects=subjects, objects=objects):
             first, second = view.aliases.leader(edge.subject), view.aliases.leader(edge.object)
             if first not in near:
                 first, second = second, first
             return [*near[first], edge, *reversed(far[second])]
     return []
-
-
-def _walked(view: GraphView, key: int, edges: list[Edge]) -> Route:
-    trail = Route()
-    for depth, edge in enumerate(edges, 1):
-        key = view.far_end(edge, key)
-        trail.steps.append((key, depth, edge))
-    return trail
-
-
-# What the graph adds to a search.
-
-MOST_STARTS = 5
 
 
 def related_facts(context: Context, where: Filter, query: str, seeds: Sequence[int], limit: int) -> list[int]:
@@ -127,11 +117,11 @@ def related_facts(context: Context, where: Filter, query: str, seeds: Sequence[i
     Nearest first, and all within the filter. A project is related to everything in it, so no walk passes through one.
     """
     view = GraphView(context.db, where)
-    starts = lookup.named_in(view, query) or view.entities(graph.keys_in(context.db, seeds[:1]))
+    starts = view.named_in(query) or view.entities(graph.keys_in(context.db, seeds[:1]))
     frontier = [key for key, entity in starts.items() if entity.type != "project" or len(starts) == 1][:MOST_STARTS]
     found: dict[int, None] = {}
     for _ in range(2):
-        steps = [step for key in frontier for step in neighbors(view, key, None, limit).steps]
+        steps = [step for key in frontier for step in neighbors(view, key, limit).steps]
         found |= dict.fromkeys(edge.memory_id for _, _, edge in steps)
         reached = view.entities(dict.fromkeys(key for key, _, _ in steps))
         frontier = [key for key, entity in reached.items() if entity.type != "project"][:limit]

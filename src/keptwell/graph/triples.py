@@ -34,6 +34,7 @@ _MADE = """build built write written rewritten made implement develop power back
     done collect report serialize provide scrape go goes live come sit run talk connect subscribe read consume pull
     fetch integrate"""
 _CALLING = "talk connect write publish subscribe log read consume pull fetch integrate authenticate sit"
+_SERVING = "serve power back build bundle handle manage run do does"
 # The first that finds both of its ends decides.
 RULES = (
     RelationPattern("entity", "use utilize leverage", "-", "usable", "uses"),
@@ -59,9 +60,7 @@ RULES = (
     RelationPattern("part", "live", "on", "place", "runs_on"),
     RelationPattern("part", "host serve", "from with", "host", "runs_on"),
     RelationPattern("technology", "host", "-", "part", "runs_on", inverse=True),
-    RelationPattern(
-        "technology", "serve power back build bundle handle manage run do does", "-", "role", "uses", inverse=True
-    ),
+    RelationPattern("technology", _SERVING, "-", "role", "uses", inverse=True),
     RelationPattern("part", _MADE, "with via through using", "means", "uses"),
     RelationPattern("part", "written", "in", "means", "uses"),
     RelationPattern("part", "power built", "on by", "means", "uses"),
@@ -164,30 +163,20 @@ class _Names:
         if objects and objects[-1].technology and _opens_with(rest, "with"):  # TypeScript with Fastify and Prisma
             companions = (self._noun(phrase) for phrase in rest if phrase.preposition == "with")
             objects += [noun for noun in companions if noun and noun.name.type == "technology"]
-        if (
-            subjects == [_US]
-            and len(objects) == 1
-            and _opens_with(rest, "in", "for")
-            and following
-            and following.service
-        ):
+        is_placed = len(objects) == 1 and _opens_with(rest, "in", "for")
+        if subjects == [_US] and is_placed and following and following.service:
             subjects, rest = [following], rest[1:]  # we use Kafka in the billing service
         return subjects, objects, rest
 
     def _by_rule(self, rule: RelationPattern) -> list[Triple]:
-        prepositions = {phrase.preposition or "-" for phrase in self.after[:2]} | (
-            {"-"} if self.clause.passive else set()
-        )
-        if prepositions.isdisjoint(rule.prepositions.split()):
+        prepositions = [phrase.preposition or "-" for phrase in self.after[:2]] + ["-"] * self.clause.passive
+        if set(prepositions).isdisjoint(rule.prepositions.split()):
             return []
         subjects, objects, rest = self._ends(rule)
         is_order = not (self.before or self.clause.pronoun)
-        # "Does not use Redis for sessions" denies too little to end a relation.
-        if (
-            (is_order and rule.object != "usable")
-            or (subjects == [_US] and rule.object == "requirement")
-            or (self.claim.negative and rest)
-        ):
+        if (is_order and rule.object != "usable") or (subjects == [_US] and rule.object == "requirement"):
+            return []
+        if self.claim.negative and rest:  # "Does not use Redis for sessions" denies too little to end a relation.
             return []
         found = []
         for one in _of_sort(subjects, rule.subject):
@@ -228,9 +217,8 @@ class _Names:
         if possessor and subject.head in ("owner", "maintainer", "dri"):
             yield from (Triple(name, "owns", possessor) for name in _of_sort(objects, "person"))
         elif subject.name.type == "technology":
-            yield from [Triple(WE, "uses", subject.name)] * (
-                first.determiner == "our" and first.head in names.ROLE_NOUNS
-            )
+            if first.determiner == "our" and first.head in names.ROLE_NOUNS:
+                yield Triple(WE, "uses", subject.name)
         elif first.determiner in ("a", "an") and first.service:
             if (made_of := Noun(Name(first.name.text), first.words).technology) and subject.part and not possessor:
                 yield Triple(subject.name, "uses", made_of)
@@ -256,9 +244,8 @@ class _Names:
         if not (new and new.entity) or (claim.old and not (old and old.entity)):
             return
         ends, kinds = list(filter(None, (old, new))), {noun.name.type for noun in (old or new, new)}
-        are_parts = kinds in ({"service"}, {"file"}, {"symbol"}) or (
-            kinds == {"service", "concept"} and all(noun.determiner for noun in ends)
-        )
+        are_definite = kinds == {"service", "concept"} and all(noun.determiner for noun in ends)
+        are_parts = are_definite or kinds in ({"service"}, {"file"}, {"symbol"})
         if claim.change == "renaming":
             if old and WE not in (old.name, new.name) and (old.name.concrete or old.name.text not in names.CODE_NOUNS):
                 kind = new.name.type if new.name.concrete else old.name.type
@@ -276,9 +263,8 @@ class _Names:
     def _switched(self, user: Name, old: Noun | None, new: Name) -> Iterator[Triple]:
         listed = [old, *(self._noun(phrase) for phrase in self.before if phrase.joint == "and")] if old else []
         # While a move is under way the old one is still in use. A new version of a thing does not replace it.
-        olds = [
-            name for noun in listed if noun and not self.claim.under_way and (name := noun.tool or noun.name) != new
-        ]
+        former = [] if self.claim.under_way else [noun.tool or noun.name for noun in listed if noun]
+        olds = [name for name in former if name != new]
         yield from (Triple(user, "uses", name, denied=True) for name in olds)
         yield Triple(user, "runs_on" if hosts_software(new) else "uses", new)
         yield from (Triple(new, "replaced", name) for name in olds)

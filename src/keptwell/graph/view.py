@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cache, cached_property
+from typing import Any
 
+from keptwell.errors import NotFound
+from keptwell.graph.mentions import candidates, tokens_of
 from keptwell.graph.names import DEPENDENCIES, OTHERS_KEY, SAME_AS
 from keptwell.graph.results import Entity, Relation
 from keptwell.records import TRUSTED
@@ -11,65 +15,58 @@ from keptwell.store import graph, projects
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
 from keptwell.store.graph import Aliases, Edge
-from keptwell.text.names import key_of
+from keptwell.text.clean import checked_name
+from keptwell.text.names import fold, key_of
 from keptwell.text.products import TECHNOLOGIES
 from keptwell.text.times import from_micros, to_micros
 
 MOST_PAGES = 20
-_ALL = 2**31
+NEAR_MATCHES = 5
+MOST_COMPARED = 5_000
+"""Misspellings are sought among this many of the most mentioned names."""
+ALL = 10_000_000
+_LARGEST_ID = 2**63 - 1
+_PLACES = ("workspaces", "projects", "sessions", "pods", "ids")
 
 
 class GraphView:
     """Made for one request: it keeps what it has read."""
 
     def __init__(self, db: Database, where: Filter) -> None:
-        self.db = db
-        self.where = where
-        self.ever = Filter(
-            workspaces=where.workspaces,
-            projects=where.projects,
-            sessions=where.sessions,
-            pods=where.pods,
-            ids=where.ids,
-            history=True,
-        )
+        self.db, self.where = db, where
+        self.predicates: Sequence[str] | None = None
+        """The only relations to show. None is all."""
+        self.ever = Filter(history=True, **{name: getattr(where, name) for name in _PLACES})
         """The same places at any time. Names are read through this, so they do not change with the question."""
+        self._anywhere = Filter(workspaces=where.workspaces, history=True, absent=where.absent)
         self._denials: dict[int, list[Edge]] = {}
 
     @cached_property
     def aliases(self) -> Aliases:
         return graph.load_aliases(self.db, self.ever)
 
-    def edges(
-        self,
-        limit: int,
-        *,
-        subjects: Sequence[int] | None = None,
-        objects: Sequence[int] | None = None,
-        predicates: Sequence[str] | None = None,
-    ) -> list[Edge]:
+    def edges(self, limit: int, subjects: list[int] | None = None, objects: list[int] | None = None) -> list[Edge]:
         """The relations that hold in this view, last saved first."""
-        if any(each is not None and not each for each in (subjects, objects, predicates)):
+        wanted: dict[str, Any] = {"subjects": subjects, "objects": objects, "predicates": self.predicates}
+        if any(each is not None and not each for each in wanted.values()):
             return []
         found: list[Edge] = []
         below = None
         for _ in range(MOST_PAGES):
             size = limit if below is None else max(limit, 100)
-            page = graph.relations_page(
-                self.db, self.where, size, subjects=subjects, objects=objects, predicates=predicates, below=below
-            )
+            page = graph.relations_page(self.db, self.where, size, below=below, **wanted)
             found += [edge for edge in self.dated(page) if self._holds(edge)]
             if len(found) >= limit or len(page) < size:
                 break
             below = page[-1].id
         return found[:limit]
 
-    def around(self, key: int, limit: int, predicates: Sequence[str] | None = None) -> list[Edge]:
+    def around(self, key: int, limit: int) -> list[Edge]:
         """The relations from an entity to others, then those from others to it."""
         group = self.aliases.group(key)
         enough = limit + len(group) - 1  # its own aliases may take up places
-        found = [edge for each in group for edge in self.edges(enough, subjects=[each], predicates=predicates)]
-        found += [edge for each in group for edge in self.edges(enough, objects=[each], predicates=predicates)]
+        found = [edge for each in group for edge in self.edges(enough, subjects=[each])]
+        found += [edge for each in group for edge in self.edges(enough, objects=[each])]
         return [edge for edge in found if not (edge.subject in group and edge.object in group)][:limit]
 
     def far_end(self, edge: Edge, key: int) -> int:
@@ -82,22 +79,18 @@ class GraphView:
         unread = {OTHERS_KEY, *(self.aliases.leader(edge.subject) for edge in edges)} - self._denials.keys()
         if unread:
             self._denials |= {key: [] for key in unread}
-            everywhere = Filter(workspaces=self.where.workspaces, history=True, absent=self.where.absent)
-            for denial in graph.denials(self.db, everywhere, self.aliases.spread(unread)):
+            for denial in graph.denials(self.db, self._anywhere, self.aliases.spread(unread)):
                 self._denials[self.aliases.leader(denial.subject)].append(denial)
         return [self._ended(edge) for edge in edges]
 
     def count_denied(self) -> int:
         """How many relations of the memories in view a later memory has ended."""
-        denials = graph.denials(
-            self.db, Filter(workspaces=self.where.workspaces, history=True, absent=self.where.absent)
-        )
+        denials = graph.denials(self.db, self._anywhere)
         subjects = self.aliases.spread(denial.subject for denial in denials)
         objects = self.aliases.spread(denial.object for denial in denials if denial.subject == OTHERS_KEY)
-        edges = set(graph.relations_page(self.db, self.where, _ALL, subjects=subjects) if subjects else ())
-        edges.update(
-            graph.relations_page(self.db, self.where, _ALL, objects=objects, predicates=["owns"]) if objects else ()
-        )
+        edges = set(graph.relations_page(self.db, self.where, ALL, subjects=subjects) if subjects else ())
+        if objects:
+            edges.update(graph.relations_page(self.db, self.where, ALL, objects=objects, predicates=["owns"]))
         return sum(not self._holds(edge) for edge in self.dated(list(edges)))
 
     def entities(self, keys: Iterable[int]) -> dict[int, Entity]:
@@ -110,6 +103,64 @@ class GraphView:
                 kind = next((each.type for each in names if each.type != "concept"), "concept")
                 found[key] = Entity(names[0].id, names[0].name, kind, [each.name for each in names[1:]])
         return found
+
+    def mentions(self, key: int) -> int:
+        """How many memories in view mention an entity."""
+        return graph.count_memories(self.db, self.where, self.aliases.group(key))
+
+    def resolve(self, entity: int | str) -> int:
+        """The key of the entity with exactly this id, name or alias."""
+        name = checked_name(str(entity), "entity")
+        number = name.removeprefix("#")
+        if number.isascii() and number.isdigit():
+            key = graph.key_by_id(self.db, self.ever, int(number)) if int(number) <= _LARGEST_ID else None
+            if key is None:
+                raise NotFound(f"No entity has the id {number}. {self.suggestion(None)}")
+            return key
+        if found := self.entities(keys_of(name)):
+            return next(iter(found))
+        raise NotFound(f"No entity is named {name!r}. {self.suggestion(name)}")
+
+    def matching(self, text: str, kind: str | None, limit: int) -> list[int]:
+        """The leading keys of the entities whose names contain the words: equal names first, then whole words."""
+        words = fold(text).split()
+        matches = graph.matching_entities(self.db, self.where, words, kind, limit * 4)
+        matches.sort(key=lambda match: not set(words) <= set(match[1].split()))
+        exact = self.entities(keys_of(text)) if words else {}
+        keys = [key for key, entity in exact.items() if kind in (None, entity.type)] + [key for key, _ in matches]
+        return list(dict.fromkeys(map(self.aliases.leader, keys)))[:limit]
+
+    def named_in(self, text: str) -> dict[int, Entity]:
+        """The entities that a question names, by leading key. A name inside a longer one does not count."""
+        names = {folded: keys_of(folded) for folded in sorted(candidates(tokens_of(text)[:200]))}
+        entities = self.entities({key for keys in names.values() for key in keys})
+        found = {folded: key for folded, keys in names.items() for key in keys if key in entities}
+        whole = [
+            key for folded, key in found.items() if not any(f" {folded} " in f" {o} " for o in found if o != folded)
+        ]
+        return {self.aliases.leader(key): entities[key] for key in whole}
+
+    def suggestion(self, name: str | None) -> str:
+        """A sentence that names the near matches, or failing those the most mentioned entities."""
+        names = {folded: key for key, folded in graph.matching_entities(self.db, self.ever, [], None, MOST_COMPARED)}
+        near: list[int] = []
+        if name is not None:
+            wanted = fold(name)
+            containing = graph.matching_entities(self.db, self.ever, wanted.split(), None, NEAR_MATCHES)
+            near = [key for key, _ in containing] + [
+                names[each] for each in get_close_matches(wanted, names, cutoff=0.7)
+            ]
+            first_words = {folded.partition(" ")[0] for folded in names}
+            words = wanted.split()[:NEAR_MATCHES]
+            alike = {each for word in words for each in get_close_matches(word, first_words, cutoff=0.8)}
+            near += [key for folded, key in names.items() if folded.partition(" ")[0] in alike]
+        entities = self.entities(list(dict.fromkeys(near or names.values()))[:NEAR_MATCHES]).values()
+        listed = ", ".join(dict.fromkeys(f"{entity.name} (#{entity.id})" for entity in entities))
+        if not listed:
+            return "The graph is empty here: entities come from remembered facts."
+        return (
+            f"Near matches: {listed}." if near else f"Search the entities to find it; the most mentioned are {listed}."
+        )
 
     def relations(self, edges: Sequence[Edge]) -> list[Relation]:
         entities = self.entities({key for edge in edges for key in (edge.subject, edge.object)})
@@ -154,6 +205,12 @@ class GraphView:
     def _project_name(self, uid: str) -> str:
         project = projects.find(self.db, uid)
         return project.name if project else uid or "unfiled"
+
+
+def keys_of(name: str) -> list[int]:
+    """The name's own key, after that of the technology for which it is another name."""
+    technology = TECHNOLOGIES.get(fold(name))
+    return list(dict.fromkeys([key_of(technology.name if technology else name), key_of(name)]))
 
 
 @cache

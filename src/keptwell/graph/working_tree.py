@@ -3,46 +3,19 @@
 import os
 import re
 import subprocess
-import threading
 import time
-from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from keptwell.git import run as run_git
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
-
-
-class LruCache(Generic[Key, Value]):
-    """Keeps the entries that were used last."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._entries: OrderedDict[Key, Value] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: Key) -> Value | None:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-            return self._entries.get(key)
-
-    def put(self, key: Key, value: Value) -> None:
-        with self._lock:
-            self._entries[key] = value
-            if len(self._entries) > self._size:
-                self._entries.popitem(last=False)
-
+from keptwell.scope.checkout import Checkout, find_checkout
 
 LARGEST_SOURCE = 2_000_000
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LEFTOVERS = ("__pycache__", ".DS_Store", "node_modules")
-_HISTORY: LruCache[tuple[object, ...], str] = LruCache(1_000)
 _LARGEST_CACHED = 50_000
 
 
@@ -66,30 +39,27 @@ class WorkingTree:
         self._deadline = time.monotonic() + seconds
 
     @cached_property
-    def git_folder(self) -> Path | None:
-        marker = self.root / ".git"
-        if marker.is_dir():
-            return marker
-        pointer = _read(marker)
-        return self.root / pointer.removeprefix("gitdir: ") if pointer.startswith("gitdir: ") else None
+    def checkout(self) -> Checkout | None:
+        """None for a plain folder."""
+        return found if (found := find_checkout(self.root)) and found.top == self.root else None
 
     @cached_property
     def head(self) -> str | None:
         """The current commit. Every write needs it, so it is read from git's files where their layout allows."""
-        if self.git_folder is None:
+        if self.checkout is None:
             return None
-        value = _read(self.git_folder / "HEAD")
+        value = _read(self.checkout.own / "HEAD").strip()
         if value.startswith("ref: "):
-            common, ref = self.git_folder / _read(self.git_folder / "commondir"), value.removeprefix("ref: ")
+            common, ref = self.checkout.common, value.removeprefix("ref: ")
             value = _read(common / ref) or _read(common / "packed-refs").partition(f" {ref}\n")[0].rpartition("\n")[2]
-        if not _COMMIT.fullmatch(value):
+        if not _COMMIT.fullmatch(value := value.strip()):
             value = self.git("rev-parse", "--quiet", "--verify", "HEAD").strip()
         return value or None
 
     @cached_property
     def state(self) -> tuple[object, ...]:
         """Differs after any commit, checkout or staging."""
-        return self.root, self.head, stamp(self.git_folder / "index") if self.git_folder else None
+        return self.root, self.head, stamp(self.checkout.own / "index") if self.checkout else None
 
     def git(self, *arguments: str) -> str:
         """The output of a command, which is empty if it fails."""
@@ -104,11 +74,10 @@ class WorkingTree:
 
     def history(self, *arguments: str) -> str:
         """Like `git`, for commands that read only commits: their answers hold for as long as HEAD does."""
-        key = (self.root, self.head, *arguments)
-        if (output := _HISTORY.get(key)) is None:
-            output = self.git(*arguments)
-            if len(output) <= _LARGEST_CACHED:
-                _HISTORY.put(key, output)
+        if kept := _kept_output(self.root, self.head, arguments):
+            return kept[0]
+        if len(output := self.git(*arguments)) <= _LARGEST_CACHED:
+            kept.append(output)
         return output
 
     def baseline(self, commit: str | None, said: datetime) -> str | None:
@@ -157,15 +126,17 @@ class WorkingTree:
             text = self.history("cat-file", "blob", f"{commit}:{path}")
             return text if len(text) <= LARGEST_SOURCE else ""
         found = stamp(self.root / path)
-        return _read(self.root / path, strip=False) if found and found[1] <= LARGEST_SOURCE else ""
+        return _read(self.root / path) if found and found[1] <= LARGEST_SOURCE else ""
+
+
+@lru_cache(maxsize=1_000)
+def _kept_output(root: Path, head: str | None, arguments: tuple[str, ...]) -> list[str]:
+    """Where the output of a command is kept. It is empty until the command has run."""
+    return []
 
 
 def fields_of(output: str) -> list[str]:
     return [field for field in output.split("\0") if field]
-
-
-def literal(path: str) -> str:
-    return f":(literal){path}"
 
 
 def stamp(path: Path) -> tuple[int, int] | None:
@@ -177,9 +148,7 @@ def stamp(path: Path) -> tuple[int, int] | None:
     return found.st_mtime_ns, found.st_size
 
 
-def _read(path: Path, *, strip: bool = True) -> str:
-    try:
-        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-    except (OSError, ValueError):
-        return ""
-    return text.strip() if strip else text
+def _read(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    return ""
