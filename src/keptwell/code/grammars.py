@@ -4,6 +4,9 @@ A query captures a definition under the name of its kind, and its name as ``@nam
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import Any
 
 _PYTHON = """
 (class_definition name: (_) @name) @class
@@ -134,9 +137,19 @@ _PHP = """
 
 @dataclass(frozen=True)
 class Grammar:
+    """It is loaded when it is first used."""
+
     module: str
     definitions: str
     entry: str = "language"
+
+    @cached_property
+    def language(self) -> Any:
+        return import_module("tree_sitter").Language(getattr(import_module(self.module), self.entry)())
+
+    @cached_property
+    def query(self) -> Any:
+        return import_module("tree_sitter").Query(self.language, self.definitions)
 
 
 _EXTENSIONS = {

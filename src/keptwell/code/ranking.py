@@ -144,9 +144,8 @@ def side_of(path: str) -> str | None:
     *folders, name = path.lower().split("/")
     lang = lang_of(path)
     if kind_of(path) == "test":
-        return (
-            "test" if kind_of(path.rpartition("/")[2]) == "test" or folders[0] in ("test", "tests") else "test support"
-        )
+        is_test = kind_of(path.rpartition("/")[2]) == "test" or folders[0] in ("test", "tests")
+        return "test" if is_test else "test support"
     if not VENDOR_FOLDERS.isdisjoint(folders) or _GENERATED.search(name):
         return "vendor"
     # In a package path such as com/example/shop, "example" is only a name.

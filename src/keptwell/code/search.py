@@ -34,14 +34,10 @@ class CodeRanking:
     def __init__(
         self, context: Context, text: str, where: Filter, found: list[int], files: Sequence[DocumentProfile]
     ) -> None:
-        from keptwell.code.ranking import (
-            line_defining,  # NumPy, which a search among facts may do without
-            read_question,
-            score_files,
-        )
+        from keptwell.code import ranking  # NumPy, which a search among facts may do without
 
-        question = read_question(text)
-        scored = score_files(question, _relative(files), context.project.name)
+        question = ranking.read_question(text)
+        scored = ranking.score_files(question, _relative(files), context.project.name)
         weighted, uids = scored.scores, [file.uid for file in files]
         self._shares = dict(zip(uids, (weighted / (weighted.max() or 1)).tolist(), strict=True))
         self._priors = dict(zip(uids, scored.priors.tolist(), strict=True))
@@ -53,7 +49,7 @@ class CodeRanking:
         self._bonuses = {chunk: QUOTED for chunk, _, said in texts if is_quote and quote in one_line(said).casefold()}
 
         for place in (-weighted).argsort(kind="stable")[: min(LEADING_FILES, (weighted > 0).sum())]:
-            uid, line = uids[place], line_defining(files[place].profile, question.names)
+            uid, line = uids[place], ranking.line_defining(files[place].profile, question.names)
             chunks = checkouts.chunk_terms(context.db, uid)
             if best := next((chunk for chunk in chunks if line and chunk.holds(line)), None):
                 self._bonuses.setdefault(best.id, DEFINITION * self._priors[uid])

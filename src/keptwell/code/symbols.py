@@ -5,66 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from keptwell.code.grammars import GRAMMARS, Grammar
+from keptwell.code.grammars import GRAMMARS
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node, Query
+    from tree_sitter import Node, Query
 
 # Larger files are generated or minified, and their trees take a hundred times their size.
 MAX_PARSED_CHARACTERS = 2_000_000
 # Definitions are never nested deeper, while a query slows down quadratically on data that is.
 MAX_QUERY_DEPTH = 40
+MAX_SIGNATURE = 160
+TYPE_KINDS = frozenset({"class", "struct", "interface", "enum", "impl", "type"})
 
+_IMPORT = re.compile(r"=\s*(?:await\s+)?(?:require|import)\s*\(")
+_LEADING_ANNOTATIONS = re.compile(r"^(?:(?:@(?!interface)[\w.]+(?:\([^()]*\))?|\[[^\]]*\])\s+)+")
+_COMMENT_LINE = re.compile(r"\n\s*(?:#|//).*")
 
-def grammar_of(path: str) -> Grammar | None:
-    return GRAMMARS.get(path.rpartition(".")[2].lower())
-
-
-def parse(path: str, text: str) -> Node | None:
-    """The root of the syntax tree, or None for a language that has no grammar here."""
-    grammar = grammar_of(path)
-    if grammar is None or len(text) > MAX_PARSED_CHARACTERS:
-        return None
-    from tree_sitter import Parser
-
-    return Parser(_language(grammar)).parse(text.encode(errors="replace")).root_node
-
-
-def definitions(grammar: Grammar, root: Node) -> list[tuple[str, Node, Node]]:
-    """Each definition as (kind, node, name node), outer ones before those inside them."""
-    from tree_sitter import QueryCursor
-
-    cursor = QueryCursor(_query(grammar))
-    cursor.set_max_start_depth(MAX_QUERY_DEPTH)
-    found: dict[int, tuple[str, Node, Node]] = {}
-    # A definition that several patterns match takes the kind of the first.
-    for _, captures in sorted(cursor.matches(root), key=lambda match: match[0]):
-        name = captures.pop("name")[0]
-        kind, nodes = captures.popitem()
-        found.setdefault(nodes[0].id, (kind, nodes[0], name))
-    return sorted(found.values(), key=lambda entry: (entry[1].start_byte, -entry[1].end_byte))
-
-
-@cache
-def _language(grammar: Grammar) -> Language:
-    from tree_sitter import Language
-
-    return Language(getattr(import_module(grammar.module), grammar.entry)())
-
-
-@cache
-def _query(grammar: Grammar) -> Query:
-    from tree_sitter import Query
-
-    return Query(_language(grammar), grammar.definitions)
-
-
-# Find definitions by their keyword, in languages that have no grammar here.
-
+# These have no grammar here, so their definitions are found by keyword.
 _EXTENSIONS = """
     kt kts swift scala sc groovy dart ex exs lua pl pm sh bash zsh ps1 zig nim jl cr vue svelte sol proto graphql
     sql hs ml fs elm v m mm
@@ -94,28 +53,6 @@ _SHELL_FUNCTION = re.compile(r"([^\W\d][\w-]*)\s*\(\)\s*\{")
 _LONGEST_LINE = 400
 
 
-def declarations(path: str, text: str) -> Iterator[tuple[str, str, str, int]]:
-    """Each definition as (name, kind, signature, line)."""
-    if path.rpartition(".")[2].lower() not in KEYWORD_LANGUAGES:
-        return
-    for number, whole in enumerate(text.split("\n"), start=1):
-        line = whole[:_LONGEST_LINE]
-        if match := _DECLARATION.match(line):
-            yield match[2], _KINDS.get(match[1].casefold(), "function"), line, number
-        elif match := _SHELL_FUNCTION.match(line):
-            yield match[1], "function", line, number
-
-
-# List the definitions of a source file, with their signatures and lines.
-
-MAX_SIGNATURE = 160
-TYPE_KINDS = frozenset({"class", "struct", "interface", "enum", "impl", "type"})
-
-_IMPORT = re.compile(r"=\s*(?:await\s+)?(?:require|import)\s*\(")
-_LEADING_ANNOTATIONS = re.compile(r"^(?:(?:@(?!interface)[\w.]+(?:\([^()]*\))?|\[[^\]]*\])\s+)+")
-_COMMENT_LINE = re.compile(r"\n\s*(?:#|//).*")
-
-
 @dataclass(frozen=True, slots=True)
 class Symbol:
     """A definition. Lines count from 1, and `parent` names the definition that holds it."""
@@ -128,21 +65,27 @@ class Symbol:
     parent: str | None = None
 
 
+def parse(path: str, text: str) -> Node | None:
+    """The root of the syntax tree, or None for a language that has no grammar here."""
+    if (lang := path.rpartition(".")[2].lower()) not in GRAMMARS or len(text) > MAX_PARSED_CHARACTERS:
+        return None
+    from tree_sitter import Parser
+
+    return Parser(GRAMMARS[lang].language).parse(text.encode(errors="replace")).root_node
+
+
 def outline(path: str, text: str, root: Node | None = None) -> list[Symbol]:
     """The definitions in `text`, in order. Broken code gives those that can still be read.
 
     A caller that has already parsed the text passes its `root`.
     """
-    grammar, root = grammar_of(path), root or parse(path, text)
-    if grammar is None or root is None:
-        return [
-            Symbol(name, kind, _shorten(signature), line, line)
-            for name, kind, signature, line in declarations(path, text)
-        ]
+    lang = path.rpartition(".")[2].lower()
+    if not (root := root or parse(path, text)):
+        return list(_by_keyword(text)) if lang in KEYWORD_LANGUAGES else []
     source = text.encode(errors="replace")
     symbols: list[Symbol] = []
     enclosing: list[tuple[int, Symbol]] = []
-    for kind, node, name_node in definitions(grammar, root):
+    for kind, node, name_node in _definitions(GRAMMARS[lang].query, root):
         while enclosing and enclosing[-1][0] <= node.start_byte:
             enclosing.pop()
         symbol = _symbol(source, kind, node, name_node, enclosing[-1][1] if enclosing else None)
@@ -152,30 +95,42 @@ def outline(path: str, text: str, root: Node | None = None) -> list[Symbol]:
     return symbols
 
 
+def _by_keyword(text: str) -> Iterator[Symbol]:
+    for number, whole in enumerate(text.split("\n"), start=1):
+        line = whole[:_LONGEST_LINE]
+        if match := _DECLARATION.match(line):
+            yield Symbol(match[2], _KINDS.get(match[1].casefold(), "function"), _shorten(line), number, number)
+        elif match := _SHELL_FUNCTION.match(line):
+            yield Symbol(match[1], "function", _shorten(line), number, number)
+
+
+def _definitions(query: Query, root: Node) -> list[tuple[str, Node, Node]]:
+    """Each definition as (kind, node, name node), outer ones before those inside them."""
+    from tree_sitter import QueryCursor
+
+    cursor = QueryCursor(query)
+    cursor.set_max_start_depth(MAX_QUERY_DEPTH)
+    found: dict[int, tuple[str, Node, Node]] = {}
+    # A definition that several patterns match takes the kind of the first.
+    for _, captures in sorted(cursor.matches(root), key=lambda match: match[0]):
+        name = captures.pop("name")[0]
+        kind, nodes = captures.popitem()
+        found.setdefault(nodes[0].id, (kind, nodes[0], name))
+    return sorted(found.values(), key=lambda entry: (entry[1].start_byte, -entry[1].end_byte))
+
+
 def _symbol(source: bytes, kind: str, node: Node, name_node: Node, outer: Symbol | None) -> Symbol:
-    name_node = _declared_name(name_node)
+    # C and C++ wrap a name in declarators, as in `*(*name)(int)`.
+    while name_node.type.endswith("declarator") and name_node.named_child_count:
+        name_node = name_node.child_by_field_name("declarator") or name_node.named_children[0]
     owner, _, name = _text(source, name_node.start_byte, name_node.end_byte).rpartition("::")
     if receiver := node.child_by_field_name("receiver"):
         words = re.findall(r"\w+", _text(source, receiver.start_byte, receiver.end_byte).split("[")[0])
         owner = words[-1] if words else ""
     if kind == "function" and outer and outer.kind in TYPE_KINDS:
         kind = "method"
-    end_row, end_column = node.end_point
-    return Symbol(
-        name=name,
-        kind=kind,
-        signature=_signature(source, node),
-        line=name_node.start_point[0] + 1,
-        end_line=end_row + 1 if end_column else end_row,
-        parent=owner or (outer.name if outer else None),
-    )
-
-
-def _declared_name(node: Node) -> Node:
-    """C and C++ wrap a name in declarators, as in `*(*name)(int)`."""
-    while node.type.endswith("declarator") and node.named_child_count:
-        node = node.child_by_field_name("declarator") or node.named_children[0]
-    return node
+    line, end_line = name_node.start_point[0] + 1, node.end_point[0] + (node.end_point[1] > 0)
+    return Symbol(name, kind, _signature(source, node), line, end_line, owner or (outer.name if outer else None))
 
 
 def _signature(source: bytes, node: Node) -> str:

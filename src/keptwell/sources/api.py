@@ -10,13 +10,13 @@ from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.scope.filters import Scope, checked_count, filter_for_scope
+from keptwell.scope.paths import real_path
 from keptwell.sources import browse, notes, repository, write
 from keptwell.sources.ask import Answer, RankedFile, answer, last_session
+from keptwell.sources.confinement import Location, resolved
+from keptwell.sources.files import checkout_of, checkouts_seen, place_of
 from keptwell.sources.ingest import Ingestion, Progress
 from keptwell.sources.notes import Note
-from keptwell.sources.files import checkout_of, checkouts_seen, place_of
-from keptwell.sources.confinement import Location, resolved
-from keptwell.scope.paths import real_path
 from keptwell.sources.report import Failure, Ingested, IngestOptions, note_line
 from keptwell.sources.repository import RepositoryStatus
 from keptwell.store import checkouts, citations, documents, memories

@@ -17,8 +17,8 @@ from keptwell.graph.anchors import ties
 from keptwell.models.interfaces import Embedder
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
-from keptwell.sources.notes import Note
 from keptwell.sources.files import checkout_of
+from keptwell.sources.notes import Note
 from keptwell.sources.report import note_line
 from keptwell.store import checkouts, memories
 from keptwell.text.clean import checked, clean, one_line, shorten

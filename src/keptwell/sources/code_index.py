@@ -8,8 +8,7 @@ from pathlib import Path
 from keptwell.code.ranking import VERSION, profile
 from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
-from keptwell.sources.files import File, read_bytes, walk
-from keptwell.sources.files import checkout_of
+from keptwell.sources.files import File, checkout_of, read_bytes, walk
 from keptwell.sources.readers.formats import BINARY_READERS, TEXT_READERS
 from keptwell.store import checkouts, documents
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from keptwell import git, limits
 from keptwell.errors import Refused
-from keptwell.sources.readers import Unreadable
-from keptwell.store.checkouts import OUTSIDE, CheckoutKey
 from keptwell.scope.context import Context
 from keptwell.scope.paths import name_within
+from keptwell.sources.readers import Unreadable
+from keptwell.store.checkouts import OUTSIDE, CheckoutKey
 from keptwell.text.clean import clean
 from keptwell.text.decoding import NotText, decode
 

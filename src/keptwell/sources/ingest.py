@@ -156,7 +156,9 @@ class Ingestion:
         if self._progress:
             self._progress(name)
         label = name if checkout.folder else clean(file.path or path.name)
-        source = RawDocument("file", name, label, files.read_bytes(path), lang_of(name), options, from_micros(file.modified))
+        source = RawDocument(
+            "file", name, label, files.read_bytes(path), lang_of(name), options, from_micros(file.modified)
+        )
         return write.store(self._context, source, self.report, write.View(checkout, _stamp(file, options)))
 
     def _download(self, context: Context, url: str, options: IngestOptions, *, trusted: bool) -> str:

@@ -12,8 +12,8 @@ from keptwell.graph.linking import link
 from keptwell.records import Citation, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.sources import code_index
-from keptwell.sources.ingest import Ingestion
 from keptwell.sources.files import checkout_of
+from keptwell.sources.ingest import Ingestion
 from keptwell.store import citations, documents, memories
 from keptwell.store.checkouts import OUTSIDE
 from keptwell.text.clean import clean, shorten

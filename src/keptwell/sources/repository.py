@@ -7,8 +7,7 @@ from pathlib import Path
 from keptwell import git
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
-from keptwell.sources.files import files_at
-from keptwell.sources.files import checkout_of
+from keptwell.sources.files import checkout_of, files_at
 from keptwell.sources.report import Failure
 from keptwell.store import checkouts
 from keptwell.text.clean import shorten

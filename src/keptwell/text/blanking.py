@@ -48,12 +48,9 @@ def blank_words(words: Collection[str]) -> Blank:
     """A function that blanks each of these words, and the start of one where a text was cut short."""
 
     def blanked(match: re.Match[str]) -> str:
-        word, cut = match[0].casefold(), match.string.startswith("…", match.end())
-        return (
-            BLANK * len(match[0])
-            if word in words or (cut and any(each.startswith(word) for each in words))
-            else match[0]
-        )
+        word, is_cut = match[0].casefold(), match.string.startswith("…", match.end())
+        is_listed = word in words or (is_cut and any(each.startswith(word) for each in words))
+        return BLANK * len(match[0]) if is_listed else match[0]
 
     return lambda text: _WORD.sub(blanked, text)
 

@@ -1,9 +1,10 @@
 """When two spellings are the same name."""
 
-import hashlib
 import re
 import unicodedata
 from functools import lru_cache
+
+from keptwell.text.digest import digest
 
 _ARTICLE = re.compile(r"^(?:the|our) (?=\S)")
 _SEPARATORS = re.compile(r"(?<=[^\W_])[-_ ](?=[^\W_])")
@@ -25,5 +26,4 @@ def fold(name: str) -> str:
 
 def key_of(name: str) -> int:
     """A 63-bit digest of the folded name. Rows that outlive a memory hold this, and never its words."""
-    digest = hashlib.blake2b(fold(name).encode(errors="replace"), digest_size=8).digest()
-    return int.from_bytes(digest) >> 1
+    return int(digest(fold(name), 8), 16) >> 1

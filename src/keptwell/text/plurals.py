@@ -3,12 +3,9 @@
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 memory" and "1,200 memories". The noun must have a regular plural."""
-    return f"{count:,} {noun if count == 1 else _plural(noun)}"
+    plural = f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def singular(plural: str) -> str:
     return f"{plural[:-3]}y" if plural.endswith("ies") else plural.removesuffix("s")
-
-
-def _plural(noun: str) -> str:
-    return f"{noun[:-1]}ies" if noun.endswith(("ry", "ty")) else f"{noun}s"

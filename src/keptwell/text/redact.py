@@ -1,10 +1,10 @@
 """Remove secrets and private spans from text, before any of it is stored."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from keptwell.text.digest import digest
 from keptwell.text.secrets import labels, places, shapes
 
 REDACTED = "[redacted]"
@@ -50,9 +50,7 @@ def redact(text: str) -> str:
 @lru_cache(maxsize=256)
 def redact_name(name: str) -> str:
     """A name without its secrets. Two names that differ only in those stay apart, by a short hash."""
-    if (redacted := redact(name)) == name:
-        return name
-    return f"{redacted} ({hashlib.blake2b(name.encode(), digest_size=5).hexdigest()})"
+    return name if (redacted := redact(name)) == name else f"{redacted} ({digest(name, 5)})"
 
 
 def only_redactions(text: str) -> bool:

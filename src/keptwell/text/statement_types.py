@@ -3,10 +3,7 @@
 import re
 
 # What may come before an order: "please", "from now on,", "in this repo".
-_LEAD_IN = (
-    r"(?:^|[.!;:] |, )(?:(?:please|pls|also|and|but|so|you|we|just)\b,? )*"
-    r"(?:(?:should|must) )?"
-)
+_LEAD_IN = r"(?:^|[.!;:] |, )(?:(?:please|pls|also|and|but|so|you|we|just)\b,? )*(?:(?:should|must) )?"
 
 # The first type whose pattern matches wins, so the more specific come first.
 TYPE_CUES = {

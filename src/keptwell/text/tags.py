@@ -6,29 +6,10 @@ from pathlib import PurePosixPath
 
 from keptwell.text.terms import index_terms
 
-LANGUAGE_NAMES = {
-    "python": "py",
-    "javascript": "js",
-    "typescript": "ts",
-    "golang": "go",
-    "rust": "rs",
-    "ruby": "rb",
-    "c++": "cpp",
-    "c#": "cs",
-    "csharp": "cs",
-    "kotlin": "kt",
-    "elixir": "ex",
-    "perl": "pl",
-    "haskell": "hs",
-    "shell": "sh",
-    "bash": "sh",
-    "powershell": "ps1",
-    "markdown": "md",
-    "text": "txt",
-    "htm": "html",
-    "yml": "yaml",
-    "ndjson": "jsonl",
-}
+LANGUAGE_NAMES = """
+    python=py javascript=js typescript=ts golang=go rust=rs ruby=rb c++=cpp c#=cs csharp=cs kotlin=kt elixir=ex perl=pl
+    haskell=hs shell=sh bash=sh powershell=ps1 markdown=md text=txt htm=html yml=yaml ndjson=jsonl
+"""
 PROSE_LANGS = frozenset({"md", "mdx", "rst", "adoc", "org", "txt", "html", "pdf", "docx", "pptx"})
 CONFIG_LANGS = frozenset({"json", "jsonc", "yaml", "toml", "ini", "cfg", "conf", "properties", "xml"})
 DATA_LANGS = frozenset({"csv", "tsv", "jsonl", "xlsx", "xlsm", "log", "po"})
@@ -66,6 +47,7 @@ DOMAIN_WORDS = {
 # A long text names most domains in passing, so it needs one of a domain's words in every so many.
 WORDS_PER_DOMAIN_WORD = 40
 
+_LANGS = dict(entry.split("=") for entry in LANGUAGE_NAMES.split())
 _LAYERS = {folder: layer for layer, folders in LAYER_FOLDERS.items() for folder in folders.split()}
 _LAYERS_BY_LANG = {lang: layer for layer, langs in LAYER_LANGS.items() for lang in langs.split()}
 _DOMAINS = {index_terms(word)[0]: domain for domain, words in DOMAIN_WORDS.items() for word in words.split()}
@@ -78,7 +60,7 @@ _NAMED_LANGS = ("dockerfile", "makefile")
 def canonical_lang(name: str) -> str:
     """The `lang` tag for a language's name or extension: "Python" and ".py" both give "py"."""
     name = name.strip().lower().lstrip(".")
-    return LANGUAGE_NAMES.get(name, name)
+    return _LANGS.get(name, name)
 
 
 def lang_of(path: str) -> str:

@@ -1,6 +1,5 @@
 """The terms that the keyword index holds and that a query looks for. Both engines share them."""
 
-import hashlib
 import re
 import threading
 import unicodedata
@@ -9,10 +8,10 @@ from itertools import chain
 
 import Stemmer
 
-# English forms that a stemmer cannot join: "bought" should be found by "buy".
-#
-# Forms that are also other common words (left, saw, found, lay, bit, rose) are left out.
+from keptwell.text.digest import digest
 
+# English forms that a stemmer cannot join: "bought" should be found by "buy".
+# Forms that are also other common words (left, saw, found, lay, bit, rose) are left out.
 _FORMS = """
     become became; begin began begun; bend bent; blow blew blown; break broke broken; bring brought; build built;
     burn burnt; buy bought; catch caught; child children; choose chose chosen; come came; deal dealt; dig dug;
@@ -28,7 +27,6 @@ _FORMS = """
     woman women; write wrote written
 """
 BASE_FORMS = {form: words[0] for words in map(str.split, _FORMS.split(";")) for form in words[1:]}
-
 
 STOP_WORDS = frozenset(
     """a about above after again against all also am an and any are aren as at be because been before being below
@@ -75,7 +73,7 @@ def fingerprint(text: str) -> str:
     words = [word.rstrip(".,;:!") for word in unicodedata.normalize("NFKC", text).split()]
     # A flag's case is its meaning: -d is not -D.
     same = " ".join([word if word[0] == "-" else word.casefold() for word in words if word])
-    return hashlib.blake2b((same or text).encode(), digest_size=12).hexdigest()
+    return digest(same or text)
 
 
 def _terms(text: str, *, single_characters: bool = False, keep_stop_words: bool = False) -> list[str]:

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from keptwell.code.grammars import GRAMMARS
 from keptwell.code.symbols import KEYWORD_LANGUAGES
 from keptwell.errors import KeptwellError
-from keptwell.sources.readers import office, structured, tables
-from keptwell.sources.readers import ExtractedText, Unreadable
+from keptwell.sources.readers import ExtractedText, Unreadable, office, structured, tables
 from keptwell.text.clean import clean, shorten
 from keptwell.text.decoding import decode
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of

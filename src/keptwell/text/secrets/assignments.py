@@ -65,6 +65,7 @@ _API_KEY = re.compile(r"(?i)api[ _-]?(?:key|token|secret)|(?:access|auth|bot|my|
 _HEADER = re.compile(r"[^\n]{0,500}+\n[ |:]*+--")
 _ALONE = re.compile(r" *+(?:\||</td>|\n|$)")
 _ENDS_A_SENTENCE = re.compile(r"\s?(?:$|[.,!\n。，、]|です|だ|입니다|이에요|예요|이야|야|है|است)")
+_GIVES_IT = re.compile(r"(?i)(?:\bis|\bwas|['’]s|\bnow|\bjust|\bstill|ly|[:>→]|(?:set|changed) to) \S+$")
 _TYPE_ENDINGS = ("Str", "String", "Bytes", "Type", "Field", "Hash", "Input", "Policy", "Callback", "Value")
 _NAME_OF_A_SECRET = re.compile(
     r"(?i)(?:[a-z]+[-_]+){0,4}(?:tokens?|key|auth)|(?:[a-z]+_)?(?:password|passwd|pass|pwd|secret|credentials?|apikey)"
@@ -117,11 +118,8 @@ def _value_after(text: str, label: Label) -> Span | None:
 def _around(text: str, label: Label) -> Span:
     """Whole words on both sides of the label, within its line or the one that its colon leads to."""
     start, end = max(label.start - NEARBY_CHARS, 0), label.end + NEARBY_CHARS
-    start = (
-        text.rfind("\n", start, label.start) + 1
-        or text.rfind(" ", max(start - 256, 0), start) + 1
-        or max(start - 256, 0)
-    )
+    earliest = max(start - 256, 0)
+    start = text.rfind("\n", start, label.start) + 1 or text.rfind(" ", earliest, start) + 1 or earliest
     stops = _LINE_END.search(text, label.end, end + 256), _SPACE.search(text, end, end + 256)
     return start, min((stop.start() for stop in stops if stop), default=end + 256)
 
@@ -131,22 +129,18 @@ def _nearby(text: str, start: int, end: int, kind: Kind, *, english: bool) -> It
     for word in _WORD.finditer(text, start, end):
         if _PLAIN.fullmatch(word[0]):
             is_given = kind in ("password", "login") and _LEADS_TO_IT.search(text, start, word.start())
-            if (
-                is_given
-                and (words := _JOINED_WORDS.match(word[0]))
-                and values.is_passphrase(words[0].replace("-", " "))
-            ):
+            words = _JOINED_WORDS.match(word[0]) if is_given else None
+            if words and values.is_passphrase(words[0].replace("-", " ")):
                 yield word.start(), word.start() + words.end()
             continue
         value = word[0].strip("*").rstrip(".?\\")
         if value.islower() and value.isalnum() and len(value) < 16 and _NAMES_A_PLACE.search(text, start, word.start()):
             continue  # "the password for staging01"
+        follows_login = kind == "login" and (not english or _LEADS_TO_IT.search(text, start, word.start()))
         if values.is_digest(value):
             is_key = kind != "login" and (not english or _API_KEY.search(text, start, end))
             is_secret = bool(is_key) and len(value) != _COMMIT_CHARS
-        elif kind == "password" or (
-            kind == "login" and (not english or _LEADS_TO_IT.search(text, start, word.start()))
-        ):
+        elif kind == "password" or follows_login:
             is_secret = values.is_generated(value) or values.is_chosen(value, surely=english or kind == "login")
         else:
             is_secret = values.is_generated(value) or (kind != "key" and values.is_strong(value))
@@ -210,9 +204,8 @@ def _is_run_together(value: str, label: Label, found: re.Match[str]) -> bool:
     if label.kind != "password" or not re.fullmatch(r"\w+!?", value):
         return False
     is_prose = found.re is _STATED and ":" not in found[0][:2]
-    return (
-        is_prose or found.re in (_STATED_ABROAD, _PAIRED) or (value[0].isupper() and not value.endswith(_TYPE_ENDINGS))
-    )
+    is_capitalised = value[0].isupper() and not value.endswith(_TYPE_ENDINGS)
+    return is_prose or is_capitalised or found.re in (_STATED_ABROAD, _PAIRED)
 
 
 def _is_literal(label: Label, found: re.Match[str]) -> bool:
@@ -262,16 +255,9 @@ def _is_password(value: str, word: str, found: re.Match[str]) -> bool:
         return value.count(" ") < 6 and not re.search(r"(?i)password\b.* | password", value)
     if re.search(r"[\d!@#$%^&*]", value):
         return assigned or stated or (len(value) >= 6 and not value.isdigit())
-    if (
-        word.lower().endswith("ds")
-        or values.is_english(value)
-        or not (assigned or stated)
-        or (len(word) <= 4 and not stated)
-    ):
+    if word.lower().endswith("ds") or values.is_english(value):
         return False
-    if stated and not re.search(
-        r"(?i)(?:\bis|\bwas|['’]s|\bnow|\bjust|\bstill|ly|[:>→]|(?:set|changed) to) \S+$", found[0]
-    ):
+    if not (_GIVES_IT.search(found[0]) if stated else assigned and len(word) > 4):
         return False
     is_run_together = stated and len(value) >= 10
     return is_run_together or found["bare"] != value or bool(_CLAUSE_END.match(found.string, found.end()))

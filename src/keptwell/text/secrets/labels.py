@@ -84,11 +84,8 @@ def find(text: str, lower: str) -> Iterator[Label]:
         start, (kind, english) = word.start(), _kind_of(word[0])
         end = (_ENGLISH_END if english else _INFLECTION).match(lower, word.end())
         before = lower[max(start - 16, 0) : start]
-        is_part = (
-            before[-1:].isascii()
-            and before[-1:].isalpha()
-            and not (text[start].isupper() and text[start - 1].islower())
-        )
+        starts_a_hump = text[start].isupper() and text[start - 1].islower()
+        is_part = before[-1:].isascii() and before[-1:].isalpha() and not starts_a_hump
         if end is None or (is_part and word[0] in _SHORT and not _GLUED.search(before)):
             continue
         if kind == "key" and word[0] not in ("pat", "sig") and _KEY_QUALIFIER.search(before):

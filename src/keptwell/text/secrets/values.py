@@ -35,7 +35,7 @@ _ORDINARY = """
 """
 ORDINARY_WORDS = frozenset(_ORDINARY.split())
 
-_REFERENCE = re.compile(
+is_reference = re.compile(
     r"""\$[A-Z_][A-Z0-9_]*+$ | \$[a-z_]++$ | \$[a-z]++(?:[A-Z][a-z]++)++$ | \$\d$ | \$[{(] | \$env: | \+\w*+\)*+$
     | %\w++%$ | %[s(] | \{ | \#\{ | <[^>]*+>?$ | \[(?:redacted|private)
     | (?:process\.env|import\.meta|os\.environ|secrets|env|vars?|settings|config)[.\[]
@@ -44,25 +44,28 @@ _REFERENCE = re.compile(
     | [\W_]*+$ | [xX]++$
     """,
     re.VERBOSE,
-)
+).match
+"""Whether the value only points to a secret, or marks its place: `$API_KEY`, `<token>`."""
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++")
-_CODE = re.compile(
+is_code = re.compile(
     r"[&*@:!(]?[A-Za-z_][\w.:>?$-]*+[(\[<{]|![01]\b|/.*[\\(\[]"  # a call, an index, a struct, a regex
     r"|[a-z]++\d?\.[A-Z][A-Za-z]++$|\w+(?:Key|Token|Secret|Credentials?|Type)$"  # a type
     r"|\([a-z_]++\."
     r"|[&*@:]?_*+[A-Za-z]++(?:(?:[._]++|::|->|\?\.)[A-Za-z]++)++[!?]?$"  # a.b, a_b
     r"|[a-z]++(?:[A-Z][a-z]{2,}+)++$|(?:[A-Z][a-z]{2,}+){2,}+$"  # camelCase, PascalCase
-)
+).match
+"""Whether an unquoted value reads as an expression: `get_token()`, `user.password`."""
 _PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][\w.@ /\\-]*+$|[\w./\\-]+\.[a-z]{2,5}$")
 _MEASURE = re.compile(
     r"v?\d++(?:\.\d++)++[\w.+-]{0,12}$|\d{4}-\d\d-\d\d(?:T[\d:.+Z-]++)?$"  # versions, dates
     r"|\d{1,4}-?(?i:ms|s|m|h|d|k|[kmg]b|bits?|bytes?|chars?|characters?|digits?|days?|hours?)$"
     r"|\d++(?:[,_.]\d++)++[kKM]?$|(?i:sha|aes|hs|rs|es|rsa|hmac-sha|p)-?\d{1,4}(?:-\w{3,7})?$"  # algorithms
 )
-_ENGLISH = re.compile(
+is_english = re.compile(
     r"(?i:[a-z]{2,}(?:ed|ing|ly|able|ible|ive|al|ous|less|ful|ent|ant|ary|ory|tion|ic))$"
     r"|[A-Za-z]++(?:-[A-Za-z]++){1,2}$"
-)
+).match
+"""Whether the value has the form of an English word: `rotated`, `case-sensitive`."""
 # What Western Europe's languages say of a password: participles and adjectives, by their ends or in full.
 _PREDICATE = re.compile(
     r"(?:ab|an|aus|ein|zurück)?ge\w+|ver\w+|\w+(?:ig|lich|isch|iert|bar|los|end|legt|[ai]d[ao]s?|[aiu]t[aoe]|ori[ao]|ari[ao]|ária"
@@ -83,11 +86,14 @@ _TECHNICAL = re.compile(
     r"|https?[/-]?\d{1,3}|(?:rfc|iso|cve|pep)[\d-]++|ipv[46]|ec2|s3|log4j|psycopg[23]|(?:sqlite|python|boto|urllib)[23]|fido2|wpa[23]"
     r"|1password|(?<![a-z])v\d\d?(?!\d))|V\d(?!\d)"
 )
-_SLUG = re.compile(
+is_slug = re.compile(
     r"(?:--|[$@])?(?:[a-z]++\d{0,3}+|[A-Z][a-z]++|\d{1,4}+[a-z]{0,3}+)(?:[-_./](?:[A-Z]?[a-z]++\d{0,3}+|\d{1,4}+[a-z]{0,3}+))++"
-)
-_STYLE = re.compile(r"colou?r|spac(?:e|ing)|font|radius|shadow|size|border|surface|primary|brand|\W\d{2,3}$")
-_DIGEST = re.compile(r"(?i:(?:0x)?[0-9a-f]{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+).fullmatch
+"""Whether the value is words and small numbers, joined as in a name: `color-primary-500`, `base64-encoded`."""
+is_style = re.compile(r"colou?r|spac(?:e|ing)|font|radius|shadow|size|border|surface|primary|brand|\W\d{2,3}$").search
+"""Whether a slug is what designers call a token."""
+is_digest = re.compile(r"(?i:(?:0x)?[0-9a-f]{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})").fullmatch
+"""Whether the value is hexadecimal or a UUID, as many tokens are, and all hashes."""
 _ADDRESS = re.compile(
     r"[\w.+-]++@[\w-]++(?:\.[\w-]++)*\.[a-z]{2,}+|[a-z@/.-]+@v?\d\d?(?:\.\d++)*+|.*\.[a-z]{1,5}#L\d.*|//.*"
 )
@@ -123,26 +129,11 @@ def end_of(text: str, start: int, end: int) -> int:
     return rest.end() if rest else end
 
 
-def is_reference(value: str) -> bool:
-    """Whether the value only points to a secret, or marks its place: `$API_KEY`, `<token>`."""
-    return bool(_REFERENCE.match(value))
-
-
 def is_description(value: str) -> bool:
     """Whether the value is a variable's name, a path, a date, a size or an everyday word."""
     if value.lower() in ORDINARY_WORDS or _VARIABLE.fullmatch(value) or _MEASURE.match(value):
         return True
     return bool(_PATH.match(value)) and not any(map(is_random, re.split(r"[/\\.]", value)))
-
-
-def is_code(value: str) -> bool:
-    """Whether an unquoted value reads as an expression: `get_token()`, `user.password`."""
-    return bool(_CODE.match(value))
-
-
-def is_english(value: str) -> bool:
-    """Whether the value has the form of an English word: `rotated`, `case-sensitive`."""
-    return bool(_ENGLISH.match(value))
 
 
 def is_predicate(value: str) -> bool:
@@ -153,21 +144,6 @@ def is_predicate(value: str) -> bool:
 def is_passphrase(words: str) -> bool:
     """Whether the words are strung together with none of the small ones that a sentence needs."""
     return sum(map(is_description, words.split())) <= words.count(" ") // 3 and not is_english(words.split()[0])
-
-
-def is_slug(value: str) -> bool:
-    """Whether the value is words and small numbers, joined as in a name: `color-primary-500`, `base64-encoded`."""
-    return bool(_SLUG.fullmatch(value))
-
-
-def is_style(value: str) -> bool:
-    """Whether a slug is what designers call a token."""
-    return bool(_STYLE.search(value))
-
-
-def is_digest(value: str) -> bool:
-    """Whether the value is hexadecimal or a UUID, as many tokens are, and all hashes."""
-    return bool(_DIGEST.fullmatch(value))
 
 
 def is_public(text: str, start: int) -> bool:
@@ -200,12 +176,9 @@ def is_chosen(value: str, *, surely: bool = True) -> bool:
     rest = _without_technical(value[:96], "")
     if not 6 <= len(value) <= 64 or not re.search(r"[^\W\d_]", rest) or not re.search(r"\d|\w[!@$%^&*]+\w", rest):
         return False
-    if (
-        is_reference(value)
-        or is_description(value)
-        or _ADDRESS.fullmatch(value)
-        or re.search(r"[\s(\[{=·]|^--?[a-z]|![rs]$|\.\.|/[a-z]{3,}/", value)
-    ):
+    if is_reference(value) or is_description(value):
+        return False
+    if _ADDRESS.fullmatch(value) or re.search(r"[\s(\[{=·]|^--?[a-z]|![rs]$|\.\.|/[a-z]{3,}/", value):
         return False
     if re.fullmatch(r"(?:sha256:)?[0-9a-f-]{7,}|[A-Z]{2,}-\d+|#\w+|@[\w/.-]+|[\w/.-]*/[\w/.:-]*|.*\.\w+:\d+", value):
         return False
