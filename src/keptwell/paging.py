@@ -44,9 +44,9 @@ def listed(fetch: Fetch[Item], limit: int, offset: int) -> Page[Item]:
     return Page(found, limit, offset, len(found) == limit and bool(fetch(limit=1, offset=offset + limit)))
 
 
-def counted(fetch: Fetch[Item], total: int, limit: int, offset: int) -> Page[Item]:
-    """A page of a listing that has `total` items."""
-    return Page(fetch(limit=limit, offset=offset), limit, offset, offset + limit < total, total)
+def sliced(items: Sequence[Item], limit: int, offset: int) -> Page[Item]:
+    """A page of a listing that is at hand."""
+    return Page(items[offset : offset + limit], limit, offset, offset + limit < len(items), len(items))
 
 
 def ranked(first: Fetch[Item], limit: int, offset: int) -> Page[Item]:

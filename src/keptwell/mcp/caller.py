@@ -29,8 +29,9 @@ from keptwell.records import new_uid
 from keptwell.scope.checkout import find_checkout
 from keptwell.text.clean import clean
 
+Request = ServerRequestContext[Any]
 ROOTS_SECONDS = 3
-current_call: ContextVar[tuple[ServerRequestContext[Any], types.CallToolRequestParams]] = ContextVar("current_call")
+current_call: ContextVar[tuple[Request, types.CallToolRequestParams]] = ContextVar("current_call")
 Result = TypeVar("Result")
 TICK_SECONDS = 0.25
 TICKS_IN_SILENCE = 4
@@ -52,7 +53,7 @@ class Caller:
         self._hooks, self._connection = hooks, new_uid("session")
         self._roots: list[Path] | None = None
 
-    def view(self, memory: Memory, request: ServerRequestContext[Any], params: types.CallToolRequestParams) -> Memory:
+    def view(self, memory: Memory, request: Request, params: types.CallToolRequestParams) -> Memory:
         meta: dict[str, Any] = dict(request.meta or {})
         headers = getattr(request.request, "headers", {})
         recorded = self._hooks and self._hooks.session()
@@ -67,9 +68,7 @@ class Caller:
     async def forget_roots(self, *_: object) -> None:
         self._roots = None
 
-    def _folder(
-        self, started_in: Path, request: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> str | Path | None:
+    def _folder(self, started_in: Path, request: Request, params: types.CallToolRequestParams) -> str | Path | None:
         """The project's folder, if the server was started somewhere else. Of several folders, none is guessed."""
         nowhere = started_in in (Path.home().resolve(), Path(started_in.anchor))
         if "cwd" in (params.arguments or {}) or (not nowhere and find_checkout(started_in)):
@@ -85,7 +84,7 @@ class Caller:
         return _workspace_folder(dict(request.meta or {})) or (self._hooks.folder() if self._hooks else None)
 
 
-def _ask_roots(request: ServerRequestContext[Any], params: types.CallToolRequestParams) -> list[Path]:
+def _ask_roots(request: Request, params: types.CallToolRequestParams) -> list[Path]:
     """The folders that are open in the client, if it says that it can tell. Some say so, and then do not."""
 
     async def ask() -> types.ListRootsResult | None:
@@ -100,36 +99,30 @@ def _ask_roots(request: ServerRequestContext[Any], params: types.CallToolRequest
     if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
         answer: object = anyio.from_thread.run(ask)
     elif params.input_responses is None:
-        raise InputNeeded(types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()}))
+        raise InputNeeded("roots", types.ListRootsRequest())
     else:
         answer = params.input_responses.get("roots")
     addresses = [urlsplit(str(root.uri)) for root in answer.roots] if isinstance(answer, types.ListRootsResult) else []
-    folders = (
-        Path(url2pathname(each.path.replace("%3A", ":"))) for each in addresses if each.netloc in ("", "localhost")
-    )
-    return list(dict.fromkeys(folder.resolve() for folder in folders if os.path.isdir(folder)))  # noqa: PTH112
+    folders = (url2pathname(each.path.replace("%3A", ":")) for each in addresses if each.netloc in ("", "localhost"))
+    return list(dict.fromkeys(Path(folder).resolve() for folder in filter(os.path.isdir, folders)))
 
 
 def _workspace_folder(meta: dict[str, Any]) -> str | None:
     """Codex names its folders with each call, which is all that says where it is over HTTP or from a plugin."""
     turn = meta.get("x-codex-turn-metadata")
     folders = turn.get("workspaces") if isinstance(turn, dict) else None
-    if not isinstance(folders, dict):
-        return None
-    return next(filter(os.path.isdir, folders), None)
+    return next(filter(os.path.isdir, folders), None) if isinstance(folders, dict) else None
 
 
 def _name(value: object) -> str | None:
-    if not isinstance(value, str):
-        return None
-    return clean(value[: limits.NAME_CHARS]).strip() or None
+    return (clean(value[: limits.NAME_CHARS]).strip() or None) if isinstance(value, str) else None
 
 
 class InputNeeded(BaseException):
     """Ends a call so that the client can ask, and then call again with the answer."""
 
-    def __init__(self, result: types.InputRequiredResult) -> None:
-        self.result = result
+    def __init__(self, key: str, question: types.InputRequest) -> None:
+        self.result = types.InputRequiredResult(input_requests={key: question})
 
 
 def ask_person(message: str, schema: dict[str, Any]) -> dict[str, Any] | None:
@@ -147,10 +140,8 @@ def ask_person(message: str, schema: dict[str, Any]) -> dict[str, Any] | None:
         key = hashlib.sha256(message.encode()).hexdigest()[:16]  # an answer holds only for the question that was put
         answer = (params.input_responses or {}).get(key)
         if not isinstance(answer, types.ElicitResult):
-            question = types.ElicitRequest(
-                params=types.ElicitRequestFormParams(message=message, requested_schema=schema)
-            )
-            raise InputNeeded(types.InputRequiredResult(input_requests={key: question}))
+            form = types.ElicitRequestFormParams(message=message, requested_schema=schema)
+            raise InputNeeded(key, types.ElicitRequest(params=form))
     else:
         try:
             answer = anyio.from_thread.run(request.session.elicit_form, message, schema, request.request_id)
@@ -166,7 +157,7 @@ def report_step(message: str) -> None:
         latest[:] = [message]
 
 
-async def run_reporting(request: ServerRequestContext[Any], work: Callable[[], Result]) -> Result:
+async def run_reporting(request: Request, work: Callable[[], Result]) -> Result:
     """Do the work in a thread. Progress goes to a client that asked for it, which then restarts its timeout."""
     latest: list[str] = []
     _latest.set(latest)

@@ -1,13 +1,10 @@
 """Every tool, and the profiles that choose among them."""
 
-import pkgutil
 from difflib import get_close_matches
-from functools import cache
-from importlib import import_module
 
 from keptwell.errors import InvalidInput
-from keptwell.mcp import tools
 from keptwell.mcp.tool import Tool
+from keptwell.mcp.tools import documents, graph, memories, pods, search, skills
 
 PROFILES = {
     "core": "prime search get_memories get_document remember update_memory forget ingest status history",
@@ -21,9 +18,8 @@ PROFILES = {
 }
 
 
-@cache
 def catalogue() -> dict[str, Tool]:
-    modules = [import_module(f"{tools.__name__}.{module.name}") for module in pkgutil.iter_modules(tools.__path__)]
+    modules = (documents, graph, memories, pods, search, skills)
     return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Tool)}
 
 

@@ -5,7 +5,7 @@ import math
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from functools import partial
 
 from keptwell import limits
 from keptwell.errors import InvalidInput
@@ -52,10 +52,11 @@ def paged(text: str, page: object, *, repeatable: bool) -> str:
 
 
 def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
+    time_text = partial(datetime.isoformat, timespec="seconds")
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=time_text)
 
 
-def saved(memory: Memory, results: Sequence[Saved], settle: str = "remember") -> str:
+def saved(memory: Memory, results: Sequence[Saved], settle: str = "remember") -> list[str]:
     """What happened to each fact, and the call that would settle each possible conflict.
 
     `settle` is the tool for that in the caller's profile, or `command` if it has none.
@@ -73,7 +74,7 @@ def saved(memory: Memory, results: Sequence[Saved], settle: str = "remember") ->
     shown = fitting(lines)
     if len(shown) < len(lines):
         shown.append(f"All {len(results)} facts were saved; the rest are not listed.")
-    return "\n".join([*shown, *model_notice(memory)])
+    return [*shown, *model_notice(memory)]
 
 
 def model_notice(memory: Memory) -> list[str]:
@@ -110,9 +111,3 @@ def _settling_call(memory: Memory, result: Saved, rival: int, settle: str) -> st
     if elsewhere:
         arguments.append(f"workspace={as_json(memory.workspace)}")
     return f"{settle}({', '.join(arguments)})"
-
-
-def _plain(value: Any) -> str:
-    if isinstance(value, datetime):
-        return value.isoformat(timespec="seconds")
-    raise TypeError(type(value))

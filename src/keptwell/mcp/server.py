@@ -7,7 +7,6 @@ from typing import Any
 
 import anyio.to_thread
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
@@ -17,7 +16,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from keptwell import __version__
 from keptwell.errors import KeptwellError
 from keptwell.mcp import replies
-from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, current_call, run_reporting
+from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, Request, current_call, run_reporting
 from keptwell.mcp.catalogue import catalogue, select
 from keptwell.mcp.tool import Tool
 from keptwell.mcp.tools.skills import skill_tools
@@ -36,7 +35,7 @@ ALWAYS_LOADED = ("search", "remember", "search_memory")
 RESOURCE_NOT_FOUND = -32002
 """The modern protocol has INVALID_PARAMS in its place."""
 
-Request = ServerRequestContext[Any]
+Outcome = types.CallToolResult | types.InputRequiredResult
 log = logging.getLogger(__name__)
 
 
@@ -53,10 +52,10 @@ class KeptwellServer(Server[Any]):
             get_tool_input_schema=lambda name: None,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_list_resources=_no_resources,
-            on_list_resource_templates=_no_templates,
+            on_list_resources=_always(types.ListResourcesResult(resources=[])),
+            on_list_resource_templates=_always(types.ListResourceTemplatesResult(resource_templates=[])),
             on_read_resource=_unknown_resource,
-            on_list_prompts=_no_prompts,
+            on_list_prompts=_always(types.ListPromptsResult(prompts=[])),
             on_get_prompt=_unknown_prompt,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
@@ -73,24 +72,18 @@ class KeptwellServer(Server[Any]):
         self._listed = await anyio.to_thread.run_sync(self._listing)
         return types.ListToolsResult(tools=self._listed)
 
-    async def _call_tool(
-        self, request: Request, params: types.CallToolRequestParams
-    ) -> types.CallToolResult | types.InputRequiredResult:
+    async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> Outcome:
         result = await run_reporting(request, lambda: self._call(request, params))
         if isinstance(result, MCPError):
             raise result
-        if self._listed is None:
-            return result
-        if self._listed != (listing := await anyio.to_thread.run_sync(self._listing)):
+        if self._listed is not None and self._listed != (listing := await anyio.to_thread.run_sync(self._listing)):
             self._listed = listing
             await self._bus.publish(ToolsListChanged())
             if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
                 await request.session.send_notification(types.ToolListChangedNotification(), request.request_id)
         return result
 
-    def _call(
-        self, request: Request, params: types.CallToolRequestParams
-    ) -> types.CallToolResult | types.InputRequiredResult | MCPError:
+    def _call(self, request: Request, params: types.CallToolRequestParams) -> Outcome | MCPError:
         current_call.set((request, params))
         try:
             arguments = dict(params.arguments or {})
@@ -107,9 +100,8 @@ class KeptwellServer(Server[Any]):
             return _result(str(error), failed=True)
         except Exception as error:
             log.exception("The tool %s failed", params.name)
-            return _result(
-                f"Keptwell failed unexpectedly ({type(error).__name__}). Run `keptwell doctor`.", failed=True
-            )
+            cause = type(error).__name__
+            return _result(f"Keptwell failed unexpectedly ({cause}). Run `keptwell doctor`.", failed=True)
 
     def _find(self, name: str, memory: Memory, arguments: dict[str, Any]) -> Tool | MCPError:
         """An unknown tool is an error of the protocol, and not a call that failed."""
@@ -150,7 +142,7 @@ def _listed(tool: Tool) -> types.Tool:
     listed = types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=tool.listed_schema,
+        input_schema=tool.schema,
         annotations=types.ToolAnnotations.model_validate(hints),
     )
     if tool.name in ALWAYS_LOADED:
@@ -162,16 +154,11 @@ def _result(text: str, *, failed: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=clean(text))], is_error=failed)
 
 
-async def _no_resources(request: Request, params: object) -> types.ListResourcesResult:
-    return types.ListResourcesResult(resources=[])
+def _always(result: object) -> Callable[[Request, Any], Any]:
+    async def answer(request: Request, params: object) -> object:
+        return result
 
-
-async def _no_prompts(request: Request, params: object) -> types.ListPromptsResult:
-    return types.ListPromptsResult(prompts=[])
-
-
-async def _no_templates(request: Request, params: object) -> types.ListResourceTemplatesResult:
-    return types.ListResourceTemplatesResult(resource_templates=[])
+    return answer
 
 
 async def _unknown_resource(request: Request, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:

@@ -3,15 +3,16 @@
 import inspect
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NewType, Union, cast, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NewType, Union, cast, get_args, get_origin
 
 from keptwell.errors import InvalidInput
 from keptwell.memory import Memory
+from keptwell.recall.render import escape
 from keptwell.sources.confinement import check_visit
 from keptwell.text.clean import clean
 
@@ -27,56 +28,100 @@ _LOOSE_TYPES = {Loose: "string", NumberOrUid: "integer"}
 _EXPECTED = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false"}
 PodScope = Annotated[Loose, "auto (this project), global (all projects), or pod names"]
 AUTO = Loose("auto")
+Cwd = Annotated[str | None, "Project folder"]
+Lines = Iterable[str]
+Handler = Callable[..., str | Lines]
+"""Its reply is sent as it is, unless it is lines. Those are escaped, so that stored text cannot pass for markup."""
+PLACE = {
+    "namespace": {"type": "string"},
+    "cwd": {"type": "string", "description": "Project folder"},
+    "workspace": {"type": "string"},
+}
+"""The parameters that every tool takes, whether or not it lists them."""
 
 
-@dataclass(frozen=True)
-class Range:
+def between(least: int, most: int) -> Schema:
     """Bounds for a number, in `Annotated`."""
-
-    least: int
-    most: int
+    return {"minimum": least, "maximum": most}
 
 
-def describe(function: Callable[..., object]) -> tuple[Schema, frozenset[str]]:
-    """The schema of a function's parameters after the first, and the names of the `Loose` ones."""
-    hints = get_type_hints(function, include_extras=True)
-    properties, required, loose = {}, [], set()
-    for name, parameter in list(inspect.signature(function).parameters.items())[1:]:
-        properties[name] = _schema(hints[name])
-        if properties[name].pop("loose", False):
-            loose.add(name)
-        if parameter.default is parameter.empty:
-            required.append(name)
-        elif parameter.default is not None:
-            properties[name]["default"] = parameter.default
-    schema: Schema = {"type": "object", "properties": properties}
-    if required:
-        schema["required"] = required
-    return schema, frozenset(loose)
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    name: str
+    description: str
+    handler: Handler
+    parameters: dict[str, Schema]
+    """The handler takes a `Memory`, and these by keyword."""
+    required: Sequence[str] = ()
+    loose: Sequence[str] = ()
+    """The parameters that are passed on as they came."""
+    read_only: bool = False
+    destructive: bool = False
+    open_world: bool = False
+    cwd: bool = False
+    """Whether it depends on the project, and so lists `cwd`."""
+    namespace: bool = False
+    """Whether it lists `namespace`, the other spelling of `workspace`."""
+
+    @property
+    def schema(self) -> Schema:
+        listed = {"namespace": self.namespace, "cwd": self.cwd, "workspace": True}
+        place = {name: each for name, each in PLACE.items() if listed[name]}
+        required = {"required": list(self.required)} if self.required else {}
+        return {"type": "object", "properties": self.parameters | place, **required}
+
+    def __call__(self, memory: Memory, arguments: Mapping[str, Any]) -> str:
+        given = self._coerced(arguments)
+        place = {name: given.pop(name) for name in PLACE if name in given and name not in self.parameters}
+        workspace = place.get("workspace") or place.get("namespace")
+        if workspace != place.get("namespace", workspace):
+            raise InvalidInput("`workspace` and `namespace` are one thing. Give just one of them.")
+        # A call that names its folder means that project alone, wherever else the session has been.
+        view = memory.using(workspace=workspace, cwd=place.get("cwd"), session_in_scope="cwd" not in place)
+        reply = self.handler(view, **given)
+        return reply if isinstance(reply, str) else escape("\n".join(reply))
+
+    def _coerced(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        known = PLACE | self.parameters
+        # An empty string for an optional parameter is how many models leave it out.
+        given = {name: each for name, each in arguments.items() if each not in (None, "")}
+        given |= {name: "" for name in self.required if arguments.get(name) == ""}
+        for name in given.keys() - known.keys():
+            near = get_close_matches(name, self.parameters, 1)
+            hint = f"Did you mean `{near[0]}`?" if near else f"It takes: {', '.join(self.parameters)}."
+            raise InvalidInput(f"There is no parameter `{clean(name)[:60]}`. {hint}")
+        for name in self.required:
+            if name not in given:
+                raise InvalidInput(f"`{name}` is required: give {_expected(known[name])}.")
+        for name, value in given.items():
+            try:
+                given[name] = value if name in self.loose else _coerce(known[name], value)
+            except (ValueError, OverflowError, RecursionError):
+                shown = clean(json.dumps(value, ensure_ascii=False)[:80])
+                raise InvalidInput(f"`{name}` must be {_expected(known[name])}, not {shown}.") from None
+        return given
 
 
-def coerce(schema: Schema, arguments: Mapping[str, Any], loose: frozenset[str] = frozenset()) -> dict[str, Any]:
-    properties = schema.get("properties", {})
-    # An empty string for an optional parameter is how many models leave it out.
-    given = {
-        name: value
-        for name, value in arguments.items()
-        if value is not None and (value != "" or name in schema.get("required", ()))
-    }
-    for name in given.keys() - properties.keys():
-        near = get_close_matches(name, properties, 1)
-        hint = f"Did you mean `{near[0]}`?" if near else f"It takes: {', '.join(properties)}."
-        raise InvalidInput(f"There is no parameter `{clean(name)[:60]}`. {hint}")
-    for name in schema.get("required", ()):
-        if name not in given:
-            raise InvalidInput(f"`{name}` is required: give {_expected(properties[name])}.")
-    for name, value in given.items():
-        try:
-            given[name] = value if name in loose else _coerce(properties[name], value)
-        except (ValueError, OverflowError, RecursionError):
-            shown = clean(json.dumps(value, ensure_ascii=False)[:80])
-            raise InvalidInput(f"`{name}` must be {_expected(properties[name])}, not {shown}.") from None
-    return given
+def tool(**traits: Any) -> Callable[[Handler], Tool]:
+    """Make a tool of a function: its name, its docstring, and its parameters after the first."""
+
+    def make(handler: Handler) -> Tool:
+        _, *own = inspect.signature(handler).parameters.values()
+        schemas = {each.name: _schema(each.annotation) for each in own}
+        for each in own:
+            if each.default not in (each.empty, None):
+                schemas[each.name]["default"] = each.default
+        return Tool(
+            name=handler.__name__,
+            description=" ".join((handler.__doc__ or "").split()),
+            handler=handler,
+            parameters=schemas,
+            required=[each.name for each in own if each.default is each.empty],
+            loose=[name for name, schema in schemas.items() if schema.pop("loose", False)],
+            **traits,
+        )
+
+    return make
 
 
 def _schema(hint: Any) -> Schema:
@@ -84,10 +129,7 @@ def _schema(hint: Any) -> Schema:
     if origin is Annotated:
         schema = _schema(parts[0])
         for note in parts[1:]:
-            if isinstance(note, Range):
-                schema |= {"minimum": note.least, "maximum": note.most}
-            else:
-                schema["description"] = note
+            schema |= note if isinstance(note, dict) else {"description": note}
         return schema
     if origin in (Union, UnionType):
         [only] = [part for part in parts if part is not NoneType]
@@ -157,66 +199,6 @@ def scope_of(value: object) -> Sequence[str]:
         with suppress(ValueError, RecursionError):
             return list(json.loads(value))
     return [name.strip() for name in value.split(",")]
-
-
-Handler = Callable[..., str]
-Cwd = Annotated[str | None, "Project folder"]
-_PLACE = {"type": "object", "properties": {name: {"type": "string"} for name in ("workspace", "namespace", "cwd")}}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tool:
-    name: str
-    description: str
-    schema: Schema
-    """The handler's own parameters. The handler takes a `Memory`, and these by keyword."""
-    handler: Handler
-    read_only: bool = False
-    destructive: bool = False
-    open_world: bool = False
-    cwd: bool = False
-    """Whether it depends on the project, and so lists `cwd`."""
-    namespace: bool = False
-    """Whether it lists `namespace`, the other spelling of `workspace`."""
-    loose: frozenset[str] = frozenset()
-
-    @property
-    def listed_schema(self) -> Schema:
-        place: Schema = {"namespace": {"type": "string"}} if self.namespace else {}
-        if self.cwd:
-            place["cwd"] = {"type": "string", "description": "Project folder"}
-        return self.schema | {
-            "properties": self.schema.get("properties", {}) | place | {"workspace": {"type": "string"}}
-        }
-
-    def __call__(self, memory: Memory, arguments: Mapping[str, Any]) -> str:
-        own = self.schema.get("properties", {})
-        placing = {name for name in arguments if name in _PLACE["properties"] and name not in own}
-        place = coerce(_PLACE, {name: arguments[name] for name in placing})
-        given = coerce(
-            self.schema, {name: value for name, value in arguments.items() if name not in placing}, self.loose
-        )
-        workspaces = {place[name] for name in ("workspace", "namespace") if name in place}
-        if len(workspaces) > 1:
-            raise InvalidInput("`workspace` and `namespace` are one thing. Give just one of them.")
-        # A call that names its folder means that project alone, wherever else the session has been.
-        view = memory.using(
-            workspace=next(iter(workspaces), None), cwd=place.get("cwd"), session_in_scope="cwd" not in place
-        )
-        return self.handler(view, **given)
-
-
-def tool(**traits: Any) -> Callable[[Handler], Tool]:
-    """Make a tool of a function: its name, its docstring, and its parameters after the first."""
-
-    def make(handler: Handler) -> Tool:
-        schema, loose = describe(handler)
-        description = " ".join((inspect.getdoc(handler) or "").split())
-        return Tool(
-            name=handler.__name__, description=description, schema=schema, handler=handler, loose=loose, **traits
-        )
-
-    return make
 
 
 def working_in(memory: Memory, cwd: str | None) -> Memory:

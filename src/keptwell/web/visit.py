@@ -125,8 +125,8 @@ class Visit:
 
     def counted(self, fetch: paging.Fetch[T], total: int, size: int = LONG, key: str = "page") -> Page[T]:
         """The page that the parameter `key` names. One past the end, as after forgetting its last row, is the last."""
-        number = min(self._number(key), max(-(-total // size), 1))
-        return replace(paging.counted(fetch, total, size, (number - 1) * size), key=key)
+        offset = (min(self._number(key), max(-(-total // size), 1)) - 1) * size
+        return Page(fetch(limit=size, offset=offset), size, offset, offset + size < total, total, key=key)
 
     def sliced(self, items: Sequence[T], size: int = LONG, key: str = "page") -> Page[T]:
         return self.counted(lambda limit, offset: items[offset : offset + limit], len(items), size, key)

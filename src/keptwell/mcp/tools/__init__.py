@@ -1,1 +1,1 @@
-"""The tools. Every module here is loaded into the catalogue."""
+"""The tools. `catalogue` lists these modules."""

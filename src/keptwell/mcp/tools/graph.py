@@ -1,6 +1,5 @@
 """Tools over the knowledge graph."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Literal
 
@@ -9,12 +8,12 @@ from keptwell.arguments import choice
 from keptwell.errors import InvalidInput
 from keptwell.graph import results
 from keptwell.mcp import replies
-from keptwell.mcp.tool import AUTO, Loose, PodScope, Range, scope_of, tool
+from keptwell.mcp.tool import AUTO, Lines, Loose, PodScope, between, scope_of, tool
 from keptwell.memory import Memory
 from keptwell.recall import render
 
-Limit = Annotated[int, Range(1, 200)]
-Offset = Annotated[int, Range(0, 999)]
+Limit = Annotated[int, between(1, 200)]
+Offset = Annotated[int, between(0, 999)]
 PointInTime = Annotated[str | None, "ISO 8601: what held then"]
 EVERYWHERE = Loose("global")
 
@@ -28,18 +27,18 @@ def search_entity(
     offset: Offset = 0,
     podScope: PodScope = AUTO,
     pointInTime: PointInTime = None,
-) -> str:
+) -> Lines:
     """Find people, services, technologies, files and symbols by name or type. Better than search for "what do we
     know about X": pass the id to get_entity_context or traverse_graph."""
     kind, scope = entityType and entityType.strip().lower(), scope_of(podScope)
     search = partial(memory.graph.search, query or "", type=choice(kind), at=pointInTime)
     if search(limit=1, scope=scope):
         found = paging.ranked(partial(search, scope=scope), limit, offset)
-        return _reply([*map(results.match_line, found.items), *found.last_line()]) or "No more."
+        return [*map(results.match_line, found.items), *found.last_line()] or ["No more."]
     if scope == ["auto"] and (found := paging.ranked(partial(search, scope="global"), limit, offset)).items:
         elsewhere = f"None in project {memory.project.name}. In other projects:"
-        return _reply([elsewhere, *map(results.match_line, found.items), *found.last_line()])
-    return _reply(["No entity matches.", *([memory.graph.near(query, scope=scope)] if query else [])])
+        return [elsewhere, *map(results.match_line, found.items), *found.last_line()]
+    return ["No entity matches.", *([memory.graph.near(query, scope=scope)] if query else [])]
 
 
 @tool(read_only=True, cwd=True, namespace=True)
@@ -50,25 +49,19 @@ def get_entity_context(
     limit: Limit = 20,
     podScope: PodScope = EVERYWHERE,
     pointInTime: PointInTime = None,
-) -> str:
+) -> Lines:
     """Everything about one entity, by entityId or exact name: its relations, past ones too, and its facts."""
     entity = name if entityId is None else entityId
     if entity is None:
         raise InvalidInput("Give `entityId` or `name`. search_entity finds both.")
     found = memory.graph.entity(entity, limit=limit, scope=scope_of(podScope), at=pointInTime)
     outgoing = sum(each.subject.id == found.entity.id for each in found.relations)
-    position = f"{outgoing} outgoing, {len(found.relations) - outgoing} incoming"
-    if found.truncated:
-        position += ", and more"
-    return _reply(
-        [
-            results.entity_line(found.entity),
-            f"Relations ({position}):",
-            *(results.relation_line(each, memory.project.name) for each in found.relations),
-            f"Memories ({len(found.memories)} of {found.total_memories:,}):",
-            *(render.line(each, whole=False, project=memory.project.uid) for each in found.memories),
-        ]
-    )
+    yield results.entity_line(found.entity)
+    more = ", and more" if found.truncated else ""
+    yield f"Relations ({outgoing} outgoing, {len(found.relations) - outgoing} incoming{more}):"
+    yield from (results.relation_line(each, memory.project.name) for each in found.relations)
+    yield f"Memories ({len(found.memories)} of {found.total_memories:,}):"
+    yield from (render.line(each, whole=False, project=memory.project.uid) for each in found.memories)
 
 
 @tool(read_only=True, cwd=True)
@@ -78,11 +71,11 @@ def traverse_graph(
     action: Literal["neighbors", "path", "related"] = "neighbors",
     targetEntityId: Annotated[int | None, "For path"] = None,
     relationType: Annotated[str | None, "uses, depends_on, runs_on, owns, replaced, part_of"] = None,
-    maxDepth: Annotated[int, Range(1, 3)] = 2,
+    maxDepth: Annotated[int, between(1, 3)] = 2,
     limit: Limit = 20,
     podScope: PodScope = EVERYWHERE,
     pointInTime: PointInTime = None,
-) -> str:
+) -> Lines:
     """Walk the current relations of an entity: its neighbors, the shortest path to another, or all that is related
     within maxDepth."""
     if action == "path" and targetEntityId is None:
@@ -97,7 +90,7 @@ def traverse_graph(
         scope=scope_of(podScope),
         at=pointInTime,
     )
-    return _reply(results.walk_lines(walk, action, maxDepth, memory.project.name))
+    return results.walk_lines(walk, action, maxDepth, memory.project.name)
 
 
 @tool(read_only=True, cwd=True)
@@ -111,15 +104,15 @@ def kg_query(
     offset: Offset = 0,
     podScope: PodScope = EVERYWHERE,
     pointInTime: PointInTime = None,
-) -> str:
+) -> Lines:
     """Relations with their periods of validity and the fact_id that states each. Every part matches partially."""
     scope = scope_of(podScope)
     ask = partial(memory.graph.query, subject, predicate, object, history=history, scope=scope, at=pointInTime)
     found = paging.ranked(ask, limit, offset)
     if not found.items:
         name = subject or object
-        return _reply(["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])])
-    return _reply([*(results.relation_line(each, memory.project.name) for each in found.items), *found.last_line()])
+        return ["No relation matches.", *([memory.graph.near(name, scope=scope)] if name else [])]
+    return [*(results.relation_line(each, memory.project.name) for each in found.items), *found.last_line()]
 
 
 @tool(cwd=True)
@@ -130,7 +123,7 @@ def kg_edit(
     predicate: str | None = None,
     object: str | None = None,
     fact_id: Annotated[str | None, "For end: from kg_query"] = None,
-) -> str:
+) -> Lines:
     """Add a relation (subject, predicate, object) as a fact, or end a fact that no longer holds; history keeps it."""
     if op == "add":
         if subject is None or predicate is None or object is None:
@@ -141,10 +134,6 @@ def kg_edit(
         raise InvalidInput("To end a fact, give its `fact_id`. kg_query shows it.")
     else:
         ended = memory.end(fact_id)
-        memory_id, outcome = ended.id, f"Ended {render.mention(ended)}"
+        memory_id, outcome = ended.id, [f"Ended {render.mention(ended)}"]
     relations = memory.graph.of_fact(memory_id).relations
-    return _reply([outcome, *(results.relation_line(each, memory.project.name) for each in relations)])
-
-
-def _reply(items: Iterable[str]) -> str:
-    return render.escape("\n".join(items))
+    return [*outcome, *(results.relation_line(each, memory.project.name) for each in relations)]

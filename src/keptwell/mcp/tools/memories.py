@@ -8,10 +8,10 @@ from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts.staleness import Stale
 from keptwell.mcp import replies
-from keptwell.mcp.tool import Range, tool
+from keptwell.mcp.tool import Lines, between, tool
 from keptwell.memory import Memory
-from keptwell.recall import render
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Hit, Record
+from keptwell.scope.filters import Filters
 from keptwell.text.clean import count_tokens, shorten
 
 # Tools that save and delete.
@@ -26,7 +26,7 @@ def remember(
     supersedes: Annotated[list[str] | None, "Ids that this fact replaces"] = None,
     type: Type = None,
     pod: Annotated[str | None, 'Another project or pod; "global" for every project'] = None,
-) -> str:
+) -> Lines:
     """Save lasting facts, decisions or preferences. Repeats are merged, a clear correction retires the old fact,
     and secrets are redacted."""
     return replies.saved(memory, memory.remember_all(facts, supersedes=supersedes, type=choice(type), pod=pod))
@@ -35,7 +35,7 @@ def remember(
 @tool(cwd=True)
 def store(
     memory: Memory, content: str, type: Type = None, project: str | None = None, tags: list[str] | None = None
-) -> str:
+) -> Lines:
     """Save a decision, pattern, finding, bug, architecture note or milestone, here or in a named project."""
     names = [name for tag in tags or () for name in tag.split(",") if name.strip()]
     memory = memory.using(project=project)
@@ -43,21 +43,21 @@ def store(
 
 
 @tool(cwd=True)
-def remember_fact(memory: Memory, fact: str) -> str:
+def remember_fact(memory: Memory, fact: str) -> Lines:
     """Save one lasting fact."""
     return replies.saved(memory, [memory.remember(fact)], settle="command")
 
 
 @tool()
-def delete(memory: Memory, id: str) -> str:
+def delete(memory: Memory, id: str) -> Lines:
     """Hide a memory by its id. The user can undo it."""
     record = memory.get(memory.forget(id).id)
-    return render.escape(f"Deleted [{record.id}] {shorten(record.text, 120)} (undo: keptwell restore {record.id})")
+    return [f"Deleted [{record.id}] {shorten(record.text, 120)} (undo: keptwell restore {record.id})"]
 
 
 # Tools that answer in JSON: a compact index first, whole records on request.
 
-Limit = Annotated[int, Range(1, 100)]
+Limit = Annotated[int, between(1, 100)]
 Time = Annotated[str | None, "ISO 8601"]
 Offset = Annotated[int | None, "A reply's next_offset"]
 Fields = dict[str, Any]
@@ -136,16 +136,8 @@ def list_recent(
     offset: Offset = None,
 ) -> str:
     """The newest facts and notes, as a compact index."""
-    records = memory.recent(
-        limit + 1,
-        offset=offset or 0,
-        scope="global",
-        form=STATEMENTS,
-        project=repo,
-        tag=tag,
-        type=choice(type),
-        agent=agent_id,
-    )
+    filters = Filters(scope="global", form=STATEMENTS, project=repo, tag=tag, type=choice(type), agent=agent_id)
+    records = memory.recent(limit + 1, offset=offset or 0, **filters)
     return _page([_index(record) for record in records], limit, offset)
 
 

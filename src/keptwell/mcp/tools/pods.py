@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from keptwell import paging
 from keptwell.mcp import replies
-from keptwell.mcp.tool import Range, tool
+from keptwell.mcp.tool import Lines, between, tool
 from keptwell.memory import Memory
 from keptwell.recall import render
 from keptwell.scope import pod_catalogue
@@ -16,24 +16,21 @@ def list_pods(
     memory: Memory,
     type: Literal["all", "session", "person", "project", "connector_workspace", "custom"] = "all",
     status: Literal["active", "archived"] = "active",
-    limit: Annotated[int, Range(1, 100)] = 20,
-    offset: Annotated[int, Range(0, 1_000_000)] = 0,
-) -> str:
+    limit: Annotated[int, between(1, 100)] = 20,
+    offset: Annotated[int, between(0, 1_000_000)] = 0,
+) -> Lines:
     """The groups that memories are in: projects, conversations, people and custom ones. Search one with podScope."""
     page = paging.listed(partial(memory.pods.list, type, status=status), limit, offset)
-    return (
-        render.escape("\n".join([*(f"- {pod_catalogue.pod_line(pod)}" for pod in page.items), *page.last_line()]))
-        or f"No {status} pods."
-    )
+    return [*(f"- {pod_catalogue.pod_line(pod)}" for pod in page.items), *page.last_line()] or [f"No {status} pods."]
 
 
 @tool(read_only=True)
 def get_pod(
     memory: Memory,
     uid: Annotated[str, "From list_pods; its name also works"],
-    limit: Annotated[int, Range(1, 200)] = 50,
-    offset: Annotated[int, Range(0, 1_000_000)] = 0,
-) -> str:
+    limit: Annotated[int, between(1, 200)] = 50,
+    offset: Annotated[int, between(0, 1_000_000)] = 0,
+) -> Lines:
     """One pod with its facts and documents and, for a person, their e-mail address and handles."""
     found = memory.pods.get(uid, limit=limit, offset=offset)
     head = [pod_catalogue.pod_line(found.pod), *pod_catalogue.metadata_lines(found.pod)]
@@ -43,4 +40,4 @@ def get_pod(
     shown = replies.fitting(facts, replies.ROOM - sum(len(line) + 1 for line in head))
     is_cut = len(shown) < len(found.memories)
     tail = [f"More with offset={offset + (len(shown) if is_cut else limit)}."] if is_cut or found.more else []
-    return render.escape("\n".join([*head, "Facts and notes:" if shown else "No facts or notes.", *shown, *tail]))
+    return [*head, "Facts and notes:" if shown else "No facts or notes.", *shown, *tail]

@@ -9,7 +9,7 @@ from keptwell.arguments import choice
 from keptwell.errors import InvalidInput
 from keptwell.graph import results
 from keptwell.mcp import replies
-from keptwell.mcp.tool import AUTO, NumberOrUid, PodScope, Range, scope_of, tool
+from keptwell.mcp.tool import AUTO, Lines, NumberOrUid, PodScope, between, scope_of, tool
 from keptwell.memory import Memory
 from keptwell.recall import render
 from keptwell.records import Hit
@@ -21,7 +21,7 @@ SHOWN = 20
 
 
 @tool(read_only=True, cwd=True)
-def prime(memory: Memory, limit: Annotated[int, Range(0, 100)] = 12) -> str:
+def prime(memory: Memory, limit: Annotated[int, between(0, 100)] = 12) -> str:
     """Call first in a conversation: standing instructions, vital facts, recent decisions and where work stopped."""
     text = memory.prime(limit) or f"Nothing is remembered for project {memory.project.name} yet."
     return "\n".join([text, *_rename_hint(memory)])
@@ -31,8 +31,8 @@ def prime(memory: Memory, limit: Annotated[int, Range(0, 100)] = 12) -> str:
 def search(
     memory: Memory,
     query: str,
-    limit: Annotated[int, Range(1, 100)] = 5,
-    offset: Annotated[int, Range(0, 1000)] = 0,
+    limit: Annotated[int, between(1, 100)] = 5,
+    offset: Annotated[int, between(0, 1000)] = 0,
     podScope: PodScope = AUTO,
     project: str | None = None,
     namespaces: Annotated[list[str] | None, "Workspaces to read across"] = None,
@@ -85,35 +85,31 @@ def history(
     file: Annotated[str | None, "A file or folder"] = None,
     after: Annotated[str | None, "ISO 8601"] = None,
     before: str | None = None,
-    limit: Annotated[int, Range(1, 100)] = 20,
-    offset: Annotated[int, Range(0, 100_000)] = 0,
-) -> str:
+    limit: Annotated[int, between(1, 100)] = 20,
+    offset: Annotated[int, between(0, 100_000)] = 0,
+) -> Lines:
     """Past work in any client, newest first: what was asked, done and left open. Use it for why a file is as it is,
     what was tried, or what was done in a period."""
     page = paging.listed(partial(memory.history, file, after, before), limit, offset)
     shown = replies.fitting(render.line(each, whole=offset + rank < 2) for rank, each in enumerate(page.items))
-    shown += page.last_line(shown=len(shown))
-    return "\n".join(shown) or render.escape(
-        memory.capture.why_no_history(narrowed=bool(file or after or before or offset))
-    )
+    narrowed = bool(file or after or before or offset)
+    return [*shown, *page.last_line(shown=len(shown))] or [memory.capture.why_no_history(narrowed=narrowed)]
 
 
 @tool(read_only=True, cwd=True)
-def recall_memory(memory: Memory, query: str) -> str:
+def recall_memory(memory: Memory, query: str) -> Lines:
     """Recall the facts, conversations and past skill runs that bear on a query."""
     hits = memory.search(query)
     lines = _hydrated(memory, hits) if hits else [_nothing(memory, query, {}, 0), *_rename_hint(memory)]
-    return "\n".join([*lines, *replies.model_notice(memory)])
+    return [*lines, *replies.model_notice(memory)]
 
 
 @tool(read_only=True)
-def neighbors(memory: Memory, id: str, limit: Annotated[int, Range(1, 100)] = 10) -> str:
+def neighbors(memory: Memory, id: str, limit: Annotated[int, between(1, 100)] = 10) -> Lines:
     """The memories nearest in meaning to one memory, in any project."""
     hits = memory.neighbors(id, limit)
-    lines = replies.fitting(
-        f"{render.line(hit, whole=False, project=memory.project.uid)} {hit.score:.2f}" for hit in hits
-    )
-    return "\n".join([*(lines or ["It has no neighbours."]), *replies.model_notice(memory)])
+    lines = (f"{render.line(hit, whole=False, project=memory.project.uid)} {hit.score:.2f}" for hit in hits)
+    return [*(replies.fitting(lines) or ["It has no neighbours."]), *replies.model_notice(memory)]
 
 
 def _hydrated(memory: Memory, hits: Sequence[Hit], *, whole_chunks: bool = False) -> list[str]:
@@ -166,30 +162,25 @@ def _hot_context(memory: Memory, hits: Sequence[Hit], room: int) -> list[str]:
 
 
 @tool(read_only=True)
-def get_fact_context(memory: Memory, factId: NumberOrUid | None = None, uid: str | None = None) -> str:
+def get_fact_context(memory: Memory, factId: NumberOrUid | None = None, uid: str | None = None) -> Lines:
     """Everything about one fact, by factId or uid: its text, sources, other versions, entities and relations."""
     if (factId is None) == (uid is None):
         raise InvalidInput("Give either `factId` or `uid`, from a search result.")
     record = memory.get(uid or str(factId))
     memory.mark_used([record])
-    versions = [each for each in memory.lineage(record.id) if each.id != record.id]
-    sections = {
-        "Sources": [render.escape(f"- {render.cited(cite)}") for cite in memory.citations(record.id)],
-        "Other versions": [render.line(each, whole=False) for each in versions],
-    }
-    tags = f", tags {', '.join(record.tags)}" if record.tags else ""
-    lines = [render.line(record), render.escape(f"{record.uid}, project {record.project_name}{tags}")]
-    lines += map(render.escape, results.fact_lines(memory.graph.of_fact(record.id), record.project_name))
-    for tie in memory.graph.anchors(record.id):
-        lines.append(render.escape(f"Code: {tie.warning or f'{tie.name} is in {tie.path}'}"))
-    for title, items in sections.items():
+    yield render.line(record)
+    yield f"{record.uid}, project {record.project_name}" + (f", tags {', '.join(record.tags)}" if record.tags else "")
+    yield from results.fact_lines(memory.graph.of_fact(record.id), record.project_name)
+    yield from (f"Code: {tie.warning or f'{tie.name} is in {tie.path}'}" for tie in memory.graph.anchors(record.id))
+    sources = [f"- {render.cited(cite)}" for cite in memory.citations(record.id)]
+    versions = [render.line(each, whole=False) for each in memory.lineage(record.id) if each.id != record.id]
+    for title, items in (("Sources", sources), ("Other versions", versions)):
         if items:
-            cut = f" (the latest {SHOWN} of {len(items):,})" if len(items) > SHOWN else ""
-            lines += [f"{title}{cut}:", *items[-SHOWN:]]
-    return "\n".join(lines)
+            yield f"{title} (the latest {SHOWN} of {len(items):,}):" if len(items) > SHOWN else f"{title}:"
+            yield from items[-SHOWN:]
 
 
 @tool(read_only=True, cwd=True, namespace=True)
-def status(memory: Memory) -> str:
+def status(memory: Memory) -> Lines:
     """What the memory holds, by project, and the health of its model and jobs."""
-    return render.escape("\n".join(memory.status().lines()))
+    return memory.status().lines()

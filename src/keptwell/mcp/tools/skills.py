@@ -1,18 +1,18 @@
 """Tools that compile and run skills, and each compiled skill as a tool of its own."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.mcp.caller import ask_person
-from keptwell.mcp.tool import Cwd, Handler, Loose, Tool, tool, working_in
+from keptwell.mcp.tool import PLACE, Cwd, Loose, Tool, tool, working_in
 from keptwell.memory import Memory
 from keptwell.skills import library, replies
 from keptwell.skills.records import REVIEW, Approval, Run
 
 Inputs = Annotated[dict[str, Any] | None, "The skill's inputs; those left out are taken from the task"]
-CWD = {"type": "string", "description": "Project folder"}
 
 
 @tool(destructive=True, open_world=True)
@@ -39,8 +39,7 @@ def learn_skill(
     """Compile a reusable skill, without running it. Only for a procedure that will be repeated."""
     if signature:
         return replies.compiled_reply(memory.skills.relearn(signature, task))
-    path = _skill_file(memory.context.cwd, task.strip())
-    if path:
+    if path := _skill_file(memory.context.cwd, task.strip()):
         return replies.compiled_reply(memory.skills.compile(path, everywhere=everywhere))
     return replies.compiled_reply(memory.skills.learn(task, everywhere=everywhere))
 
@@ -107,8 +106,8 @@ def skill_tools(memory: Memory) -> list[Tool]:
         Tool(
             name=skill.tool,
             description=skill.intent,
-            schema={"type": "object", "properties": skill.parameters["properties"] | {"cwd": CWD}},
-            handler=_handler(skill.signature),
+            parameters=skill.parameters["properties"] | {"cwd": PLACE["cwd"]},
+            handler=partial(_call_skill, skill.signature),
             destructive=any(skill.capabilities[what] for what in ("write", "commands", "skills")),
             open_world=any(skill.capabilities[what] for what in ("commands", "skills")),
         )
@@ -117,11 +116,8 @@ def skill_tools(memory: Memory) -> list[Tool]:
     ]
 
 
-def _handler(signature: str) -> Handler:
-    def handle(memory: Memory, /, task: str = "", cwd: str | None = None, **inputs: Any) -> str:
-        return run_skill(working_in(memory, cwd), signature, task, inputs)
-
-    return handle
+def _call_skill(signature: str, memory: Memory, /, task: str = "", cwd: str | None = None, **inputs: Any) -> str:
+    return run_skill(working_in(memory, cwd), signature, task, inputs)
 
 
 def run_skill(memory: Memory, signature: str, task: str, inputs: Mapping[str, Any] | None, head: str = "") -> str:
@@ -148,9 +144,8 @@ def put_to_person(approval: Approval) -> Any:
 def run_reply(memory: Memory, run: Run, head: str = "") -> str:
     """A run that went wrong is an error of the call; one that a person declined is not."""
     settings = memory.settings
-    text = head + replies.run_reply(
-        run, review=settings.auto_eval and not (settings.small_model or settings.frontier_model)
-    )
+    review = settings.auto_eval and not (settings.small_model or settings.frontier_model)
+    text = head + replies.run_reply(run, review=review)
     if run.status in ("failed", "abandoned"):
         raise KeptwellError(text)
     return text
