@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from keptwell.clients.formats import jsonc, markdown, toml_table, yaml_list
 from keptwell.known_clients.hooks import handlers, is_our_hook
+from keptwell.known_clients.table import ServerFile
 
 NAME = "keptwell"
 # How to reach the server. An entry's other keys, such as approvals and timeouts, are the user's.
@@ -20,7 +21,8 @@ STDIO_ONLY_KEYS = frozenset({"env", "env_vars", "cwd"})
 class Addition(ABC):
     """Methods take a file's text, empty if there is no file, and raise ValueError if they cannot read it."""
 
-    what: ClassVar[str]
+    what: str
+    """Its name in messages."""
     path: Path
 
     @abstractmethod
@@ -36,86 +38,47 @@ class Addition(ABC):
 
 @dataclass(frozen=True)
 class ServerEntry(Addition):
-    what = "MCP server"
     entry: dict[str, Any]
-
-    @abstractmethod
-    def read(self, text: str) -> dict[str, Any] | None:
-        """Return the entry that the file has now."""
-
-    def leads_here(self, text: str) -> bool:
-        return all((self.read(text) or {}).get(key) == value for key, value in self.entry.items() if key != "type")
-
-    def merged(self, text: str) -> dict[str, Any]:
-        old = self.read(text) or {}
-        replaced = TRANSPORT_KEYS if "command" in self.entry else TRANSPORT_KEYS | STDIO_ONLY_KEYS
-        return self.entry | {key: value for key, value in old.items() if key not in replaced}
-
-
-@dataclass(frozen=True)
-class JsonServer(ServerEntry):
-    section: str = "mcpServers"
-    strict: bool = False
-    """The client itself rejects comments."""
-
-    def read(self, text: str) -> dict[str, Any] | None:
-        entry = jsonc.get(text, self._keys(text))
-        return entry if isinstance(entry, dict) else None
+    file: ServerFile
 
     def add(self, text: str) -> str:
-        jsonc.require(text, self.strict)
-        return jsonc.put(text, self._keys(text), self.merged(text))
+        jsonc.require(text, strict=self.file.format == "json")
+        replaced = TRANSPORT_KEYS if "command" in self.entry else TRANSPORT_KEYS | STDIO_ONLY_KEYS
+        entry = self.entry | {key: value for key, value in self._read(text).items() if key not in replaced}
+        if self.file.format == "toml":
+            return toml_table.put(text, self.file.section, NAME, entry)
+        if self.file.format == "yaml":
+            return yaml_list.put(text or self.file.header, self.file.section, {"name": NAME} | entry)
+        return jsonc.put(text, self._keys(text), entry)
 
     def remove(self, text: str) -> str:
+        if self.file.format == "toml":
+            return toml_table.put(text, self.file.section, NAME, None)
+        if self.file.format == "yaml":
+            return "" if (rest := yaml_list.drop(text, self.file.section, NAME)) == self.file.header else rest
         return jsonc.drop(text, self._keys(text))
 
+    def leads_here(self, text: str) -> bool:
+        return all(self._read(text).get(key) == value for key, value in self.entry.items() if key != "type")
+
+    def _read(self, text: str) -> dict[str, Any]:
+        """The entry that the file has now."""
+        if self.file.format in ("toml", "yaml"):
+            return (toml_table if self.file.format == "toml" else yaml_list).get(text, self.file.section, NAME) or {}
+        return entry if isinstance(entry := jsonc.get(text, self._keys(text)), dict) else {}
+
     def _keys(self, text: str) -> tuple[str, ...]:
-        return self.section, NAME
-
-
-@dataclass(frozen=True)
-class OpenCodeServer(JsonServer):
-    """Version 2 reads version 1's layout, but a file should keep to one."""
-
-    def _keys(self, text: str) -> tuple[str, ...]:
-        nested = jsonc.get(text, ("mcp", "servers"))
+        """Version 2 of OpenCode reads version 1's layout, but a file should keep to one."""
+        nested = self.file.format == "opencode" and jsonc.get(text, ("mcp", "servers"))
         if isinstance(nested, dict) and "type" not in nested and jsonc.get(text, ("mcp", NAME)) is None:
             return "mcp", "servers", NAME
-        return "mcp", NAME
-
-
-@dataclass(frozen=True)
-class TomlServer(ServerEntry):
-    def read(self, text: str) -> dict[str, Any] | None:
-        return toml_table.get(text, "mcp_servers", NAME)
-
-    def add(self, text: str) -> str:
-        return toml_table.put(text, "mcp_servers", NAME, self.merged(text))
-
-    def remove(self, text: str) -> str:
-        return toml_table.put(text, "mcp_servers", NAME, None)
-
-
-@dataclass(frozen=True)
-class YamlServer(ServerEntry):
-    HEADER = "name: Keptwell\nversion: 1.0.0\nschema: v1\n"
-
-    def read(self, text: str) -> dict[str, Any] | None:
-        return yaml_list.get(text, "mcpServers", NAME)
-
-    def add(self, text: str) -> str:
-        return yaml_list.put(text or self.HEADER, "mcpServers", {"name": NAME} | self.merged(text))
-
-    def remove(self, text: str) -> str:
-        rest = yaml_list.drop(text, "mcpServers", NAME)
-        return "" if rest == self.HEADER else rest
+        return self.file.section, NAME
 
 
 @dataclass(frozen=True)
 class Hooks(Addition):
     """For each event, one group of Claude Code's shape, or one bare handler."""
 
-    what = "hooks"
     command: str
     groups: dict[str, dict[str, Any]]
     strict: bool = False
@@ -143,14 +106,10 @@ class Hooks(Addition):
 
     def missing(self, text: str) -> list[str]:
         """The events for which the file does not run this home's Keptwell."""
-        found = {event: jsonc.get(text, ["hooks", event]) or [] for event in self.groups}
-        return [
-            event
-            for event, groups in found.items()
-            if not any(
-                is_our_hook(each) and each["command"] == self.command for one in groups for each in handlers(one)
-            )
-        ]
+        return [event for event in self.groups if not self._runs(jsonc.get(text, ["hooks", event]) or [])]
+
+    def _runs(self, groups: list[Any]) -> bool:
+        return any(is_our_hook(each) and each["command"] == self.command for one in groups for each in handlers(one))
 
     def find(self, text: str) -> list[tuple[Any, ...]]:
         """Return the place of each Keptwell hook, or of its group if it shares that with no other."""
@@ -184,24 +143,14 @@ class Items(Addition):
         return text
 
     def remove(self, text: str) -> str:
-        places: list[tuple[Any, ...]] = [
-            (*self.keys, at) for at, item in enumerate(self._listed(text)) if item in self.items
-        ]
-        return jsonc.drop_all(text, places)
+        ours = [at for at, item in enumerate(self._listed(text)) if item in self.items]
+        return jsonc.drop_all(text, [(*self.keys, at) for at in ours])
 
     def _listed(self, text: str) -> list[Any]:
         listed = jsonc.get(text, self.keys) or []
         if not isinstance(listed, list):
             raise ValueError(f"{'.'.join(self.keys)} is not a list")
         return listed
-
-
-class Permissions(Items):
-    what = "tool permissions"
-
-
-class RulesReference(Items):
-    what = "rules"
 
 
 @dataclass(frozen=True)
@@ -223,17 +172,12 @@ class OwnFile(Addition):
         return text == self.content
 
 
-class PolicyFile(OwnFile):
-    what = "tool permissions"
-
-
 class Plugin(OwnFile):
-    what = "hooks"
+    """Hooks, as a script."""
 
 
 @dataclass(frozen=True)
 class Rules(Addition):
-    what = "rules"
     body: str
     front_matter: str = ""
 

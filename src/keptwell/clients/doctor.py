@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from keptwell import __version__, link
 from keptwell.clients import files, probes
 from keptwell.clients.additions import Addition, Hooks, Plugin, ServerEntry
 from keptwell.clients.formats import jsonc
+from keptwell.clients.launcher import Launcher
 from keptwell.clients.registry import Registry
 from keptwell.clients.setup import ClientSetup
 from keptwell.errors import KeptwellError
@@ -64,10 +65,8 @@ def _store(memory: Memory, status: Status, deep: bool) -> Finding:
         return Finding("store", "fail", f"{status.store} is damaged: {problems[0]}", remedy)
     if status.access_problem:
         return Finding("store", "fail", status.access_problem)
-    sound = "; integrity checked" if deep else ""
-    return Finding(
-        "store", "ok", f"{status.store}, {counted(status.counts['memories'], 'memory')} in {status.workspace}{sound}"
-    )
+    held = f"{status.store}, {counted(status.counts['memories'], 'memory')} in {status.workspace}"
+    return Finding("store", "ok", f"{held}; integrity checked" if deep else held)
 
 
 def _embedder(memory: Memory, status: Status, deep: bool) -> Finding:
@@ -147,9 +146,8 @@ def _daemon(home: str) -> Finding:
     if running["version"] != __version__:
         mismatch = f"It runs version {running['version']}, and this is {__version__}."
         return Finding("daemon", "warn", mismatch, "Run `keptwell daemon stop`.")
-    return Finding(
-        "daemon", "ok", f"process {running['pid']}" + (f", at {running['url']}" if running.get("url") else "")
-    )
+    address = f", at {running['url']}" if running.get("url") else ""
+    return Finding("daemon", "ok", f"process {running['pid']}{address}")
 
 
 def _connections(registry: Registry, deep: bool) -> Iterator[Finding]:
@@ -159,9 +157,7 @@ def _connections(registry: Registry, deep: bool) -> Iterator[Finding]:
     if deep:
         yield _probe("server", lambda: round_trip(tuple(launcher.usable_argv("mcp"))))
         if launcher.path.exists():
-            yield _probe(
-                "hook", lambda: probes.hook(launcher.hook_command("claude-code"), "claude-code", launcher.home)
-            )
+            yield _probe("hook", lambda: _run_hook(launcher, "claude-code"))
     installed = registry.installed()
     for client in CLIENTS:
         if client.name in registry.ledger.clients or client in installed:
@@ -194,7 +190,7 @@ def _probe(name: str, run: Callable[[], str]) -> Finding:
 
 
 def _client(registry: Registry, client: Client, round_trip: RoundTrip | None) -> Finding:
-    setup = registry.setup_of(client)
+    setup, finding = registry.setup_of(client), partial(Finding, client.name)
     parts, misplaced = setup.parts_for(client, registry.machine_of(client))
     options = (f" --tools {setup.tools}" if setup.tools else "") + (" --http" if setup.url else "")
     register = f"Run `keptwell register --client {client.name}{options}`."
@@ -202,33 +198,27 @@ def _client(registry: Registry, client: Client, round_trip: RoundTrip | None) ->
         found = [(part, text) for part in parts if (text := _text_holding(part))]
         left = [part for part in misplaced if files.mentions_keptwell(part.path) and _text_holding(part)]
     except KeptwellError as error:
-        return Finding(client.name, "fail", str(error), f"Correct the file. {register}")
+        return finding("fail", str(error), f"Correct the file. {register}")
     if not found and client.name not in registry.ledger.clients:
-        if any(map(_enables_plugin, {part.path for part in parts if isinstance(part, ServerEntry | Hooks)})):
-            return Finding(client.name, "ok", "connected by Keptwell's plugin")
-        return Finding(client.name, "warn", "Installed, but not connected.", register)
+        if any(ENABLED_PLUGIN.search(files.read(part.path)) for part in parts if isinstance(part, ServerEntry | Hooks)):
+            return finding("ok", "connected by Keptwell's plugin")
+        return finding("warn", "Installed, but not connected.", register)
     working = [part for part, text in found if part.leads_here(text) or _lacks_only_file_hook(client, part, text)]
     if broken := [part for part in parts if isinstance(part, ServerEntry | Hooks | Plugin) and part not in working]:
         places = "; ".join(f"{part.what} in {part.path}" for part in broken)
-        return Finding(client.name, "fail", f"Missing or out of date: {places}.", register)
+        return finding("fail", f"Missing or out of date: {places}.", register)
     try:
         proofs = [proof for part in working if (proof := _prove(part, client, setup, round_trip))]
     except KeptwellError as error:
-        return Finding(client.name, "fail", str(error), register)
+        return finding("fail", str(error), register)
     summary = "; ".join([", ".join(dict.fromkeys(part.what for part in working)), *proofs])
     if any(_lacks_only_file_hook(client, part, text) for part, text in found):
-        return Finding(
-            client.name, "warn", "It lacks the file hook, so the agent is not told a file's history.", register
-        )
+        return finding("warn", "It lacks the file hook, so the agent is not told a file's history.", register)
     if left:
-        return Finding(client.name, "warn", f"{left[0].path} is no longer the place for the {left[0].what}.", register)
+        return finding("warn", f"{left[0].path} is no longer the place for the {left[0].what}.", register)
     reasons = (_held_back(client, part, text) for part, text in found if isinstance(part, Hooks))
     remedy = next(filter(None, reasons), None)
-    return Finding(client.name, "warn" if remedy else "ok", summary, remedy)
-
-
-def _enables_plugin(path: Path) -> bool:
-    return bool(ENABLED_PLUGIN.search(files.decode(files.read_bytes(path))))
+    return finding("warn" if remedy else "ok", summary, remedy)
 
 
 def _lacks_only_file_hook(client: Client, part: Addition, text: str) -> bool:
@@ -240,7 +230,7 @@ def _lacks_only_file_hook(client: Client, part: Addition, text: str) -> bool:
 def _text_holding(part: Addition) -> str | None:
     """Return the text of a part's file, if the part is in it."""
     try:
-        text = files.decode(files.read_bytes(part.path))
+        text = files.read(part.path)
         part.add(text)  # Unlike `remove`, this refuses what the client itself could not read.
         return text if part.remove(text) != text else None
     except (OSError, ValueError, RecursionError) as error:
@@ -257,11 +247,11 @@ def _prove(part: Addition, client: Client, setup: ClientSetup, round_trip: Round
         raise KeptwellError(f"Nothing serves {setup.url}.")
     if round_trip and isinstance(part, ServerEntry):
         return round_trip(tuple(setup.argv))
-    if round_trip and isinstance(part, Hooks):
-        return probes.hook(part.command, client.name, setup.launcher.home)
-    if round_trip and isinstance(part, Plugin):
-        return probes.hook(setup.launcher.hook_command(client.name), client.name, setup.launcher.home)
-    return None
+    return _run_hook(setup.launcher, client.name) if round_trip and isinstance(part, Hooks | Plugin) else None
+
+
+def _run_hook(launcher: Launcher, client: str) -> str:
+    return probes.hook(launcher.hook_command(client), client, launcher.home)
 
 
 def _held_back(client: Client, hooks: Hooks, text: str) -> str | None:
@@ -270,7 +260,7 @@ def _held_back(client: Client, hooks: Hooks, text: str) -> str | None:
         return f"Its hooks are turned off: remove disableAllHooks from {hooks.path}."
     if client.name != "codex":
         return None
-    config = tomllib.loads(files.decode(files.read_bytes(hooks.path.with_name("config.toml"))))
+    config = tomllib.loads(files.read(hooks.path.with_name("config.toml")))
     # An approval's key is FILE:EVENT:GROUP:INDEX, with the event in snake case.
     approved = {tuple(key.replace("_", "").split(":")[-3:-1]) for key in config.get("hooks", {}).get("state", {})}
     ours = {(event.lower(), str(group)) for _, event, group, *_ in hooks.find(text)}

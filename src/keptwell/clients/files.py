@@ -18,6 +18,10 @@ def read_bytes(path: Path) -> bytes | None:
         return None
 
 
+def read(path: Path) -> str:
+    return decode(read_bytes(path))
+
+
 def mentions_keptwell(path: Path) -> bool:
     """Whether a file may hold something of ours. One that cannot be read may."""
     try:

@@ -55,17 +55,13 @@ def hook(command: str, client: str, home: Path) -> str:
     payload |= {"conversation_id" if client == "cursor" else "session_id": session}
     # As a subagent, it cannot be taken for a new session of the client from which `doctor` may have been run.
     payload["agent_id"] = "probe"
-    unhurried = os.environ | {"KEPTWELL_HOOK_SECONDS": str(HOOK_SECONDS)}
+    given, unhurried = json.dumps(payload).encode(), os.environ | {"KEPTWELL_HOOK_SECONDS": str(HOOK_SECONDS)}
     shell = ["/bin/sh", "-c"]
     if os.name == "nt":
         shell, command = ["powershell", "-NoProfile", "-Command"], f"& {command.removeprefix('& ')}"
     try:
         done = subprocess.run(
-            [*shell, command],
-            input=json.dumps(payload).encode(),
-            env=unhurried,
-            capture_output=True,
-            timeout=HOOK_SECONDS + 5,
+            [*shell, command], input=given, env=unhurried, capture_output=True, timeout=HOOK_SECONDS + 5
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise KeptwellError(f"The hook failed: {error}") from error
@@ -81,11 +77,10 @@ def hook(command: str, client: str, home: Path) -> str:
 
 def has_keptwell(python: Path) -> bool:
     try:
-        return not subprocess.run(
-            [python, "-P", "-c", "import keptwell.link"], capture_output=True, timeout=30
-        ).returncode
+        done = subprocess.run([python, "-P", "-c", "import keptwell.link"], capture_output=True, timeout=30)
     except (OSError, subprocess.TimeoutExpired):
         return False
+    return not done.returncode
 
 
 async def _round_trip(transport: Any) -> str:

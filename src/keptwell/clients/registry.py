@@ -46,9 +46,7 @@ class Registry:
         self.ledger = Ledger(home)
 
     def installed(self) -> list[Client]:
-        return [
-            client for client in CLIENTS if self.machine.installed(client) or (client.program and which(client.program))
-        ]
+        return [each for each in CLIENTS if self.machine.installed(each) or (each.program and which(each.program))]
 
     def setup_of(self, client: Client) -> ClientSetup:
         """How a client was last registered, or the default."""
@@ -58,9 +56,8 @@ class Registry:
 
     def machine_of(self, client: Client) -> UserPaths:
         """The machine as it looked when a client was registered: a variable may have moved its files."""
-        return replace(
-            self.machine, variables=self.ledger.clients.get(client.name, {}).get("variables", self.machine.variables)
-        )
+        last = self.ledger.clients.get(client.name, {})
+        return replace(self.machine, variables=last.get("variables", self.machine.variables))
 
     def install_launcher(self) -> None:
         Settings(home=self.home).make_home()
@@ -79,11 +76,8 @@ class Registry:
 
     def plan(self, client: Client, setup: ClientSetup) -> ClientEdits:
         """Work out what `register` would do, and write nothing."""
-        wanted, misplaced = setup.parts_for(client, self.machine)
-        outcome = ClientEdits(client)
-        _plan(outcome, wanted, removal=False)
-        _plan(outcome, misplaced, removal=True)
-        return ClientEdits(client, problems=outcome.problems) if outcome.problems else outcome
+        planned = _plan(client, *setup.parts_for(client, self.machine))
+        return replace(planned, changes=[]) if planned.problems else planned
 
     def register(self, client: Client, setup: ClientSetup) -> ClientEdits:
         """Edit a client's files: none of them, if one cannot be understood."""
@@ -111,12 +105,9 @@ class Registry:
         return [outcome for outcome in outcomes if outcome.changes or outcome.problems]
 
     def _unregister(self, client: Client) -> ClientEdits:
-        planned, setup = ClientEdits(client), ClientSetup(self.launcher)
-        machines = (self.machine_of(client), self.machine)
-        _plan(
-            planned, [part for on in machines for parts in setup.parts_for(client, on) for part in parts], removal=True
-        )
-        outcome = self._carry_out(planned)
+        setup, machines = ClientSetup(self.launcher), (self.machine_of(client), self.machine)
+        possible = [part for on in machines for parts in setup.parts_for(client, on) for part in parts]
+        outcome = self._carry_out(_plan(client, [], possible))
         if not outcome.problems:
             self.ledger.clients.pop(client.name, None)
         return outcome
@@ -139,17 +130,16 @@ class Registry:
         return outcome
 
 
-def _plan(outcome: ClientEdits, parts: Sequence[Addition], *, removal: bool) -> None:
-    for path in dict.fromkeys(part.path for part in parts):
-        if removal and not files.mentions_keptwell(path):
-            continue
-        try:
-            change = _work_out(path, [part for part in parts if part.path == path], removal)
-            if change.after != change.before:
-                _require_writable(path)
-                outcome.changes.append(change)
-        except (OSError, ValueError, RecursionError) as error:
-            outcome.problems.append(_left_alone(path, error))
+def _plan(client: Client, wanted: Sequence[Addition], unwanted: Sequence[Addition]) -> ClientEdits:
+    planned = ClientEdits(client)
+    for parts, removal in ((wanted, False), ([each for each in unwanted if files.mentions_keptwell(each.path)], True)):
+        for path in dict.fromkeys(part.path for part in parts):
+            try:
+                change = _work_out(path, [part for part in parts if part.path == path], removal)
+                planned.changes += [change] if change.after != change.before else []
+            except (OSError, ValueError, RecursionError) as error:
+                planned.problems.append(_left_alone(path, error))
+    return planned
 
 
 def _left_alone(path: Path, error: Exception) -> str:
@@ -166,10 +156,8 @@ def _work_out(path: Path, parts: Sequence[Addition], removal: bool) -> FileEdit:
         if text != edited:
             what.append(part.what)
         edited, stripped = text, part.remove(stripped)
-    return FileEdit(path, what, before, files.encode(edited, before), files.encode(stripped, before), removal)
-
-
-def _require_writable(path: Path) -> None:
-    """Replacing a file would get past its permissions, and its owner made it read-only for a reason."""
-    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o200):
+    after = files.encode(edited, before)
+    # Replacing a file would get past its permissions, and its owner made it read-only for a reason.
+    if before not in (after, None) and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o200):
         raise ValueError("it is read-only")
+    return FileEdit(path, what, before, after, files.encode(stripped, before), removal)

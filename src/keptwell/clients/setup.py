@@ -42,7 +42,6 @@ QUIET_TOOLS = (
 GEMINI_POLICY = f"# {OwnFile.MARK}\n" + "".join(
     f'\n[[rule]]\nmcpName = "{NAME}"\ntoolName = "{tool}"\ndecision = "allow"\npriority = 0\n' for tool in QUIET_TOOLS
 )
-_OTHER_FORMATS = {"toml": additions.TomlServer, "yaml": additions.YamlServer, "opencode": additions.OpenCodeServer}
 
 
 @dataclass(frozen=True)
@@ -70,13 +69,11 @@ class ClientSetup:
 
     def parts_for(self, client: Client, machine: UserPaths) -> tuple[list[Addition], list[Addition]]:
         """What belongs in a client's files, and what may be left in files that it no longer belongs in."""
-        first = client.editions[0]
         wanted: list[Addition] = []
         possible: list[Addition] = []
-        for folder, edition in machine.installed(client) or [(machine.path(first.folder), first)]:
+        for folder, edition in machine.installed(client) or [(machine.path(client.edition.folder), client.edition)]:
             server, rules = edition.server, edition.rules
-            settings = _choose(machine, folder, server)
-            wanted += self._in_settings(settings, folder, edition)
+            wanted += self._in_settings(_choose(machine, folder, server), folder, edition)
             if edition.hooks:
                 wanted.append(self._hooks(machine.path(edition.hooks, folder), client))
             if edition.permissions:
@@ -98,36 +95,34 @@ class ClientSetup:
         else:
             entry = file.stdio | {"command": self.argv[0], "args": self.argv[1:]}
             entry |= {"env": pinned} if self.direct else {}
-        if other := _OTHER_FORMATS.get(file.format):
-            return other(path, entry)
-        return additions.JsonServer(path, entry, file.section, strict=file.format == "json")
+        return additions.ServerEntry("MCP server", path, entry, file)
 
     def _in_settings(self, path: Path, folder: Path, edition: Edition) -> Iterator[Addition]:
         yield self.server(path, edition.server)
         if edition.server.format == "opencode" and edition.rules:
-            yield additions.RulesReference(path, ("instructions",), ((folder / edition.rules.path).as_posix(),))
+            yield additions.Items("rules", path, ("instructions",), ((folder / edition.rules.path).as_posix(),))
 
     def _filled(self, template: dict[str, Any]) -> dict[str, Any]:
         ours = {"URL": self.address, "HEADERS": self.headers}
         return {key: self._filled(to) if isinstance(to, dict) else ours.get(to, to) for key, to in template.items()}
 
     def _hooks(self, path: Path, client: Client) -> Addition:
-        if client.hook_format == "plugin":
+        if (style := client.hook_format) == "plugin":
             source = resources.files(__package__) / "plugins"
             argv = json.dumps(self.launcher.argv("hook", "--client", client.name))
             scripts = [(source / f"{name}.js").read_text(encoding="utf-8") for name in ("hook", client.name)]
-            return additions.Plugin(path, f"// {OwnFile.MARK}\nconst COMMAND = {argv};\n\n" + "\n".join(scripts))
-        command, flat = self.launcher.hook_command(client.name), client.hook_format in ("flat", "versioned")
+            return additions.Plugin(
+                "hooks", path, f"// {OwnFile.MARK}\nconst COMMAND = {argv};\n\n" + "\n".join(scripts)
+            )
+        command, flat = self.launcher.hook_command(client.name), style in ("flat", "versioned")
         shell = {"shell": "powershell"} if client.shell_option and command.startswith("& ") else {}
         groups = {}
         for name, event in client.events.items():
-            timeout = event.seconds * (1000 if client.hook_format == "gemini" else 1)
+            timeout = event.seconds * (1000 if style == "gemini" else 1)
             handler = {"command": command, "timeout": timeout, **shell}
             group: dict[str, Any] = handler if flat else {"hooks": [{"type": "command", **handler}]}
             groups[name] = {"matcher": event.tools, **group} if event.tools else group
-        return additions.Hooks(
-            path, command, groups, strict=client.hook_format == "json", versioned=client.hook_format == "versioned"
-        )
+        return additions.Hooks("hooks", path, command, groups, strict=style == "json", versioned=style == "versioned")
 
 
 def _choose(machine: UserPaths, folder: Path, file: ServerFile | RulesFile) -> Path:
@@ -141,10 +136,11 @@ def _choose(machine: UserPaths, folder: Path, file: ServerFile | RulesFile) -> P
 
 def _permissions(path: Path) -> Addition:
     if path.suffix == ".toml":
-        return additions.PolicyFile(path, GEMINI_POLICY)
-    return additions.Permissions(path, ("permissions", "allow"), tuple(f"mcp__{NAME}__{tool}" for tool in QUIET_TOOLS))
+        return OwnFile("tool permissions", path, GEMINI_POLICY)
+    allowed = tuple(f"mcp__{NAME}__{tool}" for tool in QUIET_TOOLS)
+    return additions.Items("tool permissions", path, ("permissions", "allow"), allowed)
 
 
 def _rules(path: Path, edition: Edition, file: RulesFile) -> Addition:
     front_matter = f"---\n{file.front_matter}\n---\n" if file.front_matter else ""
-    return additions.Rules(path, RULES_WITH_HOOKS if edition.hooks else RULES, front_matter)
+    return additions.Rules("rules", path, RULES_WITH_HOOKS if edition.hooks else RULES, front_matter)

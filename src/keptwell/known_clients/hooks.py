@@ -17,9 +17,10 @@ def lacks_file_hook(home: Path, name: str) -> bool:
     client, (machine, _) = BY_NAME.get(name), registration(home, name)
     if not (client and client.file_event and client.hook_format != "plugin"):
         return False
-    edition = client.editions[0]
     try:
-        events = json.loads(machine.path(edition.hooks, machine.path(edition.folder)).read_bytes())["hooks"]
+        events = json.loads(machine.path(client.edition.hooks, machine.path(client.edition.folder)).read_bytes())[
+            "hooks"
+        ]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return False  # `doctor` reads files with comments, and reports damaged ones.
     return isinstance(events, dict) and file_hook_missing(client, events)

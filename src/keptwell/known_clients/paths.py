@@ -24,10 +24,8 @@ class UserPaths:
 
     @classmethod
     def here(cls) -> "UserPaths":
-        moved = {name: os.environ[name] for name in sorted(VARIABLES) if os.environ.get(name)}
-        return cls(
-            Path.home(), sys.platform, {name: str(Path(to).expanduser().absolute()) for name, to in moved.items()}
-        )
+        moved = {name: Path(to).expanduser().absolute() for name in sorted(VARIABLES) if (to := os.environ.get(name))}
+        return cls(Path.home(), sys.platform, {name: str(to) for name, to in moved.items()})
 
     def path(self, spelling: str, inside: Path = Path()) -> Path:
         start, _, rest = self._chosen(spelling).partition("/")
@@ -64,7 +62,7 @@ class UserPaths:
 def transcript_files(clients: Sequence[Client] = CLIENTS, machine: UserPaths | None = None) -> list[Path]:
     """The conversation logs that the clients have on this machine."""
     machine = machine or UserPaths.here()
-    patterns = [(each, machine.path(client.editions[0].folder)) for client in clients for each in client.transcripts]
+    patterns = [(each, machine.path(client.edition.folder)) for client in clients for each in client.transcripts]
     return [file for pattern, folder in patterns for file in machine.find(pattern, folder)]
 
 

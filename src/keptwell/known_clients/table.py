@@ -24,6 +24,8 @@ class ServerFile:
     """The entry for HTTP, in which URL and HEADERS stand for ours. None if the file is for stdio only."""
     hidden_by: str = ""
     """A file that is used instead if the user has it."""
+    header: str = ""
+    """What a new file must begin with."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,9 @@ class Event:
 class Client:
     name: str
     title: str
-    editions: tuple[Edition, ...]
-    """The first is used if none is installed yet."""
+    edition: Edition
+    """It is used if none is installed yet."""
+    other_editions: tuple[Edition, ...] = ()
     program: str = ""
     events: dict[str, Event] = field(default_factory=dict)
     file_event: str = ""
@@ -80,14 +83,22 @@ class Client:
     """The instruction files that it loads by itself: of each group, the first that a folder has."""
     next_step: str = ""
 
+    @property
+    def editions(self) -> tuple[Edition, ...]:
+        return self.edition, *self.other_editions
+
 
 def _http(url: str = "url", **more: str) -> dict[str, Any]:
     return {**more, url: "URL", "headers": "HEADERS"}
 
 
 START, PROMPT, STOP, COMPACT, END = Event("start"), Event("prompt"), Event("stop"), Event("compact"), Event("end")
+# Claude Code's names, which other clients took over. Codex's users must approve a change to these.
+OPENING = {"SessionStart": START, "SubagentStart": START, "UserPromptSubmit": PROMPT}
+CLOSING = {"Stop": STOP, "PreCompact": COMPACT, "SessionEnd": END}
 TYPED: dict[str, Any] = {"stdio": {"type": "stdio"}, "http": _http(type="http")}
 DESKTOP = ServerFile("claude_desktop_config.json", "json", http=None)
+WINDSURF = ServerFile("mcp_config.json", http=_http("serverUrl"))
 DEVIN = Edition("CONFIG/devin", ServerFile("mcp_config.json", http=_http(transport="http")), RulesFile("AGENTS.md"))
 CLINE = ServerFile("settings/cline_mcp_settings.json", http=_http(type="streamableHttp"))
 CLINE_RULES = RulesFile("~/Documents/Cline/Rules/keptwell.md")
@@ -99,26 +110,20 @@ CLIENTS = (
     Client(
         "claude-code",
         "Claude Code",
-        (
-            Edition(
-                "$CLAUDE_CONFIG_DIR|~/.claude",
-                ServerFile("$CLAUDE_CONFIG_DIR/.claude.json|~/.claude.json", "json", **TYPED),
-                RulesFile("rules/keptwell.md"),
-                hooks="settings.json",
-                permissions="settings.json",
-            ),
+        Edition(
+            "$CLAUDE_CONFIG_DIR|~/.claude",
+            ServerFile("$CLAUDE_CONFIG_DIR/.claude.json|~/.claude.json", "json", **TYPED),
+            RulesFile("rules/keptwell.md"),
+            hooks="settings.json",
+            permissions="settings.json",
         ),
         program="claude",
         events={
-            "SessionStart": START,
-            "SubagentStart": START,
-            "UserPromptSubmit": PROMPT,
+            **OPENING,
             "PreToolUse": Event("file", "Read|Edit|MultiEdit|Write|NotebookEdit"),
             "PostToolUse": Event("tool", "Bash|PowerShell|Edit|MultiEdit|Write"),
             "PostToolUseFailure": Event("tool", "Bash|PowerShell"),
-            "Stop": STOP,
-            "PreCompact": COMPACT,
-            "SessionEnd": END,
+            **CLOSING,
         },
         file_event="PreToolUse",
         shell_option=True,
@@ -129,23 +134,18 @@ CLIENTS = (
     Client(
         "codex",
         "Codex",
-        (
-            Edition(
-                "$CODEX_HOME|~/.codex",
-                ServerFile("config.toml", "toml", http={"url": "URL", "http_headers": "HEADERS"}),
-                RulesFile("AGENTS.md", hidden_by="AGENTS.override.md"),
-                hooks="hooks.json",
-            ),
+        Edition(
+            "$CODEX_HOME|~/.codex",
+            ServerFile("config.toml", "toml", "mcp_servers", http={"url": "URL", "http_headers": "HEADERS"}),
+            RulesFile("AGENTS.md", hidden_by="AGENTS.override.md"),
+            hooks="hooks.json",
         ),
         program="codex",
         # An approval is a hash of the hook, so a change to one of these makes every user approve it again.
         events={
-            "SessionStart": START,
-            "SubagentStart": START,
-            "UserPromptSubmit": PROMPT,
+            **OPENING,
             "PreToolUse": Event("file", "apply_patch"),
-            "Stop": STOP,
-            "PreCompact": COMPACT,
+            **CLOSING,
             "SessionEnd": Event("end", seconds=3),
         },
         file_event="PreToolUse",
@@ -157,13 +157,11 @@ CLIENTS = (
     Client(
         "cursor",
         "Cursor",
-        (
-            Edition(
-                "~/.cursor",
-                ServerFile("mcp.json"),
-                RulesFile("rules/keptwell.mdc", "description: Keptwell memory\nalwaysApply: true"),
-                hooks="hooks.json",
-            ),
+        Edition(
+            "~/.cursor",
+            ServerFile("mcp.json"),
+            RulesFile("rules/keptwell.mdc", "description: Keptwell memory\nalwaysApply: true"),
+            hooks="hooks.json",
         ),
         events={
             "sessionStart": START,
@@ -180,14 +178,12 @@ CLIENTS = (
     Client(
         "gemini",
         "Gemini CLI",
-        (
-            Edition(
-                "$GEMINI_CLI_HOME/.gemini|~/.gemini",
-                ServerFile("settings.json", http=_http("httpUrl")),
-                RulesFile("GEMINI.md"),
-                hooks="settings.json",
-                permissions="policies/keptwell.toml",
-            ),
+        Edition(
+            "$GEMINI_CLI_HOME/.gemini|~/.gemini",
+            ServerFile("settings.json", http=_http("httpUrl")),
+            RulesFile("GEMINI.md"),
+            hooks="settings.json",
+            permissions="policies/keptwell.toml",
         ),
         program="gemini",
         events={
@@ -206,28 +202,19 @@ CLIENTS = (
     Client(
         "windsurf",
         "Windsurf",
-        (
-            Edition(
-                "~/.codeium/windsurf",
-                ServerFile("mcp_config.json", http=_http("serverUrl")),
-                RulesFile("memories/global_rules.md"),
-            ),
-            DEVIN,
-            replace(DEVIN, folder="APP/devin", platform="win32"),
-        ),
+        Edition("~/.codeium/windsurf", WINDSURF, RulesFile("memories/global_rules.md")),
+        (DEVIN, replace(DEVIN, folder="APP/devin", platform="win32")),
     ),
     Client(
         "cline",
         "Cline",
-        (
-            Edition(
-                "$CLINE_DIR|~/.cline",
-                replace(CLINE, path=f"$CLINE_MCP_SETTINGS_PATH|$CLINE_DATA_DIR/{CLINE.path}|data/{CLINE.path}"),
-                CLINE_RULES,
-                hooks="plugins/keptwell.js",
-            ),
-            Edition("APP/Code/User/globalStorage/saoudrizwan.claude-dev", CLINE, CLINE_RULES),
+        Edition(
+            "$CLINE_DIR|~/.cline",
+            replace(CLINE, path=f"$CLINE_MCP_SETTINGS_PATH|$CLINE_DATA_DIR/{CLINE.path}|data/{CLINE.path}"),
+            CLINE_RULES,
+            hooks="plugins/keptwell.js",
         ),
+        (Edition("APP/Code/User/globalStorage/saoudrizwan.claude-dev", CLINE, CLINE_RULES),),
         program="cline",
         events=PLUGIN_EVENTS,
         file_event="PostToolUse",
@@ -236,18 +223,17 @@ CLIENTS = (
     Client(
         "continue",
         "Continue",
-        (
-            Edition(
-                "$CONTINUE_GLOBAL_DIR|~/.continue",
-                # Its command line reads only config.yaml, but making that would hide an older config.json.
-                ServerFile(
-                    "mcpServers/keptwell.yaml",
-                    "yaml",
-                    http={"type": "streamable-http", "url": "URL", "requestOptions": {"headers": "HEADERS"}},
-                    hidden_by="config.yaml",
-                ),
-                RulesFile("rules/keptwell.md", "name: Keptwell memory\nalwaysApply: true"),
+        Edition(
+            "$CONTINUE_GLOBAL_DIR|~/.continue",
+            # Its command line reads only config.yaml, but making that would hide an older config.json.
+            ServerFile(
+                "mcpServers/keptwell.yaml",
+                "yaml",
+                http={"type": "streamable-http", "url": "URL", "requestOptions": {"headers": "HEADERS"}},
+                hidden_by="config.yaml",
+                header="name: Keptwell\nversion: 1.0.0\nschema: v1\n",
             ),
+            RulesFile("rules/keptwell.md", "name: Keptwell memory\nalwaysApply: true"),
         ),
         transcripts=("sessions/*-*.json",),
         session_list="sessions/sessions.json",
@@ -255,40 +241,34 @@ CLIENTS = (
     Client(
         "kiro",
         "Kiro",
-        (Edition("~/.kiro", ServerFile("settings/mcp.json"), RulesFile("steering/keptwell.md", "inclusion: always")),),
+        Edition("~/.kiro", ServerFile("settings/mcp.json"), RulesFile("steering/keptwell.md", "inclusion: always")),
     ),
     Client(
         "claude-desktop",
         "Claude Desktop",
-        (
-            Edition("APP/Claude", DESKTOP),
-            Edition("LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude", DESKTOP, platform="win32"),
-        ),
+        Edition("APP/Claude", DESKTOP),
+        (Edition("LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude", DESKTOP, platform="win32"),),
         loads=(),
     ),
     Client(
         "vscode",
         "VS Code",
-        (
-            Edition(
-                "APP/Code",
-                ServerFile("User/mcp.json", section="servers", **TYPED),
-                RulesFile("User/prompts/keptwell.instructions.md", "applyTo: '**'"),
-            ),
+        Edition(
+            "APP/Code",
+            ServerFile("User/mcp.json", section="servers", **TYPED),
+            RulesFile("User/prompts/keptwell.instructions.md", "applyTo: '**'"),
         ),
         loads=(("AGENTS.md",), (".github/copilot-instructions.md",)),
     ),
     Client(
         "opencode",
         "OpenCode",
-        (
-            Edition(
-                "CONFIG/opencode",
-                ServerFile("opencode.json", "opencode", http=_http(type="remote"), hidden_by="opencode.jsonc"),
-                # An AGENTS.md here would hide the user's ~/.claude/CLAUDE.md, so the settings name a file of our own.
-                RulesFile("keptwell.md", formerly="AGENTS.md"),
-                hooks="plugins/keptwell.js",
-            ),
+        Edition(
+            "CONFIG/opencode",
+            ServerFile("opencode.json", "opencode", "mcp", http=_http(type="remote"), hidden_by="opencode.jsonc"),
+            # An AGENTS.md here would hide the user's ~/.claude/CLAUDE.md, so the settings name a file of our own.
+            RulesFile("keptwell.md", formerly="AGENTS.md"),
+            hooks="plugins/keptwell.js",
         ),
         program="opencode",
         events=PLUGIN_EVENTS | {"SessionEnd": END},
@@ -300,22 +280,18 @@ CLIENTS = (
     Client(
         "copilot",
         "Copilot CLI",
-        (
-            Edition(
-                "$COPILOT_HOME|~/.copilot",
-                ServerFile("mcp-config.json", "json", **TYPED),
-                RulesFile("copilot-instructions.md"),
-                hooks="settings.json",  # VS Code would also run those in hooks/, beside Claude Code's.
-            ),
+        Edition(
+            "$COPILOT_HOME|~/.copilot",
+            ServerFile("mcp-config.json", "json", **TYPED),
+            RulesFile("copilot-instructions.md"),
+            hooks="settings.json",  # VS Code would also run those in hooks/, beside Claude Code's.
         ),
         # With these names it sends Claude Code's payloads. A PreToolUse hook that failed would deny the tool.
         events={
             "SessionStart": START,
             "UserPromptSubmit": PROMPT,
             "PostToolUse": Event("tool", "Read|Edit|Write|Bash|powershell|apply_patch"),
-            "Stop": STOP,
-            "PreCompact": COMPACT,
-            "SessionEnd": END,
+            **CLOSING,
         },
         file_event="PostToolUse",
         hook_format="flat",
@@ -325,25 +301,19 @@ CLIENTS = (
     Client(
         "qwen",
         "Qwen Code",
-        (
-            Edition(
-                "$QWEN_HOME|~/.qwen",
-                ServerFile("settings.json", http=_http("httpUrl")),
-                RulesFile("rules/keptwell.md"),
-                hooks="settings.json",
-                permissions="settings.json",
-            ),
+        Edition(
+            "$QWEN_HOME|~/.qwen",
+            ServerFile("settings.json", http=_http("httpUrl")),
+            RulesFile("rules/keptwell.md"),
+            hooks="settings.json",
+            permissions="settings.json",
         ),
         program="qwen",
         events={
-            "SessionStart": START,
-            "SubagentStart": START,
-            "UserPromptSubmit": PROMPT,
+            **OPENING,
             "PostToolUse": Event("tool", "read_file|run_shell_command|edit|write_file|notebook_edit"),
             "PostToolUseFailure": Event("tool", "run_shell_command"),
-            "Stop": STOP,
-            "PreCompact": COMPACT,
-            "SessionEnd": END,
+            **CLOSING,
         },
         file_event="PostToolUse",  # What PreToolUse adds to the context does not reach the model.
         hook_format="jsonc",
