@@ -6,8 +6,8 @@ import socket
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -39,9 +39,7 @@ def finish(context: Context) -> None:
     jobs.retry(context.db, exhausted=False)
     vectors.notice_gaps(context)
     while True:
-        if run_one(context):
-            continue
-        if not _release_abandoned(context):
+        if not run_one(context) and not _release_abandoned(context):
             if not any(_on_this_machine(worker) for worker in jobs.workers(context.db)):
                 return
             time.sleep(0.05)
@@ -78,39 +76,26 @@ def run_one(context: Context) -> bool:
             raise KeptwellError(f"This Keptwell does not know the job {job.kind!r}. Upgrade it.")
         handlers[name](_context_of(context, job), job.payload)
     except AllowanceSpent as spent:
-        with _recording(context, job):
-            jobs.postpone(context.db, job, to_micros(spent.resets_at), str(spent))
+        _record(context, job, jobs.postpone, to_micros(spent.resets_at), str(spent))
     except BaseException as error:
         cause = str(error) if isinstance(error, KeptwellError) else f"{type(error).__name__}: {error}"
-        _record_failure(context, job, shorten(redact(clean(cause)), 500))
+        cause = shorten(redact(clean(cause)), 500)
+        log.info("Job %s (%s) failed: %s", job.id, job.kind, cause)
+        with suppress(StoreError):
+            _record(context, job, jobs.fail, cause)
         if not isinstance(error, Exception):
             raise
     else:
-        with _recording(context, job):
-            jobs.finish(context.db, job)
+        _record(context, job, jobs.finish)
     return True
 
 
-def _record_failure(context: Context, job: Job, cause: str) -> None:
-    log.info("Job %s (%s) failed: %s", job.id, job.kind, cause)
-    with suppress(StoreError), _recording(context, job):
-        jobs.fail(context.db, job, cause)
-
-
-@contextmanager
-def _recording(context: Context, job: Job) -> Iterator[None]:
+def _record(context: Context, job: Job, ending: Callable[..., object], *details: object) -> None:
     try:
-        yield
+        ending(context.db, job, *details)
     except StoreError:
         _cut_off[context.db.location].append(job)
         raise
-
-
-def _requeue_cut_off(context: Context) -> None:
-    with suppress(IndexError):
-        while job := _cut_off[context.db.location].popleft():
-            with _recording(context, job):
-                jobs.postpone(context.db, job, 0, "The store was out of reach while it ran.")
 
 
 def _context_of(context: Context, job: Job) -> Context:
@@ -124,7 +109,9 @@ def _context_of(context: Context, job: Job) -> Context:
 
 
 def _release_abandoned(context: Context) -> bool:
-    _requeue_cut_off(context)
+    with suppress(IndexError):
+        while job := _cut_off[context.db.location].popleft():
+            _record(context, job, jobs.postpone, 0, "The store was out of reach while it ran.")
     dead = [worker for worker in jobs.workers(context.db) if _on_this_machine(worker) and not _alive(worker)]
     for worker in dead:
         jobs.release(context.db, worker)

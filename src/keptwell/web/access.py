@@ -43,9 +43,6 @@ class Keys:
             self._spent.add(ticket)
         return time.time() < int(expires)
 
-    def is_cookie(self, value: str) -> bool:
-        return _same(value, self.cookie)
-
     def is_bearer(self, authorization: str) -> bool:
         scheme, _, token = authorization.partition(" ")
         return scheme.lower() == "bearer" and _same(token.strip(), self._token)
@@ -102,7 +99,7 @@ class Guard:
         if request.scope["path"] == "/":
             if has_token or self._keys.redeem(request.query_params.get("ticket", "")):
                 return self._sign_in(request)
-        elif is_asset or has_token or self._keys.is_cookie(request.cookies.get(COOKIE, "")):
+        elif is_asset or has_token or _same(request.cookies.get(COOKIE, ""), self._keys.cookie):
             return None
         return HTMLResponse(render("locked.html"), 401)
 

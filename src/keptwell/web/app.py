@@ -61,7 +61,11 @@ def create_app(memory: Memory, token: str) -> Starlette:
     def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         def answer(request: Request, form: QueryParams) -> Response:
             try:
-                return _handle(handler, Visit(request, form, app.state.memory, keys.root, outcomes))
+                visit = Visit(request, form, app.state.memory, keys.root, outcomes)
+                try:
+                    return handler(visit)
+                except KeptwellError as error:
+                    return visit.page("error.html", code=_status(error), error=error, missing=_status(error) == 404)
             except KeptwellError as error:  # not even the frame of a page could be filled
                 return HTMLResponse(render("trouble.html", error=error, root=keys.root), _status(error))
 
@@ -79,19 +83,10 @@ def create_app(memory: Memory, token: str) -> Starlette:
         Route("/act", endpoint(actions.act), methods=["POST"]),
         Route("/{anything:path}", endpoint(_missing)),
     ]
-    assets = StaticFiles(directory=Path(__file__).with_name("static"))
-    app = Starlette(
-        routes=[Mount("/static", assets), Mount(keys.root, routes=routes)], middleware=[Middleware(Guard, keys)]
-    )
+    assets = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app = Starlette(routes=[assets, Mount(keys.root, routes=routes)], middleware=[Middleware(Guard, keys)])
     app.state.memory = memory
     return app
-
-
-def _handle(handler: Handler, visit: Visit) -> Response:
-    try:
-        return handler(visit)
-    except KeptwellError as error:
-        return visit.page("error.html", code=_status(error), error=error, missing=isinstance(error, NotFound))
 
 
 def _missing(visit: Visit) -> Response:
@@ -99,9 +94,7 @@ def _missing(visit: Visit) -> Response:
 
 
 def _status(error: KeptwellError) -> int:
-    if isinstance(error, NotFound):
-        return 404
-    return 503 if isinstance(error, StoreError) else 400
+    return 404 if isinstance(error, NotFound) else 503 if isinstance(error, StoreError) else 400
 
 
 def serve(memory: Memory, port: int, ready: Callable[[str, str], None]) -> None:

@@ -111,7 +111,7 @@ def headline(record: Record) -> str:
 
 
 def minute(moment: datetime) -> str:
-    return f"{day(moment)}, {local(moment):%H:%M}"
+    return f"{day(moment)}, {clock(moment)}"
 
 
 def author(said: Record | Citation) -> str:
@@ -179,24 +179,9 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.filters |= {
-    "ago": ago,
-    "author": author,
-    "backticked": backticked,
-    "client": client,
-    "clock": clock,
-    "contrast": contrast,
-    "counted": counted,
-    "day": day,
-    "excerpt": excerpt,
-    "headline": headline,
-    "lasted": lasted,
-    "matching": matching,
-    "minute": minute,
-    "number": "{:,}".format,
-    "shorten": shorten,
-    "weekday": weekday,
-}
+_environment.filters |= {each.__name__: each for each in (ago, clock, day, lasted, minute, weekday)}
+_environment.filters |= {each.__name__: each for each in (backticked, contrast, excerpt, headline, matching, shorten)}
+_environment.filters |= {"author": author, "client": client, "counted": counted, "number": "{:,}".format}
 _environment.globals |= {
     "ASSETS": _assets_version(),
     "FORMS": FORMS,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 from starlette.datastructures import QueryParams
@@ -15,14 +15,12 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from keptwell import limits, paging
+from keptwell.capture.tidy import Tidying
 from keptwell.memory import Memory
 from keptwell.paging import Page
 from keptwell.records import GLOBAL, UNFILED, Project, Record
 from keptwell.text.times import from_local, local, moment
 from keptwell.web.templating import render
-
-if TYPE_CHECKING:
-    from keptwell.capture.tidy import Tidying
 
 T = TypeVar("T")
 LONG, SHORT = 25, 8
@@ -176,9 +174,6 @@ class Visit:
 
 def end_of_day(text: str, what: str) -> datetime | None:
     """A day that is given as a bound takes in all of that day."""
-    if not text:
-        return None
-    start = moment(text, what)
     if len(text) != len("2026-03-01"):
-        return start
-    return from_local(datetime.combine(local(start).date(), time.max))
+        return moment(text or None, what)
+    return from_local(datetime.combine(local(moment(text, what)).date(), time.max))

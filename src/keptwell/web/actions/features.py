@@ -16,6 +16,7 @@ from keptwell.web.visit import Notice, Visit
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}([, _'’])\d{3}(?:\1\d{3})*|\d{1,30})(?:\.\d+)?|\.\d+)", re.ASCII)
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+_RUN_STATES = {"paused": "is waiting again", "declined": "was declined", "abandoned": "has ended"}
 
 
 def read_answer(form: Mapping[str, str], schema: Mapping[str, Any]) -> Any:
@@ -161,9 +162,7 @@ def answer_run(visit: Visit) -> Notice:
         raise InvalidInput("That run no longer waits for an answer.")
     run = visit.memory.skills.approve(ticket, read_answer(visit.form, question.schema))
     assert run
-    state = {"paused": "is waiting again", "declined": "was declined", "abandoned": "has ended"}.get(
-        run.status, run.status
-    )
+    state = _RUN_STATES.get(run.status, run.status)
     return Notice(f"Answered. The run {state}. {run.summary}".strip(), failed=run.status in ("failed", "abandoned"))
 
 

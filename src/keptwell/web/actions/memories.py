@@ -148,10 +148,9 @@ def share_in_repository(shared: bool, visit: Visit) -> Notice:
     if shared:
         paths = ", ".join(each.path for each in files.add(record.id))
         return Notice(f"Wrote {paths}. Commit it to share it.", [partial(files.remove, record.id)])
-    paths = ", ".join(files.remove(record.id))
-    return Notice(
-        f"Deleted {paths}." if paths else "Nothing was changed.", [partial(files.add, record.id)] * bool(paths)
-    )
+    if paths := ", ".join(files.remove(record.id)):
+        return Notice(f"Deleted {paths}.", [partial(files.add, record.id)])
+    return Notice("Nothing was changed.")
 
 
 def erase(visit: Visit) -> Notice:

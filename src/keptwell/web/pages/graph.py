@@ -3,21 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from starlette.responses import Response
 
+from keptwell.graph.results import Entity, Relation
 from keptwell.text.clean import shorten
 from keptwell.text.times import local
 from keptwell.web.visit import LONG, SHORT, Visit, end_of_day
-
-if TYPE_CHECKING:
-    from keptwell.graph.results import Entity, Relation
 
 # Draw the graph: its nodes and lines, and the days on which it changes.
 #
@@ -125,9 +123,8 @@ def _pack(points: Floats, sizes: Floats, parts: Sequence[NDArray[np.intp]]) -> N
         corners = np.concatenate([corners, beside, beside * np.eye(2)])
 
 
-@dataclass(frozen=True)
-class Node:
-    entity: "Entity"
+class Node(NamedTuple):
+    entity: Entity
     label: str
     relations: int
     x: float
@@ -140,26 +137,24 @@ class Node:
         return round(min(5 + 2.2 * math.sqrt(self.relations), 15), 1)
 
 
-@dataclass(frozen=True)
-class DrawnLine:
+class DrawnLine(NamedTuple):
     """One relation, however many memories state it."""
 
-    relation: "Relation"
+    relation: Relation
     periods: list[tuple[int, int | None]]
     """When it held, as places in the picture's days. An end is the day on which it ended."""
     bend: int
     """How far its middle is pushed aside, to part it from other lines between the same two nodes."""
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     nodes: dict[int, Node]
     lines: list[DrawnLine]
     days: list[date]
     frame: Box
 
 
-def draw(relations: Sequence["Relation"], mentioned: Sequence["Entity"] = ()) -> Picture:
+def draw(relations: Sequence[Relation], mentioned: Sequence[Entity] = ()) -> Picture:
     """The `mentioned` entities are drawn even if they are in no relation."""
     # A renaming relates an entity to itself, and draws no line.
     mentioned = [*mentioned, *(each.object for each in relations if each.subject.id == each.object.id)]
@@ -190,7 +185,7 @@ def _downward(points: Sequence[tuple[float, float]], links: Sequence[tuple[int, 
     return pulls
 
 
-def _lines(relations: Sequence["Relation"], places: dict[date, int]) -> list[DrawnLine]:
+def _lines(relations: Sequence[Relation], places: dict[date, int]) -> list[DrawnLine]:
     lines: dict[tuple[int, str, int], DrawnLine] = {}
     between: Counter[frozenset[int]] = Counter()
     for each in relations:
@@ -235,11 +230,9 @@ def show(visit: Visit) -> Response:
     return visit.page("graph.html", **shown, picture=draw(drawn[:MOST_DRAWN], mentioned), partial=is_partial, day=at)
 
 
-def _beyond(visit: Visit, centre: int, relations: list["Relation"], at: datetime | None) -> list["Relation"]:
+def _beyond(visit: Visit, centre: int, relations: list[Relation], at: datetime | None) -> list[Relation]:
     """A few relations of each of the nearest neighbours, which give a chosen entity its setting."""
     neighbours = dict.fromkeys(end.id for each in relations for end in (each.subject, each.object) if end.id != centre)
-    walks = (
-        visit.memory.graph.traverse(each, limit=4, scope=visit.scope, at=at)
-        for each in list(neighbours)[:_SECOND_STEPS]
-    )
+    nearest = list(neighbours)[:_SECOND_STEPS]
+    walks = (visit.memory.graph.traverse(each, limit=4, scope=visit.scope, at=at) for each in nearest)
     return [step.relation for walk in walks for step in walk.steps if step.entity.id != centre]

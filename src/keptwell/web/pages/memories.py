@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from starlette.responses import RedirectResponse, Response
 
@@ -13,16 +14,11 @@ from keptwell.errors import KeptwellError
 from keptwell.memory import Memory
 from keptwell.paging import Page
 from keptwell.records import FORMS, Citation, Hit, Record
+from keptwell.store.documents import Document
 from keptwell.web.visit import LONG, SHORT, Visit, end_of_day
 
-if TYPE_CHECKING:
-    from keptwell.store.documents import Document
-
-STATES: dict[str, dict[str, bool]] = {
-    "vital": {"vital": True},
-    "history": {"history": True},
-    "forgotten": {"forgotten": True},
-}
+STATES = ("vital", "history", "forgotten")
+"""Each is a filter that the parameter `state` turns on."""
 CHOICES = ("form", "type", "origin", "state")
 FURTHER = ("from", "to", "at", "tag", "agent", "deep")
 SOURCES_PER_PAGE = 5
@@ -64,7 +60,7 @@ def _filters(visit: Visit) -> dict[str, Any]:
     return {
         "scope": visit.scope,
         **{name: visit.given(name) or None for name in ("form", "type", "origin", "tag", "agent")},
-        **STATES.get(visit.given("state"), {}),
+        **{state: True for state in STATES if state == visit.given("state")},
         "after": visit.given("from") or None,
         "before": end_of_day(visit.given("to"), "last day"),
         "at": end_of_day(visit.given("at"), "day"),
@@ -78,11 +74,9 @@ def _count(visit: Visit, filters: dict[str, Any], scope: str | None = None) -> i
 
 
 def _find(visit: Visit, query: str, filters: dict[str, Any]) -> Page[Record]:
-    memory, deep = visit.memory, bool(visit.given("deep"))
     if query:
-        return visit.ranked(lambda count: memory.search(query, count, deep=deep, **filters))
-    total = memory.count(**filters)
-    return visit.counted(lambda limit, offset: memory.recent(limit, offset=offset, **filters), total)
+        return visit.ranked(partial(visit.memory.search, query, deep=bool(visit.given("deep")), **filters))
+    return visit.counted(partial(visit.memory.recent, **filters), visit.memory.count(**filters))
 
 
 @dataclass
@@ -91,7 +85,7 @@ class CitedPlace:
 
     citation: Citation
     passages: list[Record] = field(default_factory=list)
-    document: "Document | None" = None
+    document: Document | None = None
 
 
 def detail(visit: Visit) -> Response:
@@ -104,6 +98,7 @@ def detail(visit: Visit) -> Response:
     citing = memory.citing([each.cited for each in citations if each.cited])
     tied = [each for each in citing if each.form == "episode" or record.form in ("turn", "chunk")]
     in_git = record.form == "fact" and home.project.uid == record.project and home.project.kind == "git"
+    shared = home.shared.listed() if in_git else []
     return visit.page(
         "record.html",
         record=record,
@@ -115,9 +110,7 @@ def detail(visit: Visit) -> Response:
         tied=visit.sliced([each for each in tied if each.ended != "forgotten"], SHORT, "tied"),
         left_out=record.vital and record.id in home.hot_context().left_out,
         in_git=in_git,
-        shared_file=next((each.path for each in home.shared.listed() if each.id == record.id), None)
-        if in_git
-        else None,
+        shared_file=next((each.path for each in shared if each.id == record.id), None),
         about=memory.graph.of_fact(record.id),
         anchors=home.graph.anchors(record.id),
         near=_near(memory, record, citations),
@@ -167,7 +160,7 @@ def _source(memory: Memory, citation: Citation, record: Record) -> CitedPlace:
     return source
 
 
-def _document(memory: Memory, source: str | None) -> "Document | None":
+def _document(memory: Memory, source: str | None) -> Document | None:
     with suppress(KeptwellError):
         return memory.sources.document(source) if source else None
     return None

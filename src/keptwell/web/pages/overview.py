@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -37,14 +38,10 @@ class Bar:
         return self.stated + self.episodes
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     unit: str
     bars: list[Bar]
-
-    @property
-    def peak(self) -> int:
-        return max(bar.total for bar in self.bars)
+    peak: int
 
 
 def chart(activity: Mapping[date, Mapping[str, int]], today: date) -> Chart:
@@ -57,7 +54,7 @@ def chart(activity: Mapping[date, Mapping[str, int]], today: date) -> Chart:
             bar = bars[bisect_right(edges, day) - 1]
             bar.stated += sum(count for form, count in forms.items() if form in STATEMENTS)
             bar.episodes += forms.get("episode", 0)
-    return Chart(unit, bars)
+    return Chart(unit, bars, max(bar.total for bar in bars))
 
 
 def _edges(first: date, today: date) -> tuple[str, list[date]]:
@@ -71,8 +68,7 @@ def _edges(first: date, today: date) -> tuple[str, list[date]]:
     return "month", [date(month // 12, month % 12 + 1, 1) for month in months]
 
 
-@dataclass(frozen=True)
-class ContextLine:
+class ContextLine(NamedTuple):
     """A line of the hot context. Only a memory's has an id and labels."""
 
     text: str
@@ -83,9 +79,7 @@ class ContextLine:
 def show(visit: Visit) -> Response:
     memory, scope = visit.memory, visit.scope
     activity = memory.activity(scope=scope, form=(*STATEMENTS, "episode"))
-    forms: Counter[str] = Counter()
-    for day in activity.values():
-        forms.update(day)
+    forms = sum(map(Counter, activity.values()), Counter[str]())
     primed = HotContext() if visit.everywhere else memory.hot_context()
     work = memory.history(limit=1 + EARLIER, scope=scope)
     # The agent's hand-off knows the branch, and passes over a question that was answered in passing.

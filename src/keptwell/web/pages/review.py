@@ -35,8 +35,7 @@ def tidy(visit: Visit) -> Response:
 
 
 def _listed(visit: Visit, fetch: Callable[..., Any], count: Callable[..., int], size: int = LONG) -> dict[str, Any]:
-    scope = visit.scope
-    page = visit.counted(lambda limit, offset: fetch(limit, offset=offset, scope=scope), count(scope=scope), size)
+    page = visit.counted(partial(fetch, scope=visit.scope), count(scope=visit.scope), size)
     return {"page": page, "elsewhere": visit.elsewhere(page.items, lambda: count(scope="global"))}
 
 

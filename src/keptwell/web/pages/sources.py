@@ -1,13 +1,9 @@
 """The documents that were ingested."""
 
-from typing import TYPE_CHECKING
-
 from starlette.responses import Response
 
+from keptwell.store.documents import Document
 from keptwell.web.visit import SHORT, Visit
-
-if TYPE_CHECKING:
-    from keptwell.store.documents import Document
 
 DOCUMENTS_PER_PAGE = 50
 CHUNKS_PER_PAGE = 10
@@ -17,7 +13,7 @@ FACTS_PER_PAGE = 10
 def listing(visit: Visit) -> Response:
     sources, wanted = visit.memory.sources, visit.given("q").casefold()
 
-    def matching(documents: "list[Document]") -> "list[Document]":
+    def matching(documents: list[Document]) -> list[Document]:
         return [each for each in documents if wanted in f"{each.name} {each.title}".casefold()]
 
     every = sources.documents(visit.scope)
