@@ -1,11 +1,13 @@
 """Write a file whole or not at all, and keep small private files."""
 
+import json
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 # Write a file whole or not at all.
 
@@ -64,6 +66,17 @@ def write_private(path: Path, text: str, *, durable: bool = True) -> None:
     """Write a file whole or not at all, for its owner's eyes only."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write(path, text.encode(errors="replace"), durable=durable)
+
+
+def write_json(path: Path, value: object, *, durable: bool = True) -> None:
+    write_private(path, json.dumps(value), durable=durable)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file that can be done without. It is empty if the file is missing or damaged."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
 
 
 def prune(folder: Path, seconds: float) -> None:

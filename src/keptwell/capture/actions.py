@@ -1,6 +1,7 @@
 """Add to an episode what the agent's tool calls did: the files edited, the tests run and the commits made."""
 
 import re
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +10,8 @@ from keptwell.capture.commits import LoggedCommit
 from keptwell.capture.events import Call, Outcome
 from keptwell.capture.exclusions import Exclusions
 from keptwell.episodes.work import MOST_KEYWORDS, Commit, Work, is_code
-from keptwell.scope.checkout import project_path
 from keptwell.scope.context import Context
+from keptwell.scope.paths import project_path
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
@@ -38,9 +39,8 @@ class Actions:
     """For one session. It asks the work tree and git, and leaves in `changes` what bears on other episodes."""
 
     def __init__(self, context: Context, exclusions: Exclusions, changes: list[Change]) -> None:
-        self._top, self._cwd = Path(context.project.folder or context.cwd), context.cwd
+        self._top, self._located = context.top, cache(partial(project_path, context))
         self._in_git, self._exclusions, self._changes = context.project.kind == "git", exclusions, changes
-        self._paths: dict[tuple[str, str], str | None] = {}
 
     def read(self, work: Work, path: str) -> None:
         if (found := self._path(path)) and Path(found).suffix:
@@ -61,7 +61,7 @@ class Actions:
     def command(self, work: Work, call: Call, outcome: Outcome) -> None:
         did = shell.effects(call.command, call.cwd.replace("\\", "/"), outcome.output, outcome.failed)
         # The agent may have gone to another repository, whose branch is not this work's, or made one for a test.
-        elsewhere = bool(did.repository) and self._located(f"{did.repository}/-", "") is None
+        elsewhere = bool(did.repository) and self._located(f"{did.repository}/-") is None
         work.branch = ("" if elsewhere else clean(did.branch)) or work.branch
         if did.acts:
             known = call.at and outcome.at and call.at < outcome.at and (call.at.timestamp(), outcome.at.timestamp())
@@ -116,17 +116,12 @@ class Actions:
 
     def _path(self, path: str, cwd: str = "") -> str | None:
         """A file's path in the project, if it is there and its name may be stored."""
-        located = self._located(path, cwd) if path else None
+        located = self._located(str(Path(cwd, path))) if path else None
         return None if not located or self._exclusions.names_private(located) else located
 
     def _tracked(self, path: str) -> str | None:
         """The same for a path that git gave."""
         return None if self._exclusions.names_private(path) else redact(path)
-
-    def _located(self, path: str, cwd: str) -> str | None:
-        if (cwd, path) not in self._paths:
-            self._paths[cwd, path] = project_path(self._top, self._cwd, str(Path(cwd, path)))
-        return self._paths[cwd, path]
 
 
 def _add_edit(work: Work, path: str, weight: float) -> None:

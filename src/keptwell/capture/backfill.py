@@ -77,7 +77,7 @@ def from_transcripts(context: Context, path: Path | None, progress: Progress) ->
 
 
 def from_git(context: Context, progress: Progress) -> Backfilled:
-    history, report = commits.history(context.project.folder or str(context.cwd)), Backfilled()
+    history, report = commits.history(str(context.top)), Backfilled()
     place, made = (context.workspace, context.project.uid), _made_in_sessions(context)
     records = pipeline.mode_in(context) == "all"
     for start in range(0, len(history), COMMITS_AT_ONCE):

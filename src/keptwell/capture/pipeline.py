@@ -37,6 +37,7 @@ from keptwell.facts import write
 from keptwell.records import CONFIDENCE, Citation, Draft, Record, Saved
 from keptwell.scope import branches, projects
 from keptwell.scope.context import Context
+from keptwell.scope.paths import conversation_folder
 from keptwell.store import capture, episodes, memories
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import PRIVATE, redact
@@ -56,10 +57,7 @@ EARLIER_TURNS = 8
 
 def situate(context: Context, client: str, header: Header) -> Context:
     """The context in which a conversation took place. Its folder may be gone, or on another machine."""
-    folder = Path(header.cwd or Path.home())
-    if not folder.is_absolute():
-        folder = Path(Path.home().anchor, str(folder).replace("\\", "/"))
-    folder, clues = folder.resolve(), {"remote": header.remote or None, "commit": header.commit or None}
+    folder, clues = conversation_folder(header.cwd), {"remote": header.remote or None, "commit": header.commit or None}
     project = None if folder.exists() else projects.of_conversation(context.db, folder, context.project, **clues)
     session = shorten(clean(header.parent or header.session), 150) or None
     branch = shorten(clean(header.branch), 200) or None

@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from keptwell import git
-from keptwell.errors import InvalidInput
 from keptwell.records import Episode
-from keptwell.scope.checkout import project_path
 from keptwell.scope.context import Context
+from keptwell.scope.paths import possible_names
 from keptwell.store import episodes
 from keptwell.store.filters import Filter
 from keptwell.text.clean import checked_path, clean
@@ -80,14 +79,8 @@ def _holding(context: Context, where: Filter, words: str) -> list[int]:
 def _names(context: Context, where: Filter, file: str | os.PathLike[str]) -> list[str]:
     """The project paths of a file under all its names, or of the files in a folder."""
     given = checked_path(str(file).replace("\\", "/") if isinstance(file, str) else file, "file")
-    top = Path(context.project.folder or context.cwd)
-    places = [Path(os.path.normpath(base / given)) for base in (context.cwd, top)]
-    places += [place.resolve() for place in places]
-    inside = [clean(each.relative_to(top).as_posix()) for each in places if each.is_relative_to(top)]
-    inside += filter(None, [project_path(top, context.cwd, str(given))])  # as in another worktree
-    if not inside:
-        raise InvalidInput(f"The file {clean(str(given))} is outside the project's folder, {top}. Give a path in it.")
-    for path in dict.fromkeys(inside):
+    top, inside = context.top, possible_names(context, given)
+    for path in inside:
         moves = _renames(context, "log", "--format=", "--follow", path=path) if not (top / path).is_dir() else []
         moves += [move for move in _renames(context, "diff", "--cached") if move[1] == path]
         if known := episodes.paths(context.db, where, [path, *(old for old, _ in moves)]):

@@ -3,7 +3,6 @@
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keptwell import limits
@@ -15,8 +14,8 @@ from keptwell.hooks.payloads import Hook
 from keptwell.known_clients.hooks import lacks_file_hook
 from keptwell.recall import render
 from keptwell.records import Hit
-from keptwell.scope.checkout import project_path
 from keptwell.scope.injections import InjectedItem
+from keptwell.scope.paths import project_path
 from keptwell.store import episodes, memories
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def _add_file_history(answer: HookAnswer, memory: "Memory", hook: Hook, shown: s
 
     context = memory.context
     for file in hook.files:
-        path = project_path(Path(context.project.folder or context.cwd), context.cwd, file)
+        path = project_path(context, file)
         if path and not answer.lines and (name := f"file-{digest(context.project.uid, path)}") not in shown:
             told = handoff.file_history(context, path, handoff.FILE_CHARS - len(render.wrap("")))
             answer.lines, answer.items, answer.shown = told.lines, told.items, [name] if told.lines else []

@@ -11,9 +11,9 @@ from keptwell.errors import InvalidInput
 from keptwell.records import Origin
 from keptwell.scope.context import Context
 from keptwell.text.clean import checked_path, quoted
-from keptwell.transfer import backups, export, imports, reindex
+from keptwell.transfer import export, imports, reindex
 from keptwell.transfer.imports import Imported
-from keptwell.transfer.lines import MARKDOWN, entries, objects, read_text, replacing
+from keptwell.transfer.lines import MARKDOWN, entries, objects, read_text
 from keptwell.transfer.reindex import Progress, Reindexed
 
 Location = str | os.PathLike[str]
@@ -24,7 +24,7 @@ class Data:
     """Everything in the store, across workspaces: out, in, copied and reindexed."""
 
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self._home = context, context.settings.home
 
     def export(self, path: Location, format: Literal["jsonl", "markdown"] | None = None) -> Counter[str]:
         """Write the store to `path`, and count the records of each kind.
@@ -37,13 +37,8 @@ class Data:
             raise InvalidInput(f"The format must be jsonl or markdown, not {quoted(format)}.")
         if target.exists() and not self._may_replace(target):
             raise InvalidInput(f"An export cannot take the place of {target}. Name a file of its own.")
-        with replacing(target) as file:
-            counts = (
-                export.write_jsonl(self._context.db, file)
-                if format == "jsonl"
-                else export.write_markdown(self._context, file)
-            )
-        backups.note_export(self._context.settings.home, target)
+        counts = (export.write_jsonl if format == "jsonl" else export.write_markdown)(self._context.db, target)
+        export.note(self._home, target)
         return counts
 
     def load(self, path: Location, *, trust: bool = False) -> Imported:
@@ -58,16 +53,15 @@ class Data:
         if source.is_dir() or source.suffix.lower() in MARKDOWN or source.name.lower().endswith("rules"):
             return foreign.from_markdown(self._context, source, origin)
         if _is_export(source):
-            backups.note_export(self._context.settings.home, source)
+            export.note(self._home, source)
             return imports.from_export(self._context, source)
         if source.suffix.lower() == ".txt" and not read_text(source).lstrip().startswith("{"):
             return foreign.from_markdown(self._context, source, origin)
-        found = objects(source)
-        if not found:
+        if not (found := objects(source)):
             raise InvalidInput(f"{source}, line 1: the file is empty. Nothing was imported.")
         number, first = found[0]
         if "record" in first:
-            return imports.from_export(self._context, source, lambda _: found)
+            return imports.from_export(self._context, source, found)
         if first.get("type") in ("entity", "relation") or "entities" in first:
             return foreign.from_graph(self._context, source, found, origin)
         if "text" in first:
@@ -79,7 +73,7 @@ class Data:
 
     def backup(self) -> Path:
         """Make a verified copy in the home's backups folder, while others go on working."""
-        return backups.make(self._context)
+        return export.make_backup(self._context.db, self._home)
 
     def reindex(self, model: str | None = None, *, progress: Progress | None = None) -> Reindexed:
         """Rebuild the keyword index, the graph and the vectors.
@@ -101,15 +95,13 @@ class Data:
 
     def _may_replace(self, target: Path) -> bool:
         """Not the store's own files, and not a CLAUDE.md that `import` was meant for."""
-        if not target.is_file() or target.parent == self._context.settings.home.resolve():
+        if not target.is_file() or target.parent == self._home.resolve():
             return False
         if target.suffix.lower() not in MARKDOWN:
             return True
-        try:
-            with target.open("rb") as file:
-                return target.stat().st_size == 0 or file.read(100).startswith(export.TITLE.encode())
-        except OSError:
-            return False
+        with suppress(OSError), target.open("rb") as file:
+            return file.read(len(export.TITLE)) in (b"", export.TITLE.encode())
+        return False
 
 
 def _is_export(path: Path) -> bool:

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from keptwell.errors import InvalidInput
 from keptwell.facts import lifecycle, review, write
@@ -18,21 +19,20 @@ from keptwell.text.statement_types import infer_type
 from keptwell.text.times import from_micros, now
 from keptwell.transfer import markdown
 from keptwell.transfer.imports import Imported
-from keptwell.transfer.lines import MARKDOWN, Entry, at_line, read_text
+from keptwell.transfer.lines import MARKDOWN, Entry, Line, at_line, read_text
 
 _RELATION = ("from", "relationType", "to")
 _INDEX_LINE = re.compile(r"\[[^\]]*\]\((?P<file>[^)/]+\.md)\)")
 
 
-@dataclass(frozen=True, slots=True)
-class _Fact:
+class _Fact(NamedTuple):
     path: Path
     line: int
     draft: Draft
     relation: GivenRelation | None = None
 
 
-def from_graph(context: Context, path: Path, entries: list[tuple[int, Entry]], origin: Origin) -> Imported:
+def from_graph(context: Context, path: Path, entries: list[Line], origin: Origin) -> Imported:
     """The server's file, or what its `read_graph` returns."""
     facts = []
     for number, entry in entries:
@@ -46,7 +46,7 @@ def from_graph(context: Context, path: Path, entries: list[tuple[int, Entry]], o
     return _save(context, Imported("MCP memory server"), facts)
 
 
-def from_notes(context: Context, path: Path, entries: list[tuple[int, Entry]]) -> Imported:
+def from_notes(context: Context, path: Path, entries: list[Line]) -> Imported:
     report = Imported("SigMap notes")
     for number, entry in entries:
         with at_line(path, number):
@@ -63,13 +63,11 @@ def from_markdown(context: Context, source: Path, origin: Origin) -> Imported:
         items, left_out = markdown.parse(read_text(path))
         report.left_out += (f"Left out of {path.name}: {what}." for what in left_out)
         at = min(from_micros(path.stat().st_mtime_ns // 1000), now())
+        draft = partial(Draft, origin=origin, source=path.name, at=at)
         for item in items:
             if not ((link := _INDEX_LINE.match(item.text)) and path.with_name(link["file"]) in paths):
                 meta = {"heading": " > ".join(item.headings)} if item.headings else {}
-                draft = Draft(
-                    text=item.statement, type=_type_of(item), origin=origin, source=path.name, at=at, meta=meta
-                )
-                facts.append(_Fact(path, item.line, draft))
+                facts.append(_Fact(path, item.line, draft(text=item.statement, type=_type_of(item), meta=meta)))
     return _save(context, report, facts)
 
 

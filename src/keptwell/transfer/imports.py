@@ -2,11 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from keptwell.episodes.work import check_meta
 from keptwell.errors import Refused
@@ -16,15 +15,16 @@ from keptwell.scope.context import Context
 from keptwell.scope.projects import own_uid
 from keptwell.store import citations, erase, memories, projects, skills, tables
 from keptwell.store.engine import Database, in_batches
-from keptwell.store.tables import BY_RECORD, PROJECT_COLUMNS, Column, Table
+from keptwell.store.tables import Table
 from keptwell.text.blanking import blank_values
 from keptwell.text.redact import redact
-from keptwell.text.times import from_micros
+from keptwell.text.times import from_micros, to_micros
 from keptwell.transfer.export import END, HEADER
-from keptwell.transfer.lines import Entry, at_line, bad_line, entries, stored
+from keptwell.transfer.lines import Entry, Line, at_line, bad_line, entries, stored
 
-Entries = Callable[[Path], Iterable[tuple[int, Entry]]]
+_TABLES = tables.BY_RECORD | {"project": Table("project", "projects", tables.PROJECT_COLUMNS, order=[], owned=False)}
 _BATCH = 500
+_CITATION = ("cited_id", "span_start", "span_end", "source", "session", "agent", "origin")
 
 
 @dataclass
@@ -43,61 +43,25 @@ class Imported:
             self.known += 1
 
 
-def from_export(context: Context, path: Path, read: Entries = entries) -> Imported:
-    """The file is checked whole before anything is written."""
-    _check(context.db, path, _records(path, read))
+def from_export(context: Context, path: Path, lines: list[Line] | None = None) -> Imported:
+    """The file is checked whole before anything is written. It is streamed, unless its `lines` are at hand."""
+    _check(context.db, path, _records(path, lines))
     reader = _Reader(context, path)
-    in_batches(context.db, _records(path, read), reader.take)
-    reader.finish()
-    return reader.report
+    in_batches(context.db, _records(path, lines), reader.take)
+    return reader.finish()
 
 
-def _check(db: Database, path: Path, records: Iterable[tuple[int, Entry]]) -> None:
-    """Every field must fit its column, and every reference must lead to a row of the export or of the store."""
-    uids: set[str] = set()
-    successors: list[tuple[int, str]] = []
-
-    def require(table: str, uid: str) -> None:
-        if uid not in uids and not (
-            tables.has_document(db, uid) if table == "documents" else tables.id_of(db, table, uid)
-        ):
-            raise ValueError(f"it refers to {uid}, which the export does not hold")
-
-    for number, entry in records:
-        with at_line(path, number):
-            table, columns = _kind_of(entry)
-            for column in columns:
-                value = entry.get(column.name)
-                stored(column, "" if column.kind == "prose" and isinstance(value, str) else value)
-                if column.name == "superseded_by" and value:
-                    successors.append((number, value))
-                elif column.parent and value is not None:
-                    require(column.parent, value)
-            if entry["record"] == "memory" and entry.get("form") == "episode":
-                check_meta(entry.get("meta") or {})
-            if table and table.record == "document_view":
-                require("documents", entry["document"])
-        if isinstance(uid := entry.get("uid"), str):
-            uids.add(uid)
-    for number, successor in successors:
-        with at_line(path, number):
-            require("memories", successor)
-
-
-def _kind_of(entry: Entry) -> tuple[Table | None, list[Column]]:
-    name = entry.get("record")
-    table = BY_RECORD.get(name) if isinstance(name, str) else None
-    if table is None and name != "project":
-        raise ValueError(f"there is no kind of record {name!r}")
-    return table, table.columns if table else PROJECT_COLUMNS
-
-
-def _records(path: Path, read: Entries) -> Iterator[tuple[int, Entry]]:
+def _records(path: Path, given: list[Line] | None) -> Iterator[Line]:
     """The entries between the header and the last line, which are both checked."""
-    with closing(each for each in read(path)) as lines:
+    with closing(entries(path)) as streamed:
+        lines = iter(given or streamed)
         number, header = next(lines, (1, {}))
-        with at_line(path, number):
-            _check_header(header)
+        if header.get("record") != HEADER["record"]:
+            raise bad_line(path, number, "it is not the first line of a Keptwell export")
+        if not isinstance(version := header.get("version"), int | float):
+            raise bad_line(path, number, "`version` must be a number")
+        if version != HEADER["version"]:
+            raise bad_line(path, number, f"the export has version {version!r}. Upgrade Keptwell to read it")
         for count, (number, entry) in enumerate(lines):
             if entry.get("record") != END:
                 yield number, entry
@@ -110,84 +74,98 @@ def _records(path: Path, read: Entries) -> Iterator[tuple[int, Entry]]:
     raise bad_line(path, number, "the file ends here, before the export's last line, so it was cut short")
 
 
-def _check_header(entry: Entry) -> None:
-    if entry.get("record") != HEADER["record"]:
-        raise ValueError("it is not the first line of a Keptwell export")
-    if not isinstance(entry.get("version"), int | float):
-        raise ValueError("`version` must be a number")
-    if entry.get("version") != HEADER["version"]:
-        raise ValueError(f"the export has version {entry.get('version')!r}. Upgrade Keptwell to read it")
+def _check(db: Database, path: Path, records: Iterable[Line]) -> None:
+    """Every field must fit its column, and every reference must lead to a row of the export or of the store."""
+    uids: set[str] = set()
+    successors: list[tuple[int, str]] = []
 
+    def require(table: str, uid: str) -> None:
+        held = uid in uids or (tables.has_document(db, uid) if table == "documents" else tables.id_of(db, table, uid))
+        if not held:
+            raise ValueError(f"it refers to {uid}, which the export does not hold")
 
-def _citation(row: dict[str, Any]) -> Citation:
-    return Citation(
-        cited=row["cited_id"],
-        start=row["span_start"],
-        end=row["span_end"],
-        source=row["source"],
-        session=row["session"],
-        agent=row["agent"],
-        origin=row["origin"],
-        at=from_micros(row["said_at"]),
-    )
+    for number, entry in records:
+        if not isinstance(record := entry.get("record"), str) or record not in _TABLES:
+            raise bad_line(path, number, f"there is no kind of record {record!r}")
+        with at_line(path, number):
+            for column in _TABLES[record].columns:
+                value = entry.get(column.name)
+                stored(column, "" if column.kind == "prose" and isinstance(value, str) else value)
+                if column.name == "superseded_by" and value:
+                    successors.append((number, value))
+                elif column.parent and value is not None:
+                    require(column.parent, value)
+            if record == "memory" and entry["form"] == "episode":
+                check_meta(entry["meta"])
+            if record == "document_view":
+                require("documents", entry["document"])
+        if isinstance(uid := entry.get("uid"), str):
+            uids.add(uid)
+    for number, successor in successors:
+        with at_line(path, number):
+            require("memories", successor)
 
 
 class _Reader:
     def __init__(self, context: Context, path: Path) -> None:
-        self.report = Imported("keptwell")
-        self._context, self._db, self._path = context, context.db, path
-        self._waiting: dict[str, dict[str, Any]] = {}
+        self._context, self._db, self._path, self._report = context, context.db, path, Imported("keptwell")
+        self._waiting: dict[str, Entry] = {}
         self._successors: list[tuple[str, str]] = []
         self._merges: list[tuple[str, str]] = []
         self._projects: dict[str, str] = {}
         self._skills: set[tuple[str, str, str]] = set()
 
-    def take(self, line: tuple[int, Entry]) -> None:
-        with at_line(self._path, line[0]):
-            self._take(line[1])
+    def take(self, line: Line) -> None:
+        number, entry = line
+        with at_line(self._path, number):
+            record, table = entry["record"], _TABLES[entry["record"]]
+            row = {each.stored_as: stored(each, entry.get(each.name)) for each in table.columns}
+            if table.owned:
+                row["owner"] = self._db.owner
+            if "project" in row:
+                row["project"] = self._projects.get(row["project"], row["project"])
+            if record != "memory" or len(self._waiting) >= _BATCH:
+                self._flush()
+            while record != "project" and self._merges:  # the projects, which come first, are all in
+                uid, into = self._merges.pop()
+                projects.set_merged(self._db, uid, self._projects.get(into, into))
+            add = {"project": self._project, "memory": self._memory}.get(record)
+            self._report.count(record, new=add(row) if add else self._row(table, row))
 
-    def _take(self, entry: Entry) -> None:
-        name, (table, columns) = entry["record"], _kind_of(entry)
-        row = {each.stored_as: stored(each, entry.get(each.name)) for each in columns}
-        if table and table.owned:
-            row["owner"] = self._db.owner
-        if "project" in row:
-            row["project"] = self._projects.get(row["project"], row["project"])
-        if name != "memory" or len(self._waiting) >= _BATCH:
-            self._flush()
-        while table and self._merges:  # the projects, which come first, are all in
-            uid, into = self._merges.pop()
-            tables.set_merged(self._db, uid, self._projects.get(into, into))
-        if table is None:
-            new = self._project(row)
-        elif name == "memory":
-            new = self._memory(row)
-        else:
-            new = self._row(table, row)
-        self.report.count(str(name), new=new)
-
-    def finish(self) -> None:
+    def finish(self) -> Imported:
         with self._db.transaction():
             self._flush()
-            if self.report.added["memory"]:
+            if self._report.added["memory"]:
                 vectors.embed_later(self._context)
-        in_batches(self._db, self._successors, lambda uids: tables.set_successor(self._db, *uids))
+        in_batches(self._db, self._successors, lambda uids: memories.set_successor(self._db, *uids))
+        return self._report
 
-    def _project(self, row: dict[str, Any]) -> bool:
-        project = Project(row["uid"], row["name"], row["kind"], row["folder"])
-        uid, new = _project_here(self._db, project, json.loads(row["keys"]))
-        self._projects[project.uid] = uid
-        if row["merged_into"] and new:
-            self._merges.append((uid, row["merged_into"]))
-        return new
+    def _project(self, row: Entry) -> bool:
+        db, uid, keys = self._db, row["uid"], json.loads(row["keys"])
+        if db.owner and not projects.find(db, uid):  # The team may know the same repository under another uid.
+            uid = next(filter(None, (projects.uid_by_key(db, key) for key in keys if key.startswith("git:"))), uid)
 
-    def _memory(self, row: dict[str, Any]) -> bool:
+        def register(uid: str) -> bool:
+            with db.transaction():
+                known = projects.find(db, uid)
+                projects.register(db, known or Project(uid, row["name"], row["kind"], row["folder"]), keys)
+            self._projects[row["uid"]] = uid
+            self._merges += [(uid, row["merged_into"])] if row["merged_into"] and not known else []
+            return not known
+
+        try:
+            return register(uid)
+        except Refused:
+            if row["kind"] == "git":
+                raise
+        # A teammate's own store had a project of the same name or path, which is not the same project.
+        return register(own_uid(db, uid))
+
+    def _memory(self, row: Entry) -> bool:
         # Also for a row that is here, since an import that was interrupted has not linked it yet.
         if successor := row.pop("superseded_by"):
             self._successors.append((row["uid"], successor))
-        if row["uid"] in self._waiting or tables.id_of(self._db, "memories", row["uid"]):
-            return False
-        if self._was_purged(row):
+        if row["uid"] in self._waiting or tables.id_of(self._db, "memories", row["uid"]) or self._was_purged(row):
             return False
         if row["form"] == "chunk":
             row["text"] = erase.erase_again(self._db, row["workspace"], row["project"], row["text"])
@@ -199,17 +177,17 @@ class _Reader:
         self._waiting[row["uid"]] = row | {"tags": tags, "meta": meta} | memories.derived(row["text"], tags, meta)
         return True
 
-    def _was_purged(self, row: dict[str, Any]) -> bool:
+    def _was_purged(self, row: Entry) -> bool:
         """Whether this store has erased the fact or note since the export was made."""
         if row["form"] not in STATEMENTS:
             return False
         workspace, project, text = row["workspace"], row["project"], row["text"]
         tombstone_time = citations.tombstone_time(self._db, workspace, project, text)
-        if tombstone_time is None or from_micros(row["said_at"]) > tombstone_time:
+        if tombstone_time is None or row["said_at"] > to_micros(tombstone_time):
             return False
         return not memories.same_words(self._db, text, workspace, project)
 
-    def _row(self, table: Table, row: dict[str, Any]) -> bool:
+    def _row(self, table: Table, row: Entry) -> bool:
         for column in table.columns:
             if column.parent and row[column.stored_as] is not None:
                 row[column.stored_as] = tables.id_of(self._db, column.parent, row[column.stored_as])
@@ -220,12 +198,13 @@ class _Reader:
         if table.record == "skill" and not self._is_free(row):
             return False
         if table.record == "citation":
-            return citations.add(self._db, row["memory_id"], _citation(row))
+            cite = [*(row[name] for name in _CITATION), from_micros(row["said_at"])]
+            return citations.add(self._db, row["memory_id"], Citation(*cite))
         if "first_id" in row:
             row["first_id"], row["second_id"] = sorted((row["first_id"], row["second_id"]))
         return tables.add_row(self._db, table, row)
 
-    def _is_free(self, skill: dict[str, Any]) -> bool:
+    def _is_free(self, skill: Entry) -> bool:
         """Whether no other skill has its name here. The export may hold a shared and a private row of one skill."""
         name = (skill["workspace"], skill["project"], skill["signature"])
         if tables.id_of(self._db, "skills", skill["uid"]) or not skills.is_taken(self._db, *name):
@@ -235,26 +214,3 @@ class _Reader:
     def _flush(self) -> None:
         memories.insert(self._context.store, list(self._waiting.values()))
         self._waiting.clear()
-
-
-def _project_here(db: Database, project: Project, keys: Sequence[str]) -> tuple[str, bool]:
-    """Record an exported project, and return its uid here and whether it is new."""
-    if db.owner and not projects.find(db, project.uid):
-        # The team may know the same repository under another uid.
-        found = (projects.uid_by_key(db, key) for key in keys if key.startswith("git:"))
-        project = replace(project, uid=next(filter(None, found), project.uid))
-    try:
-        return project.uid, _register(db, project, keys)
-    except Refused:
-        if project.kind == "git":
-            raise
-    # A teammate's own store had a project of the same name or path, which is not the same project.
-    uid = own_uid(db, project.uid)
-    return uid, _register(db, replace(project, uid=uid), keys)
-
-
-def _register(db: Database, project: Project, keys: Sequence[str]) -> bool:
-    with db.transaction():
-        known = projects.find(db, project.uid)
-        projects.register(db, known or project, keys)
-    return not known

@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -18,11 +17,13 @@ from keptwell.text.redact import redact
 from keptwell.text.times import from_micros, moment, to_micros
 
 Entry = dict[str, Any]
+Line = tuple[int, Entry]
+"""A line's number and its object."""
 MARKDOWN = (".md", ".markdown", ".mdc", ".mdx")
 
 
-def entries(path: Path) -> Generator[tuple[int, Entry], None, None]:
-    """Each line's number and object, from a file of any size in one of JSON's encodings."""
+def entries(path: Path) -> Generator[Line, None, None]:
+    """The lines of a file of any size in one of JSON's encodings."""
     try:
         with (
             path.open("rb") as file,
@@ -51,7 +52,7 @@ def read_text(path: Path) -> str:
         raise InvalidInput(f"{path}: {error}. Nothing was imported.") from None
 
 
-def objects(path: Path) -> list[tuple[int, Entry]]:
+def objects(path: Path) -> list[Line]:
     """The objects of a file as people save it: a line each, indented, or in one array."""
     from keptwell.sources.readers.structured import json_values
 
@@ -105,13 +106,6 @@ def replacing(path: Path) -> Iterator[TextIO]:
 
 # A field's value as an export writes it, and back.
 
-_TYPES: dict[str, type | tuple[type, ...]] = {
-    "integer": int,
-    "number": (int, float),
-    "flag": bool,
-    "list": list,
-    "object": dict,
-}
 _EXPECTED = {
     "integer": "a whole number",
     "number": "a number",
@@ -120,6 +114,7 @@ _EXPECTED = {
     "object": "an object",
     "commit": "a commit's full hash",
 }
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def written(column: Column, value: Any) -> Any:
@@ -134,36 +129,35 @@ def written(column: Column, value: Any) -> Any:
 
 def stored(column: Column, value: Any) -> Any:
     """Raises ValueError with what is wrong. A reference stays a uid."""
-    if value is None and column.optional:
-        return None
-    if column.kind == "integer" and isinstance(value, float) and value.is_integer():
-        value = int(value)  # some tools that rewrite JSON make 3.0 of 3
-    if not _fits(column, value):
-        expected = f"one of {', '.join(column.choices)}" if column.choices else _EXPECTED.get(column.kind, "text")
-        raise ValueError(f"`{column.name}` must be {expected}")
-    if column.kind == "time":
-        return to_micros(moment(value, f"`{column.name}`"))
-    if column.kind in ("list", "object"):
-        return _json_text(value)
-    if column.kind == "prose":
-        return redact(clean(value))
-    return int(value) if column.kind == "flag" else value
+    match column.kind, value:
+        case _, None if column.optional:
+            return None
+        case "flag", bool():
+            return int(value)
+        case "number", _ if _is_number(value):
+            return value
+        case "integer", _ if _is_number(value) and value == int(value):
+            return int(value)  # some tools that rewrite JSON make 3.0 of 3
+        case "list", list() if all(isinstance(each, str) for each in value):
+            return _json_text(value)
+        case "object", dict():
+            return _json_text(value)
+        case "prose", str():
+            return redact(clean(value))
+        case "commit", str() if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value):
+            return value
+        case "time", str() if not _UNSTORABLE.search(value):
+            return to_micros(moment(value, f"`{column.name}`"))
+        case "text" | "reference", str() if value in (column.choices or [value]) and not _UNSTORABLE.search(value):
+            return value
+    expected = f"one of {', '.join(column.choices)}" if column.choices else _EXPECTED.get(column.kind, "text")
+    raise ValueError(f"`{column.name}` must be {expected}")
 
 
 def _json_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False).encode("utf-8", "replace").decode()
 
 
-def _fits(column: Column, value: Any) -> bool:
-    if not isinstance(value, _TYPES.get(column.kind, str)) or (isinstance(value, bool) and column.kind != "flag"):
-        return False
-    if isinstance(value, list):
-        return all(isinstance(each, str) for each in value)
-    if isinstance(value, int | float):
-        return abs(value) < 2**63 and math.isfinite(value)
-    if column.kind == "commit":
-        return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", str(value)))
-    if isinstance(value, str) and column.kind != "prose":
-        storable = "\0" not in value and value == value.encode("utf-8", "replace").decode()
-        return storable and (not column.choices or value in column.choices)
-    return True
+def _is_number(value: Any) -> bool:
+    """One that every store can hold, which is neither infinite nor NaN."""
+    return type(value) in (int, float) and abs(value) < 2**63

@@ -92,9 +92,8 @@ def _items(text: str, fields: dict[str, str]) -> Iterator[MarkdownItem]:
     name, description, body = fields.get("name"), fields.get("description"), text.strip()
     if name and description:
         if len(body) <= _ONE_MEMORY_CHARS:
-            yield MarkdownItem(
-                1, body if _words(description) <= _words(body) else f"{description}\n{body}".strip(), (name,)
-            )
+            whole = body if _words(description) <= _words(body) else f"{description}\n{body}".strip()
+            yield MarkdownItem(1, whole, (name,))
             return
         yield MarkdownItem(1, description, (name,))
     elif description and not body:

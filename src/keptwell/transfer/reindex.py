@@ -1,7 +1,9 @@
 """Rebuild what is derived from the memories. Each step replaces in place, so a kill at any point loses nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from keptwell import settings
 from keptwell.errors import ModelError
@@ -10,7 +12,7 @@ from keptwell.graph.api import Graph
 from keptwell.models.registry import Models
 from keptwell.records import Record
 from keptwell.scope.context import Context
-from keptwell.store import memories, sessions, tables
+from keptwell.store import memories, sessions
 
 Progress = Callable[[str, int, int], None]
 _BATCH = 256
@@ -30,18 +32,21 @@ def reindex(context: Context, model: str | None, progress: Progress) -> Reindexe
         context = replace(context, settings=chosen, models=Models(chosen))
         context.models.fetch_embedder(progress=True)
     total = context.index.rebuild()
-    for done, records in _batches(context):
-        _refresh_terms(context, records)
-        progress("Keywords", done, total)
+
+    def go_over(stage: str, rebuild: Callable[[list[Record]], object]) -> None:
+        done = 0
+        for records in memories.own_pages(context.db, _BATCH):
+            rebuild(records)
+            progress(stage, done := done + len(records), total)
+
+    go_over("Keywords", partial(_refresh_terms, context))
     for workspace in sessions.workspaces(context.db):
         Graph(replace(context, workspace=workspace)).rebuild()
     try:
         embedder = context.models.fetch_embedder(progress=True)
     except ModelError as error:
         return Reindexed(total, context.settings.embed_model, str(error))
-    for done, records in _batches(context):
-        vectors.embed(context, embedder, records)
-        progress("Vectors", done, total)
+    go_over("Vectors", partial(vectors.embed, context, embedder))
     vectors.embed_missing(context, {})
     # Searches use the old model's vectors until this moment.
     if model:
@@ -50,19 +55,12 @@ def reindex(context: Context, model: str | None, progress: Progress) -> Reindexe
     return Reindexed(total, context.settings.embed_model, None)
 
 
-def _batches(context: Context) -> Iterator[tuple[int, list[Record]]]:
-    done, last = 0, 0
-    while ids := tables.own_ids(context.db, last, _BATCH):
-        done, last = done + len(ids), ids[-1]
-        yield done, memories.load(context.db, ids)
-
-
 def _refresh_terms(context: Context, records: list[Record]) -> None:
-    stored = tables.terms_of(context.db, [record.id for record in records])
-    stale = [
-        each.id for each in records if memories.derived(each.text, each.tags, each.meta)["terms"] != stored.get(each.id)
-    ]
-    if stale:
+    def derived(record: Record) -> dict[str, Any]:
+        return memories.derived(record.text, record.tags, record.meta)
+
+    stored = memories.terms_of(context.db, [record.id for record in records])
+    if stale := [each.id for each in records if derived(each)["terms"] != stored.get(each.id)]:
         with context.db.transaction():
             for record in memories.load(context.db, stale):
-                memories.change(context.db, record.id, **memories.derived(record.text, record.tags, record.meta))
+                memories.change(context.db, record.id, **derived(record))

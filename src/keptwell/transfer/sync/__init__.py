@@ -1,18 +1,17 @@
 """`memory.sync`: one memory on several machines, through a folder that something else carries between them."""
 
-import json
 import os
 import re
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from keptwell import atomic
 from keptwell.arguments import checks_arguments
+from keptwell.atomic import read_json, write_json
 from keptwell.errors import InvalidInput, KeptwellError, Refused, StoreBusy, StoreError
 from keptwell.records import Record
 from keptwell.scope.context import Context
@@ -88,7 +87,7 @@ class Sync:
                 return None
         except InvalidInput as error:
             return SyncState(folder="an unknown folder", machine="", encrypted=False, problems=[str(error)])
-        db, last = self._context.db, _read(self._home / LAST)
+        db, last = self._context.db, read_json(self._home / LAST)
         return SyncState(
             folder=setup["folder"],
             machine=setup["machine"],
@@ -123,7 +122,7 @@ class Sync:
                 target.check_passphrase()
             if not self._is_a_copy(setup):
                 target.own.mkdir(exist_ok=True)
-            atomic.write(self._home / SETUP, json.dumps(setup).encode())
+            write_json(self._home / SETUP, setup)
         return self.run()
 
     def stop(self) -> bool:
@@ -142,20 +141,19 @@ class Sync:
         """
         with self._alone(wait):
             if not (setup := self._setup()):
-                raise InvalidInput(
-                    "Sync is not set up. Run `keptwell sync FOLDER` with a folder that your machines share."
-                )
-            last = _read(self._home / LAST) | {"sent": 0, "received": 0, "tried_at": now_micros()}
+                remedy = "Run `keptwell sync FOLDER` with a folder that your machines share."
+                raise InvalidInput(f"Sync is not set up. {remedy}")
+            last = read_json(self._home / LAST) | {"sent": 0, "received": 0, "tried_at": now_micros()}
             try:
                 with _reaching(Path(setup["folder"])):
-                    last |= asdict(_Round(self._context, self._open(setup), self._erase).run())
+                    last |= _Round(self._context, self._open(setup), self._erase).run()
                     last["synced_at"] = last["tried_at"] = now_micros()
             except KeptwellError as error:
                 last["problems"] = [str(error)]
                 raise
             finally:
                 with suppress(OSError):
-                    atomic.write(self._home / LAST, json.dumps(last).encode(), durable=False)
+                    write_json(self._home / LAST, last, durable=False)
             state = self.state()
         assert state
         return state
@@ -164,7 +162,7 @@ class Sync:
         """Sync if it is set up and the time has come, or with `eager` if anything has changed. `state` has failures."""
         with suppress(KeptwellError):
             if state := self.state():
-                waited = abs(now_micros() - _read(self._home / LAST).get("tried_at", 0)) / 1e6
+                waited = abs(now_micros() - read_json(self._home / LAST).get("tried_at", 0)) / 1e6
                 if waited >= LOOK_SECONDS or (state.unsent and (eager or waited >= SEND_SECONDS)):
                     self.run(wait=0)
 
@@ -189,7 +187,7 @@ class Sync:
     def _setup(self) -> dict[str, Any]:
         if not self.is_on:
             return {}
-        setup = _read(path := self._home / SETUP)
+        setup = read_json(path := self._home / SETUP)
         if not {"folder", "machine", "secret", "place"} <= setup.keys():
             raise InvalidInput(f"{path} is damaged. Run `keptwell sync --off`, and then `keptwell sync FOLDER` again.")
         return setup
@@ -202,7 +200,7 @@ class Sync:
         if setup["place"] != self._place():
             machine = _new_name() if self._is_a_copy(setup) else machine
             (path / machine).mkdir(exist_ok=True)
-            atomic.write(self._home / SETUP, json.dumps(setup | {"machine": machine, "place": self._place()}).encode())
+            write_json(self._home / SETUP, setup | {"machine": machine, "place": self._place()})
         return SyncFolder(path, machine, setup["secret"])
 
     def _place(self) -> list[str]:
@@ -223,28 +221,20 @@ class Sync:
             raise StoreBusy("Another sync is still running. Try again shortly.") from error
 
 
-@dataclass
-class _Result:
-    sent: int = 0
-    received: int = 0
-    problems: list[str] = field(default_factory=list)
-    unread: list[str] = field(default_factory=list)
-    machines: list[tuple[str, int, bool, bool]] = field(default_factory=list)
-
-
 class _Round:
     """One sync. It can be killed at any point: a file is deleted only after all that it holds is in another."""
 
     def __init__(self, context: Context, folder: SyncFolder, erase: Erase) -> None:
         self._context, self._db, self._folder, self._erase = context, context.db, folder, erase
-        self._result = _Result()
+        self._received = 0
         self._problems: dict[str, str] = {}
-        self._damaged: set[str] = set()
+        self._unread: dict[str, Exception] = {}
         self._spared: list[Record] = []
         self._written: list[str] = []
 
-    def run(self) -> _Result:
-        db, folder, result = self._db, self._folder, self._result
+    def run(self) -> dict[str, Any]:
+        """What came of it, by the fields of `SyncState`."""
+        db, folder = self._db, self._folder
         replica.watch(db)
         folder.delete_drafts()
         listing, known = folder.listing(), replica.files(db)
@@ -257,21 +247,21 @@ class _Round:
             self._problems[name] = f"Some changes of {machine_of(name)} wait for a file that has not arrived yet."
         review(self._context)
         replica.queue_unsent(db)
-        result.sent = self._send()
+        sent = self._send()
         self._tidy(listing, known)
 
         wrote_at = {machine_of(name): state for name, state in folder.listing().items()}
         behind = set(map(machine_of, replica.stale_files(db)))
-        result.machines = [
+        machines = [
             (name, int(state.partition(":")[2]) // 1000, name == folder.machine, name in behind)
             for name, state in sorted(wrote_at.items())
         ]
         for each in self._spared:
             if replica.rows(db, [replica.key_of("memory", each.uid)]):
                 self._problems[each.uid] = f"Memory {each.id} is an edit of one that was purged elsewhere. It was kept."
-        result.unread = [name for name in result.unread if name in self._problems][:_MOST_PROBLEMS]
-        result.problems = list(dict.fromkeys(self._problems.values()))[:_MOST_PROBLEMS]
-        return result
+        unread = [name for name in self._unread if name in self._problems][:_MOST_PROBLEMS]
+        problems = list(dict.fromkeys(self._problems.values()))[:_MOST_PROBLEMS]
+        return {"sent": sent, "received": self._received, "problems": problems, "unread": unread, "machines": machines}
 
     def _read(self, name: str, state: str) -> bool:
         """Merge a file. False if it waits for another."""
@@ -282,11 +272,8 @@ class _Round:
         except (KeptwellError, OSError) as error:
             if isinstance(error, WrongKey) and not self._folder.is_sealed:
                 raise  # to go on would put plain text beside what is encrypted
-            self._result.unread.append(name)
-            self._damaged |= {name} if isinstance(error, DamagedFile) else set()
-            self._problems[name] = (
-                f"Cannot read {name}: {error.strerror}." if isinstance(error, OSError) else str(error)
-            )
+            problem = f"Cannot read {name}: {error.strerror}." if isinstance(error, OSError) else str(error)
+            self._unread[name], self._problems[name] = error, problem
             return True
         found = []
         for each in given:
@@ -300,7 +287,7 @@ class _Round:
         with self._db.transaction():
             merge.run()
             replica.record_file(self._db, name, state * (merge.whole and len(found) == len(given)), merge.stale)
-        self._result.received += merge.changed
+        self._received += merge.changed
         return merge.whole
 
     def _set_back(self, name: str, written_at: int, found: Sequence[entries.SyncEntry]) -> None:
@@ -320,15 +307,13 @@ class _Round:
         while keys := replica.changed(db, FILE_ENTRIES):
             with db.transaction():  # the stamps are committed before any file shows them
                 items, rows = entries.stamp_changes(db, keys)
-            texts = {
-                key: entries.encode(items[key], rows.get(key)) for key in keys if key in items and items[key].unsent
-            }
-            sent += sum(key.startswith('["memory"') for key in texts)
-            while texts:
+            unsent = [key for key in keys if key in items and items[key].unsent]
+            sent += sum(key.startswith('["memory"') for key in unsent)
+            while unsent:
                 batch, size = {}, 0
-                while texts and size < FILE_CHARS:
-                    key = next(iter(texts))
-                    batch[key] = texts.pop(key)
+                while unsent and size < FILE_CHARS:
+                    key = unsent.pop(0)
+                    batch[key] = entries.encode(items[key], rows.get(key))
                     size += len(batch[key])
                 name, state = self._folder.write(list(batch.values()))
                 with db.transaction():
@@ -346,7 +331,8 @@ class _Round:
         own = [name for name in files if folder.is_own(name)]
         small = [name for name in own if files[name][1] < FILE_ENTRIES // 2]
         missing, subfolders = [name for name in known if name not in listing], folder.subfolders()
-        done = {*replica.stale_files(db), *self._damaged, *small * (len(small) > MOST_SMALL_FILES)}
+        damaged = (name for name, error in self._unread.items() if isinstance(error, DamagedFile))
+        done = {*replica.stale_files(db), *damaged, *small * (len(small) > MOST_SMALL_FILES)}
         done_with = [name for name in own if name in done and files[name][0]]
         lost = [name for name in missing if folder.is_own(name) or name.partition("/")[0] not in subfolders]
         replica.queue_unsent(db, [*done_with, *lost], [name for name in self._written if name not in done_with])
@@ -375,9 +361,3 @@ def _missing(path: Path) -> StoreError:
 def _new_name() -> str:
     host = re.sub("[^a-z0-9]+", "-", socket.gethostname().lower().partition(".")[0])[:30].strip("-")
     return f"{host or 'machine'}-{os.urandom(4).hex()}"
-
-
-def _read(path: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(path.read_bytes()))
-    return {}

@@ -42,7 +42,7 @@ WORDS, LIFE, ITS_PARTS = 0, 1, 2
 _PROJECT = [Column("name"), Column("kind", choices=("git", "folder", "named"))]
 _PROJECT += [Column("uids", "list"), Column("keys", "list")]
 _PROJECT_UID = re.compile(r"project-[0-9a-f]{16}")
-_LABELS = ("source", "speaker", "name", "folded", "reason")
+_LABELS = ("source", "speaker", "name", "folded", "reason", "tags", "meta")
 
 
 @dataclass(slots=True)
@@ -161,9 +161,7 @@ def decode(given: Any) -> SyncEntry:
 
 
 def _stored(record: str, values: Row) -> Row:
-    values = values | {
-        name: blank_values(values[name], redact) for name in (*_LABELS, "tags", "meta") if name in values
-    }
+    values = {name: blank_values(value, redact) if name in _LABELS else value for name, value in values.items()}
     row = {each.name: stored(each, values.get(each.name)) for each in COLUMNS.get(record, _PROJECT)}
     if record == "memory":
         row |= {part: [_stored(part, each) for each in values.get(part, ())] for part in PARTS}

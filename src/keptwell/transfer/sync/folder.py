@@ -109,11 +109,9 @@ class SyncFolder:
         """Refuse to join a folder whose files this machine could not read."""
         names = list(self.listing())
         for name in names:
-            try:
+            with suppress(DamagedFile):
                 self.read(name)
-            except DamagedFile:
-                continue
-            return
+                return
         if self._secret and names:
             raise WrongKey(f"The passphrase opens none of the files in {self.path}. Use that of the other machines.")
 

@@ -234,9 +234,8 @@ def _join_project(db: Database, row: Row) -> None:
     for key in keys:
         other = projects.by_key(db, key)
         # A remote alone tells only of a shallow or an empty clone: another repository may have had that address.
-        rooted = other and all(
-            any(k.startswith("git:") for k in ks) for ks in (keys, tables.project_keys(db, other.uid))
-        )
+        both = (keys, projects.keys_of(db, other.uid)) if other else ()
+        rooted = all(any(each.startswith("git:") for each in its_keys) for its_keys in both)
         found += [other] if key.startswith("git:") or not rooted else []
     same = sorted({each.uid: each for each in found if each}.values(), key=lambda each: (not each.folder, each.uid))
     target = same[0] if same else Project(min(uids), row["name"], row["kind"])
@@ -245,7 +244,7 @@ def _join_project(db: Database, row: Row) -> None:
         projects.merge_projects(db, other.uid, target.uid)
     for uid in (each for each in uids if not projects.find(db, each)):
         projects.register(db, Project(uid, row["name"], row["kind"]))
-        tables.set_merged(db, uid, target.uid)
+        projects.set_merged(db, uid, target.uid)
 
 
 def review(context: Context) -> None:
@@ -257,18 +256,13 @@ def review(context: Context) -> None:
             arrived: dict[str, list[int]] = defaultdict(list)
             for record in memories.load(db, replica.take_reviews(db, _REVIEW_BATCH)):
                 _review(context, record)
-                if (
-                    room
-                    and record.form == "fact"
-                    and record.current
-                    and has_own_facts(record.workspace, record.project)
-                ):
+                is_fact = record.form == "fact" and record.current
+                if room and is_fact and has_own_facts(record.workspace, record.project):
                     arrived[record.workspace].append(record.id)
                     room -= 1
             for workspace, ids in arrived.items():
-                replace(context, workspace=workspace, chosen=Project(UNFILED, "", "unfiled"), session=None).enqueue(
-                    "facts.compare", {"ids": ids}
-                )
+                unfiled = replace(context, workspace=workspace, chosen=Project(UNFILED, "", "unfiled"), session=None)
+                unfiled.enqueue("facts.compare", {"ids": ids})
 
 
 def _review(context: Context, record: Record) -> None:
@@ -311,9 +305,8 @@ def _fold_twins(context: Context, record: Record) -> None:
         same = memories.select(db, condition, [*place, to_micros(record.at), fingerprint(record.text)])
     twins = [each for each in same if each.current and packages.of(each) == packages.of(record)]
     if len(twins) > 1:
-        on_a_branch = {
-            row.new for row in versions.pending_involving(db, [each.id for each in twins]) if row.where.confined
-        }
+        pending = versions.pending_involving(db, [each.id for each in twins])
+        on_a_branch = {row.new for row in pending if row.where.confined}
         twins = [each for each in twins if each.id not in on_a_branch]
         twins.sort(key=lambda each: (each.origin in TRUSTED, each.origin == "user", each.recorded_at, each.uid))
     for twin in twins[:-1]:
