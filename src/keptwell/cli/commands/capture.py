@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell import paging
-from keptwell.cli.terminal import Commands, Limit, Offset, Project, note, progress_bar, show, show_page, wants_json
+from keptwell.cli.commands import Commands, Limit, Offset, OpenMemory, Project
+from keptwell.cli.terminal import as_json, note, progress_bar, show, show_page
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import local
 
 if TYPE_CHECKING:
-    from keptwell import Backfilled, Injection, Memory, Tidying
+    from keptwell import Backfilled, Injection, Tidying
 
 app = Commands("Memory")
 MOST_SKIPPED = 10
@@ -26,7 +27,7 @@ Transcripts = Annotated[Path | None, typer.Argument(help="A transcript or a fold
 
 @app.add(panel="Sources")
 def backfill(
-    memory: "Memory",
+    memory: OpenMemory,
     path: Transcripts = None,
     git: Annotated[bool, typer.Option("--git", help="Read commit messages instead of transcripts.")] = False,
 ) -> None:
@@ -40,7 +41,7 @@ def backfill(
 
 
 @app.add(workspace=False)
-def pause(memory: "Memory", everywhere: Everywhere = False, project: Project = None) -> None:
+def pause(memory: OpenMemory, everywhere: Everywhere = False, project: Project = None) -> None:
     """Stop capturing conversations in this project. What is said meanwhile is never backfilled."""
     view = memory.using(project=project)
     changed = view.pause(everywhere=everywhere)
@@ -51,7 +52,7 @@ def pause(memory: "Memory", everywhere: Everywhere = False, project: Project = N
 
 
 @app.add(workspace=False)
-def unpause(memory: "Memory", everywhere: Everywhere = False, project: Project = None) -> None:
+def unpause(memory: OpenMemory, everywhere: Everywhere = False, project: Project = None) -> None:
     """Capture again after a pause."""
     view = memory.using(project=project)
     changed, still = view.unpause(everywhere=everywhere), view.status().paused
@@ -62,7 +63,7 @@ def unpause(memory: "Memory", everywhere: Everywhere = False, project: Project =
 
 @app.add()
 def injected(
-    memory: "Memory",
+    memory: OpenMemory,
     session: Annotated[str | None, typer.Option(help="Only this session.")] = None,
     everywhere: Everywhere = False,
     limit: Limit = 50,
@@ -104,7 +105,7 @@ def _backfill_lines(report: "Backfilled", git: bool) -> Iterator[str]:
 
 @app.add()
 def tidy(
-    memory: "Memory",
+    memory: OpenMemory,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Apply the changes without asking.")] = False,
     every: Annotated[bool, typer.Option("--all", help=f"List every change, not {MOST_LISTED} of each kind.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Take back what tidy did.")] = False,
@@ -117,12 +118,12 @@ def tidy(
         return
     plan = memory.capture.plan_tidy()
     show(plan, _tidy_lines(plan, sys.maxsize if every else MOST_LISTED))
-    if yes or not plan or (not wants_json() and _agrees()):
+    if yes or not plan or (not as_json.get() and _agrees()):
         memory.capture.tidy(plan)
         outcome = "Done. `keptwell tidy --undo` takes it all back, and `keptwell restore ID` one fact."
     else:
         outcome = "Nothing was changed. `keptwell tidy --yes` applies it."
-    if plan and not wants_json():
+    if plan and not as_json.get():
         print(outcome)
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from keptwell import settings
-from keptwell.cli.terminal import Commands, note, opened, show
+from keptwell.cli.commands import Commands, checked_tools, opened
+from keptwell.cli.terminal import note, show
 from keptwell.errors import InvalidInput
 from keptwell.text.clean import checked_name
 
@@ -64,9 +65,7 @@ def _values() -> dict[str, object]:
 
 def _set(key: str, value: str | None) -> None:
     if value is not None and settings.known_key(key) == "mcp_tools":
-        from keptwell.mcp.catalogue import select
-
-        select(value)  # a slip here would stop the server in every client
+        checked_tools(value)
     settings.change(settings.home_folder(), key, value)
     if os.environ.get(variable := "KEPTWELL_" + key.upper().replace("-", "_").removeprefix("KEPTWELL_")):
         note(f"Saved, but {variable} is set and overrides it.")

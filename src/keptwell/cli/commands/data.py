@@ -4,24 +4,22 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from keptwell.arguments import choice
-from keptwell.cli.terminal import Commands, Project, Workspace, note, opened, progress_bar, show
+from keptwell.cli.commands import Commands, OpenMemory, Project, Workspace, opened
+from keptwell.cli.terminal import note, progress_bar, show
 from keptwell.errors import InvalidInput
 from keptwell.text.plurals import counted
-
-if TYPE_CHECKING:
-    from keptwell import Memory
 
 app = Commands("Data")
 
 
 @app.add(workspace=False)
 def export(
-    memory: "Memory",
+    memory: OpenMemory,
     file: Annotated[Path, typer.Argument(help="A name that ends in .md gives Markdown.")],
     format: Annotated[str | None, typer.Option(help="jsonl, which can be imported, or markdown.")] = None,
 ) -> None:
@@ -49,7 +47,7 @@ def load(
 
 
 @app.add(workspace=False)
-def backup(memory: "Memory") -> None:
+def backup(memory: OpenMemory) -> None:
     """Make a verified copy of the store in the backups folder."""
     path = memory.data.backup()
     show({"path": path}, str(path))
@@ -57,7 +55,7 @@ def backup(memory: "Memory") -> None:
 
 @app.add(workspace=False)
 def reindex(
-    memory: "Memory", model: Annotated[str | None, typer.Option(help="Change to this embedding model.")] = None
+    memory: OpenMemory, model: Annotated[str | None, typer.Option(help="Change to this embedding model.")] = None
 ) -> None:
     """Rebuild every index from the memories. It is safe to interrupt."""
     with progress_bar("Keywords") as progress:
@@ -76,7 +74,7 @@ def _counted(counts: Mapping[str, int]) -> str:
 
 @app.add(workspace=False)
 def sync(
-    memory: "Memory",
+    memory: OpenMemory,
     folder: Annotated[Path | None, typer.Argument(help="A folder that your machines share. Needed once.")] = None,
     encrypt: Annotated[bool, typer.Option("--encrypt", help="Ask for a passphrase, or read it from a pipe.")] = False,
     off: Annotated[bool, typer.Option("--off", help="Stop syncing. The memories and the folder stay.")] = False,

@@ -1,18 +1,16 @@
 """The `graph` commands."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from keptwell import paging
 from keptwell.arguments import choice
-from keptwell.cli.terminal import Commands, Limit, Offset, entry, note, outcome, show, show_page
+from keptwell.cli.commands import Commands, Limit, Offset, OpenMemory
+from keptwell.cli.terminal import entry, note, outcome, show, show_page
 from keptwell.graph import results
 from keptwell.text.plurals import counted
-
-if TYPE_CHECKING:
-    from keptwell import Memory
 
 app = Commands("Organising")
 graph = app.group("graph", "Entities and their relations.")
@@ -26,7 +24,7 @@ Depth = Annotated[int, typer.Option(help="The most relations to follow, from 1 t
 
 @graph.add()
 def search(
-    memory: "Memory",
+    memory: OpenMemory,
     query: Annotated[str, typer.Argument(help="A name or part of one. Without it, the most mentioned.")] = "",
     type: Annotated[str | None, typer.Option(help="person, team, service, technology, file and so on.")] = None,
     pod: Pods = None,
@@ -42,7 +40,7 @@ def search(
 
 
 @graph.add("show")
-def show_entity(memory: "Memory", entity: Entity, pod: Pods = None, at: At = None, limit: Limit = 20) -> None:
+def show_entity(memory: OpenMemory, entity: Entity, pod: Pods = None, at: At = None, limit: Limit = 20) -> None:
     """An entity's relations, and the memories that mention it."""
     found = memory.graph.entity(entity, limit=limit, scope=pod or "global", at=at)
     relations = [results.relation_line(each, memory.project.name) for each in found.relations]
@@ -54,7 +52,7 @@ def show_entity(memory: "Memory", entity: Entity, pod: Pods = None, at: At = Non
 
 @graph.add()
 def query(
-    memory: "Memory",
+    memory: OpenMemory,
     subject: Annotated[str | None, typer.Argument(help="Part of the subject's name.")] = None,
     predicate: Predicate = None,
     object: Annotated[str | None, typer.Option(help="Part of the object's name.")] = None,
@@ -72,7 +70,7 @@ def query(
 
 @graph.add()
 def related(
-    memory: "Memory",
+    memory: OpenMemory,
     entity: Entity,
     depth: Depth = 2,
     predicate: Predicate = None,
@@ -88,7 +86,7 @@ def related(
 
 @graph.add()
 def path(
-    memory: "Memory",
+    memory: OpenMemory,
     start: Entity,
     target: Entity,
     depth: Depth = 3,
@@ -104,7 +102,7 @@ def path(
 
 @graph.add()
 def add(
-    memory: "Memory",
+    memory: OpenMemory,
     subject: str,
     predicate: str,
     object: str,
@@ -116,27 +114,27 @@ def add(
 
 
 @graph.add()
-def end(memory: "Memory", fact_id: str) -> None:
+def end(memory: OpenMemory, fact_id: str) -> None:
     """End a fact and its relations. They stay in history."""
     record = memory.end(fact_id)
     show(record, [entry(record), f"Undo: keptwell restore {record.id}"])
 
 
 @graph.add()
-def merge(memory: "Memory", alias: Entity, into: Entity) -> None:
+def merge(memory: OpenMemory, alias: Entity, into: Entity) -> None:
     """Make two names one entity, which goes by the second."""
     entity = memory.graph.merge(alias, into)
     show(entity, f"{alias} now means {results.entity_line(entity)}. `keptwell graph split` parts them again.")
 
 
 @graph.add(json=False)
-def split(memory: "Memory", name: Entity) -> None:
+def split(memory: OpenMemory, name: Entity) -> None:
     """Part a name from those it was merged with or renamed to."""
     memory.graph.split(name)
     print(f"{name} now stands alone.")
 
 
 @graph.add(json=False)
-def rebuild(memory: "Memory") -> None:
+def rebuild(memory: OpenMemory) -> None:
     """Read every memory again with this version's rules."""
     print(f"Read {counted(memory.graph.rebuild(), 'memory')}.")

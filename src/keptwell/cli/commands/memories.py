@@ -2,37 +2,24 @@
 
 import shlex
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from keptwell.arguments import choice
-from keptwell.cli.terminal import (
-    MEMORY_ID,
-    Commands,
-    Id,
-    Project,
-    agreed,
-    consequences,
-    entry,
-    note_keywords_only,
-    outcome,
-    show,
-)
+from keptwell.cli.commands import MEMORY_ID, Commands, Id, OpenMemory, Project
+from keptwell.cli.terminal import agreed, consequences, entry, note_keywords_only, outcome, show
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.text.clean import shorten
 from keptwell.text.decoding import NotText, decode
 from keptwell.text.plurals import counted
-
-if TYPE_CHECKING:
-    from keptwell import Memory
 
 app = Commands("Memory")
 
 
 @app.add(alias="teach")
 def remember(
-    memory: "Memory",
+    memory: OpenMemory,
     text: Annotated[str, typer.Argument(help="The fact, or - to read it from standard input.")],
     type: Annotated[str | None, typer.Option(help="decision, instruction, bug and so on; inferred if omitted.")] = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="The id of a memory that this replaces.")] = None,
@@ -64,7 +51,7 @@ def remember(
 
 @app.add()
 def update(
-    memory: "Memory",
+    memory: OpenMemory,
     id: Id,
     text: Annotated[str | None, typer.Argument(help="The new text.")] = None,
     vital: Annotated[bool | None, typer.Option(help="Whether to tell it at the start of every conversation.")] = None,
@@ -82,7 +69,7 @@ def update(
 
 @app.add()
 def forget(
-    memory: "Memory",
+    memory: OpenMemory,
     id: Annotated[str | None, typer.Argument(help="A memory's number or uid, or a skill's signature.")] = None,
     session: Annotated[str | None, typer.Option(help="All that this session left, in place of an id.")] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Erase every version from the disk, for good.")] = False,
@@ -118,7 +105,7 @@ def forget(
 
 @app.add()
 def restore(
-    memory: "Memory",
+    memory: OpenMemory,
     id: Annotated[str | None, typer.Argument(help="A memory's number or uid.")] = None,
     session: Annotated[str | None, typer.Option(help="All that `forget --session` hid, in place of an id.")] = None,
 ) -> None:

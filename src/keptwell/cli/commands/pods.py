@@ -1,16 +1,14 @@
 """The `pod` commands."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from keptwell import paging
 from keptwell.arguments import choice
-from keptwell.cli.terminal import Commands, Limit, Offset, entry, note, pairs, show, show_page
-
-if TYPE_CHECKING:
-    from keptwell import Memory
+from keptwell.cli.commands import Commands, Limit, Offset, OpenMemory, pairs
+from keptwell.cli.terminal import entry, note, show, show_page
 
 app = Commands("Organising")
 pod = app.group("pod", "Groups of memories: projects, sessions, people and your own.")
@@ -22,7 +20,7 @@ _TYPES = "project, session, person, connector_workspace or custom."
 
 @pod.add("list")
 def list_pods(
-    memory: "Memory",
+    memory: OpenMemory,
     type: Annotated[str | None, typer.Option(help=_TYPES)] = None,
     status: Annotated[str, typer.Option(help="active, archived or all.")] = "active",
     limit: Limit = 50,
@@ -36,7 +34,7 @@ def list_pods(
 
 
 @pod.add("show")
-def show_pod(memory: "Memory", name: Name, limit: Limit = 50, offset: Offset = 0) -> None:
+def show_pod(memory: OpenMemory, name: Name, limit: Limit = 50, offset: Offset = 0) -> None:
     """A pod with its documents, facts and notes."""
     from keptwell.scope.pod_catalogue import document_line, metadata_lines, pod_line
 
@@ -49,7 +47,7 @@ def show_pod(memory: "Memory", name: Name, limit: Limit = 50, offset: Offset = 0
 
 @pod.add()
 def create(
-    memory: "Memory",
+    memory: OpenMemory,
     name: str,
     type: Annotated[str, typer.Option(help="custom, person, connector_workspace or project.")] = "custom",
     email: Annotated[str | None, typer.Option(help="A person's git e-mail address.")] = None,
@@ -62,40 +60,40 @@ def create(
 
 
 @pod.add()
-def archive(memory: "Memory", name: Name) -> None:
+def archive(memory: OpenMemory, name: Name) -> None:
     """Close a pod. Its memories stay, and can still be searched."""
     found = memory.pods.archive(name)
     show(found, f"Archived {found.name}.")
 
 
 @pod.add()
-def restore(memory: "Memory", name: Name) -> None:
+def restore(memory: OpenMemory, name: Name) -> None:
     """Make an archived pod active again."""
     found = memory.pods.restore(name)
     show(found, f"Restored {found.name}.")
 
 
 @pod.add(json=False)
-def delete(memory: "Memory", name: Name) -> None:
+def delete(memory: OpenMemory, name: Name) -> None:
     """Delete a pod that you created. Its memories stay."""
     print(f"Deleted {memory.pods.delete(name).name}.")
 
 
 @pod.add(json=False)
-def attach(memory: "Memory", name: Name, members: Members) -> None:
+def attach(memory: OpenMemory, name: Name, members: Members) -> None:
     """Add memories or documents to a pod. Attaching to a project moves them there."""
     print(f"Memories attached to {name}: {memory.pods.attach(name, members):,}.")
 
 
 @pod.add(json=False)
-def detach(memory: "Memory", name: Name, members: Members) -> None:
+def detach(memory: OpenMemory, name: Name, members: Members) -> None:
     """Take memories or documents out of a pod."""
     print(f"Memories detached from {name}: {memory.pods.detach(name, members):,}.")
 
 
 @pod.add(json=False)
 def merge(
-    memory: "Memory",
+    memory: OpenMemory,
     source: Annotated[str, typer.Argument(help="The project that goes: its name, uid or absolute folder.")],
     target: Annotated[str, typer.Argument(help="The project that stays.")],
 ) -> None:
@@ -105,7 +103,7 @@ def merge(
 
 @pod.add(json=False)
 def move(
-    memory: "Memory",
+    memory: OpenMemory,
     project: Annotated[str, typer.Argument(help="The project's name or uid.")],
     folder: Annotated[str | None, typer.Argument(help="Its new folder. By default, this one.")] = None,
 ) -> None:

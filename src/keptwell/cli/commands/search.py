@@ -3,30 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from keptwell import paging
-from keptwell.cli.terminal import (
-    Commands,
-    Id,
-    Limit,
-    Offset,
-    Project,
-    entry,
-    note,
-    note_keywords_only,
-    show,
-    show_page,
-    wants_json,
-)
+from keptwell.cli.commands import Commands, Id, Limit, Offset, OpenMemory, Project
+from keptwell.cli.terminal import as_json, entry, note, note_keywords_only, show, show_page
 from keptwell.errors import InvalidInput
 from keptwell.recall.render import cited
 from keptwell.records import Hit
-
-if TYPE_CHECKING:
-    from keptwell import Memory
 
 app = Commands("Memory")
 Scope = Annotated[
@@ -36,7 +22,7 @@ Scope = Annotated[
 
 @app.add(alias="recall")
 def search(
-    memory: "Memory",
+    memory: OpenMemory,
     query: Annotated[str, typer.Argument(help="Literal text. Put -- before one that starts with a dash.")],
     limit: Limit = 5,
     offset: Offset = 0,
@@ -56,7 +42,7 @@ def search(
     find = partial(memory.search, query, deep=deep, use_graph=graph, scope=scope, project=project, **filters)
     page = paging.ranked(find, limit, offset)
     show_page(page, _results(page.items, memory.project.uid, why))
-    if not (page.items or wants_json() or offset):
+    if not (page.items or as_json.get() or offset):
         elsewhere = not (scope or project) and memory.search(query, 1, scope="global", **filters)
         note("Nothing found. Other projects have hits: add --scope global." if elsewhere else "Nothing found.")
         note(memory.pods.rename_hint())
@@ -65,7 +51,7 @@ def search(
 
 @app.add("history")
 def work_history(
-    memory: "Memory",
+    memory: OpenMemory,
     file: Annotated[str | None, typer.Argument(help="Only work on this file or folder.")] = None,
     after: Annotated[str | None, typer.Option(help="From this day or time on (ISO 8601).")] = None,
     before: Annotated[str | None, typer.Option(help="Before this day or time.")] = None,
@@ -85,7 +71,7 @@ def work_history(
 
 
 @app.add("show")
-def show_memory(memory: "Memory", id: Id) -> None:
+def show_memory(memory: OpenMemory, id: Id) -> None:
     """Print one memory whole, with its sources."""
     record = memory.get(id)
     memory.mark_used([record])
@@ -95,14 +81,14 @@ def show_memory(memory: "Memory", id: Id) -> None:
 
 
 @app.add()
-def lineage(memory: "Memory", id: Id) -> None:
+def lineage(memory: OpenMemory, id: Id) -> None:
     """Print every version of a memory, oldest first."""
     versions = memory.lineage(id)
     show(versions, map(entry, versions))
 
 
 @app.add()
-def stale(memory: "Memory", limit: Limit = 20, offset: Offset = 0, project: Project = None) -> None:
+def stale(memory: OpenMemory, limit: Limit = 20, offset: Offset = 0, project: Project = None) -> None:
     """List memories that may be out of date: long unused, or naming code that is gone."""
     page = paging.listed(partial(memory.stale, scope="global", project=project), limit, offset)
     entries = [
@@ -114,7 +100,7 @@ def stale(memory: "Memory", limit: Limit = 20, offset: Offset = 0, project: Proj
 
 @app.add()
 def conflicts(
-    memory: "Memory",
+    memory: OpenMemory,
     keep: Annotated[list[str] | None, typer.Option(help="An id that holds. Give two to keep both.")] = None,
     end: Annotated[str | None, typer.Option(help="The id that the kept one supersedes.")] = None,
     limit: Limit = 20,
@@ -140,7 +126,7 @@ def conflicts(
 
 @app.add()
 def prime(
-    memory: "Memory",
+    memory: OpenMemory,
     limit: Limit = 12,
     tokens: Annotated[int | None, typer.Option(help="The budget, in place of the setting prime_tokens.")] = None,
 ) -> None:

@@ -10,13 +10,13 @@ from urllib.parse import urlencode
 import typer
 
 from keptwell import link
-from keptwell.cli.terminal import Commands, Project, Workspace, note, show, wants_json
+from keptwell.cli.commands import Commands, Project, Tools, Workspace
+from keptwell.cli.terminal import as_json, note, show
 from keptwell.text.clean import checked_name
 
 app = Commands("Serving")
 daemon = app.group("daemon", "Start, stop or inspect the background process.")
 _port = partial(typer.Option, min=0, max=65535)
-Tools = Annotated[str | None, typer.Option(help="Profiles and tool names, separated by commas.")]
 Client = Annotated[str | None, typer.Option(help="A name as for `register`. The payload usually tells.")]
 
 
@@ -86,7 +86,7 @@ def ui(
     def announce(origin: str, token: str) -> None:
         keys = Keys(token)
         address = f"{origin}/?{urlencode({'ticket': keys.ticket(), **place})}"
-        print(dumps({"url": address}) if wants_json() else address, flush=True)
+        print(dumps({"url": address}) if as_json.get() else address, flush=True)
         if browser and not _open(f"{origin}/?{urlencode({'ticket': keys.ticket(once=True), **place})}"):
             note("No browser could be opened. Open the address yourself; it signs you in for the next hour.")
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell import link
-from keptwell.cli.terminal import Commands, note, show, wants_json
+from keptwell.cli.commands import Commands, OpenMemory, Tools, checked_tools
+from keptwell.cli.terminal import as_json, note, show
 from keptwell.errors import ModelError
 from keptwell.known_clients.table import BY_NAME, CLIENTS, Client, named
 from keptwell.settings import home_folder
 
 if TYPE_CHECKING:
-    from keptwell import Memory
     from keptwell.clients.registry import ClientEdits, Registry
     from keptwell.clients.setup import ClientSetup
 
@@ -26,7 +26,7 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 @app.add(workspace=False, json=False)
 def init(
-    memory: "Memory",
+    memory: OpenMemory,
     yes: Yes = False,
     index: Annotated[bool, typer.Option(help="Offer to index the repository that this folder is in.")] = True,
 ) -> int:
@@ -50,7 +50,7 @@ def register(
     client: Clients = None,
     http: Annotated[bool, typer.Option("--http", help="Use the daemon's HTTP port in place of stdio.")] = False,
     print_only: Annotated[bool, typer.Option("--print", help="Print the configuration, and edit nothing.")] = False,
-    tools: Annotated[str | None, typer.Option(help="Profiles and tool names, separated by commas.")] = None,
+    tools: Tools = None,
     yes: Yes = False,
 ) -> int:
     """Connect the named clients without asking, or offer to connect all that are installed."""
@@ -58,7 +58,7 @@ def register(
     from keptwell.clients.setup import ClientSetup
 
     clients, registry = named(client or []), Registry(home_folder())
-    tools = _checked_tools(tools)
+    tools = checked_tools(tools) if tools else None
     url, token = _http(registry.home, start=not print_only) if http else (None, "")
     setup = ClientSetup(registry.launcher, tools, url, token)
     if print_only:
@@ -85,7 +85,7 @@ def disable(client: Clients = None) -> int:
     return any(outcome.problems for outcome in outcomes)
 
 
-def _fetch_model(memory: "Memory") -> str:
+def _fetch_model(memory: OpenMemory) -> str:
     from keptwell.facts.vectors import notice_gaps
 
     if memory.settings.recall_mode == "lexical":
@@ -142,7 +142,7 @@ def _print_configuration(registry: "Registry", setup: "ClientSetup", clients: Se
         print(text.strip(), flush=True)
 
 
-def _offer_to_index(memory: "Memory", yes: bool) -> None:
+def _offer_to_index(memory: OpenMemory, yes: bool) -> None:
     project = memory.project
     if project.kind != "git" or project.folder is None:
         return
@@ -166,15 +166,6 @@ def _has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def _checked_tools(tools: str | None) -> str | None:
-    if not tools:
-        return None
-    from keptwell.mcp.catalogue import select
-
-    select(tools)
-    return ",".join(name.strip() for name in tools.split(",") if name.strip())
-
-
 def _http(home: Path, start: bool) -> tuple[str, str]:
     """Return the daemon's address and its token."""
     running = link.ask(str(home), "http", start=True, timeout=60, port=None) if start else link.status(str(home))
@@ -193,7 +184,7 @@ def doctor(
     checks = []
     for check in examine(home_folder(), deep):
         checks.append(check)
-        if not wants_json():
+        if not as_json.get():
             typer.echo(f"{typer.style(f'{check.state:<4}', COLOURS[check.state])}  {check.name:<14}  {check.detail}")
             if check.remedy:
                 typer.echo(f"{'':<22}{check.remedy}")

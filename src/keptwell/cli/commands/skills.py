@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from keptwell.cli.terminal import Commands, note, pairs, show
+from keptwell.cli.commands import Commands, OpenMemory, pairs
+from keptwell.cli.terminal import note, show
 from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.skills import replies
 from keptwell.skills.records import REVIEW, Approval, Compiled, Evaluation, Run, Skill, Solved
@@ -22,7 +23,7 @@ from keptwell.text.decoding import NotText, decode
 from keptwell.text.times import day
 
 if TYPE_CHECKING:
-    from keptwell import Memory, Skills
+    from keptwell import Skills
 
 app = Commands("Skills")
 tools = app.group("tools", "List tools that agents see.")
@@ -39,7 +40,7 @@ YES_AND_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 
 @app.add("compile")
 def compile_skill(
-    memory: "Memory",
+    memory: OpenMemory,
     source: Annotated[str, typer.Argument(help="A SKILL.md, its folder, or the id of a draft.")],
     ir: IrFile = None,
     everywhere: Annotated[bool, typer.Option("--global", help="For every project, not only this one.")] = False,
@@ -54,7 +55,7 @@ def compile_skill(
 
 @app.add()
 def relearn(
-    memory: "Memory",
+    memory: OpenMemory,
     signature: Signature,
     hint: Annotated[str, typer.Argument(help="What to do better.")] = "",
     ir: IrFile = None,
@@ -67,7 +68,7 @@ def relearn(
 
 @app.add("eval")
 def evaluate(
-    memory: "Memory",
+    memory: OpenMemory,
     signature: Signature,
     probe: Annotated[str, typer.Argument(help="A task to run, in a copy of this folder.")] = "",
     inputs: InputPairs = None,
@@ -86,7 +87,7 @@ def evaluate(
 
 @app.add(json=False)
 def eject(
-    memory: "Memory",
+    memory: OpenMemory,
     signature: Signature,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="SIGNATURE.py if omitted; - prints it.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
@@ -120,7 +121,7 @@ def _evaluation_lines(result: Evaluation) -> Iterator[str]:
 
 @app.add()
 def solve(
-    memory: "Memory",
+    memory: OpenMemory,
     task: Annotated[str, typer.Argument(help="What to do, in words.")] = "",
     inputs: InputPairs = None,
     skill: Annotated[str | None, typer.Option(help="Use this skill, without routing.")] = None,
@@ -138,7 +139,7 @@ def solve(
 
 @app.add()
 def resume(
-    memory: "Memory",
+    memory: OpenMemory,
     ticket: Annotated[str, typer.Argument(help="As the paused run printed it.")],
     value: Annotated[str | None, typer.Argument(help="The answer, as JSON; omit it to see the question.")] = None,
 ) -> int:
@@ -151,7 +152,7 @@ def resume(
 
 @app.add()
 def approve(
-    memory: "Memory",
+    memory: OpenMemory,
     name: Annotated[str | None, typer.Argument(help="A skill, or a paused run; omit it to list what waits.")] = None,
     yes: Annotated[bool | None, typer.Option("--yes/--no", "-y", help="Answer unasked; --no also withdraws.")] = None,
     answer: Annotated[str | None, typer.Option(help="For a question that is not yes or no.")] = None,
@@ -179,7 +180,7 @@ def approve(
 
 
 @app.add(json=False)
-def chat(memory: "Memory") -> None:
+def chat(memory: OpenMemory) -> None:
     """Talk to the configured model, which has your memory and your skills."""
     conversation = memory.using(agent="keptwell-chat").skills.chat(_ask_at_terminal)
     for line in _typed_lines():
@@ -229,7 +230,8 @@ def _solved_lines(solved: Solved, run: Run | None, task: str) -> Iterator[str]:
 
 @app.add()
 def library(
-    memory: "Memory", signature: Annotated[str | None, typer.Argument(help="Show this skill's steps and runs.")] = None
+    memory: OpenMemory,
+    signature: Annotated[str | None, typer.Argument(help="Show this skill's steps and runs.")] = None,
 ) -> None:
     """List the compiled skills, with their run statistics."""
     skills = memory.skills
@@ -244,7 +246,7 @@ def library(
 
 
 @tools.add("skills")
-def skills_as_tools(memory: "Memory") -> None:
+def skills_as_tools(memory: OpenMemory) -> None:
     """List the name that each skill answers to, and its gate."""
     listed = memory.skills.library()
     width = max((len(each.tool) for each in listed), default=0)

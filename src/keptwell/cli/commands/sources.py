@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell import limits
-from keptwell.cli.terminal import Commands, Limit, Project, note, note_keywords_only, show
+from keptwell.cli.commands import Commands, Limit, OpenMemory, Project
+from keptwell.cli.terminal import note, note_keywords_only, show
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.text.decoding import decode
 
 if TYPE_CHECKING:
-    from keptwell import Ingested, Memory
+    from keptwell import Ingested
 
 app = Commands("Sources")
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for vectors and facts, rather than leave them to the daemon.")]
@@ -22,7 +23,7 @@ Wait = Annotated[bool, typer.Option("--wait", help="Wait for vectors and facts, 
 
 @app.add()
 def ingest(
-    memory: "Memory",
+    memory: OpenMemory,
     sources: Annotated[list[str], typer.Argument(help="Files, folders or URLs, or - for standard input.")],
     name: Annotated[str | None, typer.Option(help="For standard input: it replaces what had this name.")] = None,
     format: Annotated[str | None, typer.Option(help="For standard input: markdown, csv, code:python, ...")] = None,
@@ -67,7 +68,7 @@ def ingest(
 
 @app.add()
 def refresh(
-    memory: "Memory",
+    memory: OpenMemory,
     folder: Annotated[Path | None, typer.Argument(help="By default, all that this project has ingested.")] = None,
     wait: Wait = False,
 ) -> int:
@@ -82,14 +83,14 @@ def refresh(
 
 
 @app.add("refresh-urls")
-def refresh_urls(memory: "Memory", wait: Wait = False) -> int:
+def refresh_urls(memory: OpenMemory, wait: Wait = False) -> int:
     """Fetch again the ingested URLs whose servers say that they changed."""
     return _finish(memory, memory.sources.refresh_urls(), wait)
 
 
 @app.add()
 def documents(
-    memory: "Memory",
+    memory: OpenMemory,
     source: Annotated[str | None, typer.Argument(help="A uid, path, URL or name, to print that document.")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Drop that document and its chunks.")] = False,
     project: Project = None,
@@ -111,7 +112,7 @@ def documents(
         show({"document": sources.document(source), "text": text}, text)
 
 
-def _project_of(memory: "Memory", path: Path) -> "Memory":
+def _project_of(memory: OpenMemory, path: Path) -> OpenMemory:
     from keptwell.sources.ingest import project_folder_for
 
     return memory.using(cwd=project_folder_for(memory.context, path))
@@ -139,7 +140,7 @@ def _progress() -> Iterator[Callable[[str], None] | None]:
         yield lambda name: status.update(Text(name, no_wrap=True, overflow="ellipsis"))
 
 
-def _finish(memory: "Memory", report: "Ingested", wait: bool) -> bool:
+def _finish(memory: OpenMemory, report: "Ingested", wait: bool) -> bool:
     """Print the report, and say whether nothing worked."""
     from keptwell.sources.report import summary
 
@@ -155,7 +156,7 @@ def _finish(memory: "Memory", report: "Ingested", wait: bool) -> bool:
 
 @app.add("note", panel="Repository")
 def add_note(
-    memory: "Memory",
+    memory: OpenMemory,
     text: Annotated[list[str] | None, typer.Argument(help="The note. Without it, recent notes are listed.")] = None,
     count: Annotated[int, typer.Option("--list", help="How many notes to list.")] = 10,
     tag: Annotated[str | None, typer.Option(help="A word to file the note under.")] = None,
@@ -174,7 +175,7 @@ def add_note(
 
 @app.add(panel="Repository")
 def ask(
-    memory: "Memory",
+    memory: OpenMemory,
     query: Annotated[list[str], typer.Argument(help="A question, or an identifier.")],
     limit: Limit = 5,
 ) -> None:
@@ -185,7 +186,7 @@ def ask(
 
 @app.add(panel="Repository")
 def status(
-    memory: "Memory", retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False
+    memory: OpenMemory, retry: Annotated[bool, typer.Option("--retry", help="Run the failed jobs again first.")] = False
 ) -> None:
     """Print what the memory holds, the health of its model and jobs, and the state of this repository."""
     if retry:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from keptwell import git
-from keptwell.cli.terminal import MEMORY_ID, Commands, agreed, entry, note, show, wants_json
+from keptwell.cli.commands import MEMORY_ID, Commands, OpenMemory
+from keptwell.cli.terminal import agreed, as_json, entry, note, show
 from keptwell.errors import InvalidInput
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 
 if TYPE_CHECKING:
-    from keptwell import Memory, SharedFact
+    from keptwell import SharedFact
     from keptwell.scope.team import Team
 
 app = Commands("Organising")
@@ -42,10 +43,9 @@ def add(
     with _opened() as people:
         person = people.add(name, project or (), new_password=new_password)
     show(person, str(person.database_url))
-    if not wants_json():
-        note(
-            f"Give this to {name} for `keptwell config set database_url URL`. A password is shown only when it is new."
-        )
+    if not as_json.get():
+        command = "keptwell config set database_url URL"
+        note(f"Give this to {name} for `{command}`. A password is shown only when it is new.")
     if person.administrator:
         note(f"The role {name} is a superuser or owns the tables, so with plain SQL it can read everyone's rows.")
 
@@ -91,7 +91,7 @@ def list_people() -> None:
 
 @team.add()
 def share(
-    memory: "Memory",
+    memory: OpenMemory,
     ids: Ids = None,
     all: Annotated[bool, typer.Option("--all", help="Every fact that is listed without it.")] = False,
 ) -> None:
@@ -110,31 +110,27 @@ def share(
 
 @team.add()
 def unshare(
-    memory: "Memory",
+    memory: OpenMemory,
     ids: Ids = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Take them back without asking.")] = False,
 ) -> None:
     """Make memories private again. With no id, list and take back the captured facts that an earlier release shared."""
-    if not ids:
-        found = memory.sharing.shared_unasked()
-        listed = [entry(each, memory.project.uid) for each in found]
-        show(found, listed or "No captured fact of yours is shared without your having shared it.")
-        if (
-            found
-            and not yes
-            and (wants_json() or not agreed(f"Take {counted(len(found), 'fact')} back from the team?"))
-        ):
-            note("Nothing was changed. Pass --yes to take them all back, or give the ids of some.")
-        elif found:
-            note(f"Private again: {counted(len(memory.sharing.unshare([each.id for each in found])), 'fact')}.")
-    else:
+    if ids:
         taken = memory.sharing.unshare(ids)
         show(taken, f"Private again: {counted(len(taken), 'memory')}.")
+    elif found := memory.sharing.shared_unasked():
+        show(found, (entry(each, memory.project.uid) for each in found))
+        if yes or (not as_json.get() and agreed(f"Take {counted(len(found), 'fact')} back from the team?")):
+            note(f"Private again: {counted(len(memory.sharing.unshare([each.id for each in found])), 'fact')}.")
+        else:
+            note("Nothing was changed. Pass --yes to take them all back, or give the ids of some.")
+    else:
+        show(found, "No captured fact of yours is shared without your having shared it.")
 
 
 @app.add("share", panel="Data")
 def share_in_repository(
-    memory: "Memory",
+    memory: OpenMemory,
     ids: Annotated[list[str] | None, typer.Argument(help="Facts, or one skill. With none, list the facts.")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Take these out of the repository.")] = False,
     accept: Annotated[bool, typer.Option("--accept", help="Take these teammates' facts as your own word.")] = False,
