@@ -10,14 +10,17 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
 from keptwell.arguments import checks_arguments
+from keptwell.episodes.history import History
 from keptwell.errors import Refused, StoreError
 from keptwell.facts import lifecycle, remember, review, staleness
 from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
 from keptwell.facts.purge import Forgotten, reach
 from keptwell.facts.sharing import Sharing
+from keptwell.graph.api import Graph
 from keptwell.models.registry import Models
 from keptwell.recall import prime
+from keptwell.recall.inject import context_for
 from keptwell.recall.prime import HotContext
 from keptwell.recall.query import Query, QueryVectors
 from keptwell.recall.search import neighbors, search
@@ -39,6 +42,7 @@ from keptwell.scope import branches, injections, projects
 from keptwell.scope.context import Context, checked_folder
 from keptwell.scope.filters import Filters, Scope, build_filter, checked_confidence, checked_count
 from keptwell.scope.injections import ShownMemories
+from keptwell.scope.pods import Pods
 from keptwell.settings import Settings
 from keptwell.status import Status, activity, status
 from keptwell.store import citations, conflicts, jobs, memories, sessions
@@ -49,9 +53,6 @@ from keptwell.text.times import Moment, moment
 
 if TYPE_CHECKING:
     from keptwell.capture.api import Capture
-    from keptwell.episodes.history import History
-    from keptwell.graph.api import Graph
-    from keptwell.scope.pods import Pods
     from keptwell.skills.api import Skills
     from keptwell.sources.api import Sources
     from keptwell.sources.ask import RankedFile
@@ -235,6 +236,14 @@ class Memory:
         """Replace the memory `id` by a new version with this `text`. The old one stays in history."""
         return remember.update(self.context, id, text)
 
+    def relate(self, subject: str, predicate: str, object: str, at: Moment | None = None) -> Saved:
+        """Save the fact that `subject` has the relation `predicate` to `object`, since `at` or else now."""
+        return remember.add_relation(self.context, subject, predicate, object, at)
+
+    def end(self, id: Id) -> Record:
+        """Record that the fact `id` no longer holds. Unlike a forgotten one, it stays in history."""
+        return remember.end_fact(self.context, id)
+
     def amend(
         self, id: Id, *, vital: bool | None = None, type: MemoryType | None = None, confirm: bool | None = None
     ) -> Record:
@@ -360,8 +369,6 @@ class Memory:
 
     def context_for(self, prompt: str) -> list[Hit]:
         """What the prompt hook would inject for a `prompt`: current facts, notes and episodes, and often none."""
-        from keptwell.recall.inject import context_for
-
         self._read_checkout()
         return context_for(self.context, prompt)
 
@@ -446,7 +453,7 @@ class Memory:
         agent: str | None = None,
         scope: Scope | None = None,
         project: str | None = None,
-    ) -> "History":
+    ) -> History:
         """What `history` lists, to be counted, tallied and paged.
 
         `file`, `after`, `before`, `branch`, `agent`, `scope` and `project` are as for `history`.
@@ -455,8 +462,6 @@ class Memory:
             words: Only work whose request, replies or code hold all of these words.
             session: Only this session's work, in whichever project it was.
         """
-        from keptwell.episodes.history import History
-
         where = build_filter(
             self.context, Filters(after=after, before=before, agent=agent, scope=scope, project=project)
         )
@@ -589,7 +594,7 @@ class Memory:
         """Queue every failed job again, and say how many there were."""
         return jobs.retry(self.context.db, exhausted=True)
 
-    # The other features, each loaded on first use
+    # The other features. The larger ones are loaded on first use.
 
     def ingest(
         self,
@@ -641,17 +646,13 @@ class Memory:
         return Sources(self.context)
 
     @property
-    def graph(self) -> "Graph":
+    def graph(self) -> Graph:
         """Entities and their relations over time."""
-        from keptwell.graph.api import Graph
-
         return Graph(self.context)
 
     @property
-    def pods(self) -> "Pods":
+    def pods(self) -> Pods:
         """Groups of memories and documents."""
-        from keptwell.scope.pods import Pods
-
         return Pods(self.context)
 
     @property
@@ -693,18 +694,6 @@ class Memory:
         from keptwell.sources.shared_facts import SharedFacts
 
         return SharedFacts(self.context)
-
-    def relate(self, subject: str, predicate: str, object: str, at: Moment | None = None) -> Saved:
-        """Save the fact that `subject` has the relation `predicate` to `object`, since `at` or else now."""
-        from keptwell.facts.remember import add_relation
-
-        return add_relation(self.context, subject, predicate, object, at)
-
-    def end(self, id: Id) -> Record:
-        """Record that the fact `id` no longer holds. Unlike a forgotten one, it stays in history."""
-        from keptwell.facts.remember import end_fact
-
-        return end_fact(self.context, id)
 
 
 def _names(workspace: str | None, agent: str | None, session: str | None) -> dict[str, Any]:

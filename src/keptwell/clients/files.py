@@ -76,10 +76,7 @@ class Ledger:
     def __init__(self, home: Path) -> None:
         self._folder = home / "clients"
         self.backups = self._folder / "backups"
-        try:
-            saved = dict(json.loads((self._folder / "ledger.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
-            saved = {}
+        saved = atomic.read_json(self._folder / "ledger.json")
         self.clients: dict[str, dict[str, Any]] = saved.get("clients", {})
         """For each registered client: its `tools`, its `url`, the `variables` that placed its files, and `since`."""
         self._files: dict[str, dict[str, Any]] = saved.get("files", {})
