@@ -64,7 +64,10 @@ class CodeRanking:
         if not own:
             return {}
         leader = max(own, key=own.__getitem__)
-        worth = {chunk: self._worth(chunk, score / max(own[leader], 1e-9)) for chunk, score in own.items()}
+        worth = {}
+        for chunk, score in own.items():
+            uid, share = self._files[chunk], score / max(own[leader], 1e-9)
+            worth[chunk] = share * self._priors[uid] + self._shares[uid] + self._bonuses.get(chunk, 0.0)
         better: Counter[str] = Counter()
         for chunk in sorted(worth, key=worth.__getitem__, reverse=True):
             worth[chunk] *= REPEAT ** better[self._files[chunk]]
@@ -76,10 +79,6 @@ class CodeRanking:
         # An added chunk brings no place of its own but the last. The step keeps equal scores in this order.
         places = sorted((min(own.values()) if chunk in self.added else own[chunk] for chunk in own), reverse=True)
         return {chunk: places[rank] - rank * 1e-9 for rank, chunk in enumerate(order)}
-
-    def _worth(self, chunk: int, share: float) -> float:
-        uid = self._files[chunk]
-        return float(share * self._priors[uid] + self._shares[uid] + self._bonuses.get(chunk, 0.0))
 
 
 def rank_code(context: Context, text: str, where: Filter, found: Iterable[Candidate]) -> CodeRanking | None:

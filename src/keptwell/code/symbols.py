@@ -1,16 +1,12 @@
 """List what a source file defines, with signatures and lines: from its syntax tree, or else by keywords."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+from tree_sitter import Node, Parser, Query, QueryCursor
 
 from keptwell.code.grammars import GRAMMARS
-
-if TYPE_CHECKING:
-    from tree_sitter import Node, Query
 
 # Larger files are generated or minified, and their trees take a hundred times their size.
 MAX_PARSED_CHARACTERS = 2_000_000
@@ -69,8 +65,6 @@ def parse(path: str, text: str) -> Node | None:
     """The root of the syntax tree, or None for a language that has no grammar here."""
     if (lang := path.rpartition(".")[2].lower()) not in GRAMMARS or len(text) > MAX_PARSED_CHARACTERS:
         return None
-    from tree_sitter import Parser
-
     return Parser(GRAMMARS[lang].language).parse(text.encode(errors="replace")).root_node
 
 
@@ -106,8 +100,6 @@ def _by_keyword(text: str) -> Iterator[Symbol]:
 
 def _definitions(query: Query, root: Node) -> list[tuple[str, Node, Node]]:
     """Each definition as (kind, node, name node), outer ones before those inside them."""
-    from tree_sitter import QueryCursor
-
     cursor = QueryCursor(query)
     cursor.set_max_start_depth(MAX_QUERY_DEPTH)
     found: dict[int, tuple[str, Node, Node]] = {}

@@ -12,10 +12,11 @@ from keptwell.recall.render import escape, line
 from keptwell.records import STATEMENTS, Record
 from keptwell.scope import projects
 from keptwell.scope.context import Context
-from keptwell.sources.report import chunk_line, document_line, tags_of
+from keptwell.sources.report import chunk_label, document_line, tags_of
 from keptwell.store import citations, counts, documents, memories
 from keptwell.store import projects as stored_projects
 from keptwell.store.documents import Document
+from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _source(context: Context, sources: "Sources", name: str) -> _View:
     chunks = sources.chunks(document.uid, 0, SHOWN - 1)
     facts = memories.newest(context.db, context.everywhere(source=document.uid, forms=("fact",)), SHOWN)
     lines = [document_line(document).removeprefix("- "), f"Tags: {tags_of(document)}"]
-    lines += _section("Chunks", [chunk_line(each) for each in chunks], document.chunks)
+    lines += _chunk_section("Chunks", chunks, document.chunks)
     lines += _memory_section("Facts", facts)
     read = _call("file_chunks", source=document.uid, start=0, end=min(document.chunks, 5) - 1)
     up = _scope("project", _project_name(context, document.project))
@@ -99,7 +100,7 @@ def _chunk(context: Context, sources: "Sources", name: str) -> _View:
         place = record.position or 0
         around = documents.chunks_of(context.db, document.uid, place - 1, place + 1) if record.form == "chunk" else []
         around = [each for each in around if each.id != record.id and each.ended != "forgotten"]
-        lines += _section("Before and after", [chunk_line(each) for each in around])
+        lines += _chunk_section("Before and after", around)
         steps += [*_chunk_steps(around), *_source_steps([document])]
     return lines, steps + [_scope("topic", topic) for topic in filter(None, [record.domain, *record.tags[:2]])]
 
@@ -117,6 +118,10 @@ def _section(title: str, lines: Sequence[str], total: int = 0) -> list[str]:
 
 def _memory_section(title: str, records: Iterable[Record]) -> list[str]:
     return _section(title, [line(record, whole=False) for record in records if record.current])
+
+
+def _chunk_section(title: str, chunks: Iterable[Record], total: int = 0) -> list[str]:
+    return _section(title, [f"- {chunk_label(chunk)}: {shorten(chunk.text, 100)}" for chunk in chunks], total)
 
 
 def _topic_section(topics: Counter[str]) -> list[str]:

@@ -11,16 +11,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
+from tree_sitter import Node
 
 from keptwell.code.symbols import outline, parse
 from keptwell.sources.readers.formats import MARKDOWN_LANGS
 from keptwell.text.sentences import sentences
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 MAX_CHARS = 1500
 MIN_CHARS = 200
@@ -139,7 +136,7 @@ class _Layout:
                 self.weaknesses[number] = level
             self.sections[number] = section
 
-    def _mark_syntax(self, root: "Node") -> None:
+    def _mark_syntax(self, root: Node) -> None:
         pending = [(root, 1)]
         while pending:
             parent, depth = pending.pop()

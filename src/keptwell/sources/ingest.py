@@ -110,7 +110,7 @@ class Ingestion:
 
     def read_roots(self, checkout: CheckoutKey, under: str = "") -> None:
         """Read what has changed at or below `under`, and drop what is gone or now ignored."""
-        top = Path(self._context.project.folder or "") if checkout.folder else Path()
+        top = self._context.top if checkout.folder else Path()
         roots = {root.path: IngestOptions(**root.options) for root in checkouts.roots(self._db, checkout)}
         removed, missing = set(checkouts.removed(self._db, checkout)), checkouts.stamps(self._db, checkout, under)
         for root, options in roots.items():

@@ -22,7 +22,7 @@ from keptwell.text.digest import digest
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, moment, now
 
-NOTES = "notes.ndjson"
+FOLDER, NOTES = ".context", "notes.ndjson"
 # Only `note` and `ask` create the folder, and git sees nothing in it but the notes.
 IGNORE_RULES = f"*\n!{NOTES}\n"
 # A log that PowerShell began is in UTF-16, and has to go on in it.
@@ -33,23 +33,19 @@ _mirrored: dict[tuple[str, str, str, Path], tuple[int, int]] = {}
 def top_of(context: Context) -> Path:
     if not context.project.folder:
         raise InvalidInput("This needs a project's folder, and the present one is none. Go there, or pass it as cwd.")
-    return Path(context.project.folder)
-
-
-def context_file(top: Path, name: str) -> Path:
-    return top / ".context" / name
+    return context.top
 
 
 def read_context_file(top: Path, name: str) -> bytes:
     """The file's content, or none if it is missing or a link."""
     with suppress(InvalidInput, Refused):
-        return read_bytes(context_file(top, name))
+        return read_bytes(top / FOLDER / name)
     return b""
 
 
 def prepare_context_file(top: Path, name: str) -> Path:
     """The path to write to. A cloned repository could hold links here, to have some other file overwritten."""
-    path = context_file(top, name)
+    path = top / FOLDER / name
     if path.parent.is_symlink() or path.is_symlink():
         raise Refused(f"{path} leads through a symbolic link, so it was not written. Make it a real file.")
     path.parent.mkdir(exist_ok=True)
@@ -100,7 +96,7 @@ def recent(context: Context, limit: int | None = None) -> list[Note]:
 
 def damaged_lines(context: Context) -> list[int]:
     """The log's lines that hold no note, such as one cut short or a merge marker."""
-    return [number for number, entry in _entries(top_of(context)) if not entry] if context.project.folder else []
+    return [number for number, entry in _entries(context.top) if not entry] if context.project.folder else []
 
 
 def with_warnings(context: Context, notes: Sequence[Note]) -> list[Note]:
@@ -112,7 +108,7 @@ def sync(context: Context) -> None:
     """Make the log's notes searchable. While the log is unchanged, this costs one look at it."""
     if not context.project.folder:
         return
-    path = context_file(top_of(context), NOTES)
+    path = context.top / FOLDER / NOTES
     with suppress(OSError, StoreError):  # a busy store must not hold up the search that asked for this
         info, key = path.stat(), (context.db.location, context.workspace, context.project.uid, path)
         if _mirrored.get(key) != (state := (info.st_size, info.st_mtime_ns)):
@@ -130,7 +126,7 @@ def take_in(context: Context, entry: Mapping[str, object]) -> bool:
 
 
 def _by_uid(context: Context) -> dict[str, Note]:
-    notes = (_note_of(entry) for _, entry in _entries(top_of(context)) if entry)
+    notes = (_note_of(entry) for _, entry in _entries(context.top) if entry)
     return {_uid(context, note): note for note in notes if note}
 
 
@@ -206,4 +202,4 @@ def _append_line(top: Path, line: str) -> None:
             log.write(opening + line.encode(encoding) + line_end)
             os.fsync(log.fileno())
     except OSError as error:
-        raise StoreError(f"Cannot write {context_file(top, NOTES)}: {error.strerror}.") from error
+        raise StoreError(f"Cannot write {top / FOLDER / NOTES}: {error.strerror}.") from error

@@ -116,7 +116,3 @@ def chunk_label(chunk: Record) -> str:
     ended = f", {chunk.ended}" if chunk.ended else ""
     lines = f"lines {chunk.meta['line']}-{chunk.meta['end_line']}"
     return f"[{chunk.id}] chunk {chunk.position} ({lines}, {day(chunk.at)}{ended})"
-
-
-def chunk_line(chunk: Record) -> str:
-    return f"- {chunk_label(chunk)}: {shorten(chunk.text, 100)}"
