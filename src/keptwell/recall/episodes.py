@@ -14,8 +14,10 @@ from keptwell.recall.query import ParsedQuery, Query
 from keptwell.recall.score import ScoredRow
 from keptwell.scope.context import Context
 from keptwell.store import candidates, episodes, memories
-from keptwell.store.engine import Candidate, Matches
+from keptwell.store.engine import Candidate
 from keptwell.store.filters import Filter
+from keptwell.store.index import Matches
+from keptwell.text.periods import Period
 from keptwell.text.tags import kind_of
 from keptwell.text.terms import index_terms
 
@@ -60,20 +62,19 @@ def score(context: Context, query: Query, parsed: ParsedQuery) -> list[ScoredRow
     asked = _LATEST_WORK.search(query.text[:200])
     if asked and (parsed.period or not set(task_terms(query.text[asked.end() : 200])) - _LATELY):
         return _latest(context, query, parsed, where)
-    vector = parsed.vectors.of(_lead(query.text))
-    ids = matches.ids if vector is None else matches.ids + context.index.nearest(parsed.model, vector, where, DEPTH)
-    cosines = {} if vector is None else context.index.similarities(parsed.model, vector, list(set(ids)))
+    lead = replace(parsed, text=_lead(query.text))
+    ids = list({*matches.ids, *lead.nearest(where, DEPTH)})
+    meanings = lead.meanings(ids)
     weights = {term: (1 + math.log(count)) * _rarity(matches, term) for term, count in counts.items()}
     scored = []
-    for row in context.index.candidates(list(set(ids))):
+    for row in context.index.candidates(ids):
         keyword, matched = _cosine(row, weights, matches) if parsed.by_keyword else (0.0, [])
-        why = {"keyword": keyword * (1 if row.id in cosines else KEYWORD_ALONE)}
-        if row.id in cosines:
-            meaning = (cosines[row.id] - parsed.floor) / (1 - parsed.floor)
-            why["meaning"] = meaning * (MEANING if parsed.by_keyword else MEANING_ALONE)
+        why = {"keyword": keyword * (1 if row.id in meanings else KEYWORD_ALONE)}
+        if row.id in meanings:
+            why["meaning"] = meanings[row.id] * (MEANING if parsed.by_keyword else MEANING_ALONE)
         scored.append(ScoredRow(row, 0.0, why, matched))
     scored = sorted(scored, key=lambda each: -each.score)[: max(FINALISTS, query.offset + query.limit)]
-    return _with_files(context, query, parsed, scored)
+    return _with_files(context, query, parsed.period, scored)
 
 
 def before_their_turns(context: Context, query: Query, scored: list[ScoredRow]) -> list[ScoredRow]:
@@ -93,12 +94,11 @@ def _latest(context: Context, query: Query, parsed: ParsedQuery, where: Filter) 
     if parsed.period:
         where = replace(where, after=parsed.period.start, before=parsed.period.end)
     ids = [each.id for each in episodes.newest(context.db, where, query.offset + query.limit)]
-    return [
-        ScoredRow(row, 0.6, {"latest work": 3 - ids.index(row.id) / 100}) for row in candidates.load(context.db, ids)
-    ]
+    rows = candidates.load(context.db, ids)
+    return [ScoredRow(row, 0.6, {"latest work": 3 - ids.index(row.id) / 100}) for row in rows]
 
 
-def _with_files(context: Context, query: Query, parsed: ParsedQuery, scored: list[ScoredRow]) -> list[ScoredRow]:
+def _with_files(context: Context, query: Query, period: Period | None, scored: list[ScoredRow]) -> list[ScoredRow]:
     files = {each.id: each.meta.get("files", []) for each in memories.load(context.db, [s.row.id for s in scored])}
     text, seen = query.text.replace("\\", "/"), set[str]()
     for each in scored:
@@ -106,10 +106,7 @@ def _with_files(context: Context, query: Query, parsed: ParsedQuery, scored: lis
         if any(name in text for path in main for name in _ways_to_name(path)):
             each.why["names its file"] = NAMES_ITS_FILE
         each.relevance = min(1.0, RELEVANCE * each.score)
-        if (
-            parsed.period
-            and parsed.period.start.timestamp() <= each.row.valid_from / 1e6 < parsed.period.end.timestamp()
-        ):
+        if period and period.start.timestamp() <= each.row.valid_from / 1e6 < period.end.timestamp():
             each.why["period"] = IN_PERIOD
         if seen.intersection(main[:1]):
             each.why["same file"] = (SAME_FILE - 1) * each.score

@@ -12,7 +12,7 @@ from keptwell.recall import episodes, order, prompts
 from keptwell.recall.pool import CandidatePool
 from keptwell.recall.prompts import implied_terms
 from keptwell.recall.query import ParsedQuery, Query, parse_query
-from keptwell.recall.score import ScoredRow, ranked
+from keptwell.recall.score import ScoredRow, ranked, without_zeros
 from keptwell.recall.search import hits
 from keptwell.records import STATEMENTS, Hit
 from keptwell.scope.context import Context
@@ -85,32 +85,26 @@ def _best(
     pool = CandidatePool(context, narrowed, replace(parsed, terms=sorted({*parsed.terms, *implied}))).fill()
     # The more facts there are, the likelier it is that one looks related by chance.
     bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
-    found = [each for each in _score(context, parsed, pool, implied) if each.score >= bar]
+    found = [each for each in _score(parsed, pool, implied) if each.score >= bar]
     found = order.current_versions(context, query, ranked(found))
-    return order.newer_first(
-        context, query, [each for each in found[:MOST] if each.score >= NEAR_BEST * found[0].score]
-    )
+    best = [each for each in found[:MOST] if each.score >= NEAR_BEST * found[0].score]
+    return order.newer_first(context, query, best)
 
 
-def _score(context: Context, parsed: ParsedQuery, pool: CandidatePool, implied: set[str]) -> list[ScoredRow]:
-    if not pool.rows:
-        return []
+def _score(parsed: ParsedQuery, pool: CandidatePool, implied: set[str]) -> list[ScoredRow]:
     terms, rare = parsed.terms, max(pool.stated.rows / _FEW_FACTS, 1)
     # In a long prompt, some word or other is bound to match.
     dilution = min(1.0, _FEW_TERMS / len(terms)) ** 0.5
-    cosines = {} if parsed.vector is None else context.index.similarities(parsed.model, parsed.vector, [*pool.rows])
-    scored = []
+    meanings, scored = parsed.meanings(pool.rows), []
     for row in pool.rows.values():
         own = set(row.terms.split())
         # Steeper than BM25, because the project's own nouns are in many facts and in most prompts.
         rarities = [rare / max(pool.stated.frequencies.get(term, 0), rare) for term in terms if term in own]
         shared = min(sum(rarities), 2.5)
         why = {"keyword": WORD * shared * dilution, "topic": TOPIC * dilution * bool(own & implied)}
-        if row.id in cosines:
-            why["meaning"] = (cosines[row.id] - parsed.floor) / (1 - parsed.floor)
+        if row.id in meanings:
+            why["meaning"] = meanings[row.id]
         else:  # with no vector, the share of the prompt's words stands in for its meaning
             why["coverage"] = 0.6 * (len(rarities) / (len(terms) + 1)) ** 0.75
-        scored.append(
-            ScoredRow(row, min(1.0, max(0.0, sum(why.values()))), {k: part for k, part in why.items() if part})
-        )
+        scored.append(ScoredRow(row, min(1.0, max(0.0, sum(why.values()))), without_zeros(why)))
     return scored

@@ -23,22 +23,18 @@ def current_versions(context: Context, query: Query, scored: list[ScoredRow]) ->
     def ended(row: Candidate) -> bool:
         return bool(row.ended) or row.id in here
 
-    def successor(row: Candidate) -> int | None:
-        return row.superseded_by if row.ended else here[row.id]
-
     if query.where.at or query.where.history or query.where.forgotten or not any(ended(each.row) for each in scored):
         return scored
     best = {each.row.id: each for each in scored if not ended(each.row)}
     rows = {each.row.id: each.row for each in scored}
-    following = [(successor(each.row), each) for each in scored if ended(each.row)]
-    heads = []
+    reached, heads = [(each.row, each) for each in scored if ended(each.row)], []
     for _ in range(_LONGEST_LINEAGE):
+        following = [(row.superseded_by if row.ended else here[row.id], old) for row, old in reached if ended(row)]
         if not following:
             break
         rows |= {row.id: row for row in candidates.load(context.db, [i for i, _ in following if i and i not in rows])}
         reached = [(rows[i], old) for i, old in following if i in rows]
         heads += [(row, old) for row, old in reached if not ended(row)]
-        following = [(successor(row), old) for row, old in reached if ended(row)]
     allowed = set(candidates.passing(context.db, [row.id for row, _ in heads], query.where))
     for row, old in heads:
         if row.id in allowed:
@@ -92,9 +88,8 @@ def newer_first(context: Context, query: Query, scored: list[ScoredRow]) -> list
     if not rivals:
         return scored
     found = {each.row.id: each for each in scored}
-    allowed = candidates.passing(context.db, list(rivals), query.where)
-    rows = {row.id: row for row in candidates.load(context.db, allowed)}
-    records = sorted(memories.load(context.db, allowed), key=lambda each: (each.said_at, each.id))
+    rows = {row.id: row for row in candidates.load(context.db, list(rivals), query.where)}
+    records = sorted(memories.load(context.db, rows), key=lambda each: (each.said_at, each.id))
     for place, older in enumerate(records):
         for newer in records[place + 1 :]:
             outranks = newer.origin in (*TRUSTED, "teammate") or older.origin not in TRUSTED

@@ -9,8 +9,9 @@ from keptwell.recall.query import ParsedQuery, Query, in_first_person, named_spe
 from keptwell.records import FORMS, STATEMENTS
 from keptwell.scope.context import Context
 from keptwell.store import candidates
-from keptwell.store.engine import Candidate, Matches
+from keptwell.store.engine import Candidate
 from keptwell.store.filters import Filter
+from keptwell.store.index import Matches
 
 RRF_K = 60
 DEPTH = 40
@@ -90,9 +91,8 @@ class CandidatePool:
         return self._context.index.match(terms, where, depth) if where.forms else _NOTHING
 
     def _fused(self, parsed: ParsedQuery, where: Filter, depth: int, matches: Matches | None = None) -> list[int]:
-        matches, vector = matches or self._by_keyword(where, depth), parsed.vector
-        nearest = [] if vector is None else self._context.index.nearest(parsed.model, vector, where, depth)
-        return fuse([matches.ids, nearest])[: depth + depth // 2]
+        matches = matches or self._by_keyword(where, depth)
+        return fuse([matches.ids, parsed.nearest(where, depth)])[: depth + depth // 2]
 
     def _in_period(self, parsed: ParsedQuery, where: Filter, depth: int) -> list[int]:
         """The best of what was said in the period that the query names, or soon after it."""

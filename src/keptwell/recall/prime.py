@@ -134,7 +134,7 @@ def _notices(context: Context, where: Filter) -> Iterator[str]:
 # The instruction files that a client loads by itself. What was imported from them need not be said again.
 
 _OTHER_CLIENT = (("AGENTS.md",),)
-_NO_CLIENT = (("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md"))
+_NO_CLIENT: tuple[tuple[str, ...], ...] = (("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md"))
 _INCLUDE = re.compile(r"^@(?:\./)?([\w.-]+\.md)\s*$", re.MULTILINE)
 _MOST_FACTS = 1000
 _MOST_BYTES = 32_768
@@ -153,20 +153,15 @@ def already_loaded(context: Context, where: Filter) -> tuple[int, ...]:
 
 
 def _loaded(context: Context) -> Iterator[tuple[Path, str]]:
-    groups = _files_of(context.agent)
+    groups = _NO_CLIENT
+    if context.agent:  # over MCP a client's name may go on, as in `codex-mcp-client`
+        groups = next((each.loads for each in CLIENTS if context.agent.startswith(each.name)), _OTHER_CLIENT)
     for folder in (each for each in (context.cwd, *context.cwd.parents) if each.is_relative_to(context.top)):
         for group in groups:
             for file, text in [found for name in group for found in _read(folder / name)][:1]:
                 yield file, text
                 for name in _INCLUDE.findall(text) if file.name in ("CLAUDE.md", "GEMINI.md") else ():
                     yield from _read(file.with_name(name))
-
-
-def _files_of(agent: str | None) -> tuple[tuple[str, ...], ...]:
-    """Over MCP a client's name may go on, as in `codex-mcp-client`."""
-    if not agent:
-        return _NO_CLIENT
-    return next((each.loads for each in CLIENTS if agent.startswith(each.name)), _OTHER_CLIENT)
 
 
 def _read(file: Path) -> Iterator[tuple[Path, str]]:

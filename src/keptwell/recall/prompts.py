@@ -188,7 +188,7 @@ def task_terms(request: str) -> list[str]:
 
 def project_chance(prompt: str, parsed: ParsedQuery) -> float:
     """How likely it is, from 0 to 1, that what is known of the project could bear on the prompt."""
-    if parsed.vector is None or TRAINED_EMBEDDER.lower() not in parsed.model.lower():
+    if parsed.vector is None or TRAINED_EMBEDDER.lower() not in parsed.vectors.model.lower():
         return _CHANCE_BY_WORDING[_aim(prompt)]
     numbers = [*wording(prompt), *parsed.vector.tolist()]
     odds = sum(number * weight for number, weight in zip(numbers, _weights(), strict=True))

@@ -1,7 +1,7 @@
 """A search request, and what is read from it before any row is touched."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ class QueryVectors:
     def __init__(self, context: Context, text: str) -> None:
         self._embedder: Embedder | None = None
         self._started: dict[str, Future[Vectors]] = {}
-        self.model, self.floor = "", 0.0
+        self.index, self.model, self.floor = context.index, "", 0.0
         with suppress(ModelError):
             if (embedder := context.models.embedder()) and understands(embedder.name, text):
                 self._embedder, self.model, self.floor = embedder, embedder.name, floor(context)
@@ -92,14 +92,25 @@ class ParsedQuery:
     period: Period | None
     kinds: Sequence[ProductKind]
     by_keyword: bool
-    model: str
     vectors: QueryVectors
-    floor: float
-    """The cosine that this model gives to unrelated texts."""
 
     @property
     def vector(self) -> "Vectors | None":
         return self.vectors.of(self.text)
+
+    def nearest(self, where: Filter, limit: int) -> list[int]:
+        vector = self.vector
+        return [] if vector is None else self.vectors.index.nearest(self.vectors.model, vector, where, limit)
+
+    def cosines(self, ids: Collection[int]) -> dict[int, float]:
+        """For each of these rows that has a vector, if the query has one."""
+        vector = self.vector if ids else None
+        return {} if vector is None else self.vectors.index.similarities(self.vectors.model, vector, [*ids])
+
+    def meanings(self, ids: Collection[int]) -> dict[int, float]:
+        """The same, counted from the cosine that the model gives to unrelated texts."""
+        floor = self.vectors.floor
+        return {each: (cosine - floor) / (1 - floor) for each, cosine in self.cosines(ids).items()}
 
 
 def parse_query(context: Context, query: Query) -> ParsedQuery:
@@ -107,9 +118,9 @@ def parse_query(context: Context, query: Query) -> ParsedQuery:
     terms = query_terms(query.text)[:MOST_TERMS]
     period = find_period(query.text, query.asked_at or query.where.at or now())
     by_keyword = context.settings.recall_mode != "vector" or vectors.of(query.text) is None
-    return ParsedQuery(
-        query.text, terms, period, kinds_asked_for(terms), by_keyword, vectors.model, vectors, vectors.floor
-    )
+    present = set(terms)  # a query that names a product does not ask for its kind
+    kinds = [kind for kind in _kinds() if kind.terms <= present and not kind.is_named_in(present)]
+    return ParsedQuery(query.text, terms, period, kinds, by_keyword, vectors)
 
 
 def understands(model: str, text: str) -> bool:
@@ -151,12 +162,6 @@ def _mention(name: str) -> re.Pattern[str]:
     first, *others = map(re.escape, name.split())
     surname = "".join(rf"(?:\s+{each})?" for each in others)
     return re.compile(rf"(?<!\w){first}{surname}(?P<possessive>['’]s)?(?!\w)", re.I)
-
-
-def kinds_asked_for(terms: list[str]) -> list[ProductKind]:
-    """The kinds that a query names, unless it names a product of that kind itself."""
-    present = set(terms)
-    return [kind for kind in _kinds() if kind.terms <= present and not kind.is_named_in(present)]
 
 
 def product_terms(kinds: Sequence[ProductKind]) -> list[str]:

@@ -10,7 +10,8 @@ from keptwell.recall.query import ParsedQuery, Query, named_speakers, understand
 from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import memories
-from keptwell.store.engine import Candidate, Matches
+from keptwell.store.engine import Candidate
+from keptwell.store.index import Matches
 from keptwell.text import bm25
 from keptwell.text.periods import DAYS_IN, MONTHS, WEEKDAYS, Period
 from keptwell.text.terms import query_terms
@@ -90,6 +91,10 @@ def ranked(scored: list[ScoredRow]) -> list[ScoredRow]:
     return sorted(scored, key=lambda each: (each.score, each.row.valid_from, each.row.id), reverse=True)
 
 
+def without_zeros(why: dict[str, float]) -> dict[str, float]:
+    return {name: part for name, part in why.items() if part}
+
+
 def score(
     context: Context, query: Query, parsed: ParsedQuery, pool: CandidatePool, work: list[ScoredRow]
 ) -> list[ScoredRow]:
@@ -101,7 +106,7 @@ def score(
     spoken = _shares([term for term in terms if term not in names] or terms, pool.raw)
     stated, written = _shares(terms, pool.stated), _shares(terms, pool.raw)
     shares = {form: stated if form in STATEMENTS else written for form in FORMS} | {"turn": spoken}
-    meanings = _meanings(context, parsed, pool)
+    meanings = _meanings(parsed, pool)
     matches = _matches(parsed, pool, shares, meanings)
     least = BEARS[0] - (_PERIOD_RELEVANCE if parsed.period else 0)
     turns = TurnScorer([each for each in matches if each.row.form == "turn"], spoken, bool(meanings))
@@ -111,9 +116,7 @@ def score(
     for each in matches:
         if each.relevance >= least and each.row.form != "turn":
             why = {"keyword": KEYWORD * each.keyword, "kind": KEYWORD * each.kind, "meaning": MEANING * each.meaning}
-            scored.append(
-                ScoredRow(each.row, each.relevance, {k: part for k, part in why.items() if part}, each.matched)
-            )
+            scored.append(ScoredRow(each.row, each.relevance, without_zeros(why), each.matched))
     for one in scored:
         _add_standing(one, parsed.period)
     _add_used_together(context, scored)
@@ -139,17 +142,13 @@ def _shares(terms: list[str], matches: Matches) -> dict[str, float]:
     return {term: weight / total for term, weight in weights.items()}
 
 
-def _meanings(context: Context, parsed: ParsedQuery, pool: CandidatePool) -> dict[int, float]:
+def _meanings(parsed: ParsedQuery, pool: CandidatePool) -> dict[int, float]:
     """The cosine above the model's floor, for each row that has a vector which means something."""
     turns = set() if pool.retold is parsed else {row.id for row in pool.rows.values() if row.form == "turn"}
-    cosines: dict[int, float] = {}
-    for read_as, ids in ((pool.retold, turns), (parsed, pool.rows.keys() - turns)):
-        if ids and (vector := read_as.vector) is not None:
-            cosines |= context.index.similarities(parsed.model, vector, [*ids])
     return {
-        each: (cosine - parsed.floor) / (1 - parsed.floor)
-        for each, cosine in cosines.items()
-        if (terms := pool.rows[each].terms).isascii() or understands(parsed.model, terms)
+        each: meaning
+        for each, meaning in (pool.retold.meanings(turns) | parsed.meanings(pool.rows.keys() - turns)).items()
+        if (terms := pool.rows[each].terms).isascii() or understands(parsed.vectors.model, terms)
     }
 
 

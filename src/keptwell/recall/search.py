@@ -63,7 +63,6 @@ def neighbors(context: Context, record: Record, limit: int) -> list[Hit]:
     parsed = parse_query(context, query)
     if parsed.vector is None:
         return search(context, query)
-    ids = context.index.nearest(parsed.model, parsed.vector, query.where, limit)
-    cosines = context.index.similarities(parsed.model, parsed.vector, ids)
+    cosines = parsed.cosines(parsed.nearest(query.where, limit))
     rows = sorted(candidates.load(context.db, list(cosines)), key=lambda row: -cosines[row.id])
     return hits(context, [ScoredRow(row, max(cosines[row.id], 0.0), {"meaning": cosines[row.id]}) for row in rows])

@@ -7,19 +7,18 @@ trunk has moved, and its answer is kept in a file, so that a short-lived process
 
 import json
 import logging
-import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from keptwell import atomic
 from keptwell.errors import Refused, StoreError
 from keptwell.records import Project, Record
-from keptwell.scope.checkout import Checkout, find_checkout
-from keptwell.scope.merges import TRUNKS, GitUnavailable, Mark, history_of, state_of
+from keptwell.scope.checkout import Checkout, checkout_of
+from keptwell.scope.merges import TRUNKS, GitUnavailable, history_of, state_of
 from keptwell.store import citations, conflicts, projects, versions
 from keptwell.store.filters import Filter
 from keptwell.store.versions import BranchPoint, PendingEnding
@@ -72,13 +71,8 @@ class BranchView:
 PLAIN = BranchView()
 
 
-class _Kept(NamedTuple):
-    checkout: Checkout | None
-    key: object
-    view: BranchView
-
-
-_views: dict[tuple[str, str, str, str | None, str | None], _Kept] = {}
+_views: dict[object, tuple[Checkout | None, object, BranchView]] = {}
+"""By place: its checkout, the state of that and of the store, and the view at that state."""
 
 
 def view(context: "Context", uids: Sequence[str] | None, *, ask_git: bool = True) -> BranchView:
@@ -116,14 +110,14 @@ def where_said(context: "Context", branch: str | None, at: datetime, *, confined
         return everywhere
     try:
         history = history_of(checkout)
-        if not (mark := history.mark(branch, int(at.timestamp()), now=just_now)):
+        if not (point := history.point(branch, everywhere.said_at, now=just_now)):
             return everywhere
         if branch and branch != checkout.branch() and not history.knows(branch):
-            return everywhere if history.named_in_merges([mark]) else None
+            return everywhere if history.named_in_merges([point]) else None
     except GitUnavailable as error:
         log.warning("Git cannot tell whether the branch %s is merged: %s", branch, error)
         return None if branch else everywhere
-    return BranchPoint(everywhere.said_at, mark.branch, confined, mark.base, mark.tip)
+    return point._replace(confined=confined)
 
 
 def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> BranchView:
@@ -132,11 +126,11 @@ def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> B
     project = next(known, None) or projects.find(db, uid) or Project(uid, "", "named")
     said_on = context.branch if project is context.project else None
     place = (db.location, db.owner, uid, project.folder, said_on)
-    kept = _views.get(place)
-    if kept and kept.checkout and kept.key == (revision, state_of(kept.checkout)):
-        return kept.view
+    checkout, seen_at, kept = _views.get(place, (None, None, PLAIN))
+    if checkout and seen_at == (revision, state_of(checkout)):
+        return kept
 
-    checkout = find_checkout(Path(project.folder)) if project.kind == "git" and project.folder else None
+    checkout = checkout_of(project)
     state, checked_out = (state_of(checkout), checkout.branch()) if checkout else ([], None)
     rows = versions.pending_in_project(db, uid)
     file = context.settings.home / "branches" / f"{digest(ascii(place[:4]))}.json"
@@ -160,7 +154,7 @@ def _view_of(context: "Context", uid: str, revision: object, ask_git: bool) -> B
     if ask_git and not merged:
         if len(_views) >= _MOST_VIEWS:
             _views.clear()
-        _views[place] = _Kept(checkout, (revision, state), result)
+        _views[place] = checkout, (revision, state), result
     return result
 
 
@@ -183,39 +177,32 @@ def _follow(
     with suppress(OSError, ValueError, TypeError):
         known |= json.loads(file.read_bytes())
     checked = set(known["checked"])
-    marks = {row.id: _mark(row.where) for row in rows if row.where.branch}
-    asked = {each: mark for each, mark in marks.items() if known["state"] != state or each not in checked}
-    known["merged"] = [each for each in known["merged"] if each in marks]
+    points = {row.id: row.where for row in rows if row.where.branch}
+    asked = {each: point for each, point in points.items() if known["state"] != state or each not in checked}
+    known["merged"] = [each for each in known["merged"] if each in points]
     if not asked or not ask_git:
         return known if known["state"] == state else {}
     try:
         history = history_of(checkout)
-        before = {mark for each, mark in asked.items() if each in checked}
-        progress = history.follow(list(dict.fromkeys(asked.values())), before, known["trunks"])
+        before = {point for each, point in asked.items() if each in checked}
+        progress = history.follow(set(asked.values()), before, known["trunks"])
     except GitUnavailable as error:
         log.warning("Git cannot tell which branches of %s are merged: %s", checkout.top, error)
         return {}
     known |= {
         "state": state,
         "trunks": history.trunks,
-        "checked": list(marks),
-        "merged": known["merged"] + [each for each, mark in asked.items() if progress[mark].merged],
-        "here": [each for each in known["here"] if each in marks.keys() - asked.keys()]
-        + [each for each, mark in asked.items() if progress[mark].checked_out],
+        "checked": list(points),
+        "merged": known["merged"] + [each for each, point in asked.items() if progress[point].merged],
+        "here": [each for each in known["here"] if each in points.keys() - asked.keys()]
+        + [each for each, point in asked.items() if progress[point].checked_out],
     }
     # The branch and its reflog may be gone by the time that its work is merged.
-    if tips := {each: tip for each, mark in asked.items() if (tip := progress[mark].tip) and tip != mark.tip}:
+    if tips := {each: tip for each, point in asked.items() if (tip := progress[point].tip) and tip != point.tip}:
         with suppress(StoreError, Refused), context.db.transaction(wait=0.05):
             versions.set_tips(context.db, tips)
     with suppress(OSError):
         if not file.exists():
-            file.parent.mkdir(mode=0o700, exist_ok=True)
-            for other in file.parent.iterdir():
-                if other.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                    other.unlink()
-        atomic.write(file, json.dumps(known).encode(), durable=False)
+            atomic.prune(file.parent, _KEEP_SECONDS)
+        atomic.write_private(file, json.dumps(known), durable=False)
     return known
-
-
-def _mark(where: BranchPoint) -> Mark:
-    return Mark(where.branch, where.said_at // 1_000_000, where.base, where.tip)

@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from keptwell import git
+from keptwell.records import Project
 from keptwell.text.clean import clean
 from keptwell.text.redact import redact
 
@@ -71,16 +72,18 @@ def find_checkout(folder: Path) -> Checkout | None:
     return None
 
 
+def checkout_of(project: Project) -> Checkout | None:
+    return find_checkout(Path(project.folder)) if project.kind == "git" and project.folder else None
+
+
 def superproject_of(top: str) -> Path | None:
     """The top of the checkout that has this one as a submodule. It is asked for every search, so it spares `Path`."""
     outer = top
     while outer != (outer := os.path.dirname(outer)):  # noqa: PTH120
         if os.access(f"{outer}/.gitmodules", os.R_OK) and Path(outer) != Path.home().resolve():
             with suppress(OSError):
-                listed = Path(outer, ".gitmodules").read_text(encoding="utf-8", errors="replace")
-                return (
-                    Path(outer) if Path(top).relative_to(outer).as_posix() in _SUBMODULE_PATH.findall(listed) else None
-                )
+                listed = _SUBMODULE_PATH.findall(Path(outer, ".gitmodules").read_text("utf-8", "replace"))
+                return Path(outer) if Path(top).relative_to(outer).as_posix() in listed else None
     return None
 
 

@@ -12,11 +12,12 @@ from keptwell.errors import InvalidInput
 from keptwell.models.registry import Models
 from keptwell.records import UNFILED, Project
 from keptwell.scope import branches, packages, projects
-from keptwell.scope.checkout import Checkout, find_checkout
+from keptwell.scope.checkout import Checkout, checkout_of
 from keptwell.settings import Settings
 from keptwell.store import jobs, sessions
-from keptwell.store.engine import Database, Index, Store
+from keptwell.store.engine import Database, Store
 from keptwell.store.filters import Filter
+from keptwell.store.index import Index
 from keptwell.text.clean import clean
 from keptwell.text.redact import redact_name
 from keptwell.text.times import now_micros
@@ -73,8 +74,7 @@ class Context:
     @cached_property
     def checkout(self) -> Checkout | None:
         """The caller's checkout of the project, or the one in which the project was last seen."""
-        project = self.project
-        return find_checkout(Path(project.folder)) if project.kind == "git" and project.folder else None
+        return checkout_of(self.project)
 
     @property
     def top(self) -> Path:
@@ -120,10 +120,10 @@ class Context:
     def enqueue(self, kind: str, payload: Mapping[str, Any] | None = None, *, once: bool = False) -> int:
         """Queue a job that will run in this context. With `once`, a waiting job of that kind stands in for it."""
         with self.db.transaction():
-            job = jobs.waiting(self.db, kind) if once else None
-            if job is None and once:
-                job = jobs.add(self.db, kind, {}, (self.workspace, UNFILED, None, None, None))
-            elif job is None:
+            if once:
+                nowhere = (self.workspace, UNFILED, None, None, None)
+                job = jobs.waiting(self.db, kind) or jobs.add(self.db, kind, {}, nowhere)
+            else:
                 self.register()
                 place = (self.workspace, self.project.uid, self.session, self.agent, clean(str(self.cwd)))
                 branch = {"branch": self.branch} if self.branch else {}

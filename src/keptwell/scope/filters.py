@@ -34,7 +34,8 @@ def filter_for_scope(
     elif list(names) in (["global"], ["all"]):
         where = context.on_branch(context.everywhere())
     else:
-        where = context.on_branch(PodCatalogue(context).members_of_any(names))
+        catalogue = PodCatalogue(context)
+        where = context.on_branch(catalogue.members(*map(catalogue.find, names)))
     across = workspaces if isinstance(workspaces, list | tuple | set) else [workspaces]
     named = tuple(context.workspace_named(checked_name(name, "workspace")) for name in across)
     return replace(where, workspaces=named) if named else where
@@ -114,26 +115,23 @@ def build_filter(context: Context, narrowing: Filters) -> Filter:
         raise InvalidInput(f"There is no filter {min(unknown)!r}. Use: {', '.join(Filters.__annotations__)}.")
     where = filter_for_scope(context, given.get("scope", "auto"), given.get("project"), given.get("workspaces", ()))
     names = ("tag", "agent", "lang", "layer", "kind", "domain", "source")
-    texts: dict[str, Any] = {name: checked(given[name], name, 4096) for name in names if name in given}
-    if "lang" in texts:
-        texts["lang"] = canonical_lang(texts["lang"])
+    plain: dict[str, Any] = {name: checked(given[name], name, 4096) for name in names if name in given}
+    if "lang" in plain:
+        plain["lang"] = canonical_lang(plain["lang"])
     forms = _choices(given.get("form", ()), FORMS, "form")
     if checked_switch(given.get("include_chunks"), "include_chunks") is False and not forms:
         forms = tuple(form for form in FORMS if form != "chunk")
+    plain |= {name: bool(given.get(name)) for name in ("vital", "history", "forgotten", "unconfirmed")}
     return replace(
         where,
-        **texts,
+        **plain,
         hidden=hidden_chunks(context.db, context.workspace, context.project.uid, context.project.folder),
         absent=frozenset() if given.get("history") or given.get("forgotten") else where.absent,
         reader=context.db.owner,
         forms=forms,
         types=_choices(given.get("type", ()), TYPES, "type"),
         min_confidence=checked_confidence(given.get("min_confidence", 0)),
-        vital=bool(given.get("vital")),
-        history=bool(given.get("history")),
         origins=_choices(given.get("origin", ()), get_args(Origin), "origin"),
-        forgotten=bool(given.get("forgotten")),
-        unconfirmed=bool(given.get("unconfirmed")),
         after=moment(given.get("after"), "time `after`"),
         before=moment(given.get("before"), "time `before`"),
         at=moment(given.get("at"), "point in time"),

@@ -6,7 +6,6 @@ no error.
 """
 
 import json
-import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -55,7 +54,7 @@ class ShownMemories:
             if self._path and lines:
                 if not self._path.exists():
                     self._path.parent.mkdir(mode=0o700, exist_ok=True)
-                    _prune(self._path.parent)
+                    atomic.prune(self._path.parent, _KEEP_SECONDS)
                 with self._path.open("a", encoding="ascii") as file:
                     file.write(lines)
 
@@ -158,13 +157,6 @@ def erase(home: Path, uids: Collection[str], session: str | None = None) -> None
         entries = list(_entries(path))
         if len(kept := [entry for entry in entries if entry["uid"] not in uids]) < len(entries):
             _rewrite(path, kept)
-
-
-def _prune(folder: Path) -> None:
-    for path in folder.glob("*.shown"):
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEEP_SECONDS:
-                path.unlink()
 
 
 def _path(home: Path, session: str) -> Path:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from keptwell import git
 from keptwell.scope.checkout import Checkout
+from keptwell.store.versions import BranchPoint
 
 TRUNKS = ("main", "master", "trunk", "develop")
 """These are trunks in any repository, and so is the default branch of `origin`."""
@@ -33,23 +34,13 @@ _MERGE = re.compile(
 _ENTRY = re.compile(r"^\x00(?=[0-9a-f]{40,64} [0-9a-f ]*\x00)", re.MULTILINE)  # a patch too may hold a NUL
 _DIFF = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--no-notes")
 
+Points = Collection[BranchPoint]
 Lines = Counter[tuple[str, str]]
 """By file and line, how often it was added, less how often it was removed."""
 
 
 class GitUnavailable(Exception):
     """Git failed or took too long, so nothing can be concluded."""
-
-
-class Mark(NamedTuple):
-    """A moment on a branch, in terms that hold in any clone."""
-
-    branch: str
-    seconds: int
-    base: str | None = None
-    """The branch's commit at that moment, if it was seen."""
-    tip: str | None = None
-    """The latest commit of the branch's own that has been seen."""
 
 
 class Progress(NamedTuple):
@@ -124,7 +115,7 @@ class BranchHistory:
         """The commits at which the trunks stand, here and on the remotes."""
         return sorted({tip for name in self.trunk_names for tip in self._tips(name)})
 
-    def mark(self, branch: str | None, seconds: int, *, now: bool) -> Mark | None:
+    def point(self, branch: str | None, said_at: int, *, now: bool) -> BranchPoint | None:
         """A moment on a branch, or with None on the detached HEAD. None if that is not apart from the trunk."""
         if not self.trunks or branch in self.trunk_names:
             return None
@@ -132,60 +123,56 @@ class BranchHistory:
         ahead = base and self._git("rev-list", "-1", base, "--not", *self.trunks, "--")
         tip = base if ahead and not (branch and self._only_forked(branch, base)) else None
         name = branch or (tip and tip[:12])
-        return Mark(name, seconds, base if now else None, tip) if name else None
+        return BranchPoint(said_at, name, False, base if now else None, tip) if name else None
 
     def knows(self, branch: str) -> bool:
         """Whether this clone has, or once had, a branch of that name."""
         return bool(self._tips(self._name(branch)) or self._reflogs.get(self._name(branch)))
 
-    def follow(self, marks: Sequence[Mark], checked: Collection[Mark], earlier: Sequence[str]) -> dict[Mark, Progress]:
-        """What has become of each mark. Those in `checked` were not merged when the trunks stood at `earlier`."""
-        seen = {mark.tip for mark in marks if mark.tip}
+    def follow(self, points: Points, checked: Points, earlier: Sequence[str]) -> dict[BranchPoint, Progress]:
+        """What has become of each point. Those in `checked` were not merged when the trunks stood at `earlier`."""
+        seen = {point.tip for point in points if point.tip}
         present = set(self._git("rev-list", "--no-walk", "--ignore-missing", stdin=seen).split()) if seen else set()
-        work = {mark: self._work(mark) or [each for each in [mark.tip] if each in present] for mark in marks}
-        tips = {mark: [] if self._is_namesake(mark) else self._tips(self._name(mark.branch)) for mark in marks}
+        work = {point: self._work(point) or [each for each in [point.tip] if each in present] for point in points}
+        tips = {point: [] if self._is_namesake(point) else self._tips(self._name(point.branch)) for point in points}
         starts = {each for found in (*work.values(), *tips.values(), self._head) for each in found}
-        listed = self._git("rev-list", "--parents", stdin=[*starts, *self._beyond(self.trunks)]).splitlines()
+        listed = self._git("rev-list", "--parents", stdin=[*starts, *_beyond(self.trunks)]).splitlines()
         unmerged = {commit: parents for commit, *parents in map(str.split, listed)}
 
         merged, latest = set(), {}
-        for mark in marks:
-            name = self._name(mark.branch)
-            ahead = [tip for tip in tips[mark] if tip in unmerged and not self._only_forked(name, tip)]
-            if name in self.trunk_names or any(each not in unmerged for each in work[mark]):
-                merged.add(mark)
+        for point in points:
+            name = self._name(point.branch)
+            ahead = [tip for tip in tips[point] if tip in unmerged and not self._only_forked(name, tip)]
+            if name in self.trunk_names or any(each not in unmerged for each in work[point]):
+                merged.add(point)
             else:
-                latest[mark] = ahead or work[mark][:1]
-        merged |= self.named_in_merges(
-            [
-                mark
-                for mark in latest
-                if not self._reflogs.get(self._name(mark.branch)) and not unmerged.keys() & set(tips[mark])
-            ]
-        )
-        old = {tip for mark in latest if mark in checked for tip in latest[mark]}
-        new = {tip for mark in latest if mark not in checked for tip in latest[mark]}
+                latest[point] = ahead or work[point][:1]
+        untraced = [point for point in latest if not self._reflog(point) and not unmerged.keys() & set(tips[point])]
+        merged |= self.named_in_merges(untraced)
+        old = {tip for point in latest if point in checked for tip in latest[point]}
+        new = {tip for point in latest if point not in checked for tip in latest[point]}
         copied: set[str] = set()
         with suppress(GitUnavailable):  # the patches may be too large, or missing from a partial clone
             copied |= self._copied(old, unmerged, earlier) if old and list(earlier) != self.trunks else set()
             copied |= self._copied(new, unmerged, self._fork_of(new, unmerged)) if new else set()
-        merged |= {mark for mark in latest if copied.intersection(latest[mark])}
+        merged |= {point for point in latest if copied.intersection(latest[point])}
 
         branch, reached = self._checkout.branch(), _reachable(self._head, unmerged)
         return {
-            mark: Progress(
-                mark in merged,
-                (self._name(mark.branch) == branch and not self._is_namesake(mark)) or bool(reached & set(work[mark])),
-                next(iter(latest.get(mark, ())), mark.tip),
+            point: Progress(
+                point in merged,
+                (self._name(point.branch) == branch and not self._is_namesake(point))
+                or bool(reached & set(work[point])),
+                next(iter(latest.get(point, ())), point.tip),
             )
-            for mark in marks
+            for point in points
         }
 
-    def named_in_merges(self, marks: Sequence[Mark]) -> set[Mark]:
+    def named_in_merges(self, points: Points) -> set[BranchPoint]:
         """For branches whose commits are unknown: those that a later merge into the trunk names."""
-        if not marks:
+        if not points:
             return set()
-        since = f"--since=@{max(min(mark.seconds for mark in marks) - 1, 100_000_000)}"
+        since = f"--since=@{max(min(point.seconds for point in points) - 1, 100_000_000)}"
         merges = self._git("log", "--merges", since, "--format=%ct %s", *self.trunks, "--").split("\n")[:-1]
         told = [(int(seconds), subject) for seconds, _, subject in (line.partition(" ") for line in merges)]
         told += [(each.seconds, each.message) for name in self.trunk_names for each in self._reflogs.get(name, ())]
@@ -194,26 +181,29 @@ class BranchHistory:
             if match := _MERGE.match(subject):
                 name = next(filter(None, match.groups())).removeprefix("origin/")
                 last[name] = max(last[name], seconds)
-        return {mark for mark in marks if last[mark.branch] >= max(mark.seconds, 1)}
+        return {point for point in points if last[point.branch] >= max(point.seconds, 1)}
 
-    def _work(self, mark: Mark) -> list[str]:
-        """The commits made on the branch since the mark, newest first."""
-        log = [] if self._is_namesake(mark) else self._reflogs.get(self._name(mark.branch), [])
+    def _reflog(self, point: BranchPoint) -> list[_Entry]:
+        return self._reflogs.get(self._name(point.branch), [])
+
+    def _work(self, point: BranchPoint) -> list[str]:
+        """The commits made on the branch since the point, newest first."""
+        log = [] if self._is_namesake(point) else self._reflog(point)
         commits = [each.commit for each in log]
-        if mark.base in commits:
-            return [each.commit for each in log[: commits.index(mark.base)] if each.message.startswith(_OWN_WORK)]
+        if point.base in commits:
+            return [each.commit for each in log[: commits.index(point.base)] if each.message.startswith(_OWN_WORK)]
         own = [each for each in log if each.message.startswith(_OWN_WORK)]
         # A fact is often said after the last commit, and by the time it is backfilled that commit has been merged.
-        return [each.commit for each in [each for each in own if each.seconds >= mark.seconds] or own[:1]]
+        return [each.commit for each in [each for each in own if each.seconds >= point.seconds] or own[:1]]
 
-    def _is_namesake(self, mark: Mark) -> bool:
-        """Whether the branch was deleted after the mark, and another made with its name."""
-        log = self._reflogs.get(self._name(mark.branch))
-        if not log or not log[-1].message.startswith(_CREATED) or log[-1].message.endswith(f"/{mark.branch}"):
+    def _is_namesake(self, point: BranchPoint) -> bool:
+        """Whether the branch was deleted after the point, and another made with its name."""
+        log = self._reflog(point)
+        if not log or not log[-1].message.startswith(_CREATED) or log[-1].message.endswith(f"/{point.branch}"):
             return False
-        lost_tip = mark.tip is not None and all(each.commit != mark.tip for each in log)
+        lost_tip = point.tip is not None and all(each.commit != point.tip for each in log)
         made = log[-1].seconds
-        return mark.base is not None and (made > mark.seconds or (made == mark.seconds and lost_tip))
+        return point.base is not None and (made > point.seconds or (made == point.seconds and lost_tip))
 
     def _only_forked(self, branch: str, tip: str | None) -> bool:
         """Whether the branch still stands where it left another, so that it has no commit of its own."""
@@ -223,7 +213,7 @@ class BranchHistory:
 
     def _copied(self, tips: set[str], unmerged: Mapping[str, list[str]], since: Sequence[str]) -> set[str]:
         """The tips whose changes the trunk has gained after `since`, under other commits."""
-        trunk = self._log(["--name-only", f"-{_MOST_COMMITS}"], [*self.trunks, *self._beyond(since)])
+        trunk = self._log(["--name-only", f"-{_MOST_COMMITS}"], [*self.trunks, *_beyond(since)])
         if not trunk:
             return set()
         own = {tip: [each for each in _reachable([tip], unmerged) if len(unmerged[each]) < 2] for tip in tips}
@@ -250,11 +240,8 @@ class BranchHistory:
         forks = {parent for each in _reachable(tips, unmerged) for parent in unmerged[each]} - unmerged.keys()
         if len(forks) < 2:
             return list(forks)
-        return (
-            git.output("merge-base", "--octopus", *sorted(forks)[:500], cwd=self._checkout.top, timeout=_SECONDS)
-            .decode()
-            .split()
-        )
+        found = git.output("merge-base", "--octopus", *sorted(forks)[:500], cwd=self._checkout.top, timeout=_SECONDS)
+        return found.decode().split()
 
     def _name(self, branch: str) -> str:
         """What a branch is called now."""
@@ -270,9 +257,8 @@ class BranchHistory:
     def _refs(self) -> dict[str, tuple[str, str]]:
         """Each branch's commit, and the branch that it stands for if it is symbolic."""
         listed = self._git("for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", "refs/remotes")
-        return {
-            name: (commit, target) for name, commit, target in (line.split(" ") for line in listed.split("\n") if line)
-        }
+        lines = (line.split(" ") for line in listed.split("\n") if line)
+        return {name: (commit, target) for name, commit, target in lines}
 
     @cached_property
     def _head(self) -> list[str]:
@@ -313,21 +299,19 @@ class BranchHistory:
             commits[commit] = _Commit(parents, signature, message, list(filter(None, changes.split("\n"))))
         return commits
 
-    @staticmethod
-    def _beyond(commits: Iterable[str]) -> list[str]:
-        return [f"^{each}" for each in commits]
-
     def _git(self, *arguments: str, stdin: Collection[str] = ()) -> str:
-        given = "".join(f"{each}\n" for each in stdin).encode()
+        given, options = "".join(f"{each}\n" for each in stdin).encode(), ["--stdin"] if stdin else []
         try:
-            done = git.run(
-                *arguments, *(["--stdin"] if stdin else []), cwd=self._checkout.top, timeout=_SECONDS, stdin=given
-            )
+            done = git.run(*arguments, *options, cwd=self._checkout.top, timeout=_SECONDS, stdin=given)
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitUnavailable(str(error)) from error
         if done.returncode:
             raise GitUnavailable(done.stderr.decode("utf-8", "replace"))
         return done.stdout.decode("utf-8", "replace")
+
+
+def _beyond(commits: Iterable[str]) -> list[str]:
+    return [f"^{each}" for each in commits]
 
 
 def _reachable(starts: Iterable[str], parents: Mapping[str, list[str]]) -> set[str]:

@@ -21,9 +21,11 @@ from keptwell.text.plurals import counted
 from keptwell.text.times import day, from_micros, now
 
 POD_TYPES = get_args(PodType)
-SESSION_PREFIX = "session-"
 IDLE_SESSION = timedelta(days=1)
 """A client that crashes never says that its conversation ended."""
+MOST_GATHERED = 5_000
+"""What is said about a person is found by name when it is asked for, so that it is never out of date."""
+MOST_PEOPLE = 500
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,56 +95,53 @@ class PodCatalogue:
             sessions.register_workspace(db, workspace)
             projects.register(db, project)
             private = private or kind == "project" or project.uid in (GLOBAL, UNFILED)
-            uid = pods.add(db, workspace, project.uid, "private" if private else "shared", kind, name, meta)
+            place = {"workspace": workspace, "project": project.uid, "visibility": "private" if private else "shared"}
+            uid = pods.add(db, **place, type=kind, name=name, meta=dict(meta))
         self.rows = pods.stored(db, [workspace])
         return uid
 
     def of_type(self, kind: str) -> list[Pod]:
+        context = self._context
         if kind == "project":
-            return self._projects()
+            found = [self.of_project(*each) for each in pods.projects_in(context.db, context.workspace)]
+            return sorted(found, key=lambda pod: pod.uid != context.project.uid)
         if kind == "session":
-            return [_session(row) for row in pods.sessions_in(self._context.db, self._context.workspace)]
+            return [_session(*row) for row in sessions.newest(context.db, context.workspace)]
         stored = [_stored(row) for row in self.rows if row.type == kind]
         return stored + self._people(stored) if kind == "person" else stored
 
     def of_project(self, project: Project, created_at: int | None = None) -> Pod:
         metadata = {"kind": project.kind} | ({"folder": project.folder} if project.folder else {})
-        pod = Pod(
-            uid=project.uid, type="project", name=project.name, metadata=metadata, created_at=from_micros(created_at)
-        )
+        created = from_micros(created_at)
+        pod = Pod(uid=project.uid, type="project", name=project.name, metadata=metadata, created_at=created)
         row = self.row(pod)
         return replace(pod, status=row.status) if row else pod
 
-    def members(self, pod: Pod) -> Filter:
-        """A filter for the pod's current memories."""
-        nothing = self._context.everywhere(projects=())
-        if pod.type == "project":
-            return replace(nothing, projects=(pod.uid,))
-        if pod.type == "session":
-            return replace(nothing, sessions=(pod.uid.removeprefix(SESSION_PREFIX),))
-        row = self.row(pod)
-        attached = replace(nothing, pods=(row.id,) if row else ())
-        if pod.type != "person":
-            return attached
-        first = pod.name.split()[0].casefold()
-        namesakes = sum(each.type == "person" and each.name.split()[0].casefold() == first for each in self.rows)
-        other_names = row.other_names if row else []
-        ids = _memories_naming(self._context, pod.name, other_names, by_first_name=row is not None and namesakes == 1)
-        return replace(attached, ids=tuple(ids))
-
-    def members_of_any(self, names: Sequence[str]) -> Filter:
-        each = [self.members(self.find(name)) for name in names]
+    def members(self, *named: Pod) -> Filter:
+        """A filter for the current memories of these pods."""
         return self._context.everywhere(
-            projects=tuple(uid for where in each for uid in where.projects or ()),
-            sessions=tuple(session for where in each for session in where.sessions),
-            pods=tuple(pod for where in each for pod in where.pods),
-            ids=tuple(memory_id for where in each for memory_id in where.ids),
+            projects=tuple(pod.uid for pod in named if pod.type == "project"),
+            sessions=tuple(pod.name for pod in named if pod.type == "session"),
+            pods=tuple(row.id for pod in named if pod.type != "project" and (row := self.row(pod))),
+            ids=tuple(each for pod in named if pod.type == "person" for each in self._naming(pod)),
         )
 
-    def _projects(self) -> list[Pod]:
-        rows = pods.projects_in(self._context.db, self._context.workspace)
-        found = [self.of_project(project, created_at) for project, created_at in rows]
-        return sorted(found, key=lambda pod: pod.uid != self._context.project.uid)
+    def _naming(self, person: Pod) -> list[int]:
+        """The facts and notes, ended ones too, that hold one of a person's names as a whole word. Newest first."""
+        db, where = self._context.db, self._context.everywhere(forms=STATEMENTS, history=True)
+        merged = graph.describe_entities(db, where, graph.load_aliases(db, where).group(key_of(person.name)))
+        row, (first, *rest) = self.row(person), person.name.split()
+        names = [person.name, *(row.other_names if row else ()), *(each.name for each in merged.values())]
+        patterns = [rf"(?i:{re.escape(each.removeprefix('@'))})" for each in names]
+        first_names = [each.name.split()[0].casefold() for each in self.rows if each.type == "person"]
+        if rest and row and first_names.count(first.casefold()) == 1:
+            names.append(first)
+            patterns.append(rf"{re.escape(first)}(?! [A-Z])|{re.escape(first.lower())}")
+        pattern = re.compile(rf"(?<![\w/.-])(?:{'|'.join(patterns)})(?![\w/@-]|\.\w)")
+        # Both engines lower ASCII alike, so they look for each name's longest such run and the pattern decides.
+        clues = {max(re.findall(r"[a-z0-9]+", each.lower()), key=len, default="") for each in names}
+        found = [memory_id for memory_id, text in pods.containing(db, where, sorted(clues)) if pattern.search(text)]
+        return found[:MOST_GATHERED]
 
     def _people(self, stored: list[Pod]) -> list[Pod]:
         """Anyone that memories mention has a pod. It has no row, so a purge leaves no name behind."""
@@ -167,43 +166,29 @@ def _suggestion(name: str, every: Sequence[Pod]) -> str:
     near = [labels[label] for label in get_close_matches(wanted, labels, cutoff=0.6)]
     near += [pod for pod in every if wanted in pod.name.casefold()]
     listed = ", ".join(dict.fromkeys(f"{pod.name} ({pod.uid})" for pod in (near or every)[:5]))
-    if not listed:
-        return "Create it with `keptwell pod create`."
-    return (
-        f"Near matches: {listed}." if near else f"Create it with `keptwell pod create`, or use one such as: {listed}."
-    )
+    if near:
+        return f"Near matches: {listed}."
+    return "Create it with `keptwell pod create`" + (f", or use one such as: {listed}." if listed else ".")
 
 
 def _stored(row: pods.PodRow) -> Pod:
     metadata = {"name": row.name, **row.meta} if row.type == "person" else row.meta
-    return Pod(
-        uid=row.uid,
-        type=row.type,
-        name=row.name,
-        status=row.status,
-        metadata=metadata,
-        created_at=from_micros(row.created_at),
-    )
+    created = from_micros(row.created_at)
+    return Pod(uid=row.uid, type=row.type, name=row.name, status=row.status, metadata=metadata, created_at=created)
 
 
-def _session(row: pods.SessionRow) -> Pod:
-    started, ended = from_micros(row.started_at), from_micros(row.ended_at)
-    closed = ended is not None or now() - from_micros(row.last_at) > IDLE_SESSION
-    metadata = {"project": row.project, "agent": row.agent, "started": day(started), "ended": ended and day(ended)}
+def _session(session: str, project: str, agent: str | None, start: int, end: int | None, last: int) -> Pod:
+    started, ended = from_micros(start), from_micros(end)
+    closed = ended is not None or now() - from_micros(last) > IDLE_SESSION
+    metadata = {"project": project, "agent": agent, "started": day(started), "ended": ended and day(ended)}
     return Pod(
-        uid=f"{SESSION_PREFIX}{row.session}",
+        uid=f"session-{session}",
         type="session",
-        name=row.session,
+        name=session,
         status="archived" if closed else "active",
         metadata={key: value for key, value in metadata.items() if value},
         created_at=started,
     )
-
-
-# What is said about a person, found by name when it is asked for, so that it is never out of date.
-
-MOST_GATHERED = 5_000
-MOST_PEOPLE = 500
 
 
 def _mentioned_people(context: Context) -> list[graph.Named]:
@@ -221,23 +206,6 @@ def git_address(context: Context, name: str) -> str | None:
     log = git.output("log", "-5000", "--format=%aN%x00%aE", cwd=context.cwd, timeout=5)
     authors = (line.partition("\0") for line in log.decode(errors="replace").splitlines())
     return next((clean(address) for author, _, address in authors if author.casefold() == name.casefold()), None)
-
-
-def _memories_naming(context: Context, name: str, other_names: Sequence[str], *, by_first_name: bool) -> list[int]:
-    """The facts and notes, ended ones too, that hold one of a person's names as a whole word. Newest first."""
-    where = context.everywhere(forms=STATEMENTS, history=True)
-    merged = graph.load_aliases(context.db, where).group(key_of(name))
-    names = [name, *other_names, *(each.name for each in graph.describe_entities(context.db, where, merged).values())]
-    patterns = [rf"(?i:{re.escape(each.removeprefix('@'))})" for each in names]
-    first, *rest = name.split()
-    if rest and by_first_name:
-        names.append(first)
-        patterns.append(rf"{re.escape(first)}(?! [A-Z])|{re.escape(first.lower())}")
-    pattern = re.compile(rf"(?<![\w/.-])(?:{'|'.join(patterns)})(?![\w/@-]|\.\w)")
-    # Both engines lower ASCII alike, so they look for each name's longest such run and the pattern decides.
-    clues = {max(re.findall(r"[a-z0-9]+", each.lower()), key=len, default="") for each in names}
-    found = [memory_id for memory_id, text in pods.containing(context.db, where, sorted(clues)) if pattern.search(text)]
-    return found[:MOST_GATHERED]
 
 
 # Pods as lines of text, for the tools and the commands alike.

@@ -12,7 +12,7 @@ from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Project, Reco
 from keptwell.scope import pod_catalogue, projects
 from keptwell.scope.context import Context
 from keptwell.scope.filters import checked_count
-from keptwell.scope.pod_catalogue import POD_TYPES, SESSION_PREFIX, Pod, PodCatalogue, project_of
+from keptwell.scope.pod_catalogue import POD_TYPES, Pod, PodCatalogue, project_of
 from keptwell.store import graph, memories, pods, sessions
 from keptwell.store import projects as stored_projects
 from keptwell.text.clean import checked_name, clean
@@ -92,7 +92,7 @@ class Pods:
             taken = [row for row in catalogue.rows if row.name.casefold() == name.casefold()]
             if type == "person" and taken and taken[0].type == "person":
                 known = taken[0].meta.get("handles", {}) | _checked_details(handles)
-                _require(pods.set_meta(context.db, taken[0].uid, taken[0].meta | details | {"handles": known}), name)
+                _require(pods.change(context.db, taken[0].id, meta=taken[0].meta | details | {"handles": known}), name)
                 return self.find(taken[0].uid)
             if taken or any(each.name.casefold() == name.casefold() for each in catalogue.of_type("project")):
                 raise InvalidInput(f"There is already a pod named {name!r}. Choose another name.")
@@ -172,16 +172,11 @@ class Pods:
 
     def rename_hint(self) -> str | None:
         """If this folder has no memories and another project's folder has gone, a sentence that points to `move`."""
-        context = self._context
-        if not context.project.folder or memories.newest(
-            context.db, context.everywhere(projects=(context.project.uid,)), 1
-        ):
+        db, project = self._context.db, self._context.project
+        if not project.folder or memories.newest(db, self._context.everywhere(projects=(project.uid,)), 1):
             return None
-        gone = [
-            each
-            for each in projects.without_folder(context.db)
-            if context.workspace in stored_projects.workspaces_of(context.db, each.uid)
-        ]
+        held = {each.uid for each in stored_projects.holding(db, self._context.workspace)}
+        gone = [each for each in projects.without_folder(db) if each.uid in held]
         names = [each.name for each in gone]
         hints = [
             f"If this folder was {each.folder}, `keptwell pod move "
@@ -220,9 +215,9 @@ class Pods:
             if pod.uid in (GLOBAL, UNFILED):
                 raise InvalidInput(f"{pod.name!r} is always active.")
             if pod.type != "session":
-                _require(pods.set_status(context.db, catalogue.row_id(pod), status), pod.name)
+                _require(pods.change(context.db, catalogue.row_id(pod), status=status), pod.name)
             elif status == "archived":
-                sessions.set_ended(context.db, context.workspace, pod.uid.removeprefix(SESSION_PREFIX), now_micros())
+                sessions.set_ended(context.db, context.workspace, pod.name, now_micros())
             else:
                 raise InvalidInput("A session pod opens again when its conversation is resumed.")
             return replace(pod, status=status)
@@ -245,9 +240,6 @@ def _checked_details(details: Mapping[str, str] | None) -> dict[str, object]:
 def _require(changed: bool, name: str) -> None:
     if not changed:
         raise Refused(f"The pod {name!r} belongs to a teammate and cannot be changed by you.")
-
-
-# Moving memories between projects.
 
 
 def _records_of(context: Context, members: Sequence[int | str]) -> list[Record]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.records import GLOBAL, UNFILED, Project
-from keptwell.scope.checkout import Checkout, address_of, find_checkout, superproject_of
+from keptwell.scope.checkout import Checkout, address_of, checkout_of, find_checkout, superproject_of
 from keptwell.store import projects
 from keptwell.store.engine import Database
 from keptwell.text.clean import checked, clean
@@ -54,10 +54,8 @@ def of_conversation(
     for top in (folder, *folder.parents):
         if known := projects.by_key(db, _folder_key(top / ".git")):
             return known
-    repositories = [
-        each for each in {each.uid: each for each in (*projects.every(db), here)}.values() if each.kind == "git"
-    ]
-    checkouts = [(each, found) for each in repositories if each.folder and (found := find_checkout(Path(each.folder)))]
+    repositories = {each.uid: each for each in (*projects.every(db), here)}.values()
+    checkouts = [(each, found) for each in repositories if (found := checkout_of(each))]
     if remote:
         key = clean(f"remote:{address_of(remote, folder)}")
         if uid := projects.uid_by_key(db, key):
@@ -68,7 +66,7 @@ def of_conversation(
     if commit:
         matches = [each for each, checkout in checkouts if checkout.has_commit(commit)]
     else:
-        matches = [each for each in repositories if _is_worktree_of(folder, each.name)]
+        matches = [each for each in repositories if each.kind == "git" and _is_worktree_of(folder, each.name)]
     return matches[0] if len(matches) == 1 else locate(db, folder)
 
 
@@ -81,9 +79,8 @@ def superprojects(db: Database, project: Project) -> list[Project]:
 
 def without_folder(db: Database) -> list[Project]:
     """The projects outside git whose folder has gone, as it has when it was renamed."""
-    return [
-        each for each in projects.every(db) if each.kind == "folder" and each.folder and not Path(each.folder).exists()
-    ]
+    outside_git = (each for each in projects.every(db) if each.kind == "folder")
+    return [each for each in outside_git if each.folder and not Path(each.folder).exists()]
 
 
 def release_folder(db: Database, folder: str) -> None:
@@ -158,14 +155,10 @@ def _identify(db: Database, checkout: Checkout) -> str:
     """Choose the uid of a repository that is seen for the first time, and leave it there for the next."""
     keys, remote, root = _clone_keys(checkout), checkout.remote(), checkout.root_commit()
     source = find_checkout(Path(remote)) if remote and Path(remote).is_absolute() else None
-    if source and str(source.top) == remote and root and source.root_commit() == root:
-        uid = _marked(source).get("uid")
-    else:
-        uid = None
+    is_its_clone = source and str(source.top) == remote and root and source.root_commit() == root
     looked_for = keys[:1] if remote else [f"git:{root}:{checkout.top}"]  # a clone of this folder may have come first
-    if uid is None:
-        found = (projects.uid_by_key(db, key) for key in (*looked_for, _folder_key(checkout.top)))
-        uid = next(filter(None, found), None)
+    found = (projects.uid_by_key(db, key) for key in (*looked_for, _folder_key(checkout.top)))
+    uid = (_marked(source).get("uid") if source and is_its_clone else None) or next(filter(None, found), None)
     if uid is None:
         named = _unclaimed(db, checkout.name)
         uid = named.uid if named else _uid(keys[0]) if keys and root else None

@@ -89,17 +89,7 @@ class Team:
             raise Refused(f"The role {name} is not on the team, so its password was left alone. Add it first.")
         role = people.team_role(db) or people.set_up(db)
         password = secrets.token_urlsafe(24) if login is None or new_password else None
-
-        def admit() -> None:
-            with db.transaction():
-                people.admit(db, role, name)
-                for project in wanted:
-                    self._grant(name, project)
-
-        if password:
-            people.set_password(db, name, password, then=admit)
-        else:
-            admit()
+        people.admit(db, role, name, password, then=lambda: self._grant(name, *wanted))
         return replace(self._person(name), database_url=people.url(db, name, password))
 
     def remove(self, name: str, *, erase: bool = False) -> None:
@@ -150,11 +140,12 @@ class Team:
             raise InvalidInput("What is global or unfiled is each person's own. Name a project, or run this in one.")
         return project
 
-    def _grant(self, name: str, project: Project) -> None:
+    def _grant(self, name: str, *wanted: Project) -> None:
         with self._db.transaction():
-            if not stored_projects.find(self._db, project.uid):
-                projects.register(self._db, project)
-            people.grant(self._db, name, project.uid)
+            for project in wanted:
+                if not stored_projects.find(self._db, project.uid):
+                    projects.register(self._db, project)
+                people.grant(self._db, name, project.uid)
 
     def _require_administrator(self) -> None:
         if not schema.is_administrator(self._db):

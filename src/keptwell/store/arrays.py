@@ -13,6 +13,7 @@ Ids = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Array = TypeVar("Array", bound=NDArray[Any])
 _DIMENSIONS = 63
+_BATCH = 5_000
 _BIT_VALUES = np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8)
 Bits = NDArray[np.uint64]
 """One bit for each row."""
@@ -83,6 +84,40 @@ class Signs:
         sides = ((self._bits[each, : len(rows)], offsets[each] > 0) for each in telling)
         best = _highest(_sum(bits if above else ~bits for bits, above in sides), rows, count)
         return np.flatnonzero(np.unpackbits(best.view(np.uint8)).view(np.bool_))
+
+
+class VectorArray:
+    """Quantised vectors by row number. Their signs are kept too, from when the first shortlist is asked for."""
+
+    def __init__(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        self._vectors, self._filled = np.zeros((0, dimensions), np.int8), np.zeros(0, np.bool_)
+        self._signs: Signs | None = None
+
+    def reserve(self, size: int) -> None:
+        self._vectors, self._filled = grown(self._vectors, size), grown(self._filled, size)
+
+    def put(self, rows: Ids, vectors: NDArray[np.int8]) -> None:
+        self._vectors[rows], self._filled[rows] = vectors, True
+        if self._signs:
+            self._signs.put(rows, vectors)
+
+    def cosines(self, vector: NDArray[np.float32], rows: Ids) -> NDArray[np.float64]:
+        if not len(rows):
+            return np.zeros(0)
+        first, last = int(rows.min()), int(rows.max())
+        if len(rows) * 4 > last - first:  # scanning a range in place beats copying a quarter of it
+            return cosines(self._vectors[first : last + 1], quantise(vector))[rows - first]
+        return cosines(self._vectors.take(rows, axis=0), quantise(vector))
+
+    def shortlist(self, vector: NDArray[np.float32], mask: Mask, count: int) -> Ids:
+        """About `count` rows of the mask, among which are nearly all of the nearest."""
+        if self._signs is None:
+            rows = np.flatnonzero(self._filled)
+            self._signs = Signs(self._vectors[rows[:: len(rows) // _BATCH + 1]])
+            for start in range(0, len(rows), _BATCH):
+                self._signs.put(batch := rows[start : start + _BATCH], self._vectors[batch])
+        return self._signs.nearest(quantise(vector), mask, count)
 
 
 def _sum(addends: Iterable[Bits]) -> list[Bits]:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from keptwell.records import Record
 from keptwell.store import memories
-from keptwell.store.engine import Database
+from keptwell.store.engine import UNLESS_THERE, Database, updating
 from keptwell.text.times import from_micros, now_micros
 
 # What capture has already read.
@@ -18,11 +18,8 @@ def read_position(db: Database, file: str) -> tuple[int, str]:
 
 
 def set_read_position(db: Database, workspace: str, project: str, file: str, offset: int, seal: str) -> None:
-    db.execute(
-        """INSERT INTO capture_places (owner, file, workspace, project, bytes_read, seal) VALUES (?, ?, ?, ?, ?, ?)
-        ON CONFLICT (owner, file) DO UPDATE SET bytes_read = excluded.bytes_read, seal = excluded.seal""",
-        [db.owner, file, workspace, project, offset, seal],
-    )
+    row = {"owner": db.owner, "file": file, "workspace": workspace, "project": project, "bytes_read": offset}
+    db.insert("capture_places", row | {"seal": seal}, updating("owner, file", "bytes_read", "seal"))
 
 
 def note_purge(db: Database, workspace: str, project: str) -> None:
@@ -36,16 +33,12 @@ def last_purge(db: Database) -> str:
 
 def marked(db: Database, marks: Iterable[str]) -> set[str]:
     """Those of these marks that are set."""
-    sql = "SELECT mark FROM capture_marks WHERE owner = ? AND mark IN ?"
-    return {mark for (mark,) in db.rows(sql, [db.owner, list(marks)])}
+    return set(db.column("SELECT mark FROM capture_marks WHERE owner = ? AND mark IN ?", [db.owner, list(marks)]))
 
 
 def mark(db: Database, workspace: str, project: str, marks: Iterable[str]) -> None:
-    db.execute_many(
-        """INSERT INTO capture_marks (owner, mark, workspace, project, marked_at) VALUES (?, ?, ?, ?, ?)
-        ON CONFLICT DO NOTHING""",
-        [(db.owner, each, workspace, project, now_micros()) for each in marks],
-    )
+    row = {"owner": db.owner, "workspace": workspace, "project": project, "marked_at": now_micros()}
+    db.insert_many("capture_marks", [row | {"mark": each} for each in marks], UNLESS_THERE)
 
 
 def last_marked(db: Database) -> datetime | None:
@@ -80,10 +73,9 @@ _MARKS = ('"captured":', '"confirmed_from":', '"tidied":')
 
 def unjudged(db: Database, workspace: str, origins: tuple[str, ...], limit: int = 1 << 62) -> list[Record]:
     """The caller's facts that were drawn by earlier rules and that nobody has saved, marked, filed or settled."""
-    sql = f"""SELECT m.id FROM memories AS m WHERE m.workspace = ? AND m.owner = ? AND m.origin IN ?
+    condition = f"""m.workspace = ? AND m.owner = ? AND m.origin IN ?
         AND (m.ended IS NULL OR m.ended IN ('superseded', 'retracted')) AND {_UNTOUCHED} ORDER BY m.id LIMIT ?"""
-    rows = db.rows(sql, [workspace, db.owner, list(origins), *_MARKS, limit])
-    return memories.load(db, [each for (each,) in rows])
+    return memories.select(db, condition, [workspace, db.owner, origins, *_MARKS, limit])
 
 
 def tidied(db: Database, workspace: str) -> list[Record]:

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from keptwell.store.engine import Database
+from keptwell.store.engine import Database, updating
 from keptwell.text.clean import clean
 from keptwell.text.times import now_micros
-
-# Each checkout's own view of a project's files: what it has ingested, and which version of each file it has.
 
 OUTSIDE = ""
 """The folder of the checkout that holds files from outside the project. Every worktree sees those."""
 
 _IS = "workspace = ? AND project = ? AND owner = ? AND checkout = ?"
+_BY_PATH = "workspace, project, owner, checkout, path"
+_TABLES = ("source_roots", "code_files")
 _VIEWS = "documents AS d JOIN document_views AS v ON v.document = d.uid"
 
 
@@ -23,6 +23,10 @@ class CheckoutKey(NamedTuple):
     project: str
     owner: str
     folder: str
+
+    def row(self, path: str, **more: object) -> dict[str, object]:
+        """A row for one of its paths."""
+        return dict(zip(_BY_PATH.split(", "), (*self, path), strict=True)) | more
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,23 +43,21 @@ def covers(root: str, name: str) -> bool:
 
 
 def roots(db: Database, checkout: CheckoutKey) -> list[Root]:
+    return [each for each in _roots(db, checkout) if "removed" not in each.options]
+
+
+def _roots(db: Database, checkout: CheckoutKey) -> list[Root]:
     rows = db.rows(f"SELECT path, options, failed, indexed_at FROM source_roots WHERE {_IS} ORDER BY path", checkout)
-    rows = [row for row in rows if not _marks_removal(row[1])]
     return [Root(path, json.loads(options), json.loads(failed), at) for path, options, failed, at in rows]
 
 
 def put_root(db: Database, checkout: CheckoutKey, path: str, options: dict[str, Any]) -> None:
-    db.execute(
-        """INSERT INTO source_roots (workspace, project, owner, checkout, path, options, failed, indexed_at)
-        VALUES (?, ?, ?, ?, ?, ?, '[]', 0) ON CONFLICT (workspace, project, owner, checkout, path)
-        DO UPDATE SET options = excluded.options""",
-        [*checkout, path, json.dumps(options)],
-    )
+    row = checkout.row(path, options=json.dumps(options), failed="[]", indexed_at=0)
+    db.insert("source_roots", row, updating(_BY_PATH, "options"))
 
 
 def mark_read(db: Database, checkout: CheckoutKey, path: str, failed: Sequence[tuple[str, str]] = ()) -> None:
-    sql = f"UPDATE source_roots SET failed = ?, indexed_at = ? WHERE {_IS} AND path = ?"
-    db.execute(sql, [json.dumps(failed), now_micros(), *checkout, path])
+    db.update("source_roots", checkout.row(path), {"failed": json.dumps(failed), "indexed_at": now_micros()})
 
 
 def drop_root(db: Database, checkout: CheckoutKey, path: str) -> None:
@@ -64,10 +66,7 @@ def drop_root(db: Database, checkout: CheckoutKey, path: str) -> None:
 
 def removed(db: Database, checkout: CheckoutKey) -> list[str]:
     """The files that the user removed from the project's sources, which no checkout's refresh reads again."""
-    rows = db.rows(
-        f"SELECT path, options FROM source_roots WHERE {_IS} ORDER BY path", checkout._replace(folder=OUTSIDE)
-    )
-    return [path for path, options in rows if _marks_removal(options)]
+    return [each.path for each in _roots(db, checkout._replace(folder=OUTSIDE)) if "removed" in each.options]
 
 
 def set_removed(db: Database, checkout: CheckoutKey, path: str, is_removed: bool) -> None:
@@ -78,31 +77,32 @@ def set_removed(db: Database, checkout: CheckoutKey, path: str, is_removed: bool
         drop_root(db, checkout._replace(folder=OUTSIDE), path)
 
 
-def _marks_removal(options: str) -> bool:
-    return "removed" in json.loads(options)
+def others(db: Database, checkout: CheckoutKey, *, profiled_too: bool = False) -> list[CheckoutKey]:
+    """The caller's other checkouts of the project that have ingested something, or also those that have profiles."""
+    condition = "workspace = ? AND project = ? AND owner = ? AND checkout NOT IN (?, '')"
+    tables = _TABLES if profiled_too else ["source_roots"]
+    sql = " UNION ".join(f"SELECT DISTINCT checkout FROM {table} WHERE {condition}" for table in tables)
+    return [checkout._replace(folder=folder) for folder in db.column(sql, checkout * len(tables))]
 
 
-def others(db: Database, checkout: CheckoutKey) -> list[CheckoutKey]:
-    """The caller's other checkouts of the project that have ingested something."""
-    sql = """SELECT DISTINCT checkout FROM source_roots
-        WHERE workspace = ? AND project = ? AND owner = ? AND checkout NOT IN (?, '')"""
-    return [checkout._replace(folder=folder) for (folder,) in db.rows(sql, checkout)]
+def drop_checkout(db: Database, checkout: CheckoutKey) -> None:
+    """Delete its roots and its profiles."""
+    for table in _TABLES:
+        db.execute(f"DELETE FROM {table} WHERE {_IS}", checkout)
 
 
 def was_on_this_machine(db: Database, checkout: CheckoutKey) -> bool:
     """On PostgreSQL, a folder that is missing here may be on the same person's other machine."""
     here = f"{_IS} AND machine = current_setting('keptwell.machine') LIMIT 1"
     return db.engine != "postgres" or any(
-        db.value(f"SELECT 1 FROM {table} WHERE {here}", checkout) for table in ("source_roots", "code_files")
+        db.value(f"SELECT 1 FROM {table} WHERE {here}", checkout) for table in _TABLES
     )
 
 
 def stamps(db: Database, checkout: CheckoutKey, root: str = "") -> dict[str, str]:
     """The stamp that each file under `root` had when it was last read."""
-    rows = db.rows(
-        f"SELECT name, stamp FROM {_VIEWS} WHERE {_IS} AND substr(name, 1, ?) = ?", [*checkout, len(root), root]
-    )
-    return {name: stamp for name, stamp in rows if covers(root, name)}
+    sql = f"SELECT name, stamp FROM {_VIEWS} WHERE {_IS} AND substr(name, 1, ?) = ?"
+    return {name: stamp for name, stamp in db.rows(sql, [*checkout, len(root), root]) if covers(root, name)}
 
 
 def viewed(db: Database, checkout: CheckoutKey, name: str) -> str | None:
@@ -116,15 +116,12 @@ def paths_of(db: Database, uids: Sequence[str]) -> dict[str, str]:
 
 
 def viewers(db: Database, uid: str) -> list[str]:
-    return [folder for (folder,) in db.rows("SELECT checkout FROM document_views WHERE document = ?", [uid])]
+    return db.column("SELECT checkout FROM document_views WHERE document = ?", [uid])
 
 
 def put_view(db: Database, checkout: CheckoutKey, uid: str, stamp: str) -> None:
-    db.execute(
-        """INSERT INTO document_views (document, checkout, stamp) VALUES (?, ?, ?)
-        ON CONFLICT (document, checkout) DO UPDATE SET stamp = excluded.stamp""",
-        [uid, checkout.folder, stamp],
-    )
+    row = {"document": uid, "checkout": checkout.folder, "stamp": stamp}
+    db.insert("document_views", row, updating("document, checkout", "stamp"))
 
 
 def drop_view(db: Database, checkout: CheckoutKey, uid: str) -> None:
@@ -137,23 +134,18 @@ def hidden_documents(db: Database, workspace: str, project: str, folder: str | N
     Until then it borrows the view of the others, so a new worktree starts with what the project knows.
     """
     checkout = CheckoutKey(workspace, project, db.owner, clean(folder or OUTSIDE))
-    if not folder or not others(db, checkout):
+    if not (folder and others(db, checkout) and (own := roots(db, checkout))):
         return []
-    paths = [root.path for root in roots(db, checkout)]
-    return [uid for uid, name in _foreign(db, checkout) if any(covers(path, name) for path in paths)] if paths else []
+    sql = """SELECT uid, name FROM documents AS d WHERE workspace = ? AND project = ? AND owner = ? AND channel = 'file'
+        AND NOT EXISTS (SELECT 1 FROM document_views WHERE document = d.uid AND checkout IN (?, ''))"""
+    return [uid for uid, name in db.rows(sql, checkout) if any(covers(root.path, name) for root in own)]
 
 
 def hidden_chunks(db: Database, workspace: str, project: str, folder: str | None) -> tuple[int, ...]:
     """The chunks of `hidden_documents`. With a single checkout this is one small look-up."""
     if not (uids := hidden_documents(db, workspace, project, folder)):
         return ()
-    return tuple(each for (each,) in db.rows("SELECT id FROM memories WHERE source IN ? AND form = 'chunk'", [uids]))
-
-
-def _foreign(db: Database, checkout: CheckoutKey) -> Iterable[tuple[Any, ...]]:
-    sql = """SELECT uid, name FROM documents AS d WHERE workspace = ? AND project = ? AND owner = ? AND channel = 'file'
-        AND NOT EXISTS (SELECT 1 FROM document_views WHERE document = d.uid AND checkout IN (?, ''))"""
-    return db.rows(sql, checkout)
+    return tuple(db.column("SELECT id FROM memories WHERE source IN ? AND form = 'chunk'", [uids]))
 
 
 # The profiles by which files of code are ranked.
@@ -199,13 +191,8 @@ def profiles(db: Database, checkout: CheckoutKey) -> Iterator[tuple[str, bytes]]
 
 def put_profiles(db: Database, checkout: CheckoutKey, files: Iterable[tuple[str, str, bytes]]) -> None:
     """Store (path, stamp, profile) for each file."""
-    with db.transaction():
-        db.execute_many(
-            """INSERT INTO code_files (workspace, project, owner, checkout, path, stamp, profile, indexed_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, project, owner, checkout, path)
-            DO UPDATE SET stamp = excluded.stamp, profile = excluded.profile, indexed_at = excluded.indexed_at""",
-            [[*checkout, *file, now_micros()] for file in files],
-        )
+    rows = [checkout.row(path, stamp=stamp, profile=profile, indexed_at=now_micros()) for path, stamp, profile in files]
+    db.insert_many("code_files", rows, updating(_BY_PATH, "stamp", "profile", "indexed_at"))
 
 
 def delete_profiles(db: Database, checkout: CheckoutKey, paths: Sequence[str]) -> None:
@@ -227,13 +214,11 @@ def unprofiled(
 ) -> list[tuple[str, str, str]]:
     """The uid, name and stamp of each of the caller's files that needs a profile, in a project that has code."""
     files = "FROM documents AS d WHERE d.workspace = ? AND d.project = ? AND d.owner = ? AND d.channel = 'file'"
-    if not db.value(f"SELECT 1 {files} AND d.source_type = 'code' LIMIT 1", [workspace, project, db.owner]):
+    mine = workspace, project, db.owner
+    if not db.value(f"SELECT 1 {files} AND d.source_type = 'code' LIMIT 1", mine):
         return []
-    known = profile_stamps(db, CheckoutKey(workspace, project, db.owner, ""))
-    rows = db.rows(
-        f"SELECT uid, name, digest {files} AND digest <> '' AND characters <= ?",
-        [workspace, project, db.owner, most_characters],
-    )
+    known = profile_stamps(db, CheckoutKey(*mine, OUTSIDE))
+    rows = db.rows(f"SELECT uid, name, digest {files} AND digest <> '' AND characters <= ?", [*mine, most_characters])
     return [(uid, name, stamp) for uid, name, digest in rows if (stamp := f"{version}:{digest}") != known.get(uid)]
 
 
@@ -256,11 +241,8 @@ def viewed_profiles(
 
 
 def drop_document(db: Database, uid: str) -> None:
-    db.execute(
-        """DELETE FROM code_files WHERE (workspace, project, owner, checkout, path)
-        IN (SELECT workspace, project, owner, '', uid FROM documents WHERE uid = ?)""",
-        [uid],
-    )
+    profile = "SELECT workspace, project, owner, '', uid FROM documents WHERE uid = ?"
+    db.execute(f"DELETE FROM code_files WHERE ({_BY_PATH}) IN ({profile})", [uid])
 
 
 def chunk_texts(db: Database, chunk_ids: Sequence[int]) -> list[tuple[int, str, str]]:

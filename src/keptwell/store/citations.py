@@ -23,11 +23,8 @@ def add(db: Database, memory_id: int, cite: Citation) -> bool:
 
 def insert(db: Database, memory_id: int, cite: Citation) -> None:
     """Give a new fact its first source."""
-    values = [cite.cited, cite.start, cite.end, cite.source, cite.session, cite.agent, cite.origin]
-    db.execute(
-        f"INSERT INTO citations (memory_id, owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [memory_id, db.owner, *values, to_micros(cite.at)],
-    )
+    values = [cite.cited, cite.start, cite.end, cite.source, cite.session, cite.agent, cite.origin, cite.at]
+    db.insert("citations", dict(zip(_COLUMNS.split(", "), values, strict=True), memory_id=memory_id, owner=db.owner))
 
 
 def drop_copies(db: Database, memory_id: int, of_id: int) -> None:
@@ -46,12 +43,12 @@ def of(db: Database, memory_id: int) -> list[Citation]:
 def cited_by(db: Database, fact_ids: Sequence[int]) -> list[tuple[int, int]]:
     """Pairs of a fact and a turn or chunk that it cites."""
     sql = "SELECT memory_id, cited_id FROM citations WHERE memory_id IN ? AND cited_id IS NOT NULL"
-    return [(fact, cited) for fact, cited in db.rows(sql, [list(fact_ids)])]
+    return db.rows(sql, [fact_ids])
 
 
 def citing(db: Database, cited_ids: Sequence[int]) -> list[int]:
     """The memories that were drawn from these turns or chunks."""
-    return [each for (each,) in db.rows("SELECT DISTINCT memory_id FROM citations WHERE cited_id IN ?", [cited_ids])]
+    return db.column("SELECT DISTINCT memory_id FROM citations WHERE cited_id IN ?", [cited_ids])
 
 
 def refresh_cited(db: Database, fact_id: int) -> None:
@@ -59,14 +56,11 @@ def refresh_cited(db: Database, fact_id: int) -> None:
 
     A fact that was set aside as no fact at all says nothing against its turn.
     """
+    endings = """SELECT m.ended, m.valid_to FROM citations AS c JOIN memories AS m ON m.id = c.memory_id
+        WHERE c.cited_id = ? AND m.ended <> 'outdated'"""
     for _, cited in cited_by(db, [fact_id]):
-        ends = db.rows(
-            """SELECT m.ended, m.valid_to FROM citations AS c JOIN memories AS m ON m.id = c.memory_id
-            WHERE c.cited_id = ? AND m.ended <> 'outdated'""",
-            [cited],
-        )
         row = "WHERE id = ? AND (ended IS NULL OR ended = 'outdated')"
-        if not ends:
+        if not (ends := db.rows(endings, [cited])):
             db.execute(f"UPDATE memories SET ended = NULL, valid_to = NULL {row}", [cited])
         elif any(ended == "forgotten" for ended, _ in ends):
             db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = valid_from {row}", [cited])

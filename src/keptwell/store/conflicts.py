@@ -9,6 +9,7 @@ from keptwell.text.times import now_micros
 
 VERSIONS = "an earlier version came back"
 """The reason of a pair whose two sides are versions of one memory, which they stay whether or not it is open."""
+PARTED = "one replaced the other"
 PACKAGES = "each holds in its package"
 """The reason of a kept pair whose sides contradict each other. An index names it."""
 
@@ -39,10 +40,8 @@ def versions_joined(db: Database, ids: Sequence[int]) -> set[int]:
 
 def part_versions(db: Database, ids: Sequence[int]) -> None:
     """Someone has said that these are different memories."""
-    sql = (
-        "UPDATE conflicts SET reason = 'one replaced the other' WHERE reason = ? AND (first_id IN ? OR second_id IN ?)"
-    )
-    db.execute(sql, [VERSIONS, ids, ids])
+    sql = "UPDATE conflicts SET reason = ? WHERE reason = ? AND (first_id IN ? OR second_id IN ?)"
+    db.execute(sql, [PARTED, VERSIONS, ids, ids])
 
 
 def keep_in_packages(db: Database, one: int, other: int) -> None:
@@ -81,7 +80,7 @@ def rivals(db: Database, ids: Sequence[int]) -> dict[int, list[int]]:
 def open_pairs(db: Database, where: Filter, limit: int, offset: int = 0) -> list[tuple[int, int, str]]:
     sql, params = _within(where)
     page = f"SELECT c.first_id, c.second_id, c.reason {_OPEN} AND {sql} ORDER BY 2 DESC, 1 DESC LIMIT ? OFFSET ?"
-    return [(first, second, reason) for first, second, reason in db.rows(page, [*params, limit, offset])]
+    return db.rows(page, [*params, limit, offset])
 
 
 def count_open(db: Database, where: Filter) -> int:
@@ -91,9 +90,8 @@ def count_open(db: Database, where: Filter) -> int:
 
 def _within(where: Filter) -> tuple[str, list[Any]]:
     """A conflict is open only where both its sides hold."""
-    sql, params = where.sql()
     gone = list(where.left_out())
-    return (f"{sql} AND NOT (other.id IN ?)", [*params, gone]) if gone else (sql, params)
+    return (f"{where.sql} AND NOT (other.id IN ?)", [*where.params, gone]) if gone else (where.sql, where.params)
 
 
 def _put(db: Database, one: int, other: int, reason: str, *, kept: bool) -> None:

@@ -11,13 +11,10 @@ _QUARTER_HOUR = 900_000_000
 
 def by_project(db: Database, workspace: str) -> list[tuple[str, str | None, str, int, int]]:
     """Rows of project uid, project name, form, and how many are current and how many ended."""
-    rows = db.rows(
-        """SELECT t.project, (SELECT name FROM projects WHERE uid = t.project), t.form, t.total, t.ended FROM (
-            SELECT project, form, count(*) AS total, count(ended) AS ended FROM memories WHERE workspace = ?
-            GROUP BY 1, 2) AS t""",
-        [workspace],
-    )
-    return [(project, name, form, total - ended, ended) for project, name, form, total, ended in rows]
+    sql = """SELECT t.project, (SELECT name FROM projects WHERE uid = t.project), t.form, t.total - t.ended, t.ended
+        FROM (SELECT project, form, count(*) AS total, count(ended) AS ended FROM memories WHERE workspace = ?
+        GROUP BY 1, 2) AS t"""
+    return db.rows(sql, [workspace])
 
 
 def documents(db: Database, workspace: str) -> int:
@@ -26,9 +23,8 @@ def documents(db: Database, workspace: str) -> int:
 
 def by_quarter_hour(db: Database, where: Filter) -> list[tuple[int, str, int]]:
     """Rows of a quarter hour's start, a form, and how many were said then. Every time zone's day begins on one."""
-    sql, params = where.sql()
-    totals = f"SELECT m.valid_from / {_QUARTER_HOUR}, m.form, count(*) FROM memories AS m WHERE {sql} GROUP BY 1, 2"
-    return sorted((start * _QUARTER_HOUR, form, total) for start, form, total in db.rows(totals, params))
+    sql = f"SELECT m.valid_from / {_QUARTER_HOUR}, m.form, count(*) FROM memories AS m WHERE {where.sql} GROUP BY 1, 2"
+    return sorted((start * _QUARTER_HOUR, form, total) for start, form, total in db.rows(sql, where.params))
 
 
 def forms_by_project(db: Database, workspace: str) -> dict[str, Counter[str]]:
@@ -41,16 +37,13 @@ def forms_by_project(db: Database, workspace: str) -> dict[str, Counter[str]]:
 
 def topics(db: Database, where: Filter) -> Counter[str]:
     """A topic is a domain or a tag."""
-    sql, params = where.sql()
+    sql = f"SELECT domain, tags, count(*) FROM memories AS m WHERE {where.sql} GROUP BY 1, 2"
     found: Counter[str] = Counter()
-    for domain, tags, count in db.rows(
-        f"SELECT domain, tags, count(*) FROM memories AS m WHERE {sql} GROUP BY 1, 2", params
-    ):
+    for domain, tags, count in db.rows(sql, where.params):
         found.update(dict.fromkeys(filter(None, [domain, *json.loads(tags)]), count))
     return found
 
 
 def chunks_by_source(db: Database, where: Filter) -> Counter[str]:
-    sql, params = where.sql()
-    grouped = f"SELECT source, count(*) FROM memories AS m WHERE {sql} AND m.form = 'chunk' GROUP BY source"
-    return Counter(dict(db.rows(grouped, params)))
+    grouped = f"SELECT source, count(*) FROM memories AS m WHERE {where.sql} AND m.form = 'chunk' GROUP BY source"
+    return Counter(dict(db.rows(grouped, where.params)))

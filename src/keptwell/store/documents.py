@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from keptwell.records import Record, Visibility
 from keptwell.store import checkouts, memories
-from keptwell.store.engine import Database
-from keptwell.store.filters import OUTRANKED, Filter
-from keptwell.text.times import from_micros, to_micros
+from keptwell.store.engine import Database, updating
+from keptwell.store.filters import OUTRANKED, Clause, Filter, joined
+from keptwell.text.times import from_micros
 
 Channel = Literal["file", "url", "content"]
 
@@ -52,23 +52,15 @@ class ChunkPosition(NamedTuple):
 
 
 _COLUMNS = [each.name for each in fields(Document) if each.name != "project_name"]
-_JSON = ("topics", "meta")
-_TIMES = ("modified_at", "ingested_at")
 
 
 def put(db: Database, document: Document, text: str) -> None:
-    columns = [*_COLUMNS, "text"]
-    db.execute(
-        f"""INSERT INTO documents ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
-        ON CONFLICT (uid) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in columns[1:])}""",
-        [*(_encoded(name, getattr(document, name)) for name in _COLUMNS), text],
-    )
+    row = {name: getattr(document, name) for name in _COLUMNS} | {"text": text}
+    db.insert("documents", row, updating(*row))
 
 
 def change(db: Database, uid: str, **columns: Any) -> None:
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    values = [_encoded(name, value) for name, value in columns.items()]
-    db.execute(f"UPDATE documents SET {assignments} WHERE uid = ?", [*values, uid])
+    db.update("documents", {"uid": uid}, columns)
     if "text" in columns:  # as by a purge, whose words must not stay in the profile even as hashes
         checkouts.drop_document(db, uid)
 
@@ -101,7 +93,7 @@ def places(db: Database, uid: str) -> dict[str, ChunkPosition]:
 def pods_holding(db: Database, chunk_ids: Sequence[int]) -> list[int]:
     """The pods that have all of these chunks."""
     sql = "SELECT pod_id FROM pod_members WHERE memory_id IN ? GROUP BY pod_id HAVING count(*) = ?"
-    return [pod for (pod,) in db.rows(sql, [list(chunk_ids), len(chunk_ids)])] if chunk_ids else []
+    return db.column(sql, [list(chunk_ids), len(chunk_ids)]) if chunk_ids else []
 
 
 def versions(db: Database, workspace: str, project: str, channel: Channel, name: str) -> list[Document]:
@@ -119,18 +111,15 @@ def named(db: Database, workspace: str, name: str) -> list[Document]:
 
 def listing(db: Database, workspace: str, projects: Sequence[str] | None, **equal: str | None) -> list[Document]:
     """Documents by name. `projects` None is all of them, and a column given as None may hold anything."""
-    wanted = {column: value for column, value in equal.items() if value is not None}
-    clauses = ["workspace = ?", *(f"{column} = ?" for column in wanted)]
-    params: list[Any] = [workspace, *wanted.values()]
-    if projects is not None:
-        clauses.append("project IN ?")
-        params.append(list(projects))
-    return _select(db, f"{' AND '.join(clauses)} ORDER BY name, ingested_at DESC", params)
+    wanted = {"workspace": workspace, **equal}
+    clauses: list[Clause] = [(f"{column} = ?", [value]) for column, value in wanted.items() if value is not None]
+    sql, params = joined(clauses if projects is None else [*clauses, ("project IN ?", [projects])])
+    return _select(db, f"{sql} ORDER BY name, ingested_at DESC", params)
 
 
 def with_chunks_in(db: Database, where: Filter) -> set[str]:
-    sql, params = replace(where, forms=("chunk",)).sql()
-    return {uid for (uid,) in db.rows(f"SELECT DISTINCT source FROM memories AS m WHERE {sql}", params)}
+    chunks = replace(where, forms=("chunk",))
+    return set(db.column(f"SELECT DISTINCT source FROM memories AS m WHERE {chunks.sql}", chunks.params))
 
 
 def _select(db: Database, condition: str, params: Sequence[Any]) -> list[Document]:
@@ -139,23 +128,15 @@ def _select(db: Database, condition: str, params: Sequence[Any]) -> list[Documen
     title = "CASE WHEN title = '' THEN replace(substr(text, 1, 60), ?, ' ') ELSE title END"
     columns = ", ".join(title if name == "title" else name for name in _COLUMNS)
     rows = db.rows(f"SELECT {columns}, {project_name} FROM documents WHERE {condition}", ["\n", *params])
-    names = [*_COLUMNS, "project_name"]
-    return [Document(**{name: _decoded(name, value) for name, value in zip(names, row, strict=True)}) for row in rows]
+    return [_document(dict(zip([*_COLUMNS, "project_name"], row, strict=True))) for row in rows]
 
 
-def _encoded(column: str, value: Any) -> Any:
-    if column in _JSON:
-        return json.dumps(value, ensure_ascii=False)
-    return to_micros(value) if column in _TIMES else value
-
-
-def _decoded(column: str, value: Any) -> Any:
-    if column in _JSON:
-        return json.loads(value)
-    return from_micros(value) if column in _TIMES else value
+def _document(row: dict[str, Any]) -> Document:
+    row |= {name: json.loads(row[name]) for name in ("topics", "meta")}
+    return Document(**row | {name: from_micros(row[name]) for name in ("modified_at", "ingested_at")})
 
 
 def spare_copies(db: Database, uids: Sequence[str]) -> list[str]:
     """Those of these documents that the caller is not offered, since another copy is."""
     sql = f"SELECT uid FROM documents AS copy WHERE uid IN ? AND {OUTRANKED}"
-    return [uid for (uid,) in db.rows(sql, [list(uids), db.owner, db.owner])] if db.owner else []
+    return db.column(sql, [list(uids), db.owner, db.owner]) if db.owner else []

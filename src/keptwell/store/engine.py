@@ -10,19 +10,19 @@ from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from keptwell.store.filters import Filter
 from keptwell.text.times import to_micros
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from keptwell.store.index import Index
+
 Vectors: TypeAlias = "NDArray[np.float32]"
 Params = Sequence[Any]
 Row = Mapping[str, Any]
 """Values by column. A list or a dict is stored as JSON, and a time as microseconds."""
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
-_ENCODERS: dict[type, Callable[[Any], Any]] = {list: _as_json, dict: _as_json, datetime: to_micros}
 
 
 class Database(Protocol):
@@ -34,7 +34,8 @@ class Database(Protocol):
     owner: str
     """Who is connected; empty on a single person's store."""
 
-    def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]: ...
+    def rows(self, sql: str, params: Params = (), *, prepare: bool | None = None) -> list[tuple[Any, ...]]:
+        """With `prepare` False, a server plans the statement for these parameters, and not once for all."""
 
     def execute(self, sql: str, params: Params = ()) -> int:
         """Run one statement and return how many rows it changed."""
@@ -66,17 +67,19 @@ class Database(Protocol):
 
     def insert(self, table: str, row: Row, conflict: str = "") -> bool:
         """Write a row, and say whether it was. `conflict` is `UNLESS_THERE`, or comes from `updating`."""
-        return bool(self.execute(_inserting(table, tuple(row), conflict), _encoded(row)))
+        return bool(self.execute(_inserting(table, tuple(row), conflict), _encoded(row.values())))
 
     def insert_many(self, table: str, rows: Sequence[Row], conflict: str = "") -> None:
-        """As `insert`, for rows that have the same columns in the same order."""
+        """As `insert`, for rows that have the same columns."""
         if rows:
-            self.execute_many(_inserting(table, tuple(rows[0]), conflict), [_encoded(row) for row in rows])
+            columns = tuple(rows[0])
+            values = [_encoded(row[name] for name in columns) for row in rows]
+            self.execute_many(_inserting(table, columns, conflict), values)
 
     def update(self, table: str, key: Row, values: Row) -> bool:
         """Change the rows that have the `key`'s values, and say whether there were any that the caller may change."""
         sql = f"UPDATE {table} SET {equal(values, ', ')} WHERE {equal(key)}"
-        return bool(self.execute(sql, [*_encoded(values), *key.values()]))
+        return bool(self.execute(sql, [*_encoded(values.values()), *key.values()]))
 
 
 UNLESS_THERE = "ON CONFLICT DO NOTHING"
@@ -96,8 +99,11 @@ def _inserting(table: str, columns: tuple[str, ...], conflict: str) -> str:
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) {conflict}"
 
 
-def _encoded(row: Row) -> list[Any]:
-    return [encode(value) if (encode := _ENCODERS.get(type(value))) else value for value in row.values()]
+def _encoded(values: Iterable[Any]) -> list[Any]:
+    return [
+        _as_json(each) if isinstance(each, (list, dict)) else to_micros(each) if isinstance(each, datetime) else each
+        for each in values
+    ]
 
 
 class Candidate(NamedTuple):
@@ -122,61 +128,9 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Matches:
-    """The best keyword matches, and what BM25 needs to know about the rows that were searched."""
-
-    ids: list[int]
-    frequencies: dict[str, int]
-    rows: int
-    average_length: float
-
-
-class Index(Protocol):
-    """The keyword and vector indexes. Results pass the filter, best first; deleted rows leave by themselves."""
-
-    def add(self, rows: Sequence[tuple[int, str]]) -> None:
-        """Index the `terms` of rows just inserted, in their transaction."""
-
-    def erasing(self, rows: int) -> AbstractContextManager[None]:
-        """Within a transaction, about this many rows are deleted or reworded. Their terms are gone at the end."""
-
-    def searching(self, *, wait: bool = False) -> AbstractContextManager[None]:
-        """This thread's calls make one search, so what is saved meanwhile may be missed.
-
-        With `wait`, whatever makes later searches quick is read now and not in the background.
-        """
-
-    def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches: ...
-
-    def put_vectors(self, model: str, ids: Sequence[int], vectors: Vectors) -> None:
-        """Store or replace vectors, passing over ids that no longer exist."""
-
-    def drop_vectors(self, ids: Sequence[int]) -> None: ...
-
-    def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]: ...
-
-    def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
-        """The cosine with each of these rows that has a vector from `model`."""
-
-    def candidates(self, ids: Sequence[int]) -> list[Candidate]:
-        """These rows as the scorer reads them. An engine that fetched them in this search need not do so again."""
-
-    def unembedded(self, model: str, limit: int) -> list[int]:
-        """Some rows that have no vector from `model`."""
-
-    def count_unembedded(self, model: str) -> int: ...
-
-    def rebuild(self) -> int:
-        """Make the keyword index afresh from `terms`, all or nothing, and count its rows. Not in a transaction."""
-
-    def drop_other_models(self, model: str) -> int:
-        """Delete the vectors that the caller made with any other model, and say how many."""
-
-
-@dataclass(frozen=True, slots=True)
 class Store:
     db: Database
-    index: Index
+    index: "Index"
 
 
 # Do a long job in short transactions, so that other writers get their turn.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from keptwell.records import Episode, Record
 from keptwell.store import memories
-from keptwell.store.engine import Database
+from keptwell.store.engine import UNLESS_THERE, Database, updating
 from keptwell.store.filters import Filter
 from keptwell.text.times import to_micros
 
@@ -20,10 +20,8 @@ _TALLIED = {
 
 
 def index(db: Database, memory_id: int, branch: str, files: Sequence[str]) -> None:
-    sql = "INSERT INTO episodes (memory_id, branch) VALUES (?, ?) ON CONFLICT (memory_id) DO UPDATE SET branch = ?"
-    db.execute(sql, [memory_id, branch, branch])
-    sql = "INSERT INTO episode_files (memory_id, path) VALUES (?, ?) ON CONFLICT DO NOTHING"
-    db.execute_many(sql, [(memory_id, path) for path in files])
+    db.insert("episodes", {"memory_id": memory_id, "branch": branch}, updating("memory_id", "branch"))
+    db.insert_many("episode_files", [{"memory_id": memory_id, "path": path} for path in files], UNLESS_THERE)
 
 
 def cite(db: Database, episode: Record, turn_ids: Sequence[int]) -> None:
@@ -37,10 +35,8 @@ def cite(db: Database, episode: Record, turn_ids: Sequence[int]) -> None:
 
 def cited(db: Database, turn_ids: Sequence[int]) -> set[int]:
     """Those of these turns that belong to an episode."""
-    sql = (
-        "SELECT cited_id FROM citations AS c CROSS JOIN episodes AS e WHERE e.memory_id = c.memory_id AND cited_id IN ?"
-    )
-    return {each for (each,) in db.rows(sql, [list(turn_ids)])}
+    sql = "SELECT cited_id FROM citations AS c CROSS JOIN episodes AS e WHERE e.memory_id = c.memory_id"
+    return set(db.column(f"{sql} AND cited_id IN ?", [turn_ids]))
 
 
 def rename(db: Database, workspace: str, project: str, old: str, new: str) -> None:
@@ -78,15 +74,14 @@ def newest(
     """By when they were last worked on."""
     chosen, params = _chosen(where, paths, branch, among)
     page = f"SELECT m.id FROM {chosen} ORDER BY m.said_at DESC, m.id DESC LIMIT ? OFFSET ?"
-    found = memories.load(db, [each for (each,) in db.rows(page, [*params, limit, offset])])
-    return [each for each in found if isinstance(each, Episode)]
+    return [each for each in memories.load(db, db.column(page, [*params, limit, offset])) if isinstance(each, Episode)]
 
 
 def ids(
     db: Database, where: Filter, paths: Sequence[str] | None, branch: str | None, among: Sequence[int] | None
 ) -> list[int]:
     chosen, params = _chosen(where, paths, branch, among)
-    return [each for (each,) in db.rows(f"SELECT m.id FROM {chosen}", params)]
+    return db.column(f"SELECT m.id FROM {chosen}", params)
 
 
 def tally(db: Database, what: Literal["file", "branch", "agent"], among: Sequence[int]) -> dict[str, int]:
@@ -114,8 +109,8 @@ def _chosen(
     where: Filter, paths: Sequence[str] | None, branch: str | Sequence[str] | None, among: Sequence[int] | None
 ) -> tuple[str, list[Any]]:
     """What follows FROM. An episode is in a period if any part of it is."""
-    sql, params = replace(where, forms=(), after=None).sql()
-    tables, sql = "memories AS m", f"m.form = 'episode' AND {sql}"
+    rest = replace(where, forms=(), after=None)
+    tables, sql, params = "memories AS m", f"m.form = 'episode' AND {rest.sql}", [*rest.params]
     if where.after:
         sql, params = f"{sql} AND m.said_at >= ?", [*params, to_micros(where.after)]
     if among is not None:
@@ -131,10 +126,10 @@ def _chosen(
 
 def _paths(db: Database, where: Filter, condition: str, values: list[Any]) -> list[str]:
     """None at all unless one of them is in scope. The others do no harm, as the episodes are filtered again."""
-    sql, params = replace(where, after=None, before=None).sql()
-    any_here = f"SELECT 1 FROM {_WITH_PATHS} WHERE m.id = f.memory_id AND {condition} AND {sql} LIMIT 1"
+    where = replace(where, after=None, before=None)
+    any_here = f"SELECT 1 FROM {_WITH_PATHS} WHERE m.id = f.memory_id AND {condition} AND {where.sql} LIMIT 1"
     every = f"SELECT DISTINCT f.path FROM episode_files AS f WHERE {condition}"
-    return [path for (path,) in db.rows(every, values)] if db.value(any_here, [*values, *params]) else []
+    return db.column(every, values) if db.value(any_here, [*values, *where.params]) else []
 
 
 def _folder(path: str) -> tuple[str, str]:

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 from keptwell.records import STATEMENTS, Record
 from keptwell.store import citations, documents, graph, memories, skill_runs, skills
-from keptwell.store.engine import Database, Store
+from keptwell.store.engine import UNLESS_THERE, Database, Store
 from keptwell.text.blanking import BLANK, Blank, Eraser, blank_values, blank_words, words_of
 from keptwell.text.digest import digest
 
 _RAW = ("turn", "chunk", "attempt", "episode")
-_PAGE = 2_000
 _TELLING_WORDS = 8
 """From this length on, a turn that is erased along with others is also erased wherever it is repeated."""
 _NOT_SAID = ("files", "branch", "outcome", "evidence")
@@ -114,13 +113,10 @@ def repeats(
         likely = f"(m.id > ? OR m.form = 'episode' OR m.id + 0 IN ?) AND {likely}"
         params[2:2] = [surveyed.last_id, surveyed.ids]
     # With `|| ''` no index tempts the planner away from the primary key, which makes each page start where it should.
-    condition = f"m.id > ? AND m.workspace || '' = ? AND m.form IN ? AND {likely} ORDER BY m.id LIMIT {_PAGE}"
-    last = 0
-    while page := memories.select(db, condition, [last, *params]):
+    for page in memories.pages(db, f"m.workspace || '' = ? AND m.form IN ? AND {likely}", params):
         for each in page:
             if each.id not in besides and blank_values([each.text, each.meta], blank) != [each.text, each.meta]:
                 yield each
-        last = page[-1].id
 
 
 def _wordings(
@@ -199,19 +195,13 @@ def _blank_titles(store: Store, erased: Erased, workspace: str, uid: str, before
         gone += [title, name] if document.channel == "content" else [title]
     blank: Blank = Eraser(gone)
     topics = [each for each in document.topics if chunks and not words_of(each) & lost]
-    meta = document.meta | {
-        "options": document.meta["options"] | blank_values({"title": document.meta["options"]["title"]}, blank)
-    }
-    values = {
-        "title": blank(title),
-        "name": blank(name) if document.channel == "content" else name,
-        "topics": topics,
-        "meta": meta,
-    }
+    options = document.meta["options"] | blank_values({"title": document.meta["options"]["title"]}, blank)
+    name = blank(name) if document.channel == "content" else name
+    values = {"title": blank(title), "name": name, "topics": topics, "meta": document.meta | {"options": options}}
     documents.change(db, uid, **values)
     erased.rewritten[uid] = values
     for chunk in chunks:
-        details = chunk.meta | {"heading": blank(chunk.meta.get("heading", "")), "path": values["name"]}
+        details = chunk.meta | {"heading": blank(chunk.meta.get("heading", "")), "path": name}
         _rewrite(store, erased, chunk, meta=details, tags=[each for each in chunk.tags if not words_of(each) & lost])
 
 
@@ -235,23 +225,18 @@ def _erase_in_documents(db: Database, workspace: str, blank: Eraser) -> dict[str
     """Blank wordings in the documents, and keep a hash of each where it was. Returns those texts as they were."""
     likely, clues = _may_hold("name || title || text", blank)
     before = {}
-    for (uid,) in db.rows(f"SELECT uid FROM documents WHERE workspace = ? AND {likely}", [workspace, *clues]):
-        [(project, visibility, channel, name, title, text, meta)] = db.rows(
-            "SELECT project, visibility, channel, name, title, text, meta FROM documents WHERE uid = ?", [uid]
-        )
+    for uid in db.column(f"SELECT uid FROM documents WHERE workspace = ? AND {likely}", [workspace, *clues]):
+        sql = "SELECT project, visibility, channel, name, title, text, meta FROM documents WHERE uid = ?"
+        [(project, visibility, channel, name, title, text, meta)] = db.rows(sql, [uid])
         if not (found := blank.found_in(text) + blank.found_in(title)):
             continue
         before[uid], name, meta = text, blank(name) if channel == "content" else name, json.loads(meta)
         meta["options"]["title"] = meta["options"]["title"] and blank(meta["options"]["title"])
         documents.change(db, uid, text=blank(text), title=blank(title), name=name, meta=meta)
-        db.execute_many(
-            """INSERT INTO erasures (workspace, project, owner, visibility, digest, opening, words)
-            VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
-            [
-                (workspace, project, db.owner, visibility, _digest(words), _opening(words[0]), len(words))
-                for words in filter(None, map(_WORD.findall, found))
-            ],
-        )
+        place = {"workspace": workspace, "project": project, "owner": db.owner, "visibility": visibility}
+        for words in filter(None, map(_WORD.findall, found)):
+            hashes = {"digest": _digest(words), "opening": _opening(words[0]), "words": len(words)}
+            db.insert("erasures", place | hashes, UNLESS_THERE)
     return before
 
 

@@ -1,12 +1,16 @@
 """Which memories a search or a listing may see."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from keptwell.text.times import to_micros
 
+Clause = tuple[str, list[Any]]
+"""A condition and its parameters."""
 _EXACT = ("agent", "lang", "layer", "kind", "domain", "source", "visibility")
 # Teammates often ingest the same file or URL. A reader is offered one copy: their own, or else the latest.
 # One name is one source only for a URL or a path within the project. Other copies must have the same content.
@@ -19,7 +23,7 @@ OUTRANKED = """copy.owner <> ? AND (
     AND (rival.owner = ? OR (rival.ingested_at, rival.uid) > (copy.ingested_at, copy.uid)) LIMIT 1)"""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Filter:
     """A row must be in one of `projects`, `sessions`, `pods` or `ids`, and meet all the rest."""
 
@@ -71,16 +75,27 @@ class Filter:
         ]
         return self.absent.union(self.hidden, ended) if self.hidden or ended else self.absent
 
-    def sql(self, *, with_left_out: bool = True) -> tuple[str, list[Any]]:
-        """The condition on `memories AS m`, and its parameters."""
-        clauses = [_one_of("workspace", self.workspaces), *self._validity(), *self._attributes()]
-        if with_left_out and (left_out := self.left_out()):
-            clauses.append(("NOT (m.id IN ?)", [list(left_out)]))
-        if self.projects is not None:
-            clauses.append(self._scope())
-        return " AND ".join(sql for sql, _ in clauses), [param for _, params in clauses for param in params]
+    @property
+    def sql(self) -> str:
+        """The condition on `memories AS m`."""
+        return self._whole[0]
 
-    def _scope(self) -> tuple[str, list[Any]]:
+    @property
+    def params(self) -> list[Any]:
+        return self._whole[1]
+
+    @cached_property
+    def on_rows(self) -> Clause:
+        """The condition and its parameters, but for the ids that are left out."""
+        clauses = [_one_of("workspace", self.workspaces), *self._validity(), *self._attributes()]
+        return joined(clauses if self.projects is None else [*clauses, self._scope()])
+
+    @cached_property
+    def _whole(self) -> Clause:
+        left_out = self.left_out()
+        return joined([self.on_rows, ("NOT (m.id IN ?)", [list(left_out)])]) if left_out else self.on_rows
+
+    def _scope(self) -> Clause:
         places = [_one_of("project", self.projects)] if self.projects else []
         if self.sessions:
             places.append(_one_of("session", self.sessions))
@@ -88,9 +103,10 @@ class Filter:
             places.append(("m.id IN ?", [self.ids]))
         if self.pods:
             places.append(("m.id IN (SELECT memory_id FROM pod_members WHERE pod_id IN ?)", [self.pods]))
-        return f"({' OR '.join(sql for sql, _ in places) or '1 = 0'})", [p for _, params in places for p in params]
+        sql, params = joined(places, " OR ")
+        return f"({sql or '1 = 0'})", params
 
-    def _validity(self) -> list[tuple[str, list[Any]]]:
+    def _validity(self) -> list[Clause]:
         if self.forgotten:
             return [("m.ended = 'forgotten'", [])]
         if self.at is None and not self.history:
@@ -103,7 +119,7 @@ class Filter:
         period = "m.valid_from <= ? AND (m.valid_to IS NULL OR m.valid_to > ?)"
         return [(remembered, []), (period, [to_micros(self.at)] * 2)]
 
-    def _attributes(self) -> list[tuple[str, list[Any]]]:
+    def _attributes(self) -> list[Clause]:
         clauses = [(f"m.{name} = ?", [value]) for name in _EXACT if (value := getattr(self, name)) is not None]
         lists = {"form": self.forms, "type": self.types, "origin": self.origins}
         clauses += [_one_of(column, values) for column, values in lists.items() if values]
@@ -128,7 +144,11 @@ class Filter:
         return clauses
 
 
-def _one_of(column: str, values: tuple[str, ...]) -> tuple[str, list[Any]]:
+def joined(clauses: Sequence[Clause], joiner: str = " AND ") -> Clause:
+    return joiner.join(sql for sql, _ in clauses), [param for _, params in clauses for param in params]
+
+
+def _one_of(column: str, values: tuple[str, ...]) -> Clause:
     if column == "form" and values == ("fact",):
         return "m.form = 'fact'", []  # a literal lets the planner use the partial indexes
     return f"m.{column} IN ({', '.join('?' * len(values))})", list(values)

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from keptwell.records import GLOBAL, Record
 from keptwell.store import pods
-from keptwell.store.engine import Database
+from keptwell.store.engine import UNLESS_THERE, Database, updating
 from keptwell.store.filters import Filter
 from keptwell.text.names import key_of
 from keptwell.text.times import now_micros
@@ -47,8 +47,7 @@ def add_mentions(db: Database, memory_id: int, rows: Sequence[tuple[int, str, st
 
 
 def keep_mentions(db: Database, memory_id: int, keys: Sequence[int]) -> None:
-    stale = set(keys_in(db, [memory_id])) - set(keys)
-    if stale:
+    if stale := set(keys_in(db, [memory_id])) - set(keys):
         db.execute("DELETE FROM mentions WHERE memory_id = ? AND entity IN ?", [memory_id, sorted(stale)])
 
 
@@ -70,17 +69,15 @@ def known_types(db: Database, record: Record | Unsaved, keys: Sequence[int]) -> 
 
 def describe_entities(db: Database, where: Filter, keys: Sequence[int]) -> dict[int, Named]:
     """Those of the keys that a memory within the filter mentions."""
-    sql, params = where.sql()
-    one = f"FROM {_JOINED} AND n.entity = w.key AND {sql} ORDER BY n.id"
-    found = _for_each(db, keys, f"(SELECT n.id {one} LIMIT 1), (SELECT n.type {one} DESC LIMIT 1)", params * 2)
+    one = f"FROM {_JOINED} AND n.entity = w.key AND {where.sql} ORDER BY n.id"
+    found = _for_each(db, keys, f"(SELECT n.id {one} LIMIT 1), (SELECT n.type {one} DESC LIMIT 1)", where.params * 2)
     firsts = [first for _, first, _ in found if first]
     names = dict(db.rows("SELECT id, name FROM mentions WHERE id IN ?", [firsts])) if firsts else {}
     return {key: Named(key, first, names[first], kind) for key, first, kind in found if first in names}
 
 
 def key_by_id(db: Database, where: Filter, mention_id: int) -> int | None:
-    sql, params = where.sql()
-    key = db.value(f"SELECT n.entity FROM {_JOINED} AND n.id = ? AND {sql}", [mention_id, *params])
+    key = db.value(f"SELECT n.entity FROM {_JOINED} AND n.id = ? AND {where.sql}", [mention_id, *where.params])
     return None if key is None else int(key)
 
 
@@ -88,43 +85,37 @@ def matching_entities(
     db: Database, where: Filter, words: Sequence[str], kind: str | None, limit: int
 ) -> list[tuple[int, str]]:
     """Keys and folded names that contain all of the words, the most mentioned first."""
-    sql, params = where.sql()
     tests = ["replace(n.folded, ?, '') <> n.folded"] * len(words) + (["n.type = ?"] if kind else [])
-    rows = db.rows(
-        f"""SELECT n.entity, n.folded FROM {_JOINED} AND {" AND ".join([*tests, sql])}
-        GROUP BY n.entity, n.folded ORDER BY count(*) DESC, length(n.folded), n.folded LIMIT ?""",
-        [*words, *([kind] if kind else []), *params, limit],
-    )
-    return [(key, folded) for key, folded in rows]
+    sql = f"""SELECT n.entity, n.folded FROM {_JOINED} AND {" AND ".join([*tests, where.sql])}
+        GROUP BY n.entity, n.folded ORDER BY count(*) DESC, length(n.folded), n.folded LIMIT ?"""
+    return db.rows(sql, [*words, *([kind] if kind else []), *where.params, limit])
 
 
 def keys_in(db: Database, memory_ids: Sequence[int]) -> list[int]:
-    rows = db.rows("SELECT entity FROM mentions WHERE memory_id IN ? ORDER BY id", [list(memory_ids)])
-    return list(dict.fromkeys(key for (key,) in rows))
+    return list(dict.fromkeys(db.column("SELECT entity FROM mentions WHERE memory_id IN ? ORDER BY id", [memory_ids])))
 
 
 def memory_ids(db: Database, where: Filter, keys: Sequence[int], limit: int) -> list[int]:
     """The memories that mention any of the keys, last saved first."""
-    sql, params = where.sql()
-    query = f"SELECT m.id FROM {_JOINED} AND n.entity = ? AND {sql} ORDER BY n.id DESC LIMIT ?"
-    return sorted({each for key in keys for (each,) in db.rows(query, [key, *params, limit])}, reverse=True)[:limit]
+    query = f"SELECT m.id FROM {_JOINED} AND n.entity = ? AND {where.sql} ORDER BY n.id DESC LIMIT ?"
+    found = {each for key in keys for each in db.column(query, [key, *where.params, limit])}
+    return sorted(found, reverse=True)[:limit]
 
 
 def count_memories(db: Database, where: Filter, keys: Sequence[int]) -> int:
-    sql, params = where.sql()
-    return int(db.value(f"SELECT count(DISTINCT m.id) FROM {_JOINED} AND n.entity IN ? AND {sql}", [keys, *params]))
+    query = f"SELECT count(DISTINCT m.id) FROM {_JOINED} AND n.entity IN ? AND {where.sql}"
+    return int(db.value(query, [keys, *where.params]))
 
 
 def count_keys(db: Database, where: Filter) -> int:
-    sql, params = where.sql()
-    return int(db.value(f"SELECT count(DISTINCT n.entity) FROM {_JOINED} AND {sql}", params))
+    return int(db.value(f"SELECT count(DISTINCT n.entity) FROM {_JOINED} AND {where.sql}", where.params))
 
 
 def linkable(db: Database, workspace: str) -> list[int]:
     """The caller's facts and notes, and those of their chunks that were linked when they were ingested."""
     sql = """SELECT id FROM memories AS m WHERE workspace = ? AND owner = ?
         AND (form IN ('fact', 'note') OR EXISTS (SELECT 1 FROM mentions WHERE memory_id = m.id)) ORDER BY id"""
-    return [each for (each,) in db.rows(sql, [workspace, db.owner])]
+    return db.column(sql, [workspace, db.owner])
 
 
 def _for_each(db: Database, keys: Sequence[int], columns: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
@@ -202,39 +193,32 @@ def relations_page(
         tests.append(("r.id < ?", below))
     order = "r.id + 0" if subjects and objects else "r.id"  # for a pair, the index on both beats the ordered one
     condition = " AND ".join(test for test, _ in tests)
-    return _select_edges(
-        db, where, condition, [value for _, value in tests], f"ORDER BY {order} DESC LIMIT {int(limit)}"
+    return _edges(
+        db, where, condition, *(value for _, value in tests), tail=f"ORDER BY {order} DESC LIMIT {int(limit)}"
     )
 
 
 def stated_in(db: Database, where: Filter, memory_id: int) -> list[Edge]:
-    return _select_edges(db, where, "r.memory_id = ? AND r.denied = 0", [memory_id], "ORDER BY r.id")
+    return _edges(db, where, "r.memory_id = ? AND r.denied = 0", memory_id, tail="ORDER BY r.id")
 
 
 def denials(db: Database, where: Filter, subjects: Sequence[int] | None = None) -> list[Edge]:
     if subjects is None:
-        return _select_edges(db, where, "r.denied = 1", [], "")
-    return _select_edges(db, where, "r.denied = 1 AND r.subject IN ?", [list(subjects)], "")
+        return _edges(db, where, "r.denied = 1")
+    return _edges(db, where, "r.denied = 1 AND r.subject IN ?", subjects)
 
 
 def predicates(db: Database, where: Filter) -> list[str]:
-    sql, params = where.sql()
-    return [name for (name,) in db.rows(f"SELECT DISTINCT r.predicate FROM {_STATED} AND {sql} ORDER BY 1", params)]
+    return db.column(f"SELECT DISTINCT r.predicate FROM {_STATED} AND {where.sql} ORDER BY 1", where.params)
 
 
 def count_relations(db: Database, where: Filter) -> int:
-    sql, params = where.sql()
-    return int(db.value(f"SELECT count(*) FROM {_STATED} AND r.denied = 0 AND {sql}", params))
+    return int(db.value(f"SELECT count(*) FROM {_STATED} AND r.denied = 0 AND {where.sql}", where.params))
 
 
-def renames(db: Database, where: Filter) -> list[Edge]:
-    return _select_edges(db, where, "r.predicate = 'same_as' AND r.denied = 0", [], "")
-
-
-def _select_edges(db: Database, where: Filter, condition: str, params: Sequence[Any], tail: str) -> list[Edge]:
-    sql, filter_params = where.sql()
-    rows = db.rows(f"SELECT {_EDGE_COLUMNS} FROM {_STATED} AND {condition} AND {sql} {tail}", [*params, *filter_params])
-    return [Edge(*row) for row in rows]
+def _edges(db: Database, where: Filter, condition: str, *params: object, tail: str = "") -> list[Edge]:
+    sql = f"SELECT {_EDGE_COLUMNS} FROM {_STATED} AND {condition} AND {where.sql} {tail}"
+    return [Edge(*row) for row in db.rows(sql, [*params, *where.params])]
 
 
 # Which keys stand for one entity.
@@ -278,7 +262,8 @@ class Aliases:
 
 def load_aliases(db: Database, where: Filter) -> Aliases:
     """From the renames that memories state, the names on person pods, and merges and splits by hand."""
-    events = [(edge.said_at, edge.subject, edge.object) for edge in renames(db, where)]
+    renames = _edges(db, where, "r.predicate = 'same_as' AND r.denied = 0")
+    events = [(edge.said_at, edge.subject, edge.object) for edge in renames]
     events += [
         (pod.created_at, key_of(other), key_of(pod.name))
         for pod in pods.stored(db, where.workspaces, "person")
@@ -290,14 +275,13 @@ def load_aliases(db: Database, where: Filter) -> Aliases:
 
 
 def add_aliases(db: Database, workspace: str, alias: int, target: int) -> None:
-    db.execute(
-        """INSERT INTO entity_aliases (workspace, owner, alias, target, created_at) VALUES (?, ?, ?, ?, ?)
-        ON CONFLICT (workspace, owner, alias, target) DO UPDATE SET created_at = excluded.created_at""",
-        [workspace, db.owner, alias, target, now_micros()],
-    )
+    row = {"workspace": workspace, "owner": db.owner, "alias": alias, "target": target, "created_at": now_micros()}
+    db.insert("entity_aliases", row, updating("workspace, owner, alias, target", "created_at"))
 
 
 # The files and symbols that memories are tied to.
+
+_ANCHORED = "SELECT DISTINCT m.id FROM anchors AS a CROSS JOIN memories AS m WHERE m.id = a.memory_id"
 
 
 class Anchor(NamedTuple):
@@ -309,8 +293,7 @@ class Anchor(NamedTuple):
 
 
 def add_anchors(db: Database, anchors: Sequence[Anchor]) -> None:
-    sql = "INSERT INTO anchors (memory_id, kind, name, base, path) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-    db.execute_many(sql, anchors)
+    db.insert_many("anchors", [each._asdict() for each in anchors], UNLESS_THERE)
 
 
 def anchors_of(db: Database, memory_ids: Sequence[int]) -> list[Anchor]:
@@ -320,16 +303,12 @@ def anchors_of(db: Database, memory_ids: Sequence[int]) -> list[Anchor]:
 
 def anchored(db: Database, where: Filter, project: str) -> list[int]:
     """The project's memories that have an anchor, oldest first."""
-    sql, params = where.sql()
-    query = f"SELECT DISTINCT m.id FROM anchors AS a CROSS JOIN memories AS m WHERE m.id = a.memory_id AND {sql}"
-    return [each for (each,) in db.rows(f"{query} AND m.project = ? ORDER BY 1", [*params, project])]
+    return db.column(f"{_ANCHORED} AND {where.sql} AND m.project = ? ORDER BY 1", [*where.params, project])
 
 
 def anchored_on_file(db: Database, where: Filter, path: str) -> list[int]:
     """The latest memories that name a file, or a symbol that was seen in it."""
-    sql, params = where.sql()
-    query = f"SELECT DISTINCT m.id FROM anchors AS a CROSS JOIN memories AS m WHERE m.id = a.memory_id AND {sql}"
-    return [each for (each,) in db.rows(f"{query} AND a.path = ? ORDER BY 1 DESC LIMIT 20", [*params, path])]
+    return db.column(f"{_ANCHORED} AND {where.sql} AND a.path = ? ORDER BY 1 DESC LIMIT 20", [*where.params, path])
 
 
 def set_anchor_path(db: Database, anchor: Anchor, path: str) -> None:

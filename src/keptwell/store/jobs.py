@@ -70,7 +70,7 @@ def postpone(db: Database, job: Job, until: int, reason: str) -> None:
 
 
 def workers(db: Database) -> list[str]:
-    return [worker for (worker,) in db.rows(f"SELECT DISTINCT worker {_mine(db)} AND state = 'running'")]
+    return db.column(f"SELECT DISTINCT worker {_mine(db)} AND state = 'running'")
 
 
 def release(db: Database, worker: str) -> None:

@@ -22,7 +22,6 @@ _SELECT = f"""SELECT {", ".join(f"m.{column}" for column in _PLAIN + _CODED)},
 # A fact that had been superseded keeps its `valid_to` when it is forgotten, but its tombstone is dated afresh.
 _FORGOTTEN_AT = """coalesce((SELECT max(t.ended_at) FROM tombstones AS t WHERE t.workspace = m.workspace
     AND t.project = m.project AND t.fingerprint = m.fingerprint AND t.ended_at > m.valid_to), m.valid_to)"""
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Wording(NamedTuple):
@@ -56,7 +55,7 @@ def pages(db: Database, condition: str, params: Sequence[Any], size: int = 2_000
 
 
 def oldest_first(db: Database, where: Filter) -> Iterator[Record]:
-    return chain.from_iterable(pages(db, *where.sql()))
+    return chain.from_iterable(pages(db, where.sql, where.params))
 
 
 def own_pages(db: Database, size: int) -> Iterator[list[Record]]:
@@ -87,32 +86,29 @@ def newest(db: Database, where: Filter, limit: int, offset: int = 0) -> list[Rec
 
 
 def newest_ids(db: Database, where: Filter, limit: int, offset: int = 0, *, own: bool = False) -> list[int]:
-    sql, params = where.sql()
+    sql, params = where.sql, where.params
     if own and db.owner:
         sql, params = f"{sql} AND m.owner IN (?, '')", [*params, db.owner]
     order = _FORGOTTEN_AT if where.forgotten else "m.valid_from"
     page = f"SELECT id FROM memories AS m WHERE {sql} ORDER BY {order} DESC, m.id DESC LIMIT ? OFFSET ?"
-    return [each for (each,) in db.rows(page, [*params, limit, offset])]
+    return db.column(page, [*params, limit, offset])
 
 
 def count(db: Database, where: Filter) -> int:
-    sql, params = where.sql()
-    return int(db.value(f"SELECT count(*) FROM memories AS m WHERE {sql}", params))
+    return int(db.value(f"SELECT count(*) FROM memories AS m WHERE {where.sql}", where.params))
 
 
 def same_words(db: Database, text: str, workspace: str, project: str) -> list[Record]:
     """The facts of a project, ended ones too, that share the text's fingerprint."""
-    rows = db.rows("SELECT id FROM memories WHERE form = 'fact' AND fingerprint = ? ORDER BY id", [fingerprint(text)])
-    return [
-        each for each in load(db, (row[0] for row in rows)) if (each.workspace, each.project) == (workspace, project)
-    ]
+    found = select(db, "m.form = 'fact' AND m.fingerprint = ? ORDER BY m.id", [fingerprint(text)])
+    return [each for each in found if (each.workspace, each.project) == (workspace, project)]
 
 
 def fingerprints_seen(db: Database, fingerprints: Sequence[str], workspace: str, project: str) -> set[str]:
     """Those that any fact has, or a tombstone of this project."""
     sql = """SELECT fingerprint FROM memories WHERE form = 'fact' AND fingerprint IN ?
         UNION SELECT fingerprint FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint IN ?"""
-    return {each for (each,) in db.rows(sql, [fingerprints, workspace, project, fingerprints])}
+    return set(db.column(sql, [fingerprints, workspace, project, fingerprints]))
 
 
 def predecessors(db: Database, ids: Sequence[int]) -> list[Record]:
@@ -124,16 +120,13 @@ def around(db: Database, record: Record, reach: int) -> list[Record]:
     column = "session" if record.form == "turn" else "source"
     if record.position is None or (within := getattr(record, column)) is None:
         return [record]
-    near = select(
-        db, f"m.{column} = ? AND m.position BETWEEN ? AND ?", [within, record.position - reach, record.position + reach]
-    )
-    kin = (
+    condition = f"m.{column} = ? AND m.position BETWEEN ? AND ? ORDER BY m.position, m.id"
+    return [
         each
-        for each in near
+        for each in select(db, condition, [within, record.position - reach, record.position + reach])
         if (each.workspace, each.owner, each.form) == (record.workspace, record.owner, record.form)
-    )
-    kept = [each for each in kin if each.ended != "forgotten" or each.id == record.id]
-    return sorted(kept, key=lambda each: (each.position, each.id))
+        and (each.ended != "forgotten" or each.id == record.id)
+    ]
 
 
 def ids_of(db: Database, uids: Sequence[str]) -> dict[str, int]:
@@ -161,9 +154,8 @@ def insert(store: Store, rows: Sequence[Mapping[str, Any]]) -> list[int]:
     """Store rows that have the same columns, `derived` ones included, and make them searchable by keyword."""
     if not rows:
         return []
-    columns = list(rows[0])
     with store.db.transaction():
-        store.db.execute_many(_inserting(columns), [[_encoded(row[column]) for column in columns] for row in rows])
+        store.db.insert_many("memories", rows)
         known = ids_of(store.db, [row["uid"] for row in rows])
         ids = [known[row["uid"]] for row in rows]
         store.index.add([(each, row["terms"]) for each, row in zip(ids, rows, strict=True)])
@@ -172,7 +164,7 @@ def insert(store: Store, rows: Sequence[Mapping[str, Any]]) -> list[int]:
 
 def insert_one(store: Store, row: Mapping[str, Any]) -> Record:
     """As `insert`, within the caller's transaction."""
-    store.db.execute(_inserting(list(row)), list(map(_encoded, row.values())))
+    store.db.insert("memories", row)
     [record] = select(store.db, "m.uid = ?", [row["uid"]])
     store.index.add([(record.id, row["terms"])])
     return record
@@ -180,10 +172,7 @@ def insert_one(store: Store, row: Mapping[str, Any]) -> Record:
 
 def change(db: Database, memory_id: int, **columns: Any) -> bool:
     """Set columns of one row. False if it is gone, or is not the caller's to change."""
-    assignments = ", ".join(f"{column} = ?" for column in columns)
-    return bool(
-        db.execute(f"UPDATE memories SET {assignments} WHERE id = ?", [*map(_encoded, columns.values()), memory_id])
-    )
+    return db.update("memories", {"id": memory_id}, columns)
 
 
 def set_successor(db: Database, uid: str, successor: str) -> None:
@@ -196,16 +185,6 @@ def set_successor(db: Database, uid: str, successor: str) -> None:
 def delete(db: Database, ids: Sequence[int]) -> int:
     """Remove rows for good, with all that refers to them."""
     return db.execute("DELETE FROM memories WHERE id IN ?", [list(ids)])
-
-
-def _inserting(columns: Sequence[str]) -> str:
-    return f"INSERT INTO memories ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-
-
-def _encoded(value: Any) -> Any:
-    if isinstance(value, (list, dict)):
-        return _as_json(value)
-    return int(value) if isinstance(value, bool) else value
 
 
 def _record(row: Sequence[Any], reader: str) -> Record:
@@ -257,12 +236,8 @@ def unused(db: Database, where: Filter, since: Mapping[str, int], default: int, 
     What a commit decided is history, as old as the commit, and does not fade for want of use.
     """
     aging = "m.uses < 2 AND m.origin <> 'git'"
-    sql, params = where.sql()
     cutoff = f"CASE m.type {'WHEN ? THEN CAST(? AS BIGINT) ' * len(since)}ELSE CAST(? AS BIGINT) END"
     touched = "CASE WHEN m.used_at > m.said_at THEN m.used_at ELSE m.said_at END"
-    rows = db.rows(
-        f"""SELECT id FROM (SELECT m.id, {touched} - {cutoff} AS slack FROM memories AS m WHERE {aging} AND {sql})
-        AS aged WHERE slack < 0 ORDER BY slack, id LIMIT ?""",
-        [*(each for pair in since.items() for each in pair), default, *params, limit],
-    )
-    return [each for (each,) in rows]
+    aged = f"SELECT m.id, {touched} - {cutoff} AS slack FROM memories AS m WHERE {aging} AND {where.sql}"
+    params = [*chain.from_iterable(since.items()), default, *where.params, limit]
+    return db.column(f"SELECT id FROM ({aged}) AS aged WHERE slack < 0 ORDER BY slack, id LIMIT ?", params)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import asdict
 from typing import Any
 
 from keptwell.records import Project
 from keptwell.store import migrations
-from keptwell.store.engine import Database
+from keptwell.store.engine import UNLESS_THERE, Database, updating
 from keptwell.text.times import now_micros
 
 _MY_FOLDER = "coalesce((SELECT g.folder FROM grants AS g WHERE g.project = uid AND g.person = session_user), folder)"
@@ -15,15 +15,12 @@ _MY_FOLDER = "coalesce((SELECT g.folder FROM grants AS g WHERE g.project = uid A
 
 def find(db: Database, uid: str) -> Project | None:
     """The project with this uid, or the one that it was merged into."""
-    sql = f"{_select(db)} WHERE uid = (SELECT coalesce(merged_into, uid) FROM projects WHERE uid = ?)"
-    return next((Project(*row) for row in db.rows(sql, [uid])), None)
+    return next(iter(_select(db, "uid = (SELECT coalesce(merged_into, uid) FROM projects WHERE uid = ?)", uid)), None)
 
 
 def uid_by_key(db: Database, key: str) -> str | None:
     """On a team store it may be that of a project which the caller was not granted, and so cannot `find`."""
-    sql = (
-        "SELECT keptwell_project_of(?)" if db.engine == "postgres" else "SELECT project FROM project_keys WHERE key = ?"
-    )
+    sql = "SELECT project FROM project_keys WHERE key = ?" if db.engine == "sqlite" else "SELECT keptwell_project_of(?)"
     uid: str | None = db.value(sql, [key])
     return uid
 
@@ -43,18 +40,16 @@ def by_key(db: Database, key: str) -> Project | None:
 
 
 def by_name(db: Database, name: str) -> list[Project]:
-    return [
-        Project(*row) for row in db.rows(f"{_select(db)} WHERE name = ? AND merged_into IS NULL ORDER BY uid", [name])
-    ]
+    return _select(db, "name = ? AND merged_into IS NULL ORDER BY uid", name)
 
 
 def every(db: Database) -> list[Project]:
-    return [Project(*row) for row in db.rows(f"{_select(db)} WHERE merged_into IS NULL ORDER BY name, uid")]
+    return _select(db, "merged_into IS NULL ORDER BY name, uid")
 
 
 def holding(db: Database, workspace: str) -> list[Project]:
     held = "EXISTS (SELECT 1 FROM memories AS m WHERE m.workspace = ? AND m.project = projects.uid)"
-    return [Project(*row) for row in db.rows(f"{_select(db)} WHERE {held} ORDER BY name, uid", [workspace])]
+    return _select(db, f"{held} ORDER BY name, uid", workspace)
 
 
 def keys_of(db: Database, uid: str) -> list[str]:
@@ -77,13 +72,9 @@ def register(db: Database, project: Project, keys: Sequence[str] = ()) -> None:
     """On a team store, a new project is granted to the caller, and someone else's ungranted one is refused."""
     known = find(db, project.uid)
     if known is None or (project.folder and project != known):
-        db.execute(
-            """INSERT INTO projects (uid, name, kind, folder, created_at) VALUES (?, ?, ?, ?, ?)
-            ON CONFLICT (uid) DO UPDATE SET kind = excluded.kind, folder = excluded.folder""",
-            [project.uid, project.name, project.kind, project.folder, now_micros()],
-        )
+        db.insert("projects", asdict(project) | {"created_at": now_micros()}, updating("uid", "kind", "folder"))
     for key in keys:
-        db.execute("INSERT INTO project_keys (key, project) VALUES (?, ?) ON CONFLICT DO NOTHING", [key, project.uid])
+        db.insert("project_keys", {"key": key, "project": project.uid}, UNLESS_THERE)
 
 
 def drop_key(db: Database, key: str) -> None:
@@ -95,23 +86,21 @@ def folder_column(db: Database) -> str:
     return _MY_FOLDER if db.engine == "postgres" else "folder"
 
 
-def _select(db: Database) -> str:
-    return f"SELECT uid, name, kind, {folder_column(db)} FROM projects"
+def _select(db: Database, condition: str, *params: str) -> list[Project]:
+    sql = f"SELECT uid, name, kind, {folder_column(db)} FROM projects WHERE {condition}"
+    return [Project(*row) for row in db.rows(sql, params)]
 
 
 # Moving everything of one project into another.
 
-_TABLE = re.compile(r"^CREATE TABLE (\w+) \((.*?)^\);", re.MULTILINE | re.DOTALL)
 _HAS_PROJECT = re.compile(r"^\s*project TEXT", re.MULTILINE)
 _KEY = re.compile(r"(?:PRIMARY KEY|UNIQUE) \(([^)]*)\)")
 
 
-@cache
 def project_tables() -> dict[str, list[list[str]]]:
     """Each table with a `project` column, and the other columns of each unique key that includes it."""
-    schema = "\n".join(path.read_text(encoding="utf-8") for path in migrations.scripts().values())
     found = {}
-    for table, body in _TABLE.findall(schema):
+    for table, body in migrations.definitions().items():
         if _HAS_PROJECT.search(body):
             keys = [[column.strip() for column in key.split(",")] for key in _KEY.findall(body)]
             found[table] = [[column for column in key if column != "project"] for key in keys if "project" in key]
@@ -123,7 +112,7 @@ def has_teammates(db: Database, project: str) -> bool:
 
 
 def workspaces_of(db: Database, project: str) -> list[str]:
-    return [name for (name,) in db.rows("SELECT DISTINCT workspace FROM memories WHERE project = ?", [project])]
+    return db.column("SELECT DISTINCT workspace FROM memories WHERE project = ?", [project])
 
 
 def merge_projects(db: Database, source: str, target: str) -> int:

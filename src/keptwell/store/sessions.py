@@ -1,40 +1,42 @@
 """Workspaces and sessions, which come to exist when something is first written in them."""
 
-from keptwell.store.engine import Database
+from keptwell.store.engine import UNLESS_THERE, Database
 from keptwell.text.times import now_micros
 
 
 def register_workspace(db: Database, name: str) -> None:
-    db.execute("INSERT INTO workspaces (name, created_at) VALUES (?, ?) ON CONFLICT DO NOTHING", [name, now_micros()])
+    db.insert("workspaces", {"name": name, "created_at": now_micros()}, UNLESS_THERE)
 
 
 def workspaces(db: Database) -> dict[str, int]:
     """Each workspace with its number of current memories."""
     counts = dict(db.rows("SELECT workspace, count(*) FROM memories WHERE ended IS NULL GROUP BY workspace"))
-    return {name: 0 for (name,) in db.rows("SELECT name FROM workspaces")} | counts
+    return dict.fromkeys(db.column("SELECT name FROM workspaces"), 0) | counts
 
 
 def register(db: Database, workspace: str, session: str, project: str, agent: str | None, at: int) -> None:
-    db.execute(
-        """INSERT INTO sessions (workspace, owner, session, project, agent, started_at) VALUES (?, ?, ?, ?, ?, ?)
-        ON CONFLICT DO NOTHING""",
-        [workspace, db.owner, session, project, agent, at],
-    )
+    row = {"workspace": workspace, "owner": db.owner, "session": session, "project": project, "agent": agent}
+    db.insert("sessions", row | {"started_at": at}, UNLESS_THERE)
 
 
 def set_ended(db: Database, workspace: str, session: str, at: int | None) -> None:
     """Close a session, or with None reopen one that was resumed."""
-    sql = "UPDATE sessions SET ended_at = ? WHERE workspace = ? AND owner = ? AND session = ?"
-    db.execute(sql, [at, workspace, db.owner, session])
+    db.update("sessions", {"workspace": workspace, "owner": db.owner, "session": session}, {"ended_at": at})
 
 
 def started(db: Database, workspace: str, project: str | None) -> list[tuple[str, str, str | None, int]]:
     """Rows of session, project, client and start, for the caller's sessions that still have a memory."""
     sql = """SELECT session, project, agent, started_at FROM sessions AS s WHERE workspace = ? AND owner = ?
-        AND EXISTS (SELECT 1 FROM memories AS m WHERE m.session = s.session)"""
-    if project is None:
-        return db.rows(sql, [workspace, db.owner])
-    return db.rows(f"{sql} AND project = ?", [workspace, db.owner, project])
+        AND project = coalesce(?, project) AND EXISTS (SELECT 1 FROM memories AS m WHERE m.session = s.session)"""
+    return db.rows(sql, [workspace, db.owner, project])
+
+
+def newest(db: Database, workspace: str) -> list[tuple[str, str, str | None, int, int | None, int]]:
+    """Rows of the caller's session, project, client, start and end, and the end or else its latest memory's time."""
+    last = "SELECT max(m.valid_from) FROM memories AS m WHERE m.session = s.session"
+    sql = f"""SELECT session, project, agent, started_at, ended_at, coalesce(ended_at, ({last}), started_at)
+        FROM sessions AS s WHERE workspace = ? AND owner = ? ORDER BY started_at DESC"""
+    return db.rows(sql, [workspace, db.owner])
 
 
 def holdings(db: Database, workspace: str, session: str) -> list[tuple[str, bool, int]]:

@@ -62,25 +62,25 @@ def start(db: Database, workspace: str, project: str, folder: str, version: Vers
 
 
 def get(db: Database, workspace: str, uid: str) -> RunRow | None:
-    rows = db.rows(f"{_RUNS} AND r.uid = ?", [workspace, db.owner, uid])
-    return RunRow(*rows[0]) if rows else None
+    return next(iter(_select(db, workspace, "r.uid = ?", uid)), None)
 
 
 def recent(db: Database, workspace: str, skill_ids: Sequence[int], limit: int) -> list[RunRow]:
-    sql = f"{_RUNS} AND r.skill_id IN ? ORDER BY r.started_at DESC, r.id DESC LIMIT ?"
-    return [RunRow(*row) for row in db.rows(sql, [workspace, db.owner, list(skill_ids), limit])]
+    return _select(db, workspace, "r.skill_id IN ? ORDER BY r.started_at DESC, r.id DESC LIMIT ?", skill_ids, limit)
 
 
 def unfinished(db: Database, workspace: str) -> list[RunRow]:
-    sql = f"{_RUNS} AND r.finished_at IS NULL ORDER BY r.id"
-    return [RunRow(*row) for row in db.rows(sql, [workspace, db.owner])]
+    return _select(db, workspace, "r.finished_at IS NULL ORDER BY r.id")
+
+
+def _select(db: Database, workspace: str, condition: str, *params: object) -> list[RunRow]:
+    return [RunRow(*row) for row in db.rows(f"{_RUNS} AND {condition}", [workspace, db.owner, *params])]
 
 
 def pause(db: Database, run: RunRow, question: str, state: str) -> None:
     with db.transaction():
-        if db.execute("UPDATE skill_runs SET status = 'paused' WHERE id = ?", [run.id]):
-            sql = "INSERT INTO skill_pauses (run_id, owner, question, state) VALUES (?, ?, ?, ?)"
-            db.execute(sql, [run.id, db.owner, question, state])
+        if db.update("skill_runs", {"id": run.id}, {"status": "paused"}):
+            db.insert("skill_pauses", {"run_id": run.id, "owner": db.owner, "question": question, "state": state})
 
 
 def claim(db: Database, run: RunRow) -> str | None:
@@ -96,10 +96,8 @@ def claim(db: Database, run: RunRow) -> str | None:
 def finish(db: Database, run: RunRow, status: str, summary: str, result: str, memory_id: int | None) -> None:
     with db.transaction():
         db.execute("DELETE FROM skill_pauses WHERE run_id = ?", [run.id])
-        db.execute(
-            "UPDATE skill_runs SET status = ?, summary = ?, result = ?, memory_id = ?, finished_at = ? WHERE id = ?",
-            [status, summary, result, memory_id, now_micros(), run.id],
-        )
+        outcome = {"status": status, "summary": summary, "result": result, "memory_id": memory_id}
+        db.update("skill_runs", {"id": run.id}, outcome | {"finished_at": now_micros()})
 
 
 def grade(db: Database, run: RunRow, score: float, graded_by: str, verdict: str) -> bool:
@@ -124,12 +122,12 @@ def served_tasks(db: Database, skill_ids: Sequence[int], least_score: float, lim
     sql = """SELECT r.task FROM skill_runs r JOIN memories m ON m.id = r.memory_id
         WHERE r.skill_id IN ? AND r.status = 'succeeded' AND r.task <> '' AND m.ended IS NULL
         AND (r.score IS NULL OR r.score >= ?) GROUP BY r.task ORDER BY MAX(r.id) DESC LIMIT ?"""
-    return [task for (task,) in db.rows(sql, [list(skill_ids), least_score, limit])]
+    return db.column(sql, [list(skill_ids), least_score, limit])
 
 
 def tasks_of(db: Database, memory_ids: Sequence[int]) -> set[str]:
     """The tasks of the runs that these attempts record."""
-    return {task for (task,) in db.rows("SELECT task FROM skill_runs WHERE memory_id IN ?", [list(memory_ids)]) if task}
+    return set(db.column("SELECT task FROM skill_runs WHERE memory_id IN ? AND task <> ''", [memory_ids]))
 
 
 def erase(db: Database, workspace: str, blank: Blank) -> None:

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from keptwell.records import new_uid
-from keptwell.store.engine import Database
+from keptwell.store.engine import UNLESS_THERE, Database
 from keptwell.text.blanking import Blank, Eraser, blank_values
 from keptwell.text.times import now_micros
 
@@ -58,11 +58,11 @@ def projects_with(db: Database, workspace: str, signature: str) -> list[str]:
     """The names of the projects that have a skill of this signature."""
     sql = """SELECT DISTINCT p.name FROM skills s JOIN projects p ON p.uid = s.project
         WHERE s.workspace = ? AND s.signature = ? ORDER BY 1"""
-    return [name for (name,) in db.rows(sql, [workspace, signature])]
+    return db.column(sql, [workspace, signature])
 
 
 def projects_holding(db: Database, workspace: str) -> list[str]:
-    return [uid for (uid,) in db.rows("SELECT DISTINCT project FROM skills WHERE workspace = ?", [workspace])]
+    return db.column("SELECT DISTINCT project FROM skills WHERE workspace = ?", [workspace])
 
 
 def is_taken(db: Database, workspace: str, project: str, signature: str) -> bool:
@@ -84,11 +84,9 @@ def add_version(db: Database, workspace: str, row: VersionRow) -> None:
         [*place, new_uid("skill"), db.owner, now_micros()],
     )
     number = max((each.number for each in versions(db, workspace, [row.project], row.signature)), default=0) + 1
-    db.execute(
-        """INSERT INTO skill_versions (skill_id, number, owner, reason, task, source, ir, notes, created_at)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        [skill_id, number, db.owner, row.reason, row.task, row.source, row.ir, row.notes, now_micros()],
-    )
+    content = {name: getattr(row, name) for name in ("reason", "task", "source", "ir", "notes")}
+    version = {"skill_id": skill_id, "number": number, "owner": db.owner, "created_at": now_micros()}
+    db.insert("skill_versions", version | content)
 
 
 def remove(db: Database, workspace: str, project: str, signature: str) -> bool:
@@ -121,10 +119,8 @@ def erase(db: Database, workspace: str, blank: Blank, requests: Collection[str])
         held = [row.task, row.source, json.loads(row.notes)]
         (task, source, notes), kept = blank_values(held, erase_from), _blank_prose(ir, erase_from)
         if [task, source, notes, kept] != [*held, ir]:
-            db.execute(
-                "UPDATE skill_versions SET task = ?, source = ?, notes = ?, ir = ? WHERE skill_id = ? AND number = ?",
-                [task, source, json.dumps(notes), json.dumps(kept, ensure_ascii=False), row.skill_id, row.number],
-            )
+            values = {"task": task, "source": source, "notes": json.dumps(notes), "ir": kept}
+            db.update("skill_versions", {"skill_id": row.skill_id, "number": row.number}, values)
         if blank_values(kept, erase_from) != kept:
             holding.add(row.signature)
     return sorted(holding)
@@ -150,11 +146,8 @@ def is_approved(db: Database, skill_id: int, digest: str) -> bool:
 
 
 def approve(db: Database, workspace: str, skill_id: int, digest: str) -> None:
-    db.execute(
-        """INSERT INTO skill_approvals (skill_id, workspace, owner, digest, approved_at) VALUES (?, ?, ?, ?, ?)
-        ON CONFLICT (skill_id, owner, digest) DO NOTHING""",
-        [skill_id, workspace, db.owner, digest, now_micros()],
-    )
+    row = {"skill_id": skill_id, "workspace": workspace, "owner": db.owner, "digest": digest}
+    db.insert("skill_approvals", row | {"approved_at": now_micros()}, UNLESS_THERE)
 
 
 def revoke(db: Database, skill_ids: Sequence[int]) -> None:
@@ -170,10 +163,8 @@ def add_draft(db: Database, workspace: str, draft: DraftRow) -> None:
     with db.transaction():
         sql = "DELETE FROM skill_drafts WHERE owner = ? AND created_at < ?"
         db.execute(sql, [db.owner, now_micros() - _DRAFT_LIFE])
-        db.execute(
-            """INSERT INTO skill_drafts (uid, project, reason, signature, base, task, source, workspace, owner,
-            created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            [*astuple(draft), workspace, db.owner, now_micros()],
+        db.insert(
+            "skill_drafts", asdict(draft) | {"workspace": workspace, "owner": db.owner, "created_at": now_micros()}
         )
 
 
@@ -183,7 +174,7 @@ def remove_draft(db: Database, uid: str) -> None:
 
 def offered(db: Database, workspace: str, project: str) -> set[str]:
     sql = "SELECT mark FROM skill_offers WHERE workspace = ? AND project = ? AND owner = ?"
-    return {mark for (mark,) in db.rows(sql, [workspace, project, db.owner])}
+    return set(db.column(sql, [workspace, project, db.owner]))
 
 
 def add_offer(db: Database, workspace: str, project: str, marks: Collection[str]) -> bool:

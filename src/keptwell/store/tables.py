@@ -1,13 +1,16 @@
-"""The tables as an export names them, and reading and writing them whole."""
+"""The tables as an export names them, and reading and writing their rows so.
 
-from collections.abc import Iterator, Mapping
+Row ids never leave a store: a reference is written as the row's uid.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from keptwell.records import FORMS, TYPES, Ending, Origin, Visibility
-from keptwell.store.engine import Database
-
-# The tables as an export names them. Row ids never leave a store: a reference is written as the row's uid.
+from keptwell.store import migrations
+from keptwell.store.engine import UNLESS_THERE, Database, Row
 
 Kind = Literal["text", "prose", "integer", "number", "flag", "time", "list", "object", "reference", "commit"]
 """`prose` is text that a person wrote, which is redacted on its way in."""
@@ -38,17 +41,39 @@ class Table:
     columns: list[Column]
     order: list[str]
     """By field names, so that it is the same in any store."""
-    owned: bool = True
-    condition: str = "1 = 1"
+    owned: bool
+    condition: str
 
 
-def _reference(name: str, id_column: str, parent: str, *, optional: bool = False) -> Column:
-    return Column(name, "reference", optional, parent=parent, id_column=id_column)
+# A field's kind follows from its column's type, unless it is named here.
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("text", "title"), "prose"),
+    **dict.fromkeys(("tags", "topics"), "list"),
+    **dict.fromkeys(("meta", "options", "result"), "object"),
+    **dict.fromkeys(("vital", "kept", "confined", "denied"), "flag"),
+    **dict.fromkeys(("valid_from", "valid_to"), "time"),
+}
+_BY_TYPE: dict[str, Kind] = {"TEXT": "text", "INTEGER": "integer", "BIGINT": "integer", "{float}": "number"}
+_DEFINITION = re.compile(r"^ +([a-z_]+) (TEXT|INTEGER|BIGINT|\{float\})(.*)", re.MULTILINE)
+_PARENT = re.compile(r"REFERENCES (\w+) \(id\)")
 
 
-_PLACE = (Column("workspace"), Column("project"), Column("visibility", choices=get_args(Visibility)))
-_MEMORY = _reference("memory", "memory_id", "memories")
-_PAIR = (_reference("first", "first_id", "memories"), _reference("second", "second_id", "memories"))
+def _table(
+    record: str, name: str, fields: str, *, order: str, special: Sequence[Column] = (), condition: str = "1 = 1"
+) -> Table:
+    """Each field is as the migrations define its column, unless it is among the `special` ones."""
+    known = {each.name: each for each in (*map(_column, _DEFINITION.findall(migrations.definitions()[name])), *special)}
+    known["visibility"] = Column("visibility", choices=get_args(Visibility))
+    return Table(record, name, [known[each] for each in fields.split()], order.split(), "owner" in known, condition)
+
+
+def _column(definition: tuple[str, str, str]) -> Column:
+    name, sql_type, constraints = definition
+    optional = "NOT NULL" not in constraints and "PRIMARY KEY" not in constraints
+    if parent := _PARENT.search(constraints):
+        return Column(name.removesuffix("_id"), "reference", optional, parent=parent[1], id_column=name)
+    return Column(name, "time" if name.endswith("_at") else _KINDS.get(name, _BY_TYPE[sql_type]), optional)
+
 
 # Each engine keeps projects in its own way, so they are no `Table`. They precede all other records.
 PROJECT_COLUMNS = [
@@ -62,263 +87,78 @@ PROJECT_COLUMNS = [
 
 # Parents come before the rows that refer to them. Derived data and one person's work in progress are left out, and a
 # skill's approval in particular must never arrive from elsewhere.
+_PLACE = "workspace project visibility"
 TABLES = (
-    Table("workspace", "workspaces", [Column("name"), Column("created_at", "time")], order=["name"], owned=False),
-    Table(
-        "session",
-        "sessions",
-        [
-            Column("session"),
-            *_PLACE,
-            Column("agent", optional=True),
-            Column("started_at", "time"),
-            Column("ended_at", "time", optional=True),
-        ],
-        order=["workspace", "session"],
-    ),
-    Table(
+    _table("workspace", "workspaces", "name created_at", order="name"),
+    _table("session", "sessions", f"session {_PLACE} agent started_at ended_at", order="workspace session"),
+    _table(
         "document",
         "documents",
-        [
-            Column("uid"),
-            *_PLACE,
-            Column("channel"),
-            Column("name"),
-            Column("title", "prose"),
-            Column("source_type"),
-            Column("lang"),
-            Column("layer", optional=True),
-            Column("kind", optional=True),
-            Column("domain", optional=True),
-            Column("topics", "list"),
-            Column("chunks", "integer"),
-            Column("characters", "integer"),
-            Column("digest"),
-            Column("meta", "object"),
-            Column("modified_at", "time"),
-            Column("ingested_at", "time"),
-            Column("text", "prose"),
-        ],
-        order=["uid"],
+        f"""uid {_PLACE} channel name title source_type lang layer kind domain topics chunks characters digest meta
+        modified_at ingested_at text""",
+        order="uid",
     ),
-    Table(
-        "document_view",
-        "document_views",
-        [Column("document"), Column("checkout"), Column("stamp")],
-        order=["document", "checkout"],
-        owned=False,
-    ),
-    Table(
+    _table("document_view", "document_views", "document checkout stamp", order="document checkout"),
+    _table(
         "source_root",
         "source_roots",
-        [
-            *_PLACE,
-            Column("checkout"),
-            Column("path"),
-            Column("options", "object"),
-            Column("failed"),
-            Column("indexed_at", "time"),
-        ],
-        order=["workspace", "project", "checkout", "path"],
+        f"{_PLACE} checkout path options failed indexed_at",
+        order="workspace project checkout path",
     ),
-    Table(
+    _table(
         "memory",
         "memories",
-        [
-            Column("uid"),
+        f"""uid form text type tags confidence vital {_PLACE} session agent origin speaker source position lang layer
+        kind domain valid_from said_at recorded_at valid_to ended superseded_by version_of uses used_at meta""",
+        order="id",
+        special=[
             Column("form", choices=FORMS),
-            Column("text", "prose"),
             Column("type", choices=TYPES),
-            Column("tags", "list"),
-            Column("confidence", "number"),
-            Column("vital", "flag"),
-            *_PLACE,
-            Column("session", optional=True),
-            Column("agent", optional=True),
             Column("origin", choices=get_args(Origin)),
-            Column("speaker", optional=True),
-            Column("source", optional=True),
-            Column("position", "integer", optional=True),
-            Column("lang", optional=True),
-            Column("layer", optional=True),
-            Column("kind", optional=True),
-            Column("domain", optional=True),
-            Column("valid_from", "time"),
-            Column("said_at", "time"),
-            Column("recorded_at", "time"),
-            Column("valid_to", "time", optional=True),
             Column("ended", optional=True, choices=get_args(Ending)),
-            _reference("superseded_by", "superseded_by", "memories", optional=True),
-            Column("version_of", optional=True),
-            Column("uses", "integer"),
-            Column("used_at", "time", optional=True),
-            Column("meta", "object"),
         ],
-        order=["id"],
     ),
-    Table(
-        "citation",
-        "citations",
-        [
-            _MEMORY,
-            _reference("cited", "cited_id", "memories", optional=True),
-            Column("span_start", "integer", optional=True),
-            Column("span_end", "integer", optional=True),
-            Column("source", optional=True),
-            Column("session", optional=True),
-            Column("agent", optional=True),
-            Column("origin"),
-            Column("said_at", "time"),
-        ],
-        order=["id"],
-    ),
-    Table(
-        "conflict",
-        "conflicts",
-        [*_PAIR, Column("reason"), Column("kept", "flag"), Column("created_at", "time")],
-        order=["first", "second"],
-        owned=False,
-    ),
-    Table(
+    _table("citation", "citations", "memory cited span_start span_end source session agent origin said_at", order="id"),
+    _table("conflict", "conflicts", "first second reason kept created_at", order="first second"),
+    _table(
         "pending_ending",
         "pending_endings",
-        [
-            *_PLACE,
-            _reference("old", "old_id", "memories"),
-            _reference("new", "new_id", "memories"),
+        f"{_PLACE} old new ending branch confined base tip said_at",
+        order="id",
+        special=[
             Column("ending", optional=True, choices=("superseded", "retracted")),
-            Column("branch"),
-            Column("confined", "flag"),
             Column("base", "commit", optional=True),
             Column("tip", "commit", optional=True),
-            Column("said_at", "time"),
         ],
-        order=["id"],
     ),
-    Table(
-        "used_together", "used_together", [*_PAIR, Column("times", "integer")], order=["first", "second"], owned=False
+    _table("used_together", "used_together", "first second times", order="first second"),
+    _table("pod", "pods", f"uid {_PLACE} type name status meta created_at", order="id"),
+    _table("pod_member", "pod_members", "pod memory", order="pod memory"),
+    _table("mention", "mentions", "memory entity name folded type", order="id"),
+    _table("relation", "relations", "memory subject predicate object denied method span_start span_end", order="id"),
+    _table("alias", "entity_aliases", f"{_PLACE} alias target created_at", order="workspace alias target"),
+    _table("anchor", "anchors", "memory kind name base path", order="memory kind name"),
+    _table("episode", "episodes", "memory branch", order="memory"),
+    _table("episode_file", "episode_files", "memory path", order="memory path"),
+    _table("skill", "skills", f"uid {_PLACE} signature created_at", order="id"),
+    _table(
+        "skill_version", "skill_versions", "skill number reason task source ir notes created_at", order="skill number"
     ),
-    Table(
-        "pod",
-        "pods",
-        [
-            Column("uid"),
-            *_PLACE,
-            Column("type"),
-            Column("name"),
-            Column("status"),
-            Column("meta", "object"),
-            Column("created_at", "time"),
-        ],
-        order=["id"],
-    ),
-    Table(
-        "pod_member",
-        "pod_members",
-        [_reference("pod", "pod_id", "pods"), _MEMORY],
-        order=["pod", "memory"],
-        owned=False,
-    ),
-    Table(
-        "mention",
-        "mentions",
-        [_MEMORY, Column("entity", "integer"), Column("name"), Column("folded"), Column("type")],
-        order=["id"],
-        owned=False,
-    ),
-    Table(
-        "relation",
-        "relations",
-        [
-            _MEMORY,
-            Column("subject", "integer"),
-            Column("predicate"),
-            Column("object", "integer"),
-            Column("denied", "flag"),
-            Column("method"),
-            Column("span_start", "integer"),
-            Column("span_end", "integer"),
-        ],
-        order=["id"],
-        owned=False,
-    ),
-    Table(
-        "alias",
-        "entity_aliases",
-        [*_PLACE, Column("alias", "integer"), Column("target", "integer"), Column("created_at", "time")],
-        order=["workspace", "alias", "target"],
-    ),
-    Table(
-        "anchor",
-        "anchors",
-        [_MEMORY, Column("kind"), Column("name"), Column("base", optional=True), Column("path", optional=True)],
-        order=["memory", "kind", "name"],
-        owned=False,
-    ),
-    Table("episode", "episodes", [_MEMORY, Column("branch")], order=["memory"], owned=False),
-    Table("episode_file", "episode_files", [_MEMORY, Column("path")], order=["memory", "path"], owned=False),
-    Table("skill", "skills", [Column("uid"), *_PLACE, Column("signature"), Column("created_at", "time")], order=["id"]),
-    Table(
-        "skill_version",
-        "skill_versions",
-        [
-            _reference("skill", "skill_id", "skills"),
-            Column("number", "integer"),
-            Column("reason"),
-            Column("task"),
-            Column("source"),
-            Column("ir"),
-            Column("notes"),
-            Column("created_at", "time"),
-        ],
-        order=["skill", "number"],
-    ),
-    Table(
+    _table(
         "skill_run",
         "skill_runs",
-        [
-            Column("uid"),
-            _reference("skill", "skill_id", "skills"),
-            Column("version", "integer"),
-            *_PLACE,
-            _reference("memory", "memory_id", "memories", optional=True),
-            Column("status"),
-            Column("task"),
-            Column("summary"),
-            Column("result", "object"),
-            Column("score", "number", optional=True),
-            Column("graded_by", optional=True),
-            Column("verdict"),
-            Column("started_at", "time"),
-            Column("finished_at", "time"),
-        ],
-        order=["id"],
+        f"uid skill version {_PLACE} memory status task summary result score graded_by verdict started_at finished_at",
+        order="id",
+        special=[Column("finished_at", "time")],
         condition="t.finished_at IS NOT NULL AND t.probe = 0",
     ),
-    Table(
-        "tombstone",
-        "tombstones",
-        [*_PLACE, Column("fingerprint"), Column("ended_at", "time")],
-        order=["workspace", "project", "fingerprint"],
-    ),
-    Table(
-        "erasure",
-        "erasures",
-        [*_PLACE, Column("digest"), Column("opening", "integer"), Column("words", "integer")],
-        order=["workspace", "project", "digest"],
-    ),
-    Table(
-        "transcript",
-        "capture_places",
-        [Column("file"), *_PLACE, Column("bytes_read", "integer"), Column("seal")],
-        order=["file"],
-    ),
-    Table("captured", "capture_marks", [Column("mark"), *_PLACE, Column("marked_at", "time")], order=["mark"]),
+    _table("tombstone", "tombstones", f"{_PLACE} fingerprint ended_at", order="workspace project fingerprint"),
+    _table("erasure", "erasures", f"{_PLACE} digest opening words", order="workspace project digest"),
+    _table("transcript", "capture_places", f"file {_PLACE} bytes_read seal", order="file"),
+    _table("captured", "capture_marks", f"mark {_PLACE} marked_at", order="mark"),
 )
 BY_RECORD = {table.record: table for table in TABLES}
 
-
-# Read and write whole tables, for export and import.
 
 _PAGE = 500
 _SORTED_PAGE = 50_000
@@ -350,7 +190,7 @@ def read_rows(db: Database, table: Table) -> Iterator[dict[str, Any]]:
 def _expression(column: Column) -> str:
     if column.parent:
         return f"(SELECT uid FROM {column.parent} WHERE id = t.{column.stored_as})"
-    return f"t.{column.stored_as}"
+    return f"t.{column.name}"
 
 
 def _sort_key(db: Database, table: Table, name: str) -> str:
@@ -363,13 +203,12 @@ def _sort_key(db: Database, table: Table, name: str) -> str:
     return _expression(column)
 
 
-def add_row(db: Database, table: Table, row: Mapping[str, Any]) -> bool:
+def add_row(db: Database, table: Table, row: Row) -> bool:
     """Insert a row by column name, and say whether it was new."""
-    values = f"({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-    return bool(db.execute(f"INSERT INTO {table.name} {values} ON CONFLICT DO NOTHING", list(row.values())))
+    return db.insert(table.name, row, UNLESS_THERE)
 
 
-def is_a_teammates(db: Database, table: Table, row: Mapping[str, Any]) -> bool:
+def is_a_teammates(db: Database, table: Table, row: Row) -> bool:
     """Whether a row is part of a memory or a document that someone else owns, and so is theirs to write."""
     if not db.owner or table.record not in _PARTS:
         return False
@@ -416,7 +255,7 @@ def set_successor(db: Database, uid: str, successor: str) -> None:
 
 def own_ids(db: Database, after: int, limit: int) -> list[int]:
     sql = "SELECT id FROM memories WHERE id > ? AND owner = ? ORDER BY id LIMIT ?"
-    return [each for (each,) in db.rows(sql, [after, db.owner, limit])]
+    return db.column(sql, [after, db.owner, limit])
 
 
 def terms_of(db: Database, ids: list[int]) -> dict[int, str]:

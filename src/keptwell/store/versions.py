@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from keptwell.errors import Refused
 from keptwell.records import STATEMENTS, Ending, Record
 from keptwell.store import citations, conflicts, memories
-from keptwell.store.engine import Database
-from keptwell.text.times import from_micros, now, to_micros
+from keptwell.store.engine import UNLESS_THERE, Database
+from keptwell.text.times import from_micros, now
 
 # Endings that do not hold for everyone yet: the new fact's branch is not merged, or the new fact is not shared.
 
@@ -22,7 +22,13 @@ class BranchPoint(NamedTuple):
     confined: bool = False
     """Whether the new fact is itself known only on the branch."""
     base: str | None = None
+    """The branch's commit at that moment, if it was seen."""
     tip: str | None = None
+    """The latest commit of the branch's own that has been seen."""
+
+    @property
+    def seconds(self) -> int:
+        return self.said_at // 1_000_000
 
 
 class PendingEnding(NamedTuple):
@@ -38,11 +44,9 @@ def put_pending(db: Database, old: Record, new: Record, ending: Ending | None, w
     """A row that changes gets a new id, so that `revisions` tells."""
     drop_pending(db, [each.id for each in pending_between(db, old.id, new.id) if each.where.branch == where.branch])
     visibility = "shared" if old.visibility == new.visibility == "shared" else "private"
-    db.execute(
-        f"""INSERT INTO pending_endings (workspace, project, owner, visibility, old_id, new_id, ending,
-        {", ".join(BranchPoint._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
-        [new.workspace, new.project, db.owner, visibility, old.id, new.id, ending, *where],
-    )
+    place = {"workspace": new.workspace, "project": new.project, "owner": db.owner, "visibility": visibility}
+    row = {**place, "old_id": old.id, "new_id": new.id, "ending": ending, **where._asdict()}
+    db.insert("pending_endings", row, UNLESS_THERE)
 
 
 def drop_pending(db: Database, ids: Collection[int]) -> None:
@@ -98,7 +102,7 @@ def end(
     """End a memory for everyone, and with it the turns and chunks that it cites."""
     until = record.valid_to or max(at or now(), record.at)
     following = successor.id if successor else record.superseded_by
-    change(db, record, ended=ending, valid_to=to_micros(until), superseded_by=following)
+    change(db, record, ended=ending, valid_to=until, superseded_by=following)
     citations.refresh_cited(db, record.id)
     if record.form in STATEMENTS:
         citations.add_tombstone(db, record, now() if ending == "forgotten" else until)
@@ -166,7 +170,7 @@ def of(db: Database, ids: Collection[int]) -> list[Record]:
         new = [each.id for each in generation]
         ids = {
             *(each.superseded_by for each in generation if each.superseded_by),
-            *(each for (each,) in db.rows("SELECT id FROM memories WHERE superseded_by IN ?", [new])),
+            *db.column("SELECT id FROM memories WHERE superseded_by IN ?", [new]),
             *(end for each in pending_involving(db, new) if each.ending for end in (each.old, each.new)),
             *conflicts.versions_joined(db, new),
             *edits_with(db, new),
@@ -176,9 +180,9 @@ def of(db: Database, ids: Collection[int]) -> list[Record]:
 
 def edits_with(db: Database, ids: Sequence[int]) -> set[int]:
     """These memories, those that they were edited from, and every other edit of those."""
-    firsts = [uid for (uid,) in db.rows("SELECT DISTINCT coalesce(version_of, uid) FROM memories WHERE id IN ?", [ids])]
+    firsts = db.column("SELECT DISTINCT coalesce(version_of, uid) FROM memories WHERE id IN ?", [ids])
     sql = "SELECT id FROM memories WHERE uid IN ? UNION SELECT id FROM memories WHERE version_of IN ?"
-    return {each for (each,) in db.rows(sql, [firsts, firsts])}
+    return set(db.column(sql, [firsts, firsts]))
 
 
 def mark_edit(db: Database, new_id: int, old_id: int) -> None:

@@ -67,7 +67,7 @@ def test_the_copy_follows_whatever_two_people_do(ana, ben, seed):
             if chance.random() < 0.25:
                 raise ZeroDivisionError
         for where in (context.here(), context.everywhere(), context.here(origins=("user",))):
-            copy, (sql, params) = context.index._copy(), where.sql()
+            copy = context.index._copy()
             for _ in range(2):  # the first search finds out what was deleted
                 matches = copy.match(WORDS, where, 99)
             served = index.Keywords(context.db).match(WORDS, where, 99)
@@ -75,9 +75,9 @@ def test_the_copy_follows_whatever_two_people_do(ana, ben, seed):
             assert {term: n for term, n in matches.frequencies.items() if n} == {
                 term: n for term, n in served.frequencies.items() if n
             }
-            embedded = f"SELECT id FROM memories AS m JOIN vectors ON memory_id = id WHERE {sql} ORDER BY id"
+            embedded = f"SELECT id FROM memories AS m JOIN vectors ON memory_id = id WHERE {where.sql} ORDER BY id"
             near = copy.nearest("model", np.array([1, 0], np.float32), where, 99)
-            assert [(each,) for each in sorted(near)] == context.db.rows(embedded, params)
+            assert [(each,) for each in sorted(near)] == context.db.rows(embedded, where.params)
 
 
 def test_the_copy_ranks_as_the_server_does(ana):

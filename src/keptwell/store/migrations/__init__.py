@@ -7,11 +7,22 @@ from pathlib import Path
 from keptwell.errors import StoreError
 
 _ONE_ENGINE = re.compile(r"\{(sqlite|postgres)\}(.*?)\{end\}", re.DOTALL)
+_TABLE = re.compile(r"^(?:CREATE TABLE (\w+) \((.*?)^\)|ALTER TABLE (\w+) ADD COLUMN (.*?));", re.MULTILINE | re.DOTALL)
 
 
 @cache
 def scripts() -> dict[int, Path]:
     return {int(path.name[:4]): path for path in sorted(Path(__file__).parent.glob("[0-9]*.sql"))}
+
+
+@cache
+def definitions() -> dict[str, str]:
+    """By table, the SQL that defines its columns and keys, one to a line."""
+    found: dict[str, str] = {}
+    for path in scripts().values():
+        for created, body, altered, column in _TABLE.findall(path.read_text(encoding="utf-8")):
+            found[created or altered] = body or f"{found[altered]}    {column}\n"
+    return found
 
 
 def latest() -> int:

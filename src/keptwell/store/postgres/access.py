@@ -105,7 +105,7 @@ def tables(db: PostgresDatabase) -> list[str]:
     """The store's tables, parents first. The schema may hold others that are not Keptwell's."""
     scripts = [*migrations.scripts().values(), OWN_TABLES]
     names = [name for path in scripts for name in _TABLE.findall(path.read_text(encoding="utf-8"))]
-    present = {name for (name,) in db.rows("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")}
+    present = set(db.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"))
     return [name for name in names if name in present]
 
 

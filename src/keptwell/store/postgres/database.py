@@ -113,7 +113,7 @@ class PostgresDatabase(Database):
     def check(self) -> list[str]:
         """The server looks after its own files. This checks what someone could have dropped or switched off."""
         try:
-            return [problem for (problem,) in self.rows("SELECT keptwell_problems()")]
+            return self.column("SELECT keptwell_problems()")
         except StoreError as error:
             return [str(error)]
 

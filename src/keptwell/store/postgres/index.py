@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from keptwell.store.candidates import load
-from keptwell.store.engine import Candidate, Matches, Vectors
+from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.index import UNEMBEDDED, Index, Matches
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.text import bm25
 
@@ -21,29 +21,28 @@ CALLS_BEFORE_COPYING = 16
 EXACT_UP_TO = 2_000
 """With so few rows passing a filter, comparing them all is both exact and quicker than walking the graph."""
 HNSW_DIMENSIONS = 4_000
-_UNEMBEDDED = "FROM memories AS m WHERE NOT EXISTS (SELECT FROM vectors WHERE memory_id = m.id AND model = ?)"
 _DISTANCE = (
     "(SELECT vector <=> ?::halfvec FROM vectors WHERE memory_id = m.id AND model = ? AND vector_dims(vector) = ?)"
 )
 
 
-class PostgresIndex:
+class PostgresIndex(Index):
+    _db: PostgresDatabase
+
     def __init__(self, db: PostgresDatabase) -> None:
-        self._db = db
+        super().__init__(db)
         self._keywords = Keywords(db)
-        self._resume_at: dict[str, int] = {}
         self._mirror: Mirror | None = None
         self._calls, self._lock = 0, threading.Lock()
 
-    def searching(self, *, wait: bool = False) -> AbstractContextManager[None]:
-        mirror = self._copy(CALLS_BEFORE_COPYING + 1 if wait else 0)
-        return mirror.searching(wait=wait) if mirror else nullcontext()
+    @contextmanager
+    def searching(self, *, wait: bool = False) -> Iterator[None]:
+        self._copy(CALLS_BEFORE_COPYING + 1 if wait else 0)
+        with super().searching(wait=wait):
+            yield
 
     def add(self, rows: Sequence[tuple[int, str]]) -> None:
         """PostgreSQL keeps the index on `terms` by itself."""
-
-    def erasing(self, rows: int) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         found = (mirror := self._copy()) and mirror.match(terms, where, limit)
@@ -71,18 +70,17 @@ class PostgresIndex:
     def nearest(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
         if (mirror := self._copy()) and (found := mirror.nearest(model, vector, where, limit)) is not None:
             return found
-        sql, params = where.sql()
-        passing = f"SELECT m.id FROM memories AS m WHERE {sql}"
+        passing = f"SELECT m.id FROM memories AS m WHERE {where.sql}"
         # What passes a filter differs too widely between calls for one plan to suit them all.
         few = f"SELECT count(*) FROM ({passing} LIMIT {EXACT_UP_TO + 1}) AS m"
-        if self._db.rows(few, params, prepare=False)[0][0] > EXACT_UP_TO:
+        if self._db.rows(few, where.params, prepare=False)[0][0] > EXACT_UP_TO:
             found = self._walk(model, vector, where, limit)
             # The walk gives up after a while, so it falls short where the rows that pass lie far from the query.
             if len(found) == limit:
                 return found
         exact = f"""SELECT id FROM (SELECT m.id, {_DISTANCE} AS distance FROM ({passing}) AS m OFFSET 0) AS scored
             WHERE distance IS NOT NULL ORDER BY distance, id DESC LIMIT ?"""
-        rows = self._db.rows(exact, [_text(vector), model, len(vector), *params, limit], prepare=False)
+        rows = self._db.rows(exact, [_text(vector), model, len(vector), *where.params, limit], prepare=False)
         return [each for (each,) in rows]
 
     def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
@@ -92,22 +90,8 @@ class PostgresIndex:
         # A vector of zeros has no direction: its distance is NaN, which is not below 3.
         return known | {each: 1 - distance if distance < 3 else 0.0 for each, distance in rows if distance is not None}
 
-    def candidates(self, ids: Sequence[int]) -> list[Candidate]:
-        fetched = self._mirror.fetched() if self._mirror else {}
-        rest = [each for each in ids if each not in fetched]
-        return [fetched[each] for each in sorted(fetched.keys() & ids)] + (load(self._db, rest) if rest else [])
-
-    def unembedded(self, model: str, limit: int) -> list[int]:
-        """Go on from the last batch, so that filling a large store is linear; at the end, look again from the top."""
-        for start in dict.fromkeys((self._resume_at.pop(model, 0), 0)):
-            sql = f"SELECT id {_UNEMBEDDED} AND id >= ? ORDER BY id LIMIT ?"
-            if ids := [each for (each,) in self._db.rows(sql, [model, start, limit], prepare=False)]:
-                self._resume_at[model] = ids[0]
-                return ids
-        return []
-
     def count_unembedded(self, model: str) -> int:
-        return int(self._db.rows(f"SELECT count(*) {_UNEMBEDDED}", [model], prepare=False)[0][0])
+        return int(self._db.rows(f"SELECT count(*) {UNEMBEDDED}", [model], prepare=False)[0][0])
 
     def rebuild(self) -> int:
         with self._db.transaction(lock="keyword index"):
@@ -127,20 +111,19 @@ class PostgresIndex:
             if self._mirror is None and self._calls > CALLS_BEFORE_COPYING:
                 from keptwell.store.postgres.mirror import Mirror  # brings NumPy, which listing and priming do not need
 
-                self._mirror = Mirror(self._db)
+                self._mirror = Mirror(self._db, self._searches)
             return self._mirror
 
     def _walk(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
-        sql, params = where.sql()
         indexed = min(len(vector), HNSW_DIMENSIONS)
         # The order and the first two conditions spell out the model's partial index; only an unprepared plan sees it.
         rows = self._db.rows(
             f"""SELECT memory_id FROM (
                 SELECT memory_id, vector FROM vectors AS v WHERE model = ? AND vector_dims(vector) = {len(vector)}
-                AND (SELECT {sql} FROM memories AS m WHERE m.id = v.memory_id)
+                AND (SELECT {where.sql} FROM memories AS m WHERE m.id = v.memory_id)
                 ORDER BY subvector(vector, 1, {indexed})::halfvec({indexed}) <=> ?::halfvec LIMIT ?
             ) AS near ORDER BY vector <=> ?::halfvec, memory_id DESC""",
-            [model, *params, _text(vector[:indexed]), limit, _text(vector)],
+            [model, *where.params, _text(vector[:indexed]), limit, _text(vector)],
             prepare=False,
         )
         return [each for (each,) in rows]
@@ -168,17 +151,16 @@ class Keywords:
         rows, average = self._size(where)
         if not rows or not terms:
             return Matches([], {}, rows, average)
-        sql, params = where.sql()
         places = [where.workspaces, where.forms or None, where.origins or None, where.projects]
         field = [*places, where.sessions, where.ids, where.pods]
         [(ids, frequencies)] = self._db.rows(
             f"""SELECT ARRAY(
                 SELECT best.id FROM unnest(found.ids) WITH ORDINALITY AS best (id, place)
-                WHERE (SELECT {sql} FROM memories AS m WHERE m.id = best.id) ORDER BY place LIMIT ?
+                WHERE (SELECT {where.sql} FROM memories AS m WHERE m.id = best.id) ORDER BY place LIMIT ?
             ), frequencies FROM keptwell_match(
                 ?, ?, ?, ?, ?, ?, ?::bigint[] || ARRAY(SELECT memory_id FROM pod_members WHERE pod_id IN ?), ?, ?, ?, ?
             ) AS found""",
-            [*params, limit, list(dict.fromkeys(terms)), *field, float(rows), average, bm25.K1, bm25.B],
+            [*where.params, limit, list(dict.fromkeys(terms)), *field, float(rows), average, bm25.K1, bm25.B],
         )
         return Matches(ids, frequencies, rows, average)
 
@@ -204,7 +186,6 @@ class Keywords:
         return rows, length / rows if length else 1.0
 
     def _count(self, where: Filter, without: Sequence[str] = ()) -> tuple[int, int]:
-        sql, params = where.sql()
-        count = f"SELECT count(*), coalesce(sum(length), 0) FROM memories AS m WHERE {sql} AND m.project NOT IN ?"
-        [(rows, length)] = self._db.rows(count, [*params, without])
+        count = f"SELECT count(*), coalesce(sum(length), 0) FROM memories AS m WHERE {where.sql} AND m.project NOT IN ?"
+        [(rows, length)] = self._db.rows(count, [*where.params, without])
         return rows, length

@@ -19,8 +19,9 @@ from keptwell.errors import KeptwellError
 from keptwell.records import FORMS
 from keptwell.store.arrays import Ids, top
 from keptwell.store.candidates import COLUMNS
-from keptwell.store.engine import Candidate, Matches, Vectors
+from keptwell.store.engine import Candidate, Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.index import Matches, Searches
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.store.postgres.partition import Model, Partition, PartitionKey, PartitionRow
 from keptwell.text import bm25
@@ -65,29 +66,13 @@ class Position(NamedTuple):
 class Mirror:
     """`match` and `nearest` return None if the server must answer instead."""
 
-    def __init__(self, db: PostgresDatabase) -> None:
-        self._db = db
+    def __init__(self, db: PostgresDatabase, searches: Searches) -> None:
+        self._db, self._searches = db, searches
         self._lock = threading.RLock()
-        self._search = threading.local()
         self._position = Position()
         self._parts: dict[PartitionKey, Partition] = {}
         self._loading: set[PartitionKey] = set()
         self._too_large: set[frozenset[PartitionKey]] = set()
-
-    @contextmanager
-    def searching(self, *, wait: bool) -> Iterator[None]:
-        """Ask for changes only once. With `wait`, even a large place is read before the search goes on."""
-        if outermost := not vars(self._search):
-            vars(self._search).update(wait=wait, seen=set(), fetched={})
-        try:
-            yield
-        finally:
-            if outermost:
-                vars(self._search).clear()
-
-    def fetched(self) -> dict[int, Candidate]:
-        """The rows that the server has passed in this thread's search."""
-        return getattr(self._search, "fetched", {})
 
     def doubt(self, ids: Collection[int]) -> None:
         """Read these rows again at the next search. What is deleted leaves no change to follow."""
@@ -123,12 +108,11 @@ class Mirror:
         with self._using((model, len(vector)), where) as parts:
             if parts is None:
                 return None
-            masks = [(part, part.within(part.of_origins(where.origins), where)) for part in parts]
-            fields = [(part, part.shortlist(vector, mask, limit)) for part, mask in masks]
-            scored = [(part.ids[slots], part.cosines(vector, slots)) for part, slots in fields]
-            whole = all(
-                len(slots) == np.count_nonzero(mask) for (_, slots), (_, mask) in zip(fields, masks, strict=True)
-            )
+            scored, whole = [], True
+            for part in parts:
+                slots = part.shortlist(vector, mask := part.within(part.of_origins(where.origins), where), limit)
+                scored.append((part.ids[slots], part.vectors.cosines(vector, slots)))
+                whole &= len(slots) == np.count_nonzero(mask)
         best = self._best(scored, where, limit)
         return best if whole or len(best or ()) == limit else None
 
@@ -136,10 +120,11 @@ class Mirror:
         """The cosines of those of the rows that lie where this search has looked for the nearest."""
         found: dict[int, float] = {}
         with self._lock:
-            for place in vars(self._search).get("seen", ()):
+            for place in self._searches.current().places:
                 if place.model == (model, len(vector)) and (part := self._parts.get(place)) and len(part.ids):
                     slots = part.slots_of(np.array(ids, np.int64))
-                    found.update(zip(part.ids[slots].tolist(), part.cosines(vector, slots).tolist(), strict=True))
+                    cosines = part.vectors.cosines(vector, slots)
+                    found.update(zip(part.ids[slots].tolist(), cosines.tolist(), strict=True))
         return found
 
     def _best(self, scored: list[tuple[Ids, NDArray[Any]]], where: Filter, limit: int) -> list[int] | None:
@@ -147,14 +132,14 @@ class Mirror:
         if not scored:
             return []
         ids, scores = (np.concatenate(arrays) for arrays in zip(*scored, strict=True))
-        (sql, params), left_out = where.sql(with_left_out=False), where.left_out()
+        (sql, params), left_out = where.on_rows, where.left_out()
         for tried in (limit + limit // 4, limit * 16):
             best = top(ids, scores, tried).tolist()
             asked = [each for each in best if each not in left_out]
             check = f"SELECT {COLUMNS}, {sql} FROM memories AS m WHERE m.id IN ?"
             rows = self._db.rows(check, [*params, asked]) if asked else []
             passes = {row[0]: row[-1] for row in rows}
-            self.fetched().update({row[0]: Candidate._make(row[:-1]) for row in rows if row[-1]})
+            self._searches.current().fetched.update({row[0]: Candidate._make(row[:-1]) for row in rows if row[-1]})
             if gone := set(asked) - passes.keys():
                 self.doubt(gone)
             if len(passed := [each for each in asked if passes.get(each)]) >= limit or len(best) == len(ids):
@@ -168,17 +153,17 @@ class Mirror:
             yield None
             return
         places = _places(model, where.workspaces, where.forms or FORMS, where.projects, where.sessions)
-        search = vars(self._search)
-        if not search.get("seen"):
+        if not (search := self._searches.current()).caught_up:
             with self._db.connection(), self._lock:  # the lock's holder must never have to wait for a connection
                 self._catch_up()
-        search.get("seen", set()).update(places)
+        search.caught_up = True
+        search.places |= places
         with self._lock:
             missing, since = places.difference(self._parts), self._position
             if load := missing and not missing & self._loading and missing not in self._too_large:
                 self._loading |= missing
         if load:
-            self._load(missing, since, None if search.get("wait") else BATCH)
+            self._load(missing, since, None if search.wait else BATCH)
         with self._lock:
             held = {place: self._parts.pop(place) for place in places if place in self._parts}
             self._parts |= held  # the one used longest ago stays first

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from keptwell.store.arrays import Ids, Mask, Signs, cosines, grown, quantise
+from keptwell.store.arrays import Ids, Mask, VectorArray, quantise
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
 from keptwell.text.times import to_micros
@@ -56,14 +55,13 @@ class Partition:
     def __init__(self, model: Model) -> None:
         self.ids, self.lengths, self._starts, self._origins = (np.zeros(0, np.int64) for _ in range(4))
         self.filled: Mask = np.zeros(0, np.bool_)
-        self._vectors = np.zeros((0, model[1] if model else 0), np.int8)
-        self._signs: Signs | None = None
+        self.vectors = VectorArray(model[1] if model else 0)
         # The hash of a term with a slot in its lowest bits, sorted. One term's slots lie together.
         self._postings: Ids = np.zeros(0, np.int64)
 
     @property
     def bytes(self) -> int:
-        return len(self.ids) * (33 + self._vectors.shape[1]) + self._postings.nbytes
+        return len(self.ids) * (33 + self.vectors.dimensions) + self._postings.nbytes
 
     @property
     def worn(self) -> bool:
@@ -71,21 +69,19 @@ class Partition:
         return len(self.ids) > min(2 * int(np.count_nonzero(self.filled)) + 1_000, _SLOT // 2)
 
     def add(self, rows: Sequence[PartitionRow]) -> None:
-        first = len(self.ids)
+        slots = np.arange(len(rows)) + len(self.ids)
         ids, origins, starts, lengths, contents = zip(*rows, strict=True)
         self.ids, self.lengths = np.append(self.ids, ids), np.append(self.lengths, lengths)
         self._starts, self._origins = np.append(self._starts, starts), np.append(self._origins, [*map(hash, origins)])
         self.filled = np.append(self.filled, np.ones(len(rows), np.bool_))
-        if self._vectors.shape[1]:
+        if self.vectors.dimensions:
             halves = np.frombuffer(b"".join(contents), ">f2").reshape(len(rows), -1)[:, 2:]  # after a 4-byte header
-            self._vectors = grown(self._vectors, len(self.ids))
-            self._vectors[first : len(self.ids)] = quantise(halves.astype(np.float32))
-            if self._signs:
-                self._signs.put(np.arange(first, len(self.ids)), self._vectors[first : len(self.ids)])
+            self.vectors.reserve(len(self.ids))
+            self.vectors.put(slots, quantise(halves.astype(np.float32)))
         else:
             terms = [set(each.split()) for each in contents]
             hashes = np.fromiter((hash(term) for own in terms for term in own), np.int64)
-            new = np.sort(hashes & ~_SLOT | np.repeat(np.arange(first, len(self.ids)), [*map(len, terms)]))
+            new = np.sort(hashes & ~_SLOT | np.repeat(slots, [*map(len, terms)]))
             self._postings = np.insert(self._postings, np.searchsorted(self._postings, new), new)
 
     def remove(self, ids: Ids) -> None:
@@ -113,14 +109,5 @@ class Partition:
     def shortlist(self, vector: Vectors, mask: Mask, limit: int) -> Ids:
         """The slots in the mask, or if they are many, a part of them that holds nearly all of the nearest."""
         rows = int(np.count_nonzero(mask))
-        if rows <= 4 * (wanted := max(SHORTLIST, rows // 12, 32 * limit)):
-            return np.flatnonzero(mask)
-        if self._signs is None:
-            self._signs = Signs(self._vectors[: len(self.ids) : len(self.ids) // SHORTLIST + 1])
-            self._signs.put(np.arange(len(self.ids)), self._vectors[: len(self.ids)])
-        return self._signs.nearest(quantise(vector), mask, wanted)
-
-    def cosines(self, vector: Vectors, slots: Ids) -> NDArray[np.float64]:
-        if len(slots) * 4 > len(self.ids):  # scanning them all in place beats copying a quarter
-            return cosines(self._vectors[: len(self.ids)], quantise(vector))[slots]
-        return cosines(self._vectors[slots], quantise(vector)) if len(slots) else np.zeros(0)
+        wanted = max(SHORTLIST, rows // 12, 32 * limit)
+        return np.flatnonzero(mask) if rows <= 4 * wanted else self.vectors.shortlist(vector, mask, wanted)

@@ -30,9 +30,8 @@ def set_up(db: PostgresDatabase) -> str:
         if not existing:
             db.script(f"CREATE ROLE {identifier(role)} NOLOGIN")
             db.execute("UPDATE keptwell_store SET team = ?", [role])
-            db.execute(
-                "UPDATE grants SET folder = p.folder FROM projects AS p WHERE p.uid = project AND p.folder <> ''"
-            )
+            folders = "UPDATE grants SET folder = p.folder FROM projects AS p WHERE p.uid = project AND p.folder <> ''"
+            db.execute(folders)
             db.execute("UPDATE projects SET folder = NULL")
         db.script(f"GRANT {identifier(role)} TO {identifier(db.owner)}")
         access.install(db)
@@ -55,19 +54,22 @@ def can_log_in(db: PostgresDatabase, name: str) -> bool | None:
     return found
 
 
-def set_password(db: PostgresDatabase, name: str, password: str, then: Callable[[], None]) -> None:
-    """Make the role if need be, and run `then`, all or nothing.
+def admit(db: PostgresDatabase, role: str, name: str, password: str | None, then: Callable[[], object]) -> None:
+    """Add a person to the team's role and run `then`, all or nothing. With a password, their role is made if need be.
 
     The password is hashed here, so the server's log cannot hold it. Neon refuses that, and only at the commit.
     """
 
-    def send(secret: str) -> None:
+    def send(secret: str | None) -> None:
         with db.transaction():
-            db.script(f"{verb} ROLE {identifier(name)} LOGIN PASSWORD {literal(secret)}")
+            if secret:
+                db.script(f"{verb} ROLE {identifier(name)} LOGIN PASSWORD {literal(secret)}")
+            db.script(f"GRANT {identifier(role)} TO {identifier(name)}")
             then()
 
     with db.connection() as connection:
-        hashed = connection.pgconn.encrypt_password(password.encode(), name.encode(), b"scram-sha-256").decode()
+        encrypt = connection.pgconn.encrypt_password
+        hashed = password and encrypt(password.encode(), name.encode(), b"scram-sha-256").decode()
     verb = "CREATE" if can_log_in(db, name) is None else "ALTER"
     try:
         send(hashed)
@@ -75,10 +77,6 @@ def set_password(db: PostgresDatabase, name: str, password: str, then: Callable[
         if not _WANTS_PLAIN_TEXT.search(str(error)):
             raise
         send(password)
-
-
-def admit(db: PostgresDatabase, role: str, name: str) -> None:
-    db.script(f"GRANT {identifier(role)} TO {identifier(name)}")
 
 
 def dismiss(db: PostgresDatabase, role: str, name: str, *, erase: bool) -> None:
@@ -127,6 +125,6 @@ def _disconnect(db: PostgresDatabase, condition: str, value: str) -> None:
     sql = f"""SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
         AND {condition}"""
     with db.connection():
-        for (pid,) in db.rows(sql, [value]):
+        for pid in db.column(sql, [value]):
             with suppress(StoreError):
                 db.rows("SELECT pg_terminate_backend(?, 2000)", [pid])

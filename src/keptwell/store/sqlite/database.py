@@ -56,7 +56,7 @@ class SqliteDatabase(Database):
         self._held = _Held()
         self._closed = False
 
-    def rows(self, sql: str, params: Params = ()) -> list[tuple[Any, ...]]:
+    def rows(self, sql: str, params: Params = (), *, prepare: bool | None = None) -> list[tuple[Any, ...]]:
         if (connection := self._held.connection) is None:
             with self.connection():
                 return self.rows(sql, params)

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from keptwell.errors import StoreBusy, StoreError
-from keptwell.store.engine import Candidate, Matches, Vectors
+from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.index import Index, Matches
 from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
 from keptwell.store.sqlite.schema import INDEXES
 
 if TYPE_CHECKING:
     from keptwell.store.sqlite.search import Searcher
 
-_UNEMBEDDED = "FROM memories AS m WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE memory_id = m.id AND model = ?)"
 _TABLES = "type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')"
 _DEFINITIONS = re.compile(
     r"^(?:CREATE VIRTUAL TABLE keywords .*?^\);|INSERT INTO keywords .*?;|CREATE TRIGGER keywords_.*?^END;)",
@@ -23,16 +23,14 @@ _DEFINITIONS = re.compile(
 )
 
 
-class SqliteIndex:
-    def __init__(self, db: SqliteDatabase) -> None:
-        self._db = db
-        self._resume_at: dict[str, int] = {}
+class SqliteIndex(Index):
+    _db: SqliteDatabase
 
     @cached_property
     def _searcher(self) -> "Searcher":
         from keptwell.store.sqlite.search import Searcher  # brings NumPy, which listing and priming do not need
 
-        return Searcher(self._db)
+        return Searcher(self._db, self._searches)
 
     def add(self, rows: Sequence[tuple[int, str]]) -> None:
         self._db.execute_many("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", rows)
@@ -47,8 +45,10 @@ class SqliteIndex:
             self._db.execute("INSERT INTO keywords (keywords) VALUES ('optimize')")
             self._db.execute("INSERT INTO keywords (keywords, rank) VALUES ('secure-delete', 1)")
 
-    def searching(self, *, wait: bool = False) -> AbstractContextManager[None]:
-        return self._searcher.searching()
+    @contextmanager
+    def searching(self, *, wait: bool = False) -> Iterator[None]:
+        with self._db.connection(), super().searching(wait=wait):
+            yield
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         return self._searcher.match(terms, where, limit)
@@ -69,18 +69,6 @@ class SqliteIndex:
 
     def similarities(self, model: str, vector: Vectors, ids: Sequence[int]) -> dict[int, float]:
         return self._searcher.similarities(model, vector, ids)
-
-    def candidates(self, ids: Sequence[int]) -> list[Candidate]:
-        return self._searcher.candidates(ids)
-
-    def unembedded(self, model: str, limit: int) -> list[int]:
-        """Go on from the last batch, so that filling a large store is linear; at the end, look again from the top."""
-        for start in dict.fromkeys((self._resume_at.pop(model, 0), 0)):
-            sql = f"SELECT id {_UNEMBEDDED} AND id >= ? ORDER BY id LIMIT ?"
-            if ids := [each for (each,) in self._db.rows(sql, [model, start, limit])]:
-                self._resume_at[model] = ids[0]
-                return ids
-        return []
 
     def count_unembedded(self, model: str) -> int:
         """A vector goes with its memory, so two counts do in place of a look-up for each."""
@@ -123,7 +111,7 @@ def _unlink(db: SqliteDatabase) -> None:
 
 
 def _create(db: SqliteDatabase) -> int:
-    for (trigger,) in db.rows("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB 'keywords_*'"):
+    for trigger in db.column("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB 'keywords_*'"):
         db.execute(f"DROP TRIGGER {trigger}")
     for statement in _DEFINITIONS.findall(INDEXES.read_text(encoding="utf-8")):
         db.execute(statement)

@@ -10,7 +10,7 @@ from typing import Any
 
 from keptwell.records import SHARED_FACTS
 from keptwell.store import conflicts, projects, tables
-from keptwell.store.engine import Database
+from keptwell.store.engine import Database, equal
 from keptwell.store.tables import BY_RECORD, Column
 
 Row = dict[str, Any]
@@ -138,7 +138,7 @@ def _mark(keys: str) -> str:
 
 
 def changed(db: Database, limit: int) -> list[str]:
-    return [key for (key,) in db.rows("SELECT key FROM sync_changes ORDER BY id LIMIT ?", [limit])]
+    return db.column("SELECT key FROM sync_changes ORDER BY id LIMIT ?", [limit])
 
 
 def take_changes(db: Database, keys: Sequence[str]) -> dict[str, int]:
@@ -177,7 +177,7 @@ def rows(db: Database, keys: Sequence[str]) -> dict[str, Row]:
         if kind == "project":
             found |= {key: _project(db, project.uid)} if (project := projects.find(db, names[0])) else {}
         elif kind != "memory" and (place := locate(db, kind, names)):
-            for row in _select(db, kind, _matching(place), list(place.values())):
+            for row in _select(db, kind, equal(place), list(place.values())):
                 found[key] = row | dict(zip(KEYS[kind], names, strict=True))  # a pair is stored in the order of ids
     return found
 
@@ -189,9 +189,9 @@ def _select(db: Database, record: str, condition: str, params: Sequence[Any], **
 
 
 def _project(db: Database, uid: str) -> Row:
-    name, kind = tables.project_name(db, uid)
-    uids = [each for (each,) in db.rows("SELECT uid FROM projects WHERE ? IN (uid, merged_into) ORDER BY uid", [uid])]
-    keys = [key for key in tables.project_keys(db, uid) if kind == "folder" or not key.startswith("folder:")]
+    name, kind = db.rows("SELECT name, kind FROM projects WHERE uid = ?", [uid])[0]
+    uids = db.column("SELECT uid FROM projects WHERE ? IN (uid, merged_into) ORDER BY uid", [uid])
+    keys = [key for key in projects.keys_of(db, uid) if kind == "folder" or not key.startswith("folder:")]
     return {"name": name, "kind": kind, "uids": json.dumps(uids), "keys": json.dumps(keys)}
 
 
@@ -209,19 +209,14 @@ def locate(db: Database, kind: str, names: Sequence[Any]) -> Row | None:
 
 def write(db: Database, kind: str, place: Row, values: Row | None) -> None:
     """Set or delete the row of an item that is neither a memory nor a project."""
-    table, where = BY_RECORD[kind], _matching(place)
+    table = BY_RECORD[kind]
     row = {each.name: values[each.name] for each in COLUMNS[kind] if not each.parent} if values else {}
     if kind == "pod" and row:  # its members would go with it
-        assignments = ", ".join(f"{name} = ?" for name in row)
-        db.execute(f"UPDATE pods SET {assignments} WHERE {where}", [*row.values(), *place.values()])
+        db.update("pods", place, row)
     else:
-        db.execute(f"DELETE FROM {table.name} WHERE {where}", list(place.values()))
+        db.execute(f"DELETE FROM {table.name} WHERE {equal(place)}", list(place.values()))
     if values:
         tables.add_row(db, table, row | place | ({"owner": db.owner} if table.owned else {}))
-
-
-def _matching(place: Row) -> str:
-    return " AND ".join(f"{column} = ?" for column in place)
 
 
 # Files
@@ -250,7 +245,7 @@ def outdate(db: Database, keys: Sequence[str]) -> None:
 
 def stale_files(db: Database) -> set[str]:
     sql = "SELECT name FROM sync_files WHERE id IN (SELECT file FROM sync_copies WHERE stale = 1)"
-    return {name for (name,) in db.rows(sql)}
+    return set(db.column(sql))
 
 
 def mark_sent(db: Database, keys: Sequence[str]) -> None:
@@ -282,10 +277,10 @@ def take_reviews(db: Database, limit: int) -> list[int]:
     """The newest memories to review. Each successor that lost out stays a version, unless someone parted the two."""
     page = "SELECT rowid FROM sync_reviews ORDER BY memory_id DESC LIMIT ?"
     taken = db.rows(f"DELETE FROM sync_reviews WHERE rowid IN ({page}) RETURNING memory_id, loser", [limit])
-    parted = """SELECT 1 FROM conflicts WHERE first_id = ? AND second_id = ?
-        AND (kept <> 0 OR reason = 'one replaced the other')"""
+    parted = "SELECT 1 FROM conflicts WHERE first_id = ? AND second_id = ? AND (kept <> 0 OR reason = ?)"
     for pair in (sorted(each) for each in taken if each[1]):
-        if db.value("SELECT count(*) FROM memories WHERE id IN ?", [pair]) == 2 and not db.value(parted, pair):
+        both_exist = db.value("SELECT count(*) FROM memories WHERE id IN ?", [pair]) == 2
+        if both_exist and not db.value(parted, [*pair, conflicts.PARTED]):
             conflicts.join_versions(db, *pair)
     return sorted({memory_id for memory_id, _ in taken}, reverse=True)
 

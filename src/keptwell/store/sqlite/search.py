@@ -1,8 +1,7 @@
 """Keyword and vector candidates from SQLite: FTS5 gives the postings, arrays do the arithmetic."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +9,9 @@ from numpy.typing import NDArray
 
 from keptwell.store import candidates
 from keptwell.store.arrays import Ids, parse_ids, top
-from keptwell.store.engine import Candidate, Matches, Vectors
+from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.index import Matches, Searches
 from keptwell.store.sqlite.cache import Postings, RowCache, Selection, VectorCache
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.text import bm25
@@ -26,33 +26,14 @@ _STATE = """SELECT revision, vector_revision, (SELECT coalesce(max(id), 0) FROM 
 Scores = NDArray[np.float64]
 
 
-class _Search(threading.local):
-    """What one thread's search has read so far."""
-
-    caught_up = False
-    fetched: dict[int, Candidate] | None = None
-    """The rows that have passed a filter. None between searches."""
-
-
 class Searcher:
-    def __init__(self, db: SqliteDatabase) -> None:
-        self._db = db
+    def __init__(self, db: SqliteDatabase, searches: Searches) -> None:
+        self._db, self._searches = db, searches
         self._lock = threading.Lock()
-        self._search = _Search()
         self._revision = self._vector_revision = (-1, -1)
         self._sequence = self._rewritten = 0
         self._rows, self._postings = RowCache(), Postings(db)
         self._models: dict[str, VectorCache] = {}
-
-    @contextmanager
-    def searching(self) -> Iterator[None]:
-        """Keep one connection, look for changes only once, and read each row only once."""
-        outer, self._search.fetched = self._search.fetched, {}
-        try:
-            with self._db.connection():
-                yield
-        finally:
-            self._search.fetched, self._search.caught_up = outer, False
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         with self._lock:
@@ -92,11 +73,6 @@ class Searcher:
         found, cosines = self._cosines(model, vector, np.array(ids, np.int64))
         return dict(zip(found.tolist(), cosines.tolist(), strict=True))
 
-    def candidates(self, ids: Sequence[int]) -> list[Candidate]:
-        fetched = self._search.fetched or {}
-        rest = [each for each in ids if each not in fetched]
-        return [fetched[each] for each in ids if each in fetched] + (candidates.load(self._db, rest) if rest else [])
-
     def _cosines(self, model: str, vector: Vectors, ids: Ids) -> tuple[Ids, Scores]:
         with self._lock:
             vectors = self._vectors(model, vector)
@@ -110,7 +86,7 @@ class Searcher:
         return self._models[model]
 
     def _catch_up(self) -> None:
-        if self._search.caught_up:
+        if (search := self._searches.current()).caught_up:
             return
         revision, vector_revision, last_id, self._sequence, rewritten = self._db.rows(_STATE)[0]
         rollbacks = self._db.rollbacks  # after one, ids that the arrays have seen will be given to other rows
@@ -125,7 +101,7 @@ class Searcher:
         if self._vector_revision != (vector_revision, rollbacks):
             self._vector_revision, self._models = (vector_revision, rollbacks), {}
         self._rows.catch_up(self._db, last_id)
-        self._search.caught_up = self._search.fetched is not None
+        search.caught_up = True
 
     def _select(self, where: Filter) -> Selection:
         """A superset of the rows that pass the filter."""
@@ -139,8 +115,9 @@ class Searcher:
         return selection
 
     def _passing(self, where: Filter, plan: str = "") -> Ids:
-        sql, params = where.sql()
-        return parse_ids(self._db.value(f"SELECT group_concat(id) FROM memories AS m {plan} WHERE {sql}", params))
+        return parse_ids(
+            self._db.value(f"SELECT group_concat(id) FROM memories AS m {plan} WHERE {where.sql}", where.params)
+        )
 
     def _best(self, ids: Ids, scores: Scores, where: Filter, limit: int) -> list[int] | None:
         """The top rows that pass the filter, or None if it is so selective that listing all that pass is quicker."""
@@ -148,9 +125,8 @@ class Searcher:
             return []
         # Nearly always, all pass. So the first rows are read whole, as the search will need them.
         best = top(ids, scores, min(limit, _READ_WHOLE)).tolist()
-        rows = {row.id: row for row in candidates.load_passing(self._db, best, where)}
-        if self._search.fetched is not None:
-            self._search.fetched |= rows
+        rows = {row.id: row for row in candidates.load(self._db, best, where)}
+        self._searches.current().fetched.update(rows)
         found = [each for each in best if each in rows]
         for count in (limit * 2, limit * 16):
             if len(found) < limit and len(best) < len(ids):
