@@ -15,7 +15,6 @@ from keptwell.store import memories
 
 index = pytest.importorskip("keptwell.store.postgres.index")
 mirror = pytest.importorskip("keptwell.store.postgres.mirror")
-partition = pytest.importorskip("keptwell.store.postgres.partition")
 WORDS = ["heron", "egret", "stork", "crane", "finch", "robin"]
 USUAL_CALLS = index.CALLS_BEFORE_COPYING
 
@@ -146,7 +145,7 @@ def test_a_single_search_copies_nothing_and_warming_up_does(ana, monkeypatch):
 
 
 def test_a_shortlist_keeps_the_nearest_and_gives_way_to_a_narrow_filter(ana, monkeypatch):
-    monkeypatch.setattr(partition, "SHORTLIST", 10)
+    monkeypatch.setattr(mirror, "SHORTLIST", 10)
     context, vectors = ana.memory.context, np.random.default_rng(1).normal(size=(300, 128)).astype(np.float32)
     vectors[7] = vectors[0] * -1
     ids = write.append(context, [Draft(form="chunk", text="row", tags=["far"] * (n == 7)) for n in range(300)])

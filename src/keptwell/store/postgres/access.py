@@ -111,7 +111,7 @@ def tables(db: PostgresDatabase) -> list[str]:
 
 def private_tables(db: PostgresDatabase) -> list[str]:
     sql = "SELECT attrelid::regclass::text FROM pg_attribute WHERE attname = 'owner' AND attrelid = ANY (?::regclass[])"
-    return [name for (name,) in db.rows(sql, [tables(db)]) if name not in POLICIES]
+    return [name for name in db.column(sql, [tables(db)]) if name not in POLICIES]
 
 
 def install(db: PostgresDatabase) -> None:
@@ -142,6 +142,8 @@ def _admit(db: PostgresDatabase, team: str, names: list[str]) -> None:
     # Where pgvector's schema is not the administrator's to grant, `doctor --deep` says what to ask for.
     if db.value("SELECT has_schema_privilege(?::regnamespace, 'USAGE WITH GRANT OPTION')", [pgvector]):
         db.script(f"GRANT USAGE ON SCHEMA {pgvector} TO {team}")
+    functions = db.value("""SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+        WHERE starts_with(proname, 'keptwell_') AND pronamespace = quote_ident(current_schema())::regnamespace""")
     db.script(
         f"""GRANT CONNECT ON DATABASE {identifier(database)} TO {team};
         REVOKE CREATE ON SCHEMA {identifier(schema)} FROM PUBLIC;
@@ -149,11 +151,5 @@ def _admit(db: PostgresDatabase, team: str, names: list[str]) -> None:
         GRANT SELECT, INSERT, UPDATE, DELETE ON {", ".join(names)} TO {team};
         REVOKE UPDATE ON projects FROM {team};
         GRANT UPDATE (name, kind, folder, merged_into) ON projects TO {team};
-        GRANT EXECUTE ON FUNCTION {_functions(db)} TO {team}"""
+        GRANT EXECUTE ON FUNCTION {functions} TO {team}"""
     )
-
-
-def _functions(db: PostgresDatabase) -> str:
-    sql = """SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
-        WHERE starts_with(proname, 'keptwell_') AND pronamespace = quote_ident(current_schema())::regnamespace"""
-    return str(db.value(sql))

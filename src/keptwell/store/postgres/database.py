@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import partial
 from typing import Any
 
 import psycopg
@@ -22,10 +21,12 @@ from keptwell.store import migrations
 from keptwell.store.engine import Database, Params
 from keptwell.store.postgres import dialect
 from keptwell.store.postgres.address import Address
-from keptwell.store.postgres.connection import PostgresConnection, machine_id, milliseconds, open_connection
+from keptwell.store.postgres.connection import PostgresConnection, Server, milliseconds
 
 BACKUP_PREFIX = "keptwell_backup_"
-_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+MOST_CONNECTIONS = 8
+IDLE_SECONDS = 300.0
+_BEGIN, _SNAPSHOT = "BEGIN ISOLATION LEVEL READ COMMITTED", "BEGIN ISOLATION LEVEL REPEATABLE READ"
 # A laptop that falls asleep in the middle of a write must not keep its locks.
 _NO_SLEEPING = "SET LOCAL idle_in_transaction_session_timeout = '2min'"
 
@@ -35,14 +36,9 @@ class PostgresDatabase(Database):
 
     def __init__(self, settings: Settings, *, administrator: bool = False) -> None:
         """With `administrator`, a role that row-level security passes over keeps that power."""
-        self.address = Address.parse(settings.database_url)
-        self.location = str(self.address)
-        machine = machine_id(settings.home)
-        silent = settings.home / f"unreachable-{abs(_key(self.location)):x}"
-        connect = partial(
-            open_connection, self.address, settings.busy_seconds, machine, silent, administrator=administrator
-        )
-        self._pool = Pool(connect, settings.busy_seconds)
+        server = Server(settings, administrator)
+        self.address, self.location = server.address, str(server.address)
+        self._pool = Pool(server.connect, settings.busy_seconds)
         self._held = threading.local()
         self.owner: str = self.value("SELECT session_user::text")
 
@@ -95,19 +91,15 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        with self.connection() as connection:
-            if connection.in_transaction:
-                yield
-            else:
-                with self._block("BEGIN ISOLATION LEVEL REPEATABLE READ"):
-                    yield
+        with self.connection() as connection, nullcontext() if connection.in_transaction else self._block(_SNAPSHOT):
+            yield
 
     def scrub(self) -> list[str]:
         sql = "SELECT nspname FROM pg_namespace WHERE starts_with(nspname, ?) ORDER BY 1"
         return [
             "PostgreSQL's data files, until its administrator runs VACUUM FULL",
             "PostgreSQL's write-ahead log, server log, replicas and backups",
-            *(f"the schema {name}, a backup made before an upgrade" for (name,) in self.rows(sql, [BACKUP_PREFIX])),
+            *(f"the schema {name}, a backup made before an upgrade" for name in self.column(sql, [BACKUP_PREFIX])),
         ]
 
     def check(self) -> list[str]:
@@ -164,15 +156,12 @@ def _key(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)
 
 
-# A bounded pool that connects on the caller's thread.
-#
-# psycopg's own pool connects in the background, so a caller waits out the whole timeout and never learns the cause.
-
-MOST_CONNECTIONS = 8
-IDLE_SECONDS = 300.0
-
-
 class Pool:
+    """A bounded pool that connects on the caller's thread.
+
+    psycopg's own pool connects in the background, so a caller waits out the whole timeout and never learns the cause.
+    """
+
     def __init__(self, connect: Callable[[], PostgresConnection], busy_seconds: float) -> None:
         self._connect, self._busy_seconds = connect, busy_seconds
         self._free = threading.Semaphore(MOST_CONNECTIONS)

@@ -41,7 +41,17 @@ REMEDIES: dict[type[apsw.Error], str] = {
 
 
 class _Held(threading.local):
-    connection: apsw.Connection | None = None
+    """A thread's connection, and for how many seconds it waits for a lock."""
+
+    def __init__(self, patience: float) -> None:
+        self.connection: apsw.Connection | None = None
+        self.patience, self._deadline = patience, 0.0
+
+    def try_again(self, tries: int) -> bool:
+        """SQLite's own timeout looks only ten times a second, and so misses the pauses of a long job."""
+        self._deadline = self._deadline if tries else time.monotonic() + self.patience
+        time.sleep(PAUSE_SECONDS / 4)
+        return time.monotonic() < self._deadline
 
 
 class SqliteDatabase(Database):
@@ -53,7 +63,7 @@ class SqliteDatabase(Database):
         self.rollbacks = 0
         self._busy_seconds = busy_seconds
         self._idle: list[apsw.Connection] = []
-        self._held = _Held()
+        self._held = _Held(busy_seconds)
         self._closed = False
 
     def rows(self, sql: str, params: Params = (), *, prepare: bool | None = None) -> list[tuple[Any, ...]]:
@@ -141,37 +151,22 @@ class SqliteDatabase(Database):
         with suppress(IndexError):
             return self._idle.pop()
         connection = apsw.Connection(str(self.path), flags=apsw.SQLITE_OPEN_READWRITE, statementcachesize=256)
-        _wait_for_locks(connection, self._busy_seconds)
+        connection.set_busy_handler(self._held.try_again)
         connection.execute(PRAGMAS).fetchall()
         return connection
 
     def _begin(self, connection: apsw.Connection, wait: float | None) -> None:
-        if wait is not None:
-            _wait_for_locks(connection, wait)
+        self._held.patience = self._busy_seconds if wait is None else wait
         try:
             connection.execute("BEGIN IMMEDIATE")
         finally:
-            if wait is not None:
-                _wait_for_locks(connection, self._busy_seconds)
+            self._held.patience = self._busy_seconds
 
     def _failure(self, error: apsw.Error) -> StoreError:
         if isinstance(error, apsw.BusyError):
             return StoreBusy(f"The store {self.path} is locked by another process. Try again shortly.")
         remedy = REMEDIES.get(type(error), f"{error}. Run `keptwell doctor`")
         return StoreError(f"Cannot use the store {self.path}: {remedy}.")
-
-
-def _wait_for_locks(connection: apsw.Connection, seconds: float) -> None:
-    """SQLite's own timeout looks only ten times a second, and so misses the pauses of a long job."""
-    deadline = 0.0
-
-    def try_again(tries: int) -> bool:
-        nonlocal deadline
-        deadline = deadline if tries else time.monotonic() + seconds
-        time.sleep(PAUSE_SECONDS / 4)
-        return time.monotonic() < deadline
-
-    connection.set_busy_handler(try_again)
 
 
 def _with_lists(sql: str, params: Params) -> tuple[str, Params]:
