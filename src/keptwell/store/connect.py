@@ -9,15 +9,12 @@ from keptwell.store.engine import Store
 
 def connect(settings: Settings) -> Store:
     settings.make_home()
-    return _postgres(settings) if settings.database_url else _sqlite(settings)
+    if settings.database_url:
+        require_driver()
+        from keptwell.store.postgres import index, schema
 
-
-def require_driver() -> None:
-    if not find_spec("psycopg"):
-        raise StoreError("PostgreSQL needs a driver that is not installed. Run: pip install 'keptwell[postgres]'")
-
-
-def _sqlite(settings: Settings) -> Store:
+        server = schema.open_database(settings)
+        return Store(server, index.PostgresIndex(server))
     from keptwell.store.sqlite.index import SqliteIndex
     from keptwell.store.sqlite.schema import open_database
 
@@ -25,10 +22,6 @@ def _sqlite(settings: Settings) -> Store:
     return Store(db, SqliteIndex(db))
 
 
-def _postgres(settings: Settings) -> Store:
-    require_driver()
-    from keptwell.store.postgres.index import PostgresIndex
-    from keptwell.store.postgres.schema import open_database
-
-    db = open_database(settings)
-    return Store(db, PostgresIndex(db))
+def require_driver() -> None:
+    if not find_spec("psycopg"):
+        raise StoreError("PostgreSQL needs a driver that is not installed. Run: pip install 'keptwell[postgres]'")

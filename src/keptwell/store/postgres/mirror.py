@@ -80,15 +80,6 @@ class PartitionKey(NamedTuple):
         return "".join(f"{name} = ? AND " for name in named) + "project NOT IN ?", [*named.values(), self.without]
 
 
-class PartitionRow(NamedTuple):
-    id: int
-    origin: str
-    valid_from: int
-    length: int
-    content: Any
-    """The terms, or the vector as `halfvec_send` gives it."""
-
-
 class Partition:
     """One place's terms or vectors. Each row has a slot. One that changes takes a new one; its old one stays empty."""
 
@@ -108,7 +99,8 @@ class Partition:
         """Whether so many slots are empty that the partition is better read afresh."""
         return len(self.ids) > min(2 * int(np.count_nonzero(self.filled)) + 1_000, _SLOT // 2)
 
-    def add(self, rows: Sequence[PartitionRow]) -> None:
+    def add(self, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Each row ends in its terms, or in its vector as `halfvec_send` gives it."""
         slots = np.arange(len(rows)) + len(self.ids)
         ids, origins, starts, lengths, contents = zip(*rows, strict=True)
         self.ids, self.lengths = np.append(self.ids, ids), np.append(self.lengths, lengths)
@@ -353,9 +345,9 @@ class Mirror:
                 SELECT vector FROM vectors WHERE memory_id = id AND model = ? AND vector_dims(vector) = ? OFFSET 0
             ) AS v WHERE id IN ?"""
         for start in range(0, len(ids), BATCH):
-            groups: dict[tuple[Any, ...], list[PartitionRow]] = {}
+            groups: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
             for row in self._db.rows(sql, [*(model or ()), ids[start : start + BATCH]], binary=True):
-                groups.setdefault(row[:4], []).append(PartitionRow(*row[4:]))
+                groups.setdefault(row[:4], []).append(row[4:])
             for place, part in parts.items():
                 if rows := [row for at, group in groups.items() if place.holds(*at) for row in group]:
                     part.add(rows)
