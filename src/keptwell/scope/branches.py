@@ -174,8 +174,7 @@ def _follow(
 ) -> dict[str, Any]:
     """The ids of the rows that git was asked about, of those that are merged, and of those that hold here."""
     known: dict[str, Any] = {"state": None, "trunks": [], "checked": [], "merged": [], "here": []}
-    with suppress(OSError, ValueError, TypeError):
-        known |= json.loads(file.read_bytes())
+    known |= atomic.read_json(file)
     checked = set(known["checked"])
     points = {row.id: row.where for row in rows if row.where.branch}
     asked = {each: point for each, point in points.items() if known["state"] != state or each not in checked}

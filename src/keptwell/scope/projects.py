@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
 
+from keptwell import atomic
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.records import GLOBAL, UNFILED, Project
 from keptwell.scope.checkout import Checkout, address_of, checkout_of, find_checkout, superproject_of
@@ -191,11 +192,8 @@ def _clone_keys(checkout: Checkout) -> list[str]:
 
 
 def _marked(checkout: Checkout) -> dict[str, str]:
-    with suppress(OSError, ValueError, TypeError, KeyError):
-        marks: dict[str, str] = json.loads((checkout.common / MARKER).read_bytes())
-        if _UID.fullmatch(marks["uid"]):
-            return marks
-    return {}
+    marks = atomic.read_json(checkout.common / MARKER)
+    return marks if _UID.fullmatch(str(marks.get("uid"))) else {}
 
 
 def _leave_marks(checkout: Checkout, marks: dict[str, str]) -> None:

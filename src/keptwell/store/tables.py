@@ -42,7 +42,7 @@ class Table:
     order: list[str]
     """By field names, so that it is the same in any store."""
     owned: bool
-    condition: str
+    condition: str = "1 = 1"
 
 
 # A field's kind follows from its column's type, unless it is named here.
@@ -223,40 +223,3 @@ def id_of(db: Database, table: str, uid: str) -> int | None:
 
 def has_document(db: Database, uid: str) -> bool:
     return bool(db.value("SELECT 1 FROM documents WHERE uid = ?", [uid]))
-
-
-def project_uids(db: Database) -> dict[str, str | None]:
-    """Every project, with the one that it was merged into."""
-    return dict(sorted(db.rows("SELECT uid, merged_into FROM projects")))
-
-
-def project_name(db: Database, uid: str) -> tuple[str, str]:
-    """A project's own name and kind, also if it was merged."""
-    name, kind = db.rows("SELECT name, kind FROM projects WHERE uid = ?", [uid])[0]
-    return name, kind
-
-
-def project_keys(db: Database, uid: str) -> list[str]:
-    return sorted({key for (key,) in db.rows("SELECT key FROM project_keys WHERE project = ?", [uid])})
-
-
-def set_merged(db: Database, uid: str, into: str) -> None:
-    db.execute("UPDATE projects SET merged_into = ? WHERE uid = ?", [into, uid])
-
-
-def set_successor(db: Database, uid: str, successor: str) -> None:
-    """Link an ended memory of the caller's to what replaced it, unless it has a successor."""
-    db.execute(
-        "UPDATE memories SET superseded_by = (SELECT id FROM memories WHERE uid = ?) "
-        "WHERE uid = ? AND owner = ? AND ended IS NOT NULL AND superseded_by IS NULL",
-        [successor, uid, db.owner],
-    )
-
-
-def own_ids(db: Database, after: int, limit: int) -> list[int]:
-    sql = "SELECT id FROM memories WHERE id > ? AND owner = ? ORDER BY id LIMIT ?"
-    return db.column(sql, [after, db.owner, limit])
-
-
-def terms_of(db: Database, ids: list[int]) -> dict[int, str]:
-    return dict(db.rows("SELECT id, terms FROM memories WHERE id IN ?", [ids]))
