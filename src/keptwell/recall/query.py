@@ -93,6 +93,8 @@ class ParsedQuery:
     kinds: Sequence[ProductKind]
     by_keyword: bool
     vectors: QueryVectors
+    floor: float
+    """The cosine that the model gives to unrelated texts."""
 
     @property
     def vector(self) -> "Vectors | None":
@@ -108,9 +110,8 @@ class ParsedQuery:
         return {} if vector is None else self.vectors.index.similarities(self.vectors.model, vector, [*ids])
 
     def meanings(self, ids: Collection[int]) -> dict[int, float]:
-        """The same, counted from the cosine that the model gives to unrelated texts."""
-        floor = self.vectors.floor
-        return {each: (cosine - floor) / (1 - floor) for each, cosine in self.cosines(ids).items()}
+        """The same, counted from the floor."""
+        return {each: (cosine - self.floor) / (1 - self.floor) for each, cosine in self.cosines(ids).items()}
 
 
 def parse_query(context: Context, query: Query) -> ParsedQuery:
@@ -120,7 +121,7 @@ def parse_query(context: Context, query: Query) -> ParsedQuery:
     by_keyword = context.settings.recall_mode != "vector" or vectors.of(query.text) is None
     present = set(terms)  # a query that names a product does not ask for its kind
     kinds = [kind for kind in _kinds() if kind.terms <= present and not kind.is_named_in(present)]
-    return ParsedQuery(query.text, terms, period, kinds, by_keyword, vectors)
+    return ParsedQuery(query.text, terms, period, kinds, by_keyword, vectors, vectors.floor)
 
 
 def understands(model: str, text: str) -> bool:

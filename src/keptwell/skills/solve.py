@@ -88,7 +88,7 @@ def _nearest(context: Context, task: str, known: list[SkillProfile], given: int)
     reading = parse_query(context, Query(task[:MAX_READ], context.here())) if known else None
     if reading and reading.vector is not None:
         with contextlib.suppress(ModelError):
-            return match(task, known, context.models.embedder(), reading.vectors.floor, given)
+            return match(task, known, context.models.embedder(), reading.floor, given)
     return match(task, known, None, given=given)
 
 
