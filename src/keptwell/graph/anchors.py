@@ -36,6 +36,7 @@ class _Judgement:
 
 @lru_cache(maxsize=5_000)
 def _last_judgement(*key: object) -> _Judgement:
+    """The same key gives the same object, which the caller brings up to date."""
     return _Judgement()
 
 

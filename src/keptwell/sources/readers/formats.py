@@ -61,9 +61,6 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Extract
         raise
     except RecursionError:
         raise Unreadable("it is nested too deeply to read") from None
-    except ImportError:
-        remedy = "install keptwell[documents] and ingest it again"
-        raise Unreadable(f"reading {lang.upper()} needs the `documents` extra; {remedy}") from None
     except Exception as error:  # on damaged input, parsers raise every kind of error
         cause = shorten(clean(str(error)), 120) or type(error).__name__
         raise Unreadable(f"it is corrupt or not a {lang.upper()} file ({cause}); save or export it again") from error
@@ -76,9 +73,7 @@ def read(content: bytes | str, lang: str, charset: str | None = None) -> Extract
 def _read_as(lang: str, content: bytes | str, charset: str | None) -> ExtractedText:
     if isinstance(content, bytes):
         if lang in BINARY_READERS:
-            if not content:
-                raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
-            return BINARY_READERS[lang](content)
+            return _unpack(content, lang)
         if lang in SAVE_AS and content.startswith((office.COMPOUND_FILE, b"PK")):
             raise Unreadable(f"{lang.upper()} files cannot be read; save a copy as {SAVE_AS[lang]}")
         content = decode(content, charset)
@@ -87,3 +82,13 @@ def _read_as(lang: str, content: bytes | str, charset: str | None) -> ExtractedT
     if lang not in TEXT_READERS or not text.strip():
         return ExtractedText(text)
     return TEXT_READERS[lang](structured.unfenced(text.replace("\N{NO-BREAK SPACE}", " ")))
+
+
+def _unpack(data: bytes, lang: str) -> ExtractedText:
+    if not data:
+        raise Unreadable(f"it is empty, so it is a corrupt {lang.upper()} file; save or export it again")
+    try:
+        return BINARY_READERS[lang](data)
+    except ImportError:
+        remedy = "install keptwell[documents] and ingest it again"
+        raise Unreadable(f"reading {lang.upper()} needs the `documents` extra; {remedy}") from None
