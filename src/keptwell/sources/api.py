@@ -19,7 +19,7 @@ from keptwell.sources.ingest import Ingestion, Progress
 from keptwell.sources.notes import Note
 from keptwell.sources.report import Failure, Ingested, IngestOptions, note_line
 from keptwell.sources.repository import RepositoryStatus
-from keptwell.store import checkouts, citations, documents, memories
+from keptwell.store import checkouts, citations, counts, documents, memories
 from keptwell.store.documents import Document
 from keptwell.text.clean import checked, checked_name, shorten
 from keptwell.text.plurals import counted
@@ -122,7 +122,7 @@ class Sources:
         """The documents in a `scope` or a `project`, by name: all, or those of a `source_type`, `lang` or `layer`."""
         where = filter_for_scope(self._context, scope, project)
         is_wider = where.pods or where.sessions or where.ids
-        attached = documents.with_chunks_in(self._db, replace(where, projects=())) if is_wider else ()
+        attached = counts.chunks_by_source(self._db, replace(where, projects=())) if is_wider else ()
         source_type, lang = source_type and source_type.lower(), canonical_lang(lang) if lang else None
         equal = {"source_type": source_type, "lang": lang, "layer": layer or None}
         found = documents.listing(self._db, self._context.workspace, None if attached else where.projects, **equal)

@@ -93,8 +93,8 @@ def _source(context: Context, sources: "Sources", name: str) -> _View:
 
 def _chunk(context: Context, sources: "Sources", name: str) -> _View:
     record = lifecycle.get(context, name)
-    lines = [line(record)]
-    lines += _memory_section("Facts drawn from it", memories.load(context.db, citations.quoting(context.db, record.id)))
+    drawn = memories.load(context.db, sorted(citations.citing(context.db, [record.id])))
+    lines = [line(record), *_memory_section("Facts drawn from it", drawn)]
     steps = [_call("neighbors", id=record.id)]
     if document := documents.find(context.db, context.workspace, record.source or ""):
         place = record.position or 0

@@ -188,13 +188,11 @@ class Ingestion:
                     checkouts.put_root(self._db, checkout, root.path, root.options)
 
     def _drop_removed_checkouts(self, here: CheckoutKey) -> None:
-        for other in {*checkouts.others(self._db, here), *checkouts.other_profiled(self._db, here)}:
+        for other in checkouts.others(self._db, here, profiled_too=True):
             if not Path(other.folder).is_dir() and checkouts.was_on_this_machine(self._db, other):
                 for name in checkouts.stamps(self._db, other):
                     write.release(self._context, other, name)
-                for root in checkouts.roots(self._db, other):
-                    checkouts.drop_root(self._db, other, root.path)
-                checkouts.clear_profiles(self._db, other)
+                checkouts.drop_checkout(self._db, other)
 
 
 def project_folder_for(context: Context, path: Path) -> Path | None:
