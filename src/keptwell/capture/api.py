@@ -40,11 +40,11 @@ class Capture:
         Spool(self._context.settings).retry()
         self.drain()
         root = None if path is None else self._context.cwd / checked_path(path, "path")
-        return backfill.from_transcripts(self._context, root, progress or _quietly)
+        return backfill.from_transcripts(self._context, root, progress or (lambda done, total: None))
 
     def backfill_git(self, *, progress: Progress | None = None) -> Backfilled:
         """Take in this project's commits as episodes, and their decisions as facts. `progress` is as for `backfill`."""
-        return backfill.from_git(self._context, progress or _quietly)
+        return backfill.from_git(self._context, progress or (lambda done, total: None))
 
     def plan_tidy(self) -> Tidying:
         """Judge again, in every project, the facts and conflicts that an earlier release drew. Nothing is changed."""
@@ -62,7 +62,7 @@ class Capture:
 
     def drain(self, stop: threading.Event | None = None) -> int:
         """Store what hooks have left in the spool, until done or `stop` is set, and return the number of entries."""
-        return drain.drain(self._context, stop or threading.Event())
+        return drain.drain(self._context, stop)
 
     def end_session(self) -> None:
         """Record that this session's conversation is over."""
@@ -86,7 +86,3 @@ class Capture:
             problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them."
         last_at = capture.last_marked(self._context.db)
         return CaptureStatus(pipeline.mode_in(self._context), last_at, len(spool.waiting()), problem)
-
-
-def _quietly(done: int, total: int) -> None:
-    pass

@@ -1,6 +1,5 @@
 """Capture what was said before Keptwell was installed."""
 
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,8 +9,7 @@ from pathlib import Path
 from keptwell.capture import commits, pipeline
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline, commit_uid
-from keptwell.capture.selection import TRAIL_SECONDS, SessionTrail
-from keptwell.capture.spool import Spool
+from keptwell.capture.selection import TRAIL_SECONDS, end_trails
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes import prose, work
 from keptwell.episodes.work import Commit, Work
@@ -21,7 +19,7 @@ from keptwell.facts.distil import distil
 from keptwell.known_clients import paths
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
-from keptwell.store import capture, episodes
+from keptwell.store import capture, episodes, memories
 from keptwell.text.clean import clean
 from keptwell.text.plurals import counted
 from keptwell.text.redact import only_redactions, redact
@@ -59,7 +57,7 @@ def from_transcripts(context: Context, path: Path | None, progress: Progress) ->
             f"{clean(str(path))} holds no conversation of a known client. Give a transcript as the client wrote it."
         )
     report, found = Backfilled(), []
-    for file in _files(path):
+    for file in _files(path) if path else paths.transcript_files():
         with _reporting(report, file):
             if transcript := Transcript.open(file):
                 found.append((transcript, file.stat()))
@@ -101,9 +99,7 @@ def from_git(context: Context, progress: Progress) -> Backfilled:
     return report
 
 
-def _files(path: Path | None) -> list[Path]:
-    if path is None:
-        return paths.transcript_files()
+def _files(path: Path) -> list[Path]:
     found = [file for pattern in TRANSCRIPT_PATTERNS for file in path.rglob(pattern)] if path.is_dir() else [path]
     return sorted(file for file in found if file.is_file())
 
@@ -122,16 +118,13 @@ def _take(context: Context, transcript: Transcript, report: Backfilled, *, idle:
     if (mode := pipeline.mode_in(context)) == "off":
         report.skipped.append(f"{name}: capture is off for {context.project.name}")
         return
-    trail = SessionTrail(Spool(context.settings).folder, str(transcript.path))
-    reader = Pipeline(
-        context, trail, keeps_turns=mode == "all", delegated=transcript.header.parent is not None, live=False
-    )
+    reader = Pipeline(context, str(transcript.path), mode, delegated=transcript.header.parent is not None, live=False)
     damaged = unknown = 0
     for batch in reader.read(transcript):
         damaged, unknown = damaged + batch.damaged, unknown + batch.unknown
         yield batch.place.offset
     if idle > TRAIL_SECONDS:
-        trail.end()
+        end_trails(context, str(transcript.path))
     damaged += pipeline.is_cut(context, transcript)
     report.damaged, report.unknown = report.damaged + damaged, report.unknown + unknown
     losses = [counted(n, what) for n, what in ((damaged, "damaged line"), (unknown, "unknown row")) if n]
@@ -147,21 +140,17 @@ def _take(context: Context, transcript: Transcript, report: Backfilled, *, idle:
 def _made_in_sessions(context: Context) -> set[object]:
     """The commits that sessions' episodes tell of: by hash, and by subject and day in case they were rebased."""
     made: set[object] = set()
-    where = context.only_here(origins=("assistant",))
-    for offset in itertools.count(0, COMMITS_AT_ONCE):
-        if not (page := episodes.newest(context.db, where, COMMITS_AT_ONCE, offset)):
-            break
-        for each in page:
-            for name, subject in each.meta.get("commits", ()):
-                made |= {name[:7], (subject, each.at.date()), (subject, each.said_at.date())}
+    for each in memories.oldest_first(context.db, context.only_here(forms=("episode",), origins=("assistant",))):
+        for name, subject in each.meta.get("commits", ()):
+            made |= {name[:7], (subject, each.at.date()), (subject, each.said_at.date())}
     return made
 
 
 def _episode(context: Context, commit: commits.LoggedCommit) -> Work:
     at, subject, text = min(commit.at, now()), redact(clean(commit.subject)), redact(clean(commit.text))
     episode = Work(uid=commit_uid(context, commit.hash), started=at, ended=at, origin="git")
-    episode.asked = prose.opening(subject, work.ASKED_CHARS)
-    episode.reply = prose.summary(text.partition("\n")[2], work.SUMMARY_CHARS)
+    episode.asked = prose.opening(subject, prose.ASKED_CHARS)
+    episode.reply = prose.summary(text.partition("\n")[2], prose.SUMMARY_CHARS)
     episode.add_commit(Commit(commit.hash, subject))
     episode.add_keywords(text, 200)
     for path in commit.files:

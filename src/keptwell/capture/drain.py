@@ -12,7 +12,7 @@ from filelock import Timeout
 from keptwell.capture import open_sessions, pipeline, spool
 from keptwell.capture.events import as_scripted
 from keptwell.capture.pipeline import Pipeline
-from keptwell.capture.selection import SessionTrail
+from keptwell.capture.selection import end_trails
 from keptwell.capture.spool import Spool, SpoolEntry
 from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Transcript
@@ -29,10 +29,10 @@ DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 """These are no entry's fault, so none is set aside for them."""
 
 
-def drain(context: Context, stop: threading.Event) -> int:
+def drain(context: Context, stop: threading.Event | None = None) -> int:
     """Deliver entries until none is left or `stop` is set. A `StoreError` leaves the rest for next time."""
     open_sessions.poll(context.settings)
-    waiting, delivered = Spool(context.settings), 0
+    waiting, delivered, stop = Spool(context.settings), 0, stop or threading.Event()
     lock = waiting.lock()
     while waiting.waiting() and not stop.is_set():
         try:
@@ -57,7 +57,7 @@ def set_ended(context: Context, ended: bool) -> None:
 
 def _attempt(context: Context, waiting: Spool, file: Path) -> bool:
     try:
-        done = _deliver(context, waiting, spool.load(file))
+        done = _deliver(context, spool.load(file))
     except StoreError:
         raise
     except Exception as error:  # One bad entry must not hold up those behind it.
@@ -71,35 +71,25 @@ def _attempt(context: Context, waiting: Spool, file: Path) -> bool:
     return done
 
 
-def _deliver(context: Context, waiting: Spool, entry: SpoolEntry) -> bool:
+def _deliver(context: Context, entry: SpoolEntry) -> bool:
     """False if there is more of its transcript to read."""
     settings = replace(context.settings, capture=entry.capture, capture_projects=entry.capture_projects)
     context = replace(context, settings=settings, workspace=entry.workspace)
     context = pipeline.situate(context, entry.client, Header(entry.session, entry.cwd, entry.branch))
     mode = "off" if entry.off else pipeline.mode_in(context)
     transcript = Transcript.open(Path(entry.transcript)) if entry.transcript else None
-    trails = SessionTrail(waiting.folder, entry.session), SessionTrail(waiting.folder, entry.transcript)
-    if mode == "off":
-        if transcript:
-            pipeline.pass_over(context, transcript)
-    elif not _capture(context, entry, transcript, trails, keeps_turns=mode == "all"):
+    if mode == "off" and transcript:
+        pipeline.pass_over(context, transcript)
+    elif mode != "off" and not _capture(context, entry, transcript, mode):
         return False
     if entry.final:
-        for trail in trails:
-            trail.end()
+        end_trails(context, entry.session, entry.transcript)
     if entry.final or transcript:
         set_ended(context, entry.final)
     return True
 
 
-def _capture(
-    context: Context,
-    entry: SpoolEntry,
-    transcript: Transcript | None,
-    trails: tuple[SessionTrail, SessionTrail],
-    *,
-    keeps_turns: bool,
-) -> bool:
+def _capture(context: Context, entry: SpoolEntry, transcript: Transcript | None, mode: str) -> bool:
     """What the hook saw, and then the transcript where the client keeps one. Each has a trail of its own."""
     lost = not (transcript and transcript.reaches(entry.excerpt_end))
     events, at = entry.events + (entry.excerpt if lost else []), moment(entry.at)
@@ -107,13 +97,13 @@ def _capture(
         events = list(map(as_scripted, events))
         transcript = transcript and replace(transcript, header=replace(transcript.header, scripted=True))
     if events:
-        Pipeline(context, trails[0], keeps_turns=keeps_turns).store_turns_and_facts(events)
-    reader, deadline = Pipeline(context, trails[1], keeps_turns=keeps_turns), time.monotonic() + TURN_SECONDS
+        Pipeline(context, entry.session, mode).store_turns_and_facts(events)
+    reader, deadline = Pipeline(context, entry.transcript, mode), time.monotonic() + TURN_SECONDS
     if transcript:
         if any(time.monotonic() > deadline for _ in reader.read(transcript)):
             return False
         reader.store_early(entry.last_message, at)
-    if not keeps_turns:
+    if mode != "all":
         return True
     if entry.starts:
         follow_renames(context)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from keptwell.text.sentences import sentences
 from keptwell.text.terms import index_terms
@@ -33,31 +34,25 @@ def is_acknowledgement(text: str) -> bool:
     return len(text) < 80 and bool(ACKNOWLEDGEMENT.fullmatch(text))
 
 
-class Echoes:
+class Echoes(NamedTuple):
     """The memories that an agent was shown, to tell when it is only repeating them."""
 
-    def __init__(self, shown: frozenset[frozenset[str]] = frozenset()) -> None:
-        self._shown = shown
+    shown: frozenset[frozenset[str]] = frozenset()
 
-    def add(self, texts: Iterable[str]) -> None:
-        self._shown |= {terms for text in texts if (terms := frozenset(index_terms(text)))}
-
-    def with_injected(self, injected: str) -> "Echoes":
-        """A copy that also has the memories in this text, which bear only on what is said after it."""
-        later = Echoes(self._shown)
-        later.add(line["text"] for line in RECALLED_LINE.finditer(injected))
-        return later
+    def and_also(self, texts: Iterable[str]) -> "Echoes":
+        """A copy, since more memories bear only on what is said after them."""
+        return Echoes(self.shown | {terms for text in texts if (terms := frozenset(index_terms(text)))})
 
     def adds_nothing(self, message: str) -> bool:
         said = (part for sentence in sentences(message) for part in sentence.text.split(": "))
-        return bool(self._shown) and all(is_acknowledgement(part) or self._is_covered(_terms(part)) for part in said)
+        return bool(self.shown) and all(is_acknowledgement(part) or self._is_covered(_terms(part)) for part in said)
 
     def repeats(self, statement: str) -> bool:
         terms = _terms(statement)
-        return self._is_covered(terms) or any(len(terms & shown) >= OVERLAP * len(shown) for shown in self._shown)
+        return self._is_covered(terms) or any(len(terms & shown) >= OVERLAP * len(shown) for shown in self.shown)
 
     def _is_covered(self, terms: frozenset[str]) -> bool:
-        return any(len(terms & shown) >= OVERLAP * len(terms) for shown in self._shown)
+        return any(len(terms & shown) >= OVERLAP * len(terms) for shown in self.shown)
 
 
 def _terms(text: str) -> frozenset[str]:

@@ -15,12 +15,16 @@ Via = Literal["typed", "script", "command", "dialog", "refusal", "plan"]
 answer to a question dialog, as the reason for refusing a tool call, or as a plan that the client pasted in."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    at: datetime | None = None
+
+
 @dataclass(frozen=True, slots=True)
-class Message:
+class Message(Event):
     key: str
     role: Role
     text: str
-    at: datetime | None = None
     via: Via = "typed"
     narration: bool = False
     """The agent said it between tool calls, and not as its reply."""
@@ -29,14 +33,14 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
-class Injected:
+class Injected(Event):
     """Recalled text that the model was shown, and may now repeat."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class Call(Event):
     """A shell command was started or a file is being edited. An `Outcome` with the same key follows.
 
     A patch is several calls with one key.
@@ -50,50 +54,46 @@ class Call:
     text: str = ""
     """The lines that an edit writes or replaces."""
     moved_from: str = ""
-    at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(Event):
     key: str
     failed: bool
     output: str = ""
-    at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class Opened(Event):
     """The agent read a file, or searched in a folder."""
 
     path: str
-    at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Steps:
+class Steps(Event):
     """The agent's to-do list, as the text of each step by its id. A step that is done, or dropped, has no text."""
 
     texts: dict[str, str]
     whole: bool = True
     """False if it changes only these steps."""
-    at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(Event):
     """What the client or the agent wrote about the work: a title, an approved plan, or a recap of where it stands."""
 
     kind: Literal["title", "plan", "recap"]
     text: str
-    at: datetime | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Interrupted:
-    at: datetime | None = None
+class Interrupted(Event):
+    """The user stopped the agent."""
 
 
-Event = Message | Injected | Call | Outcome | Opened | Steps | Summary | Interrupted
+def message(role: Role, text: str, *place: object, via: Via = "typed", narration: bool = False) -> Message:
+    """`place` is what tells it from another with the same words."""
+    return Message(digest(*place, role, text), role, text, via, narration)
 
 
 def as_scripted(event: Event) -> Event:

@@ -7,14 +7,14 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from keptwell.atomic import write_private
+from keptwell.atomic import write_json
 from keptwell.capture.events import Call, Event, Message, Outcome, Steps, Summary, digest
 from keptwell.errors import StoreError
 from keptwell.scope.checkout import find_checkout
@@ -129,7 +129,7 @@ def set_paused(home: Path, project: str, place: str, paused: bool) -> bool:
         return False
     known = [replace(each, until=time.time()) if each in current else each for each in known]
     known += [CapturePause(project, place, time.time())] if paused else []
-    write_private(home / "pauses.json", json.dumps(list(map(asdict, known))))
+    write_json(home / "pauses.json", list(map(asdict, known)))
     return True
 
 
@@ -142,27 +142,21 @@ def capture_mode(settings: Settings, cwd: str, names: Collection[str] = ()) -> s
     """
     if pause_in(settings.home, cwd, names):
         return "off"
+    # A team's store gets no raw conversation unless someone asks for that.
+    default = settings.capture or ("facts" if settings.database_url else "all")
     if not settings.capture_projects:
-        return _default(settings)
-    folder = Path(cwd).resolve()
-    known = {name.casefold() for name in names} or {_checkout(folder).name.casefold()}
+        return default
+    folders = [folder := Path(cwd).resolve(), *folder.parents]
+    checkouts = (each for each in folders if (each / ".git").exists())
+    known = {name.casefold() for name in names or [next(checkouts, folder).name]}
     by_name = [mode for key, mode in settings.capture_projects.items() if key.casefold() in known]
     by_folder = {
         path.resolve(): mode
         for key, mode in settings.capture_projects.items()
         if (path := Path(key).expanduser()).is_absolute()
     }
-    nearest = [by_folder[each] for each in (folder, *folder.parents) if each in by_folder][:1]
-    return min(by_name + nearest or [_default(settings)], key=STRICTEST_FIRST.index)
-
-
-def _default(settings: Settings) -> str:
-    # A team's store gets no raw conversation unless someone asks for that.
-    return settings.capture or ("facts" if settings.database_url else "all")
-
-
-def _checkout(folder: Path) -> Path:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    nearest = [by_folder[each] for each in folders if each in by_folder][:1]
+    return min(by_name + nearest or [default], key=STRICTEST_FIRST.index)
 
 
 def asks_for_secrecy(prompt: str) -> bool:
@@ -223,8 +217,7 @@ class Exclusions:
         self._load()  # Another reader, or a hook, may have heard more since.
         kept = []
         for event in events:
-            at = getattr(event, "at", None)
-            paused = bool(at and self.in_pause(at.timestamp()))
+            paused = bool(event.at and self.in_pause(event.at.timestamp()))
             if isinstance(event, Message) and event.role == "user":
                 self.muted = paused
                 self.hear(event.text)
@@ -234,7 +227,12 @@ class Exclusions:
 
     def blank(self, text: str) -> str:
         """The text without the sentences that repeat a word of a private span."""
-        return "".join(self._pieces(text)) if self._repeats_private(text) else text
+        pieces, done, private = [], 0, set(self._private)
+        for sentence in sentences(text) if self._repeats_private(text) else ():
+            if not private.isdisjoint(_words(sentence.text)):
+                pieces += [text[done : sentence.start], PRIVATE]
+                done = sentence.end
+        return "".join([*pieces, text[done:]])
 
     def names_private(self, path: str) -> bool:
         """Whether a file, or a folder on this path to it, is named by a word of a private span."""
@@ -246,14 +244,6 @@ class Exclusions:
 
     def _repeats_private(self, text: str) -> bool:
         return bool(self._private) and not _words(text).isdisjoint(self._private)
-
-    def _pieces(self, text: str) -> Iterator[str]:
-        done, private = 0, set(self._private)
-        for sentence in sentences(text):
-            if not private.isdisjoint(_words(sentence.text)):
-                yield from (text[done : sentence.start], PRIVATE)
-                done = sentence.end
-        yield text[done:]
 
     def _without_private(self, event: Event) -> Event:
         if isinstance(event, Message):
@@ -278,8 +268,7 @@ class Exclusions:
 
     def _save(self) -> None:
         if self._file:
-            saved = {"off": self._off, "forgotten": self._forgotten, "private": self._private}
-            write_private(self._file, json.dumps(saved))
+            write_json(self._file, {"off": self._off, "forgotten": self._forgotten, "private": self._private})
 
 
 def _covers(pause: CapturePause, cwd: str | Path, names: Collection[str]) -> bool:

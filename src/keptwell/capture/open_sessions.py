@@ -1,16 +1,14 @@
 """Find the transcripts that no hook has handed over: of a session that was cut off, or of a client without hooks."""
 
-import json
 import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from keptwell.atomic import prune, write_private
+from keptwell.atomic import prune, read_json, write_json, write_private
 from keptwell.capture.events import digest
 from keptwell.capture.exclusions import Exclusions, capture_mode, place_of
-from keptwell.capture.spool import KEEP_SECONDS, Spool, SpoolEntry, has_grown
+from keptwell.capture.spool import KEEP_SECONDS, Spool, SpoolEntry
 from keptwell.capture.transcripts.fields import table
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.known_clients.paths import registration, transcript_files
@@ -34,33 +32,32 @@ class OpenSessions:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._spool = settings, Spool(settings).folder
+        self._settings, self._spool = settings, Spool(settings)
 
     def note(self, entry: SpoolEntry, *, working: bool) -> None:
         """With `working`, the note's own time is when the agent set to work, until it is handed over."""
-        if entry.session and not self._read(entry.session).get("working"):
-            self._write(entry, working)
+        if entry.session and not read_json(self._file(entry.session)).get("working"):
+            self._write(entry, working=working)
 
     def hand_over(self, entry: SpoolEntry, *, goes_on: bool) -> SpoolEntry:
         """The entry, with what the prompt's hook knew: who wrote the prompt, and when the agent set to work."""
-        note = self._read(entry.session)
-        worked = (note["written"], time.time()) if note.get("working") else None
+        note, worked = read_json(self._file(entry.session)), None
+        with suppress(OSError):
+            worked = (self._file(entry.session).stat().st_mtime, time.time()) if note.get("working") else None
         entry = replace(entry, worked=worked, scripted=bool(table(note.get("entry")).get("scripted")))
         if entry.session and not goes_on:
-            self._write(entry, False)
+            self._write(entry, working=False)
         return entry
 
     def left_behind(self, cwd: str) -> list[SpoolEntry]:
         """An entry for each session of this folder's project whose transcript has rows that no hook handed over."""
-        folder, place, entries = self._spool / "open", place_of(cwd), []
+        folder, place, entries = self._spool.folder / "open", place_of(cwd), []
         prune(folder, KEEP_SECONDS)
         for file in folder.glob("*") if capture_mode(self._settings, cwd) != "off" else ():
             with suppress(OSError, ValueError, LookupError, TypeError):
-                note = json.loads(file.read_bytes())
-                known = note["entry"]
-                if note["place"] != place:
+                if (note := read_json(file))["place"] != place:
                     continue
-                if has_grown(self._spool, known["transcript"]):
+                if self._spool.has_grown((known := note["entry"])["transcript"]):
                     last = Path(known["transcript"]).stat().st_mtime
                     worked = (file.stat().st_mtime, last + LAST_WRITE_SECONDS) if note["working"] else None
                     entries.append((last, SpoolEntry(**known, worked=worked)))
@@ -71,22 +68,17 @@ class OpenSessions:
     def holds(self, session: str) -> bool:
         return self._file(session).exists()
 
-    def _read(self, session: str) -> dict[str, Any]:
-        with suppress(OSError, ValueError, TypeError):
-            return dict(json.loads(self._file(session).read_bytes()), written=self._file(session).stat().st_mtime)
-        return {}
-
-    def _write(self, entry: SpoolEntry, working: bool) -> None:
+    def _write(self, entry: SpoolEntry, *, working: bool) -> None:
         known = {name: getattr(entry, name) for name in ("client", "session", "cwd", "transcript", "final", "scripted")}
         known |= {"workspace": self._settings.workspace, "off": capture_mode(self._settings, entry.cwd) == "off"}
         known["branch"] = Exclusions(self._settings.home, entry.session, entry.cwd).branch(entry.branch)
         with suppress(OSError):
             self._settings.make_home()
             note = {"entry": known, "place": place_of(entry.cwd), "working": working}
-            write_private(self._file(entry.session), json.dumps(note), durable=False)
+            write_json(self._file(entry.session), note, durable=False)
 
     def _file(self, session: str) -> Path:
-        return self._spool / "open" / digest(session)
+        return self._spool.folder / "open" / digest(session)
 
 
 def poll(settings: Settings) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from keptwell.capture import exclusions
-from keptwell.capture.api import Capture
+from keptwell.capture.drain import drain
 from keptwell.capture.exclusions import Exclusions
 from keptwell.capture.open_sessions import OpenSessions
 from keptwell.errors import NotFound, Refused, StoreError
@@ -16,7 +16,7 @@ def set_paused(context: Context, paused: bool, everywhere: bool) -> bool:
     """False if it already was so. What was said before a pause is stored first."""
     if paused:
         with suppress(StoreError):
-            Capture(context).drain()
+            drain(context)
     context.settings.make_home()
     project = context.project
     if everywhere or project.kind in ("unfiled", "global"):
@@ -33,7 +33,7 @@ def require_on_the_record(context: Context) -> None:
 
 def close_session(context: Context, name: str, *, for_good: bool) -> list[Record]:
     """Capture no more of the context's session, which its client calls `name`, and return what it has left."""
-    Capture(context).drain()
+    drain(context)
     try:
         records = sessions.left_by(context, context.session or "")
     except NotFound:

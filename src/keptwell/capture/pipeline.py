@@ -29,7 +29,8 @@ from keptwell.capture.events import Event, Injected, Message, Summary, digest
 from keptwell.capture.exclusions import Exclusions, capture_mode
 from keptwell.capture.fixes import Fix
 from keptwell.capture.recorder import Recorder, StoredTurn
-from keptwell.capture.selection import KeptMessage, Selector, SessionTrail, pieces
+from keptwell.capture.selection import KeptMessage, Selector, pieces
+from keptwell.capture.statements import Statements
 from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Batch, Bookmark, Transcript
 from keptwell.episodes import work
@@ -71,13 +72,10 @@ def mode_in(context: Context) -> str:
 class Pipeline:
     """For one session, in a project where capture is on. The context is the one that `situate` gives."""
 
-    def __init__(
-        self, context: Context, trail: SessionTrail, *, keeps_turns: bool, delegated: bool = False, live: bool = True
-    ) -> None:
-        """`keeps_turns` is false in the mode `facts`, which stores no episodes either. For the rest, see `Recorder`."""
+    def __init__(self, context: Context, trail: str, mode: str, *, delegated: bool = False, live: bool = True) -> None:
+        """The `mode` facts stores no turns and no episodes. For the rest, see `Selector` and `Recorder`."""
         self.added: Counter[str] = Counter()
-        self._context, self._trail, self._keeps_turns = context, trail, keeps_turns
-        self._selector = Selector(trail, statements.shown_to(context))
+        self._context, self._selector, self._keeps_turns = context, Selector(context, trail), mode == "all"
         self._exclusions, self._delegated, self._live = Exclusions.of(context), delegated, live
         self._start_recorder()
 
@@ -109,15 +107,15 @@ class Pipeline:
             self._context = replace(self._context, branch=PRIVATE)
         self._store_messages(messages)
         self._store_fixes(fixes)
-        self._trail.save()
+        self._selector.save_trail()
 
     def store_early(self, text: str, at: datetime | None) -> None:
         """Store the agent's last message ahead of the transcript, and see that the transcript's copy is left out."""
-        last = [] if self._exclusions.off_the_record else [Message("", "assistant", text, at)]
+        last = [] if self._exclusions.off_the_record else [Message("", "assistant", text, at=at)]
         for each in self._selector.select(last)[0]:
             key = self._reply_mark("said", fingerprint(each.message.text))
             self._store_messages([replace(each, message=replace(each.message, key=key))], early=True)
-        self._trail.save()
+        self._selector.save_trail()
 
     def add_to_episodes(self, events: Sequence[Event]) -> None:
         """Add to the episodes the work of events whose turns are stored. `save_episodes` stores it."""
@@ -125,7 +123,7 @@ class Pipeline:
         turns = self._stored_turns([each for each in events if isinstance(each, Message)])
         if first := next(filter(_is_work, events), None):
             turn = turns[first].record if isinstance(first, Message) else None
-            self._resume(turn.at if turn else getattr(first, "at", None))
+            self._resume(turn.at if turn else first.at)
         self._recorder.take(events, turns)
 
     def record_end(self, last_message: str, at: datetime | None, worked: tuple[float, float] | None) -> None:
@@ -134,7 +132,7 @@ class Pipeline:
             self._resume(at)
             # A hook's entry that waited may find the transcript further on, in work that its message does not end.
             if not self._recorder.was_asked_after(at):
-                self.add_to_episodes([Message("", "assistant", last_message, at)])
+                self.add_to_episodes([Message("", "assistant", last_message, at=at)])
         if worked:
             self._resume(None)
             self._recorder.take_work_tree(*worked)
@@ -169,7 +167,7 @@ class Pipeline:
         self._resume(None)
         if started := self._recorder.started:
             for transcript in _subagents(self._context, parent, since=started.timestamp() - 1):
-                pipeline = Pipeline(self._context, self._trail, keeps_turns=True, delegated=True)
+                pipeline = Pipeline(self._context, str(transcript.path), "all", delegated=True)
                 pipeline._record_rest(transcript, _place(self._context, transcript.path, EPISODES), until=None)
 
     # Turns and facts
@@ -182,13 +180,11 @@ class Pipeline:
         if not (unseen := [key for key in by_key if key not in known]):
             return
         parts = [part for key in unseen if copies.get(key) not in known for part in pieces(by_key[key])]
-        turn_ids = self._store_turns([part.message for part in parts])
-        stating = [pair for pair in zip(parts, turn_ids, strict=True) if statements.may_state(pair[0].message)]
-        for part, turn_id in stating:
-            self._store_facts(part, turn_id)
+        stored = zip(parts, self._store_turns([part.message for part in parts]), strict=True)
+        stating = [self._store_facts(part, turn_id) for part, turn_id in stored if statements.may_state(part.message)]
         with context.db.transaction():
-            for part, turn_id in stating if context.settings.small_model else ():
-                jobs.distil_later(context, part.message, turn_id)
+            for said in stating if context.settings.small_model else ():
+                jobs.distil_later(said)
             kind = "early" if early else "said"
             self._mark([*unseen, *(self._reply_mark(kind, replies[key]) for key in unseen if key in replies)])
 
@@ -211,14 +207,14 @@ class Pipeline:
         self.added["turns"] += len(drafts)
         return write.append(self._context, drafts)
 
-    def _store_facts(self, selected: KeptMessage, turn_id: int | None) -> None:
-        context, message, decision = self._context, selected.message, selected.decision
+    def _store_facts(self, selected: KeptMessage, turn_id: int | None) -> Statements:
+        said, decision = Statements(self._context, selected.message, turn_id), selected.decision
         if decision:
-            self._count([statements.save_decision(context, decision, message, turn_id)])
-        if not context.settings.small_model:  # which is slow, and so distils in a job
-            found = statements.statements_in(context, message, turn_id)
-            if found := [each for each in found if each.start >= (decision.end if decision else 0)]:
-                self._count(statements.save_statements(context, found, message, turn_id, selected.echoes))
+            self._count([said.save_decision(decision)])
+        found = [] if self._context.settings.small_model else said.find()  # A model is slow, and so distils in a job.
+        if found := [each for each in found if each.start >= (decision.end if decision else 0)]:
+            self._count(said.save(found, selected.echoes))
+        return said
 
     def _store_fixes(self, fixes: list[tuple[Fix, datetime | None]]) -> None:
         context, drafts = self._context, dict[str, Draft]()
@@ -372,9 +368,7 @@ def _place(context: Context, file: Path, purpose: tuple[str, ...]) -> Bookmark:
 
 
 def _move(context: Context, file: Path, purpose: tuple[str, ...], place: Bookmark) -> None:
-    capture.set_read_position(
-        context.db, context.workspace, context.project.uid, _key(file, purpose), place.offset, place.seal
-    )
+    capture.set_read_position(context.db, context.workspace, context.project.uid, _key(file, purpose), *place)
 
 
 def _key(file: Path, purpose: tuple[str, ...]) -> str:

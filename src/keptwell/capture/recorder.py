@@ -11,16 +11,8 @@ from keptwell.capture.echoes import is_acknowledgement, own_words
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, Summary, digest
 from keptwell.capture.exclusions import Exclusions
 from keptwell.episodes import prose
-from keptwell.episodes.work import (
-    ASKED_CHARS,
-    REMARK_CHARS,
-    SUMMARY_CHARS,
-    FollowUp,
-    Round,
-    RunningCall,
-    Work,
-    asks_to_commit,
-)
+from keptwell.episodes.prose import ASKED_CHARS, REMARK_CHARS, SUMMARY_CHARS
+from keptwell.episodes.work import FollowUp, Round, RunningCall, Work, asks_to_commit
 from keptwell.recall.prompts import task_terms
 from keptwell.records import Record
 from keptwell.scope.context import Context
@@ -123,8 +115,8 @@ class Recorder:
                 self._message(event, turns[event])
             elif not (self._unstored or self._repeated):
                 self._action(event)
-            if self._work and self._changed and (at := getattr(event, "at", None)):
-                self._work.ended = max(self._work.ended, min(at, present))
+            if self._work and self._changed and event.at:
+                self._work.ended = max(self._work.ended, min(event.at, present))
 
     def take_work_tree(self, since: float, until: float) -> None:
         self._changed |= bool(self._work and self._actions.work_tree(self._work, since, until))

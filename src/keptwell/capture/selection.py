@@ -1,6 +1,5 @@
 """Pick from a conversation's events what is worth keeping: messages, the user's decisions, and fixes of commands."""
 
-import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -9,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from keptwell import limits
-from keptwell.atomic import prune, write_private
+from keptwell.atomic import prune, read_json, write_json
 from keptwell.capture import fixes, statements
-from keptwell.capture.echoes import Echoes, is_acknowledgement, own_words
+from keptwell.capture.echoes import RECALLED_LINE, Echoes, is_acknowledgement, own_words
 from keptwell.capture.events import Call, Event, Injected, Message, Outcome, digest
 from keptwell.capture.fixes import FailedCommand, Fix
-from keptwell.capture.statements import Decision
+from keptwell.capture.spool import Spool
 from keptwell.facts.distil.proposals import Proposal, proposals_in
+from keptwell.scope.context import Context
 from keptwell.text.clean import clean
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import now
@@ -28,51 +28,39 @@ TRAIL_SECONDS = 86_400
 class KeptMessage:
     message: Message
     """In the speaker's own words, redacted."""
-    decision: Decision | None = None
+    decision: statements.Decision | None = None
     echoes: Echoes | None = None
     """For the agent's message, what it had been shown by then."""
 
 
-class SessionTrail:
-    """What a conversation has left open, carried from one hook to the next: commands that are still running or still
-    failing, and choices that the agent has just proposed.
+class Selector:
+    """For one session, whose events it takes in order.
 
-    They are raw conversation, so they stay on this machine, and go once they are settled.
+    It keeps only a trail, carried from one hook to the next, of what the conversation has left open: commands that are
+    still running or still failing, and choices that the agent has just proposed. Those are raw conversation, so they
+    stay on this machine, and go once they are settled.
     """
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._path = folder / "trails" / digest(name)
-        self.calls: dict[str, Call] = {}
-        self.failures: list[FailedCommand] = []
-        self.proposals: list[Proposal] = []
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            saved = json.loads(self._path.read_bytes())
-            self.calls = {call["key"]: Call(**call) for call in saved["calls"]}
-            self.failures = [FailedCommand(**failure) for failure in saved["failures"]]
-            self.proposals = [Proposal(**proposal) for proposal in saved["proposals"]]
-
-    def save(self) -> None:
-        calls = [_redacted(call) for call in self.calls.values()]
-        held: dict[str, list[Any]] = {"calls": calls, "failures": self.failures, "proposals": self.proposals}
-        if any(held.values()):
-            saved = {name: list(map(asdict, each)) for name, each in held.items()}
-            write_private(self._path, json.dumps(saved), durable=False)
-        else:
-            self._path.unlink(missing_ok=True)
-
-    def end(self) -> None:
-        """Drop this trail, and those of sessions that never reported their end."""
-        self._path.unlink(missing_ok=True)
-        prune(self._path.parent, TRAIL_SECONDS)
-
-
-class Selector:
-    """For one session, whose events it takes in order. It stores nothing."""
-
-    def __init__(self, trail: SessionTrail, shown: Echoes) -> None:
-        self._trail, self._shown = trail, shown
+    def __init__(self, context: Context, trail: str) -> None:
+        self._trail, self._shown = _trails(context) / digest(trail), statements.shown_to(context)
         self._request = ""
         self._last: Message | None = None
+        self._calls: dict[str, Call] = {}
+        self._failures: list[FailedCommand] = []
+        self._proposals: list[Proposal] = []
+        with suppress(KeyError, TypeError):
+            saved = read_json(self._trail)
+            self._calls = {call["key"]: Call(**call) for call in saved["calls"]}
+            self._failures = [FailedCommand(**failure) for failure in saved["failures"]]
+            self._proposals = [Proposal(**proposal) for proposal in saved["proposals"]]
+
+    def save_trail(self) -> None:
+        calls = [_redacted(call) for call in self._calls.values()]
+        held: dict[str, list[Any]] = {"calls": calls, "failures": self._failures, "proposals": self._proposals}
+        if any(held.values()):
+            write_json(self._trail, {name: list(map(asdict, each)) for name, each in held.items()}, durable=False)
+        else:
+            self._trail.unlink(missing_ok=True)
 
     def select(self, events: Iterable[Event]) -> tuple[list[KeptMessage], list[tuple[Fix, datetime | None]]]:
         """The messages to keep, and each fix with its time."""
@@ -82,7 +70,7 @@ class Selector:
             if isinstance(event, Message):
                 messages += filter(None, [self._message(event)])
             elif isinstance(event, Injected):
-                self._shown = self._shown.with_injected(event.text)
+                self._shown = self._shown.and_also(RECALLED_LINE.findall(event.text))
             elif isinstance(event, Call):
                 self._call(event)
             elif isinstance(event, Outcome):
@@ -98,26 +86,25 @@ class Selector:
             self._note_proposals(said)
             selected, is_empty = KeptMessage(said, echoes=self._shown), self._shown.adds_nothing(said.text)
         else:
-            selected, is_empty = KeptMessage(said, statements.decided_by(said, before, self._trail.proposals)), False
-            self._trail.proposals, self._request = [], said.text
+            selected, is_empty = KeptMessage(said, statements.decided_by(said, before, self._proposals)), False
+            self._proposals, self._request = [], said.text
         answers = selected.decision or said.via == "dialog"
         return selected if answers or not (is_empty or is_acknowledgement(said.text)) else None
 
     def _note_proposals(self, message: Message) -> None:
         found = [] if message.narration else proposals_in(message.text, self._request)
         # The transcript's copy of a message taken early comes without the request that said what it is about.
-        if self._request or [each.end for each in found] != [each.end for each in self._trail.proposals]:
-            self._trail.proposals = found
+        if self._request or [each.end for each in found] != [each.end for each in self._proposals]:
+            self._proposals = found
 
     def _call(self, call: Call) -> None:
-        calls = self._trail.calls
         if len(call.command) <= fixes.LONGEST_COMMAND:
-            calls[call.key] = call
-        if len(calls) > MOST_CALLS:
-            del calls[next(iter(calls))]
+            self._calls[call.key] = call
+        if len(self._calls) > MOST_CALLS:
+            del self._calls[next(iter(self._calls))]
 
     def _outcome(self, outcome: Outcome) -> list[Fix]:
-        call, failures = self._trail.calls.pop(outcome.key, None), self._trail.failures
+        call, failures = self._calls.pop(outcome.key, None), self._failures
         if not call or not (outcome.failed or failures):
             return []
         call = _redacted(call)
@@ -128,6 +115,17 @@ class Selector:
         elif not outcome.failed:
             return fixes.note_success(failures, call.command, outcome.output)
         return []
+
+
+def end_trails(context: Context, *names: str) -> None:
+    """Drop these trails, and those of sessions that never reported their end."""
+    for name in names:
+        (_trails(context) / digest(name)).unlink(missing_ok=True)
+    prune(_trails(context), TRAIL_SECONDS)
+
+
+def _trails(context: Context) -> Path:
+    return Spool(context.settings).folder / "trails"
 
 
 def _redacted(call: Call) -> Call:

@@ -8,11 +8,11 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keptwell.atomic import prune, write_private
+from keptwell.atomic import prune, write_json, write_private
 from keptwell.capture.echoes import own_words
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
 from keptwell.capture.exclusions import Exclusions, capture_mode
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 KINDS: dict[str, type[Event]] = {kind.__name__: kind for kind in (Message, Call, Outcome, Steps, Interrupted)}
-TEXT_FIELDS = ("text", "command", "path", "output", "moved_from")
+TEXT_FIELDS = ("text", "command", "path", "output", "moved_from", "last_message", "error", "commands")
 OUTPUT_CHARS = 8_000
 EXCERPT_BYTES = 2 << 20
 """A hook has no time for more. The rest is read from the transcript, as all of it usually is."""
@@ -88,12 +88,13 @@ class Spool:
             return False
         settings.make_home()
         if entry.transcript:
-            messages, end = _excerpt(self.folder, entry.transcript, skip=entry.off)
+            messages, end = self._excerpt(entry.transcript, skip=entry.off)
             entry = replace(entry, excerpt=exclusions.without(messages), excerpt_end=end)
         if exclusions.off_the_record or (entry.worked and exclusions.in_pause(entry.worked[0])):
             entry = replace(entry, last_message="", worked=None)
         document = asdict(entry) | {
             "excerpt": [_encode(event) for event in entry.excerpt],
+            "excerpt_end": entry.excerpt_end._asdict(),
             "events": [_encode(event) for event in entry.events],
             "last_message": redact(exclusions.blank(entry.last_message)),
             "branch": exclusions.branch(entry.branch),
@@ -103,7 +104,7 @@ class Spool:
             "capture_projects": settings.capture_projects,
         }
         try:
-            write_private(self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}.json", json.dumps(document))
+            write_json(self.folder / f"{time.time_ns():020}-{secrets.token_hex(4)}.json", document)
         except OSError as error:
             raise self.unwritable(error) from error
         return True
@@ -162,7 +163,38 @@ class Spool:
                 with suppress(FileNotFoundError, ValueError):
                     document = json.loads(file.read_bytes())
                     if (changed := _changed(document, change)) != document:
-                        write_private(file, json.dumps(changed))
+                        write_json(file, changed)
+
+    def has_grown(self, transcript: str) -> bool:
+        """Whether a transcript holds more than when a hook last handed it over."""
+        with suppress(OSError):
+            return Path(transcript).stat().st_size > self._handed_over(transcript)[1].offset
+        return False
+
+    def _excerpt(self, path: str, *, skip: bool) -> tuple[list[Event], Bookmark]:
+        """A transcript's new messages, in case the file is gone when the store is ready for it, and where they end.
+
+        With `skip`, only move on.
+        """
+        record, start = self._handed_over(path)
+        messages: list[Event] = []
+        with suppress(OSError):
+            if transcript := Transcript.open(Path(path)):
+                end = transcript.end()
+                for batch in () if skip or end.offset - start.offset > EXCERPT_BYTES else transcript.read(start):
+                    messages += [replace(m, text=own_words(m.text)) for m in batch.events if isinstance(m, Message)]
+                    end = batch.place
+                if not start.offset:
+                    prune(record.parent, KEEP_SECONDS)
+                write_json(record, end, durable=False)
+                return messages, end
+        return [], Bookmark()
+
+    def _handed_over(self, transcript: str) -> tuple[Path, Bookmark]:
+        record = self.folder / "excerpted" / digest(transcript)
+        with suppress(OSError, ValueError, TypeError):
+            return record, Bookmark(*json.loads(record.read_bytes()))
+        return record, Bookmark()
 
 
 def load(file: Path) -> SpoolEntry:
@@ -176,7 +208,7 @@ def _changed(value: Any, change: Callable[[str], str], name: str = "") -> Any:
         return {key: _changed(each, change, "text" if name == "texts" else key) for key, each in value.items()}
     if isinstance(value, list):
         return [_changed(each, change, name) for each in value]
-    return change(value) if name in (*TEXT_FIELDS, "last_message", "error", "commands") else value
+    return change(value) if name in TEXT_FIELDS else value
 
 
 def _encode(event: Event) -> dict[str, Any]:
@@ -184,45 +216,9 @@ def _encode(event: Event) -> dict[str, Any]:
     values: dict[str, Any] = _changed(asdict(event), lambda text: redact(clean(text)))
     if len(output := values.get("output", "")) > 2 * OUTPUT_CHARS:
         values["output"] = f"{output[:OUTPUT_CHARS]}\n{output[-OUTPUT_CHARS:]}"
-    if "at" in values:
-        values["at"] = (values["at"] or now()).isoformat()
-    return {"kind": type(event).__name__, **values}
+    return values | {"kind": type(event).__name__, "at": (event.at or now()).isoformat()}
 
 
 def _decode(values: dict[str, Any]) -> Event:
-    kind = KINDS[values.pop("kind")]
-    return kind(**{name: moment(value) if name == "at" else value for name, value in values.items()})
-
-
-def _excerpt(folder: Path, path: str, *, skip: bool) -> tuple[list[Event], Bookmark]:
-    """A transcript's new messages, in case the file is gone when the store is ready for it, and where they end.
-
-    With `skip`, only move on.
-    """
-    record, start = _record(folder, path)
-    messages: list[Event] = []
-    with suppress(OSError):
-        if transcript := Transcript.open(Path(path)):
-            end = transcript.end()
-            for batch in () if skip or end.offset - start.offset > EXCERPT_BYTES else transcript.read(start):
-                messages += [replace(m, text=own_words(m.text)) for m in batch.events if isinstance(m, Message)]
-                end = batch.place
-            if not start.offset:
-                prune(record.parent, KEEP_SECONDS)
-            write_private(record, json.dumps(astuple(end)), durable=False)
-            return messages, end
-    return [], Bookmark()
-
-
-def has_grown(folder: Path, path: str) -> bool:
-    """Whether a transcript holds more than when a hook last handed it over."""
-    with suppress(OSError):
-        return Path(path).stat().st_size > _record(folder, path)[1].offset
-    return False
-
-
-def _record(folder: Path, path: str) -> tuple[Path, Bookmark]:
-    record = folder / "excerpted" / digest(path)
-    with suppress(OSError, ValueError, TypeError):
-        return record, Bookmark(*json.loads(record.read_bytes()))
-    return record, Bookmark()
+    kind, at = KINDS[values.pop("kind")], moment(values.pop("at"))
+    return kind(**values, at=at)

@@ -6,10 +6,9 @@ it came from stays current. Its `meta` says so, which is all that undoing needs.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 
-from keptwell.capture import fixes, statements
-from keptwell.capture.events import Message
+from keptwell.capture import fixes
+from keptwell.capture.statements import JUDGED, Statements, message_of
 from keptwell.facts import lifecycle, review
 from keptwell.facts.distil.documents import needs_context, past_status
 from keptwell.facts.distil.prose import typed_part
@@ -91,7 +90,7 @@ def apply(context: Context, planned: Tidying) -> None:
     in_batches(db, planned.set_aside, set_aside)
     in_batches(db, planned.dismissed, lambda pair: capture.dismiss_conflict(db, pair.older.id, pair.newer.id))
     passed = [untouched[fact.id] for fact in planned.kept if fact.id in untouched]
-    in_batches(db, passed, lambda fact: lifecycle.change(context, fact, meta=fact.meta | statements.JUDGED))
+    in_batches(db, passed, lambda fact: lifecycle.change(context, fact, meta=fact.meta | JUDGED))
 
 
 def undo(context: Context) -> Untidied:
@@ -141,14 +140,11 @@ def _fault(context: Context, fact: Record, lessons: set[tuple[str, str]]) -> str
     if places and fact.origin == "user" and all(start >= len(typed_part(turn.text)) for turn, start, _ in places):
         return "it was pasted"
     corrects = bool(memories.predecessors(context.db, [fact.id]))
-    statements_in = partial(statements.statements_in, context, corrects=lambda _: corrects)
-    if not places:  # no turns were stored
-        alone = Message(fact.uid, "user" if fact.origin == "user" else "assistant", fact.text, fact.at)
-        return "" if statements_in(alone, None) else "it does not last"
+    # Where no turns were stored, the fact's own words stand in.
     lasts = not is_by_rules or any(
         each.start < end and start < each.end
-        for turn, start, end in places
-        for each in statements_in(statements.message_of(turn), turn.id)
+        for turn, start, end in places or [(fact, 0, _ALL)]
+        for each in Statements(context, message_of(turn), turn.id if places else None).find(corrects=lambda _: corrects)
     )
     return "" if lasts else "it does not last"
 
@@ -164,9 +160,8 @@ def _letters(text: str) -> str:
 
 def _retired_by(context: Context, ids: list[int], junk: set[int]) -> Iterator[Record]:
     while older := memories.predecessors(context.db, ids) if ids else []:
-        retired = [
-            each for each in older if each.ended in ("superseded", "retracted") and each.owner == context.db.owner
-        ]
+        own = (each for each in older if each.owner == context.db.owner)
+        retired = [each for each in own if each.ended in ("superseded", "retracted")]
         yield from (each for each in retired if each.id not in junk)
         ids = [each.id for each in retired if each.id in junk]
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from keptwell import git
@@ -16,6 +16,7 @@ from keptwell.text.clean import checked_path, clean
 from keptwell.text.redact import redact
 from keptwell.text.terms import query_terms
 
+File = str | os.PathLike[str]
 GIT_SECONDS = 5
 RECENT_COMMITS = 200
 _ALL = 10_000_000
@@ -25,12 +26,7 @@ class History:
     """The episodes that meet some conditions, from `Memory.episodes`. It is made for one question, and keeps counts."""
 
     def __init__(
-        self,
-        context: Context,
-        where: Filter,
-        file: str | os.PathLike[str] | None,
-        branch: str | None,
-        words: str | None,
+        self, context: Context, where: Filter, file: File | None, branch: str | None, words: str | None
     ) -> None:
         self._db, self._where, self._branch = context.db, replace(where, forms=("episode",)), branch
         self._paths = None if file is None else _names(context, where, file)
@@ -76,7 +72,7 @@ def _holding(context: Context, where: Filter, words: str) -> list[int]:
     return list(found or ())
 
 
-def _names(context: Context, where: Filter, file: str | os.PathLike[str]) -> list[str]:
+def _names(context: Context, where: Filter, file: File) -> list[str]:
     """The project paths of a file under all its names, or of the files in a folder."""
     given = checked_path(str(file).replace("\\", "/") if isinstance(file, str) else file, "file")
     top, inside = context.top, possible_names(context, given)
@@ -94,6 +90,6 @@ def _renames(context: Context, *command: str, path: str | None = None) -> list[t
     if context.project.kind != "git" or not context.project.folder:
         return []
     options = ["-M", "--diff-filter=R", "--name-status", "-z", "--", *([f":(literal){path}"] if path else [])]
-    listing = git.output(*command, *options, cwd=Path(context.project.folder), timeout=GIT_SECONDS)
+    listing = git.output(*command, *options, cwd=context.top, timeout=GIT_SECONDS)
     parts = [redact(clean(part)) for part in listing.decode(errors="replace").split("\0")]
     return list(zip(parts[1::3], parts[2::3], strict=False))

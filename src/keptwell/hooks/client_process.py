@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from keptwell.atomic import write_private
+from keptwell.atomic import write_json
 
 # What may stand between a client and the command that it starts.
 GO_BETWEENS = frozenset(
@@ -23,7 +23,10 @@ class ClientProcess:
         """`parent` is the id of the parent process of a hook or a server."""
         self._process, self._record = None, None
         with suppress(psutil.Error):
-            self._process = process = _client_of(psutil.Process(parent))
+            process = psutil.Process(parent)
+            while _is_go_between(process) and (above := process.parent()):
+                process = above
+            self._process = process
             self._record = home / "run" / "sessions" / f"{process.pid}-{round(process.create_time())}"  # ids are reused
 
     def session(self) -> str | None:
@@ -39,7 +42,7 @@ class ClientProcess:
         record = [session, *list(dict.fromkeys([*known[1:], folder]))[:2]]
         if self._record and record != known:
             with suppress(OSError):
-                write_private(self._record, json.dumps(record), durable=False)
+                write_json(self._record, record, durable=False)
                 _forget_the_exited(self._record.parent)
 
     def was_given(self, client: str, prompt: str) -> bool:
@@ -50,9 +53,8 @@ class ClientProcess:
             return False
         options = {each.partition("=")[0] for each in arguments}
         # Qwen Code takes a bare argument as its prompt too, and puts what is piped to it before that.
-        is_bare = client == "qwen" and any(
-            len(each.split()) > 1 and prompt.endswith(each.strip()) for each in arguments
-        )
+        phrases = (each.strip() for each in arguments if len(each.split()) > 1)
+        is_bare = client == "qwen" and any(map(prompt.endswith, phrases))
         return bool(options & {"-p", "--prompt"}) or (is_bare and not options & {"-i", "--prompt-interactive"})
 
     def _read(self) -> list[str]:
@@ -61,12 +63,6 @@ class ClientProcess:
             if self._record and isinstance(record := json.loads(self._record.read_bytes()), list):
                 return record
         return []
-
-
-def _client_of(process: psutil.Process) -> psutil.Process:
-    while _is_go_between(process) and (parent := process.parent()):
-        process = parent
-    return process
 
 
 def _is_go_between(process: psutil.Process) -> bool:

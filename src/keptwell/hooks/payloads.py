@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, Via, digest
+from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, digest, message
 from keptwell.capture.transcripts import claude, copilot, fields, gemini, tools
 from keptwell.capture.transcripts.fields import Row, string, table
 from keptwell.known_clients.paths import UserPaths
@@ -142,11 +142,9 @@ def _folder(row: Row) -> str:
 def _prompt(row: Row, client: str, session: str) -> Message | None:
     key, text = digest(session, row.get("generation_id") or row.get("timestamp")), fields.prose(row.get("prompt"))
     if client in ("gemini", "qwen"):  # They add files and the start hook's context to it.
-        return next((each for each in gemini.prompt(key, text, "", None) if isinstance(each, Message)), None)
-    via: Via = (
-        "script" if row.get("scripted") or (client == "cline" and text and _cline_runs_alone(session)) else "typed"
-    )
-    return Message(digest(key, "user", text), "user", text, via=via) if text else None
+        return next((each for each in gemini.prompt(key, text, "") if isinstance(each, Message)), None)
+    is_scripted = row.get("scripted") or (client == "cline" and text and _cline_runs_alone(session))
+    return message("user", text, key, via="script" if is_scripted else "typed") if text else None
 
 
 def _cline_runs_alone(session: str) -> bool:
@@ -164,10 +162,9 @@ def _said(row: Row, kind: Kind, session: str, prompt: Message | None) -> list[Ev
     if kind != "stop":
         return [prompt] if prompt and kind == "prompt" else []
     text = fields.prose(row.get("text") or row.get("prompt_response") or row.get("last_assistant_message"))
-    key = digest(session, row.get("generation_id") or row.get("timestamp"), "assistant", text)
     if row.get("interrupted"):
         return [Interrupted()]
-    return [Message(key, "assistant", text)] if text else []
+    return [message("assistant", text, session, row.get("generation_id") or row.get("timestamp"))] if text else []
 
 
 def _actions(row: Row) -> list[Event]:
@@ -207,9 +204,8 @@ def _outcome(row: Row, client: str, key: str) -> Outcome | None:
     if client == "copilot":
         return next(copilot.outcome(key, fields.prose(table(row.get("tool_result")).get("text_result_for_llm"))), None)
     if client != "cursor":
-        return Outcome(
-            key, failed or bool(response.get("exit_code")), fields.prose(response.get("output") or row.get("error"))
-        )
+        output = fields.prose(response.get("output") or row.get("error"))
+        return Outcome(key, failed or bool(response.get("exit_code")), output)
     if failed:
         ran = row.get("failure_type") in (None, "error")
         return Outcome(key, True, fields.prose(row.get("error_message")) if ran else "")

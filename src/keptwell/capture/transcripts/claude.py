@@ -3,22 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 
-from keptwell.capture.events import (
-    Call,
-    Event,
-    Injected,
-    Interrupted,
-    Message,
-    Opened,
-    Outcome,
-    Role,
-    Steps,
-    Summary,
-    Via,
-    digest,
-)
+from keptwell.capture import events
+from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Opened, Outcome, Role, Steps, Summary
 from keptwell.capture.transcripts import fields, tools
 from keptwell.capture.transcripts.fields import Row, string, table
 from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
@@ -66,106 +53,106 @@ class ClaudeParser(Parser):
 
     def events(self, row: Row) -> Iterator[Event]:
         # Other rows repeat prompts and injected text under the role "user", so only the row's own type counts.
-        kind, at = string(row.get("type")), fields.time(row.get("timestamp"))
+        kind = string(row.get("type"))
         if kind in ("user", "assistant"):
-            yield from self._conversation(row, "user" if kind == "user" else "assistant", at)
+            yield from self._conversation(row, "user" if kind == "user" else "assistant")
         elif kind == "attachment":
-            yield from _attachment(row, table(row.get("attachment")), at)
+            yield from _attachment(row, table(row.get("attachment")))
         elif kind in TITLES:
             yield Summary("title", fields.prose(row.get(TITLES[kind])))
         elif kind == "system":
             if row.get("subtype") == "away_summary":
-                yield Summary("recap", fields.prose(row.get("content")).partition("(disable recaps")[0], at)
+                yield Summary("recap", fields.prose(row.get("content")).partition("(disable recaps")[0])
         elif not BOOKKEEPING.fullmatch(kind):
             raise UnknownRow
 
-    def _conversation(self, row: Row, role: Role, at: datetime | None) -> Iterator[Event]:
+    def _conversation(self, row: Row, role: Role) -> Iterator[Event]:
         message = table(row.get("message"))
         if not isinstance(content := message.get("content"), str | list):
             raise UnknownRow
         if row.get("isCompactSummary") and (current := CURRENT_WORK.search(fields.prose(content))):
-            yield Summary("recap", current[1], at)
+            yield Summary("recap", current[1])
         if message.get("model") != "<synthetic>":
-            yield from _message(row, role, content, at)
+            yield from _message(row, role, content)
         for block in fields.tables(content):
             if block.get("type") == "tool_use":
                 self._tools[string(block.get("id"))] = string(block.get("name"))
-                yield from _tool_use(row, block, at)
+                yield from _tool_use(row, block)
             elif block.get("type") == "tool_result":
-                yield from _tool_result(row, block, self._tools.pop(string(block.get("tool_use_id")), ""), at)
+                yield from _tool_result(row, block, self._tools.pop(string(block.get("tool_use_id")), ""))
 
 
-def _message(row: Row, role: Role, content: object, at: datetime | None) -> Iterator[Event]:
+def _message(row: Row, role: Role, content: object) -> Iterator[Event]:
     if any(row.get(flag) for flag in NOT_SAID) or table(row.get("origin")).get("kind") not in (None, "human"):
         return
     if not (text := fields.prose(content)):
         return
     if role == "assistant":
-        yield replace(_said(row, role, text, at), narration=table(row.get("message")).get("stop_reason") == "tool_use")
+        yield replace(_said(row, role, text), narration=table(row.get("message")).get("stop_reason") == "tool_use")
     elif text.startswith(INTERRUPTION):
-        yield Interrupted(at)
+        yield Interrupted()
     elif not HARNESS_TEXT.match(text):
-        yield _said(row, role, text, at, "plan" if row.get("planContent") or text.startswith(PASTED_PLAN) else "typed")
+        yield _said(row, role, text, "plan" if row.get("planContent") or text.startswith(PASTED_PLAN) else "typed")
     elif parts := dict(COMMAND_PART.findall(text)):
         name, arguments = parts.get("name", "").strip(), parts.get("args", "").strip()
         # A command that prompts the agent is logged with its message first, and one of the client's own name first.
         if text.startswith("<command-message>") or (len(arguments.split()) > 2 and name not in SETTING_COMMANDS):
-            yield _said(row, role, f"{name} {arguments}".strip(), at, "command")
+            yield _said(row, role, f"{name} {arguments}".strip(), "command")
 
 
-def _said(row: Row, role: Role, text: str, at: datetime | None, via: Via = "typed") -> Message:
+def _said(row: Row, role: Role, text: str, via: events.Via = "typed") -> Message:
     if role == "user" and row.get("promptSource", string(row.get("entrypoint"))[:3]) == "sdk":
         via = "script"
     # A forked session copies rows with their uuids, so the session is no part of the key.
-    key = digest(string(row.get("uuid")), row.get("timestamp"), role, text)
-    return Message(key, role, text, at, via, branch=_branch(row))
+    said = events.message(role, text, string(row.get("uuid")), row.get("timestamp"), via=via)
+    return replace(said, branch=_branch(row))
 
 
 def _branch(row: Row) -> str:
     return "" if (name := string(row.get("gitBranch"))) == "HEAD" else name
 
 
-def _attachment(row: Row, attachment: Row, at: datetime | None) -> Iterator[Event]:
+def _attachment(row: Row, attachment: Row) -> Iterator[Event]:
     if attachment.get("type") == "hook_additional_context":
         yield Injected(fields.prose(attachment.get("content")))
     elif attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
         # Typed while the agent was still working.
-        yield from _message({**attachment, **row}, "user", attachment.get("prompt"), at)
+        yield from _message({**attachment, **row}, "user", attachment.get("prompt"))
 
 
-def _tool_use(row: Row, block: Row, at: datetime | None) -> Iterator[Event]:
+def _tool_use(row: Row, block: Row) -> Iterator[Event]:
     tool, arguments = block.get("name"), table(block.get("input"))
     if tool in READERS or tool in SUBAGENTS:
-        yield Opened(fields.path(arguments.get("file_path") or arguments.get("path")), at)
-    for event in tools.events(string(block.get("id")), tool, arguments, at):
+        yield Opened(fields.path(arguments.get("file_path") or arguments.get("path")))
+    for event in tools.events(string(block.get("id")), tool, arguments):
         if isinstance(event, Call):
             yield replace(event, cwd=fields.path(row.get("cwd")))
         elif isinstance(event, Steps) and not row.get("isSidechain"):
             yield event
     if tool == "TaskUpdate" and arguments.get("status") in ("completed", "deleted") and not row.get("isSidechain"):
-        yield Steps({str(arguments.get("taskId")): ""}, whole=False, at=at)
+        yield Steps({str(arguments.get("taskId")): ""}, whole=False)
 
 
-def _tool_result(row: Row, block: Row, tool: str, at: datetime | None) -> Iterator[Event]:
+def _tool_result(row: Row, block: Row, tool: str) -> Iterator[Event]:
     """`tool` is empty if the call came before the rows that are being read."""
     key, result = string(block.get("tool_use_id")), table(row.get("toolUseResult"))
     if block.get("is_error"):
         error = fields.prose(block.get("content"))
         if status := EXIT_STATUS.match(error):
-            yield Outcome(key, True, error[status.end() :], at)
+            yield Outcome(key, True, error[status.end() :])
         elif error.startswith(REFUSAL) and not row.get("isSidechain") and (reason := REFUSAL_REASON.search(error)):
-            yield _said(row, "user", reason[1].strip(), at, "refusal")
+            yield _said(row, "user", reason[1].strip(), "refusal")
         return
     output = "" if tool in (*READERS, *EDITORS, *SUBAGENTS) else fields.prose(block.get("content"))
-    yield Outcome(key, False, output, at)
+    yield Outcome(key, False, output)
     if row.get("isSidechain"):
         return
     if tool in ("TaskCreate", "") and (task := TASK_CREATED.match(output)):
-        yield Steps({task[1]: task[2]}, whole=False, at=at)
+        yield Steps({task[1]: task[2]}, whole=False)
     elif tool in ("ExitPlanMode", "") and (plan := fields.prose(result.get("plan"))):
-        yield Summary("plan", plan, at)
+        yield Summary("plan", plan)
     elif tool in ("AskUserQuestion", ""):
         for question, answer in table(result.get("answers")).items():
-            asked = _said(row, "assistant", fields.prose(question), at, "dialog")
-            answered = _said(row, "user", fields.prose(answer).removesuffix(" (Recommended)"), at, "dialog")
-            yield from (asked, replace(answered, key=digest(asked.key, answered.key)))
+            asked = _said(row, "assistant", fields.prose(question), "dialog")
+            answered = _said(row, "user", fields.prose(answer).removesuffix(" (Recommended)"), "dialog")
+            yield from (asked, replace(answered, key=events.digest(asked.key, answered.key)))

@@ -4,33 +4,17 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 from keptwell.capture import shell
-from keptwell.capture.events import (
-    Call,
-    Event,
-    Injected,
-    Interrupted,
-    Message,
-    Outcome,
-    Role,
-    Summary,
-    digest,
-)
+from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Role, Summary, digest, message
 from keptwell.capture.transcripts import fields, tools
 from keptwell.capture.transcripts.fields import Row, string, table
 from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
 
 ROW_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 BOOKKEEPING = ("compacted", "world_state", "token_usage_record")
-ROLES: dict[str, Role] = {
-    "UserMessage": "user",
-    "AgentMessage": "assistant",
-    "user_message": "user",
-    "agent_message": "assistant",
-}
+FROM_USER, FROM_AGENT = ("UserMessage", "user_message"), ("AgentMessage", "agent_message")
 IDE_PREAMBLE = ("# Context from my IDE setup", "## My request for Codex:")
 SHELLS = ("exec_command", "shell", "shell_command", "container.exec")
 STATUS = re.compile(r"^(?:(?:Process exited with code|Exit code:) (-?\d+)|Process running with session ID (\d+))", re.M)
@@ -65,7 +49,7 @@ class CodexParser(Parser):
         return file.parent
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, payload, at = row.get("type"), table(row.get("payload")), fields.time(row.get("timestamp"))
+        kind, payload = row.get("type"), table(row.get("payload"))
         if kind not in BOOKKEEPING and (kind not in ROW_TYPES or not payload):
             raise UnknownRow
         # A subagent's thread starts with a copy of its parent's. Ids rise with time, so those turns have lower ones.
@@ -78,34 +62,34 @@ class CodexParser(Parser):
         # User-role response items also hold AGENTS.md and the environment, so messages come from events alone.
         if kind == "event_msg":
             item = table(payload.get("item")) if payload.get("type") == "item_completed" else payload
-            yield from self._event(row, item, at)
+            yield from self._event(row, item)
         elif kind == "response_item":
-            yield from self._response(payload, at)
+            yield from self._response(payload)
 
-    def _event(self, row: Row, item: Row, at: datetime | None) -> Iterator[Event]:
+    def _event(self, row: Row, item: Row) -> Iterator[Event]:
         kind, key = string(item.get("type")), string(item.get("id") or item.get("call_id"))
-        if kind in ROLES:
-            yield from self._message(row, item, ROLES[kind], at)
+        if kind in (*FROM_USER, *FROM_AGENT):
+            yield from self._message(row, item, "user" if kind in FROM_USER else "assistant")
         elif kind in ("CommandExecution", "exec_command_end") and isinstance(status := item.get("exit_code"), int):
             if kind == "CommandExecution":
-                yield Call(key, command=_command(item.get("command")), cwd=fields.folder(item.get("cwd")), at=at)
-            yield Outcome(key, status != 0, fields.prose(item.get("aggregated_output")), at)
+                yield Call(key, command=_command(item.get("command")), cwd=fields.folder(item.get("cwd")))
+            yield Outcome(key, status != 0, fields.prose(item.get("aggregated_output")))
         elif kind in ("FileChange", "patch_apply_end"):
             if item.get("status") in (None, "completed") and item.get("success") is not False:
                 changes = item.get("changes")
                 listed = {string(change.get("path")): change for change in fields.tables(changes)}
                 for path, change in (table(changes) | listed).items():
                     text = string(table(change).get("unified_diff") or table(change).get("content"))
-                    yield tools.edit(key, path, string(table(change).get("move_path")), text, at)
-                yield Outcome(key, False, at=at)
+                    yield tools.edit(key, path, string(table(change).get("move_path")), text)
+                yield Outcome(key, False)
         elif kind == "turn_aborted":
-            yield Interrupted(at)
+            yield Interrupted()
         elif kind == "thread_name_updated":
-            yield Summary("title", fields.prose(item.get("thread_name")), at)
+            yield Summary("title", fields.prose(item.get("thread_name")))
         elif kind == "Plan":
-            yield Summary("plan", fields.prose(item.get("text")), at)
+            yield Summary("plan", fields.prose(item.get("text")))
 
-    def _message(self, row: Row, item: Row, role: Role, at: datetime | None) -> Iterator[Message]:
+    def _message(self, row: Row, item: Row, role: Role) -> Iterator[Message]:
         text, payload = fields.prose(item.get("content") or item.get("message")), table(row.get("payload"))
         if role == "user" and text.startswith(IDE_PREAMBLE[0]):
             text = text.partition(IDE_PREAMBLE[1])[2].strip()
@@ -117,44 +101,44 @@ class CodexParser(Parser):
         self._last_said = () if twin else said
         if not twin:
             # A fork writes the same items again under new times, so the time is only a stand-in for the turn.
-            key = digest(digest(payload.get("turn_id") or row.get("timestamp"), item.get("id")), role, text)
-            yield Message(key, role, text, at, narration=item.get("phase") == "commentary")
+            place = digest(payload.get("turn_id") or row.get("timestamp"), item.get("id"))
+            yield message(role, text, place, narration=item.get("phase") == "commentary")
 
-    def _response(self, item: Row, at: datetime | None) -> Iterator[Event]:
+    def _response(self, item: Row) -> Iterator[Event]:
         key, tool = string(item.get("call_id")), item.get("name")
         arguments = table(item.get("action")) or fields.parse(string(item.get("arguments"))) or {}
         if item.get("role") == "developer":
             yield Injected(fields.prose(item.get("content")))
         elif tool == "apply_patch":
-            yield from tools.patch(key, string(item.get("input") or arguments.get("input")), at)
+            yield from tools.patch(key, string(item.get("input") or arguments.get("input")))
         elif tool in SHELLS or item.get("type") == "local_shell_call":
             command = _command(arguments.get("cmd") or arguments.get("command"))
             before, is_patch, _ = command.partition("*** Begin Patch")
             folder = fields.path(arguments.get("workdir"))
-            if is_patch and (edits := tools.patch(key, command, at)):
+            if is_patch and (edits := tools.patch(key, command)):
                 folder = fields.path(shell.effects(before, folder, "", failed=False).cwd)
                 yield from (replace(each, cwd=folder) for each in edits)
             else:
-                yield Call(key, command=command, cwd=folder, at=at)
+                yield Call(key, command=command, cwd=folder)
         elif tool == "write_stdin" and (running := self._running.pop(str(arguments.get("session_id")), None)):
             self._running[key] = running
         elif tool == "update_plan":
-            yield tools.steps(arguments.get("plan"), at)
+            yield tools.steps(arguments.get("plan"))
         elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
-            yield from self._output(key, fields.prose(item.get("output")), at)
+            yield from self._output(key, fields.prose(item.get("output")))
 
-    def _output(self, key: str, text: str, at: datetime | None) -> Iterator[Outcome]:
+    def _output(self, key: str, text: str) -> Iterator[Outcome]:
         key, earlier = self._running.pop(key, (key, ""))
         head, _, output = text.partition("\nOutput:")
         if status := STATUS.search(head[:300]):
             if status[2]:
                 self._running[status[2]] = key, earlier + output
             else:
-                yield Outcome(key, status[1] != "0", (earlier + output).strip(), at)
+                yield Outcome(key, status[1] != "0", (earlier + output).strip())
         elif text.startswith("Success. Updated"):
-            yield Outcome(key, False, at=at)
+            yield Outcome(key, False)
         elif text.startswith("{") and "exit_code" in table((result := fields.parse(text) or {}).get("metadata")):
-            yield Outcome(key, result["metadata"]["exit_code"] != 0, fields.prose(result.get("output")), at)
+            yield Outcome(key, result["metadata"]["exit_code"] != 0, fields.prose(result.get("output")))
 
 
 def _command(command: object) -> str:

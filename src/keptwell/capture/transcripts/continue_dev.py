@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
+from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Role, Steps, digest
 from keptwell.capture.transcripts import fields, tools
 from keptwell.capture.transcripts.fields import Row, string, table
 from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
@@ -43,9 +43,8 @@ class ContinueParser(Parser):
         said: Counter[str] = Counter()
         history = fields.tables(document.get("history"))
         # A row must not change once it is read, so a step that is still under way is left for the next reading.
-        if history and any(
-            each.get("status") not in ENDED for each in fields.tables(history[-1].get("toolCallStates"))
-        ):
+        last_calls = fields.tables(history[-1].get("toolCallStates")) if history else []
+        if any(each.get("status") not in ENDED for each in last_calls):
             history.pop()
         for item in history:
             message = {name: table(item.get("message")).get(name) for name in ("role", "content")}
@@ -60,9 +59,8 @@ class ContinueParser(Parser):
         if not role:
             raise UnknownRow
         if role in ("user", "assistant") and text and not row.get("conversationSummary"):
-            yield Message(
-                string(row.get("key")), "user" if role == "user" else "assistant", text, narration=bool(states)
-            )
+            speaker: Role = "user" if role == "user" else "assistant"
+            yield Message(string(row.get("key")), speaker, text, narration=bool(states))
         for state in fields.tables(states):
             yield from _tool_call(state)
 
@@ -74,9 +72,8 @@ def _tool_call(state: Row) -> Iterator[Event]:
     if status == "canceled":
         yield Interrupted()
     elif tool == "Checklist":
-        yield Steps(
-            {str(n): step for n, step in enumerate(OPEN_ITEM.findall(fields.prose(arguments.get("checklist"))))}
-        )
+        items = OPEN_ITEM.findall(fields.prose(arguments.get("checklist")))
+        yield Steps({str(number): step for number, step in enumerate(items)})
     for event in tools.events(key, tool, arguments):
         yield event
         if isinstance(event, Call) and event.path and status == "done":

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from itertools import groupby
 from pathlib import Path
 
-from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Steps, Summary, digest
+from keptwell.capture.events import Call, Event, Injected, Interrupted, Outcome, Steps, Summary, message
 from keptwell.capture.transcripts import fields, tools
 from keptwell.capture.transcripts.fields import Row, string, table
 from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
@@ -43,80 +43,69 @@ class CopilotParser(Parser):
         return header
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, data, at = string(row.get("type")), table(row.get("data")), fields.time(row.get("timestamp"))
+        kind, data = string(row.get("type")), table(row.get("data"))
         if not (kind and isinstance(row.get("data"), dict)):
             raise UnknownRow
         delegated = row.get("agentId") or data.get("parentToolCallId")
-        for event in self._events(string(row.get("id")), kind, data, at):
+        for event in self._events(string(row.get("id")), kind, data):
             if not delegated or isinstance(event, Call | Outcome):
                 yield event
 
-    def _events(self, id: str, kind: str, data: Row, at: datetime | None) -> Iterator[Event]:
+    def _events(self, id: str, kind: str, data: Row) -> Iterator[Event]:
         key, text = string(data.get("toolCallId")), fields.prose(data.get("content"))
         if kind == "user.message":
             yield Injected(fields.prose(data.get("transformedContent")))
             if text and data.get("source") in (None, "user") and not data.get("isAutopilotContinuation"):
-                yield Message(digest(id, "user", text), "user", text, at)
+                yield message("user", text, id)
         elif kind == "assistant.message" and text:
-            yield Message(
-                digest(id, "assistant", text), "assistant", text, at, narration=bool(data.get("toolRequests"))
-            )
+            yield message("assistant", text, id, narration=bool(data.get("toolRequests")))
         elif kind == "tool.execution_start":
             tool, arguments = data.get("toolName"), data.get("arguments")
-            yield from tools.events(key, tool, arguments, at)
+            yield from tools.events(key, tool, arguments)
             if tool == "sql":
-                yield from _todos(string(table(arguments).get("query")), at)
+                yield from _todos(string(table(arguments).get("query")))
             elif tool == "ask_user":
                 self._questions[key] = table(arguments).get("question")
         elif kind == "tool.execution_complete" and data.get("success"):
             result = fields.prose(table(data.get("result")).get("content"))
             if key in self._questions:
                 answer = re.sub(r"^User (?:selected|responded): ", "", result)
-                yield from tools.dialog(key, self._questions.pop(key), answer, at)
+                yield from tools.dialog(key, self._questions.pop(key), answer)
             else:
-                yield from outcome(key, result, at)
+                yield from outcome(key, result)
         elif kind == "abort":
-            yield Interrupted(at)
+            yield Interrupted()
         elif kind == "session.title_changed":
-            yield Summary("title", fields.prose(data.get("title")), at)
+            yield Summary("title", fields.prose(data.get("title")))
         elif kind == "session.task_complete" and (text := fields.prose(data.get("summary"))):
-            yield Message(digest(id, "assistant", text), "assistant", text, at)
+            yield message("assistant", text, id)
 
 
-def outcome(key: str, result: str, at: datetime | None = None) -> Iterator[Outcome]:
+def outcome(key: str, result: str) -> Iterator[Outcome]:
     """A command that fails still counts as a success of the tool, and so does one that is left running."""
     if ended := [*EXIT_CODE.finditer(result)][-1:]:
-        yield Outcome(key, ended[0][1] != "0", result[: ended[0].start()].strip(), at)
+        yield Outcome(key, ended[0][1] != "0", result[: ended[0].start()].strip())
     elif not RUNNING.search(result):
-        yield Outcome(key, False, at=at)
+        yield Outcome(key, False)
 
 
-def _todos(sql: str, at: datetime | None) -> Iterator[Steps]:
+def _todos(sql: str) -> Iterator[Steps]:
     for statement in _split(SQL_TOKEN.findall(sql), ";"):
         words = [token.lower() for token in statement]
         if words[:1] == ["insert"] and "todos" in words[:5] and "values" in words:
-            columns, *rows = (_split(part, ",") for part in _bracketed(statement) or [[]])
-            todos = [
-                {"".join(name).lower(): _value(cell) for name, cell in zip(columns, row, strict=False)} for row in rows
-            ]
-            texts = {
-                todo.get("id", ""): "" if todo.get("status") == "done" else todo.get("title", "") for todo in todos
-            }
-            yield Steps(texts, whole=False, at=at)
+            names, *rows = (_split(part, ",") for part in _bracketed(statement) or [[]])
+            columns = ["".join(name).lower() for name in names]
+            todos = [dict(zip(columns, map(_value, row), strict=False)) for row in rows]
+            texts = {row.get("id", ""): "" if row.get("status") == "done" else row.get("title", "") for row in todos}
+            yield Steps(texts, whole=False)
         elif CLOSING.match(" ".join(statement)):
             condition = statement[words.index("where") :] if "where" in words else []
             named = {_value([token]): "" for token in condition if token.startswith("'")}
-            yield Steps(named, whole=not condition, at=at)
+            yield Steps(named, whole=not condition)
 
 
 def _split(tokens: list[str], separator: str) -> list[list[str]]:
-    parts: list[list[str]] = [[]]
-    for token in tokens:
-        if token == separator:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return parts
+    return [list(part) for separates, part in groupby(tokens, lambda token: token == separator) if not separates]
 
 
 def _bracketed(tokens: list[str]) -> list[list[str]]:

@@ -3,13 +3,10 @@
 import json
 import os
 import re
-from datetime import datetime
 from typing import Any
 from urllib.parse import unquote
 
-from keptwell.errors import InvalidInput
 from keptwell.text.clean import clean
-from keptwell.text.times import moment
 
 Row = dict[str, Any]
 TEXT_BLOCKS = ("text", "input_text", "output_text")
@@ -63,12 +60,3 @@ def prose(content: object) -> str:
 def _text(block: object) -> str:
     is_text = string(table(block).get("type")).lower() in TEXT_BLOCKS
     return string(table(block).get("text") if is_text else block)
-
-
-def time(value: object) -> datetime | None:
-    try:
-        at = moment(string(value))
-    except InvalidInput:
-        return None
-    # Programs write the calendar's first or last day for "no time".
-    return at if at and 1970 < at.year < 9000 else None

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Summary, Via, digest
+from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Summary, Via, digest, message
 from keptwell.capture.transcripts import fields, tools
 from keptwell.capture.transcripts.fields import Row, string, table
 from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
@@ -75,49 +74,44 @@ class GeminiParser(Parser):
         messages, hashed = fields.tables(document.get("messages")), document.get("projectHash")
         head = {name: document.get(name) for name in ("sessionId", "projectHash", "kind")}
         # It names its project only by a hash, which one of the folders of the files that it touched will match.
-        calls = (call for message in messages for call in fields.tables(message.get("toolCalls")))
+        calls = (call for each in messages for call in fields.tables(each.get("toolCalls")))
         paths = {fields.path(table(call.get("args")).get(name)) for call in calls for name in tools.PATHS}
-        folders = {
-            str(up) for path in paths for up in (PureWindowsPath if "\\" in path else PurePosixPath)(path).parents
-        }
+        files = ((PureWindowsPath if "\\" in path else PurePosixPath)(path) for path in paths)
+        folders = {str(folder) for file in files for folder in file.parents}
         found = [folder for folder in folders if hashlib.sha256(os.fsencode(folder)).hexdigest() == hashed]
         contexts = [f"<session_context>**Workspace Directories:**\n  - {folder}" for folder in found]
         return [head, *({"id": "", "type": "user", "content": text} for text in contexts), *messages]
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, at = row.get("type"), fields.time(row.get("timestamp"))
+        kind = row.get("type")
         if any(name in row for name in ("$set", "$patch", "$rewindTo", "projectHash")):
             self._copying = self._copying and "$patch" not in row
             if title := fields.prose(table(row.get("$set") or row).get("summary")):
                 yield Summary("title", title)
         elif kind in ("info", "warning", "error"):
             if row.get("content") == "Request cancelled.":
-                yield Interrupted(at)
+                yield Interrupted()
         elif kind not in ("user", "gemini") or not isinstance(row.get("content"), str | list | dict):
             raise UnknownRow
         elif kind == "gemini":
             # Whatever the model really sent names the model. Text in parts is a copy, or the client's own.
             self._copying = self._copying and not row.get("model")
-            yield from self._reply(row, at)
+            yield from self._reply(row)
         elif (text := _text(row["content"])).startswith(("<state_snapshot>", "<scratchpad>")):
             self._copying = True  # The messages that compression keeps now follow, under new ids.
-            yield from (Summary("recap", state.strip(), at) for _, state in TASK_STATE.findall(text))
+            yield from (Summary("recap", state.strip()) for _, state in TASK_STATE.findall(text))
         elif not self._copying and self._is_new(string(row.get("id"))):
-            yield from prompt(string(row.get("id")), text, _text(row.get("displayContent")), at)
+            yield from prompt(string(row.get("id")), text, _text(row.get("displayContent")))
 
-    def _reply(self, row: Row, at: datetime | None) -> Iterator[Event]:
+    def _reply(self, row: Row) -> Iterator[Event]:
         calls, text = fields.tables(row.get("toolCalls")), fields.prose(string(row["content"]))
-        if text and self._is_new(key := digest(row.get("id"), "assistant", text)):
-            yield Message(key, "assistant", text, at, narration=bool(calls))
+        said, at = message("assistant", text, row.get("id"), narration=bool(calls)), None
+        if text and self._is_new(said.key):
+            yield said
         for call in calls:
-            key, status, at = string(call.get("id")), call.get("status"), fields.time(call.get("timestamp")) or at
-            if status not in ("success", "error") or not self._is_new(key):
-                continue
-            meaning, response = tools.events(key, call.get("name"), call.get("args"), at), _response(call.get("result"))
-            if any(isinstance(event, Call) for event in meaning):
-                yield from (*meaning, *outcome(key, response, status == "success", at))
-            elif status == "success":
-                yield from (*meaning, *_answers(call, string(response.get("output")), at))
+            at = self.time(call) or at
+            if call.get("status") in ("success", "error") and self._is_new(string(call.get("id"))):
+                yield from (replace(event, at=at) for event in _tool_call(call, call["status"] == "success"))
 
     def _is_new(self, key: str) -> bool:
         new = key not in self._seen
@@ -139,41 +133,36 @@ class QwenParser(Parser):
         return file.parent.parent / "subagents" / session
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, key, at = row.get("type"), string(row.get("uuid")), fields.time(row.get("timestamp"))
+        kind, key = row.get("type"), string(row.get("uuid"))
         parts, payload = table(row.get("message")).get("parts"), table(row.get("systemPayload"))
         if kind == "system":
             if title := fields.prose(payload.get("customTitle")):
-                yield Summary("title", title, at)
+                yield Summary("title", title)
         elif kind not in ("user", "assistant", "tool_result") or not isinstance(parts, list):
             raise UnknownRow
         elif kind == "user":
             # Other subtypes are notifications, timers and the steps of a goal.
             if row.get("subtype") in (None, "mid_turn_user_message") and row.get("provenance") in (None, "real_user"):
-                for event in prompt(key, _text(parts), string(payload.get("displayText")), at):
+                for event in prompt(key, _text(parts), string(payload.get("displayText"))):
                     yield replace(event, branch=string(row.get("gitBranch"))) if isinstance(event, Message) else event
         elif kind == "assistant":
             calls = [table(part["functionCall"]) for part in fields.tables(parts) if "functionCall" in part]
             if text := _text(parts):
-                yield Message(digest(key, "assistant", text), "assistant", text, at, narration=bool(calls))
+                yield message("assistant", text, key, narration=bool(calls))
             for call in calls:
-                yield from tools.events(string(call.get("id")), call.get("name"), call.get("args"), at)
+                yield from tools.events(string(call.get("id")), call.get("name"), call.get("args"))
+        elif (result := table(row.get("toolCallResult"))).get("status") == "cancelled":
+            yield Interrupted()
         else:
-            yield from self._results(parts, table(row.get("toolCallResult")), at)
-
-    def _results(self, parts: list[object], result: Row, at: datetime | None) -> Iterator[Event]:
-        if result.get("status") == "cancelled":
-            yield Interrupted(at)
-            return
-        for part in fields.tables(parts):
-            reply = table(part.get("functionResponse"))
-            key, response = string(reply.get("id")), table(reply.get("response"))
-            if reply.get("name") in (*tools.SHELLS, *tools.EDITORS):
-                yield from outcome(key, response, "error" not in response, at)
-            for pair in fields.tables(table(result.get("resultDisplay")).get("answers")):
-                yield from tools.dialog(key, pair.get("question"), pair.get("answer"), at)
+            for reply in (table(part.get("functionResponse")) for part in fields.tables(parts)):
+                key, response = string(reply.get("id")), table(reply.get("response"))
+                if reply.get("name") in (*tools.SHELLS, *tools.EDITORS):
+                    yield from outcome(key, response, "error" not in response)
+                for pair in fields.tables(table(result.get("resultDisplay")).get("answers")):
+                    yield from tools.dialog(key, pair.get("question"), pair.get("answer"))
 
 
-def prompt(key: str, sent: str, shown: str, at: datetime | None) -> Iterator[Event]:
+def prompt(key: str, sent: str, shown: str) -> Iterator[Event]:
     """The user's own words in what was sent to the model, of which `shown` is what the screen had."""
     yield from (Injected(context) for _, context in HOOK_CONTEXT.findall(sent))
     typed, expanded = (HOOK_CONTEXT.sub("", each).partition(ATTACHMENTS)[0].strip() for each in (shown or sent, sent))
@@ -181,15 +170,15 @@ def prompt(key: str, sent: str, shown: str, at: datetime | None) -> Iterator[Eve
         # Only without a terminal does the start hook's context come in front of the prompt.
         via: Via = "script" if sent.startswith("<hook_context>") else "typed"
         via = "command" if typed.startswith("/") and typed != expanded else via
-        yield Message(digest(key, "user", typed), "user", typed, at, via)
+        yield message("user", typed, key, via=via)
 
 
-def outcome(key: str, response: Row, succeeded: bool, at: datetime | None = None) -> Iterator[Outcome]:
+def outcome(key: str, response: Row, succeeded: bool) -> Iterator[Outcome]:
     """Nothing for a failed edit, or for a command that never ran to its end."""
     text = HOOK_CONTEXT.sub("", fields.prose(response.get("output") or response.get("error")))
     codes = EXIT_CODE.findall(text)
     if codes or succeeded:
-        yield Outcome(key, codes[-1:] not in ([], ["0"]), LABELS.sub("", text).strip(), at)
+        yield Outcome(key, codes[-1:] not in ([], ["0"]), LABELS.sub("", text).strip())
 
 
 def last_compression(path: str) -> str:
@@ -207,16 +196,19 @@ def _text(content: object) -> str:
     return fields.prose("".join(texts))
 
 
-def _response(result: object) -> Row:
+def _tool_call(call: Row, worked: bool) -> Iterator[Event]:
+    """One of Gemini's that has ended."""
+    key, tool, result = string(call.get("id")), call.get("name"), call.get("result")
     parts = fields.tables(result if isinstance(result, list) else [result])
-    return table(table(parts[0].get("functionResponse")).get("response")) if parts else {"output": result}
-
-
-def _answers(call: Row, output: str, at: datetime | None) -> Iterator[Event]:
-    key = string(call.get("id"))
-    if call.get("name") == "ask_user":
+    response = table(table(parts[0].get("functionResponse")).get("response")) if parts else {"output": result}
+    meaning, output = tools.events(key, tool, call.get("args")), string(response.get("output"))
+    if any(isinstance(event, Call) for event in meaning):
+        yield from (*meaning, *outcome(key, response, worked))
+    elif worked and tool == "ask_user":
         answers = table((fields.parse(HOOK_CONTEXT.sub("", output)) or {}).get("answers"))
         for number, question in enumerate(fields.tables(table(call.get("args")).get("questions"))):
-            yield from tools.dialog(key, question.get("question"), answers.get(str(number)), at)
-    elif call.get("name") == "exit_plan_mode" and (feedback := PLAN_FEEDBACK.match(output)):
-        yield Message(digest(key, "user", feedback[1]), "user", fields.prose(feedback[1]), at, "refusal")
+            yield from tools.dialog(key, question.get("question"), answers.get(str(number)))
+    elif worked and tool == "exit_plan_mode" and (feedback := PLAN_FEEDBACK.match(output)):
+        yield Message(digest(key, "user", feedback[1]), "user", fields.prose(feedback[1]), "refusal")
+    elif worked:
+        yield from meaning

@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from keptwell.capture.events import Event
-from keptwell.capture.transcripts.fields import Row
+from keptwell.capture.transcripts.fields import Row, string
+from keptwell.errors import InvalidInput
+from keptwell.text.times import moment
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +51,14 @@ class Parser(ABC):
 
     @abstractmethod
     def events(self, row: Row) -> Iterable[Event]:
-        """Raises `UnknownRow`."""
+        """The reader gives them the row's `time`, unless they have their own. Raises `UnknownRow`."""
+
+    @staticmethod
+    def time(row: Row) -> datetime | None:
+        with suppress(InvalidInput):
+            at = moment(string(row.get("timestamp")))
+            return at if 1970 < at.year < 9000 else None  # Programs write the calendar's first or last day for none.
+        return None
 
     @staticmethod
     def complete(file: Path, header: Header) -> Header:

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TypeGuard, cast
+from typing import BinaryIO, NamedTuple, TypeGuard, cast
 
 from keptwell.capture.events import Call, Event, Injected, Message, Opened, Outcome, Steps, as_scripted, digest
 from keptwell.capture.transcripts import continue_dev, fields, gemini
@@ -28,16 +28,14 @@ BATCH_BYTES = 4 << 20
 SEAL_BYTES = 512
 
 
-@dataclass(frozen=True, slots=True)
-class Bookmark:
+class Bookmark(NamedTuple):
     """How far a file has been read. The seal, a hash of the bytes just before, shows if it was since rewritten."""
 
     offset: int = 0
     seal: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(NamedTuple):
     events: list[Event]
     start: Bookmark
     place: Bookmark
@@ -104,7 +102,7 @@ class Transcript:
                 end, damaged, tail = end + size, damaged + (row is None), (tail + last_bytes)[-SEAL_BYTES:]
                 try:
                     for event in parser.events(row) if row else ():
-                        self._add(events, event)
+                        self._add(events, event, row)
                 except UnknownRow:
                     unknown += 1
                 # Only what follows an agent's message shows whether it was its reply.
@@ -120,11 +118,12 @@ class Transcript:
         session = re.sub(r"[^\w-]", "_", self.header.session)
         return sorted(self.parser.subagents_folder(self.path, session).rglob("*.jsonl"))
 
-    def _add(self, events: list[Event], event: Event) -> None:
-        if not (self.parser.is_timed or isinstance(event, Injected)):
-            event = replace(event, at=datetime.fromtimestamp(self.path.stat().st_mtime, UTC))
+    def _add(self, events: list[Event], event: Event, row: fields.Row | None) -> None:
         if self.header.parent is not None and not isinstance(event, Call | Outcome):
             return
+        if not (event.at or isinstance(event, Injected)):
+            written = None if self.parser.is_timed else datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
+            event = replace(event, at=written or self.parser.time(row or {}))
         if isinstance(event, Call | Opened | Steps) and events and _may_be_reply(said := events[-1]):
             events[-1] = replace(said, narration=True)
         events.append(as_scripted(event) if self.header.scripted else event)

@@ -1,7 +1,7 @@
 """What a call of a client's own tool means. Clients spell the same few tools in much the same few ways."""
 
 import re
-from datetime import datetime
+from collections.abc import Iterator
 
 from keptwell.capture.events import Call, Event, Message, Opened, Steps, digest
 from keptwell.capture.transcripts import fields
@@ -24,49 +24,45 @@ CLOSED = ("completed", "cancelled")
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.MULTILINE)
 
 
-def events(key: str, tool: object, arguments: object, at: datetime | None = None) -> list[Event]:
+def events(key: str, tool: object, arguments: object) -> list[Event]:
     """The calls, the reading or the to-do list that a tool call stands for. A patch may be all of its arguments."""
     name, given = string(tool).lower(), fields.table(arguments)
     texts = (string(arguments), *(string(given.get(each)) for each in ("input", "patchText", "patch", "command")))
     if name in ("apply_patch", *EDITORS) and (text := next((each for each in texts if "*** Begin" in each), "")):
-        return list(patch(key, text, at))
+        return list(patch(key, text))
     path = next(filter(None, (fields.path(given.get(each)) for each in PATHS)), "")
     if name in SHELLS and not any(map(given.get, BACKGROUND)):
-        return [Call(key, command=string(given.get("command")), at=at)]
+        return [Call(key, command=string(given.get("command")))]
     if name in EDITORS and path:
         edits = fields.tables(given.get("edits")) or [given]
         text = "\n".join(filter(None, (string(edit.get(each)) for edit in edits for each in TEXTS)))
-        return [Call(key, path=path, text=text, at=at)]
+        return [Call(key, path=path, text=text)]
     if name in READERS and path:
-        return [Opened(path, at)]
-    return [steps(given.get("todos"), at)] if name in TODO_LISTS else []
+        return [Opened(path)]
+    return [steps(given.get("todos"))] if name in TODO_LISTS else []
 
 
-def steps(todos: object, at: datetime | None) -> Steps:
+def steps(todos: object) -> Steps:
     """The open steps of a whole to-do list."""
     left = {str(n): todo for n, todo in enumerate(fields.tables(todos)) if todo.get("status") not in CLOSED}
     texts = {n: todo.get("content") or todo.get("description") or todo.get("step") for n, todo in left.items()}
-    return Steps({n: fields.prose(text) for n, text in texts.items()}, at=at)
+    return Steps({n: fields.prose(text) for n, text in texts.items()})
 
 
-def patch(key: str, text: str, at: datetime | None = None) -> list[Call]:
+def patch(key: str, text: str) -> list[Call]:
     """The edits of an `apply_patch` call."""
     _, *parts = PATCHED_FILE.split(text)
-    return [
-        edit(key, parts[n].strip(), (parts[n + 1] or "").strip(), parts[n + 2], at) for n in range(0, len(parts), 3)
-    ]
+    files = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    return [edit(key, path.strip(), (moved_to or "").strip(), lines) for path, moved_to, lines in files]
 
 
-def edit(key: str, path: str, moved_to: str, text: str, at: datetime | None) -> Call:
+def edit(key: str, path: str, moved_to: str, text: str) -> Call:
     moved_from = fields.path(path) if moved_to else ""
-    return Call(key, path=fields.path(moved_to or path), text=text, moved_from=moved_from, at=at)
+    return Call(key, path=fields.path(moved_to or path), text=text, moved_from=moved_from)
 
 
-def dialog(key: str, question: object, answer: object, at: datetime | None) -> list[Event]:
+def dialog(key: str, question: object, answer: object) -> Iterator[Message]:
     """A question that the agent put in a dialog, and the user's answer."""
-    asked, answered = fields.prose(question), fields.prose(answer)
-    said = [
-        Message(digest(key, asked), "assistant", asked, at, "dialog"),
-        Message(digest(key, asked, answered), "user", answered, at, "dialog"),
-    ]
-    return list(said) if asked and answered else []
+    if (asked := fields.prose(question)) and (answered := fields.prose(answer)):
+        yield Message(digest(key, asked), "assistant", asked, "dialog")
+        yield Message(digest(key, asked, answered), "user", answered, "dialog")
