@@ -149,8 +149,8 @@ def _made_in_sessions(context: Context) -> set[object]:
 def _episode(context: Context, commit: commits.LoggedCommit) -> Work:
     at, subject, text = min(commit.at, now()), redact(clean(commit.subject)), redact(clean(commit.text))
     episode = Work(uid=commit_uid(context, commit.hash), started=at, ended=at, origin="git")
-    episode.asked = prose.opening(subject, prose.ASKED_CHARS)
-    episode.reply = prose.summary(text.partition("\n")[2], prose.SUMMARY_CHARS)
+    episode.asked = prose.opening(subject, work.ASKED_CHARS)
+    episode.reply = prose.summary(text.partition("\n")[2], work.SUMMARY_CHARS)
     episode.add_commit(Commit(commit.hash, subject))
     episode.add_keywords(text, 200)
     for path in commit.files:

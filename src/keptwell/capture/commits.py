@@ -66,20 +66,18 @@ def uncommitted(top: Path) -> Iterator[tuple[str, float]]:
             yield clean(path), (top / path if b"D" not in entry[:2] else (top / path).parent).lstat().st_mtime
 
 
-def _commits(log: bytes) -> Iterator[LoggedCommit]:
-    parts = iter(log.decode(errors="replace").split("\0"))
-    commit = None
+def _commits(log: bytes) -> list[LoggedCommit]:
+    parts, found = iter(log.decode(errors="replace").split("\0")), list[LoggedCommit]()
     for part in filter(None, parts):
-        if commit and (change := CHANGE.fullmatch(part)):
+        if found and (change := CHANGE.fullmatch(part)):
             paths = [clean(next(parts, "")) for _ in range(2 if change[1] in "RC" else 1)]
-            commit.files.append(paths[-1])
-            commit.renames.extend([(paths[0], paths[1])] if change[1] == "R" else [])
+            found[-1].files.append(paths[-1])
+            found[-1].renames.extend([(paths[0], paths[1])] if change[1] == "R" else [])
         elif part.count("\n") >= 3:
-            yield from [commit] if commit else []
             name, seconds, author, message = part.split("\n", 3)
             subject = message.strip().partition("\n")[0].strip()
-            commit = LoggedCommit(name, author, _time(seconds), subject, _prose(message), [], [])
-    yield from [commit] if commit else []
+            found.append(LoggedCommit(name, author, _time(seconds), subject, _prose(message), [], []))
+    return found
 
 
 def _time(seconds: str) -> datetime:

@@ -120,7 +120,8 @@ class Pipeline:
     def add_to_episodes(self, events: Sequence[Event]) -> None:
         """Add to the episodes the work of events whose turns are stored. `save_episodes` stores it."""
         events = self._episode_exclusions.without(events)
-        turns = self._stored_turns([each for each in events if isinstance(each, Message)])
+        messages = (each for each in events if isinstance(each, Message))
+        turns = self._stored_turns({each: self._turn_uid(f"{each.key}:0") for each in messages})
         if first := next(filter(_is_work, events), None):
             turn = turns[first].record if isinstance(first, Message) else None
             self._resume(turn.at if turn else first.at)
@@ -258,10 +259,9 @@ class Pipeline:
         if self._recorder.passes_over:
             self.save_episodes((transcript.path, end))
 
-    def _stored_turns(self, messages: list[Message]) -> dict[Message, StoredTurn]:
+    def _stored_turns(self, uids: dict[Message, str]) -> dict[Message, StoredTurn]:
         """What the store holds of each message: its first piece, or that of the copy which was stored early."""
-        db, uids = self._context.db, {each: self._turn_uid(f"{each.key}:0") for each in messages}
-        found = self._remembered(uids.values())
+        db, found = self._context.db, self._remembered(uids.values())
         copies = {
             each: self._turn_uid(f"{self._reply_mark('said', fingerprint(redact(own_words(each.text))))}:0")
             for each, uid in uids.items()
@@ -276,7 +276,8 @@ class Pipeline:
 
     def _remembered(self, uids: Iterable[str]) -> dict[str, Record]:
         found = memories.select(self._context.db, "m.uid IN ?", [wanted]) if (wanted := list(uids)) else []
-        return {turn.uid: turn for turn in found if _is_remembered(turn)}
+        # A turn that a forgotten memory cites has an empty period.
+        return {turn.uid: turn for turn in found if turn.ended != "forgotten" and turn.valid_to != turn.at}
 
     def _resume(self, at: datetime | None) -> None:
         """Give the recorder the session's last episode, and the turns since then that were not yet enough for one."""
@@ -286,15 +287,9 @@ class Pipeline:
         session = (context.db, context.workspace, context.session or "")
         last = episodes.last_of(*session, at if recorder.delegated else None)
         turns = [] if recorder.delegated else episodes.last_turns(*session, at or now(), EARLIER_TURNS)
-        turns = list(dropwhile(lambda turn: turn.origin != "user" or (last and turn.at <= last.said_at), turns))
-        marked = capture.marked(context.db, [_request_mark(turn.uid) for turn in turns]) if turns else set()
-        earlier = {
-            replace(statements.message_of(turn), via="typed"): StoredTurn(
-                turn.uid, turn if _is_remembered(turn) else None, _request_mark(turn.uid) in marked
-            )
-            for turn in turns
-        }
-        recorder.resume(last, earlier, at)
+        since = dropwhile(lambda turn: turn.origin != "user" or (last and turn.at <= last.said_at), turns)
+        earlier = {replace(statements.message_of(turn), via="typed"): turn.uid for turn in since}
+        recorder.resume(last, self._stored_turns(earlier) if earlier else {}, at)
 
     # The names under which things are stored
 
@@ -319,11 +314,6 @@ def _request_mark(turn_uid: str) -> str:
 
 def _is_work(event: Event) -> bool:
     return not (isinstance(event, Injected) or (isinstance(event, Summary) and event.kind == "title"))
-
-
-def _is_remembered(turn: Record) -> bool:
-    """A turn that a forgotten memory cites has an empty period."""
-    return turn.ended != "forgotten" and turn.valid_to != turn.at
 
 
 def is_cut(context: Context, transcript: Transcript) -> bool:

@@ -11,8 +11,7 @@ from keptwell.capture.echoes import is_acknowledgement, own_words
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, Summary, digest
 from keptwell.capture.exclusions import Exclusions
 from keptwell.episodes import prose
-from keptwell.episodes.prose import ASKED_CHARS, REMARK_CHARS, SUMMARY_CHARS
-from keptwell.episodes.work import FollowUp, Round, RunningCall, Work, asks_to_commit
+from keptwell.episodes.work import ASKED_CHARS, SUMMARY_CHARS, FollowUp, Round, RunningCall, Work, asks_to_commit
 from keptwell.recall.prompts import task_terms
 from keptwell.records import Record
 from keptwell.scope.context import Context
@@ -27,6 +26,7 @@ BREAK = timedelta(hours=3)
 MOST_ROUNDS = 4
 """After this many requests that changed something, the work goes on in a new episode, so that its card stays true."""
 SHOWN_FOLLOW_UPS = 3
+REMARK_CHARS = 220
 MOST_RUNNING = 20
 _REFERS_BACK = re.compile(
     r"\W*(?:(?:ok(?:ay)?|oh|hmm+|and|now|please|can you|could you)\b\W*)*"

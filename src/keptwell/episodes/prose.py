@@ -42,7 +42,7 @@ _LEFT_HEADING = re.compile(rf"[\s#*]*{_LEFT}[*:\s]*$", re.IGNORECASE)
 _LEFT_SENTENCE = re.compile(rf"(?:{_LEFT}:|(?:I|we) still (?:need|have) to) +(.+)", re.IGNORECASE)
 _MAY_BE_LEFT = re.compile(r"next|remaining|still|not done|to[ -]?do")
 MOST_STEPS = 8
-ASKED_CHARS, SUMMARY_CHARS, REMARK_CHARS, STEP_CHARS = 400, 600, 220, 140
+STEP_CHARS = 140
 
 
 def opening(text: str, chars: int) -> str:

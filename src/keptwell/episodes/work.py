@@ -24,6 +24,7 @@ MOST_FILES = 500
 MOST_COMMITS = 100
 MOST_KEYWORDS = 900
 MAIN_FILES = 5
+ASKED_CHARS, SUMMARY_CHARS = 400, 600
 _REPEATS = 3
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
 _NO_WORDS = re.compile(r"<!--.*?-->|https?://\S+|\[REDACTED\]", re.DOTALL)

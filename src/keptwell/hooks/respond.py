@@ -77,7 +77,7 @@ def recall(memory: "Memory", hook: Hook, expires: float) -> str:
     # A subagent has a context of its own.
     session = f"{hook.session}/{hook.subagent}" if hook.subagent else hook.session
     memory = memory.using(cwd=_nearest_folder(hook.cwd), session=session or None, agent=hook.client)
-    answer = injection.compose(memory, hook)
+    answer = injection.HookAnswer(memory, hook)
     if time.time() > expires:
         return ""
     memory.shown.add(answer.shown, primed=answer.primed)
