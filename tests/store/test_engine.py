@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -9,6 +10,7 @@ from keptwell.errors import StoreBusy, StoreError
 from keptwell.settings import Settings
 from keptwell.store import migrations, sessions
 from keptwell.store.connect import connect
+from keptwell.store.engine import UNLESS_THERE
 
 NAMES = "SELECT name FROM workspaces ORDER BY name"
 
@@ -93,3 +95,16 @@ def test_a_release_older_than_the_store_leaves_it_alone(db, monkeypatch):
         with pytest.raises(StoreError, match="Upgrade Keptwell"):
             use()
     assert db.rows(NAMES) == []
+
+
+def test_rows_are_written_by_column_name(db):
+    def times():
+        return db.column("SELECT created_at FROM workspaces ORDER BY name")
+
+    db.insert_many("workspaces", [{"name": "a", "created_at": 1}, {"created_at": 2, "name": "b"}])
+    assert not db.insert("workspaces", {"name": "a", "created_at": 3}, UNLESS_THERE)
+    assert times() == [1, 2]
+    assert db.update("workspaces", {"name": "b"}, {"created_at": datetime(1970, 1, 1, 0, 0, 1, tzinfo=UTC)})
+    assert not db.update("workspaces", {"name": "c"}, {"created_at": 4})
+    assert db.insert("workspaces", {"name": ["é"], "created_at": 5})
+    assert db.rows("SELECT name, created_at FROM workspaces ORDER BY name") == [('["é"]', 5), ("a", 1), ("b", 10**6)]

@@ -176,7 +176,8 @@ def _follow(
     known: dict[str, Any] = {"state": None, "trunks": [], "checked": [], "merged": [], "here": []}
     known |= atomic.read_json(file)
     checked = set(known["checked"])
-    points = {row.id: row.where for row in rows if row.where.branch}
+    # Git counts in seconds, so what was said within one is asked about once.
+    points = {row.id: row.where._replace(said_at=row.where.seconds * 1_000_000) for row in rows if row.where.branch}
     asked = {each: point for each, point in points.items() if known["state"] != state or each not in checked}
     known["merged"] = [each for each in known["merged"] if each in points]
     if not asked or not ask_git:

@@ -55,6 +55,10 @@ class _Entry(NamedTuple):
     commit: str
     message: str
 
+    def forks(self, branch: str) -> bool:
+        """Whether it makes the branch from another, and not from its namesake on a remote."""
+        return self.message.startswith(_CREATED) and not self.message.endswith(f"/{branch}")
+
 
 class _Commit(NamedTuple):
     parents: list[str]
@@ -158,15 +162,12 @@ class BranchHistory:
         merged |= {point for point in latest if copied.intersection(latest[point])}
 
         branch, reached = self._checkout.branch(), _reachable(self._head, unmerged)
-        return {
-            point: Progress(
-                point in merged,
-                (self._name(point.branch) == branch and not self._is_namesake(point))
-                or bool(reached & set(work[point])),
-                next(iter(latest.get(point, ())), point.tip),
-            )
-            for point in points
-        }
+        progress = {}
+        for point in points:
+            is_on_it = self._name(point.branch) == branch and not self._is_namesake(point)
+            tip = next(iter(latest.get(point, ())), point.tip)
+            progress[point] = Progress(point in merged, is_on_it or bool(reached & set(work[point])), tip)
+        return progress
 
     def named_in_merges(self, points: Points) -> set[BranchPoint]:
         """For branches whose commits are unknown: those that a later merge into the trunk names."""
@@ -199,7 +200,7 @@ class BranchHistory:
     def _is_namesake(self, point: BranchPoint) -> bool:
         """Whether the branch was deleted after the point, and another made with its name."""
         log = self._reflog(point)
-        if not log or not log[-1].message.startswith(_CREATED) or log[-1].message.endswith(f"/{point.branch}"):
+        if not log or not log[-1].forks(point.branch):
             return False
         lost_tip = point.tip is not None and all(each.commit != point.tip for each in log)
         made = log[-1].seconds
@@ -207,9 +208,8 @@ class BranchHistory:
 
     def _only_forked(self, branch: str, tip: str | None) -> bool:
         """Whether the branch still stands where it left another, so that it has no commit of its own."""
-        log = self._reflogs.get(branch)
-        first = log[-1] if log else _Entry(0, "", "")
-        return first.commit == tip and first.message.startswith(_CREATED) and not first.message.endswith(f"/{branch}")
+        log = self._reflogs.get(branch, [])
+        return bool(log) and log[-1].commit == tip and log[-1].forks(branch)
 
     def _copied(self, tips: set[str], unmerged: Mapping[str, list[str]], since: Sequence[str]) -> set[str]:
         """The tips whose changes the trunk has gained after `since`, under other commits."""

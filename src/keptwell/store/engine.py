@@ -1,4 +1,4 @@
-"""What a database engine provides. Everything else in the store is written against this."""
+"""The database as each engine provides it. Everything else in the store is written against this."""
 
 import json
 import time

@@ -56,6 +56,7 @@ _KINDS: dict[str, Kind] = {
 _BY_TYPE: dict[str, Kind] = {"TEXT": "text", "INTEGER": "integer", "BIGINT": "integer", "{float}": "number"}
 _DEFINITION = re.compile(r"^ +([a-z_]+) (TEXT|INTEGER|BIGINT|\{float\})(.*)", re.MULTILINE)
 _PARENT = re.compile(r"REFERENCES (\w+) \(id\)")
+_PLACE = "workspace project visibility"
 
 
 def _table(
@@ -87,7 +88,6 @@ PROJECT_COLUMNS = [
 
 # Parents come before the rows that refer to them. Derived data and one person's work in progress are left out, and a
 # skill's approval in particular must never arrive from elsewhere.
-_PLACE = "workspace project visibility"
 TABLES = (
     _table("workspace", "workspaces", "name created_at", order="name"),
     _table("session", "sessions", f"session {_PLACE} agent started_at ended_at", order="workspace session"),
