@@ -101,8 +101,8 @@ def test_a_listed_rule_is_waived_by_its_id_as_the_diagnostic_says():
 
 
 def test_the_brief_holds_as_much_of_the_source_as_fits_in_a_reply():
-    assert brief.write_brief(SOURCE, None, None, {}).endswith(SOURCE.strip())
-    long = brief.write_brief(SOURCE + "More words. " * 5000, None, None, {})
+    assert brief.write_brief(SOURCE, None, None, []).endswith(SOURCE.strip())
+    long = brief.write_brief(SOURCE + "More words. " * 5000, None, None, [])
     assert "The source, cut short" in long and len(long) < REPLY_CHARS
 
 
@@ -142,6 +142,13 @@ def test_a_deliverable_must_be_written_on_every_path():
     gate, said = refusal(ir)
     assert gate == "obligations"
     assert "tidy.csv is not written on every path" in said
+
+
+def test_a_path_that_always_raises_owes_no_deliverable():
+    ir = tidy()
+    stop = step("stop", "code", code="raise ValueError('no rows')")
+    ir["steps"][3] = step("maybe", "branch", when="rows", then=[ir["steps"][3]], otherwise=[stop])
+    assert pass_gates(ir, SOURCE).diagnostics == []
 
 
 def test_an_approval_must_come_before_its_effect():
@@ -207,7 +214,7 @@ def test_lowering_is_deterministic_and_keeps_strings_as_they_are():
     ir["examples"].append({"inputs": {"text": "'\"{c}"}, "assertions": ["outputs['result'] == 'a\\n  b\\n\\'\"{c}'"]})
     procedure = pass_gates(ir, JOB).procedure
     again = Procedure.model_validate_json(procedure.as_json())
-    assert (lower(again).text, again.digest()) == (lower(procedure).text, procedure.digest())
+    assert (lower(again), again.digest()) == (lower(procedure), procedure.digest())
 
 
 def test_loops_end_when_told_and_fail_past_their_bound():

@@ -16,7 +16,6 @@ from keptwell.skills.drafts import author
 from keptwell.skills.eject import as_script
 from keptwell.skills.gates.pipeline import pass_gates
 from keptwell.skills.ir.outline import outline, outline_text
-from keptwell.skills.ir.procedure import CallStep, walk
 from keptwell.skills.records import REVIEW, Approval, Compiled, Evaluation, Run, Skill, Solved, StepOutline, Version
 from keptwell.skills.runs import attempts, runner
 from keptwell.skills.source import MAX_SOURCE, SkillSource, parse_source, read_source
@@ -94,7 +93,7 @@ class Skills:
 
     def run(self, run_id: str) -> Run:
         """The run with this `run_id`, or of this ticket."""
-        return attempts.as_run(attempts.row_of(self._context, checked(run_id, "run").partition(".")[0]))
+        return attempts.load(self._context, checked(run_id, "run").partition(".")[0])
 
     def compile(self, path: str | os.PathLike[str], ir: Ir | None = None, *, everywhere: bool = False) -> Compiled:
         """Compile the SKILL.md at `path`, or the one in that folder. It replaces a skill of the same name.
@@ -187,7 +186,7 @@ class Skills:
 
     def follow_up(self, run: Run) -> Compiled | None:
         """With `auto_eval`, relearn the skill of a `run` if that and its recent ones score under the threshold."""
-        return reviews.relearn_if_degraded(self._context, run)
+        return drafts.relearn_if_degraded(self._context, run)
 
     def chat(self, ask_person: AskPerson) -> Chat:
         """Start a conversation with the configured model. `ask_person` is called for what only a person may answer."""
@@ -196,8 +195,7 @@ class Skills:
     def eject(self, signature: str) -> str:
         """The skill as the text of one script that runs without Keptwell."""
         procedure = library.find(self._context, signature).procedure
-        called = sorted({step.skill for step in walk(procedure.steps) if isinstance(step, CallStep)})
-        return as_script(procedure, [library.find(self._context, name).procedure for name in called])
+        return as_script(procedure, [library.find(self._context, name).procedure for name in procedure.called()])
 
     def forget(self, signature: str) -> None:
         """Remove every version, with its statistics and approvals. Its attempts stay, as memories."""

@@ -1,11 +1,13 @@
 """What an author is told: the calling agent reads it in a reply, a frontier model in a prompt."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.sandbox.worker import MODULES
 from keptwell.skills.source import mandates
+from keptwell.text.clean import shorten
 
 GUIDE = f"""\
 Write the procedure as IR: JSON that fits the schema below. Make it serve every task of this kind, with inputs for \
@@ -79,13 +81,13 @@ MAX_BRIEF = 40_000
 """The source gets the room that is left, so that the brief fits in one reply."""
 
 
-def write_brief(source: str, signature: str | None, earlier: Procedure | None, siblings: dict[str, str]) -> str:
-    """`siblings` maps the signatures of the skills that it could call to their intents."""
+def write_brief(source: str, signature: str | None, earlier: Procedure | None, siblings: Sequence[Procedure]) -> str:
+    """`siblings` are the skills that it could call."""
     sections = [GUIDE, f"Rules found in the source:\n{_rules(source)}"]
     if signature:
         sections.append(f"The signature is {signature}.")
     if siblings:
-        sections.append("Skills that it can call:\n" + "\n".join(f"{name}: {what}" for name, what in siblings.items()))
+        sections.append("Skills that it can call:\n" + "\n".join(map(_call_form, siblings)))
     sections.append(f"An example, for this source (rules r1 to r4):\n{EXAMPLE_SOURCE}\n{_compact(EXAMPLE)}")
     sections.append(f"The IR's schema. The IR is one Procedure; ? marks what is optional.\n{_schema_outline()}")
     if earlier:
@@ -93,15 +95,15 @@ def write_brief(source: str, signature: str | None, earlier: Procedure | None, s
             "The active version follows. The new one must also pass its examples, which you need not repeat: keep "
             f"its step ids, inputs and outputs, and give new inputs a default.\n{_earlier(earlier)}"
         )
-    room = MAX_BRIEF - sum(map(len, sections))
-    return "\n\n".join([*sections, _source(source, room)]).strip()
+    # The author may not have seen the source, and a rule such as "Step 2: Setup" says little without it.
+    if (room := MAX_BRIEF - sum(map(len, sections))) > 0:
+        sections.append(f"The source{', cut short' if len(source) > room else ''}:\n{source[:room]}")
+    return "\n\n".join(sections).strip()
 
 
-def _source(source: str, room: int) -> str:
-    """The author may not have seen it, and a rule such as "Step 2: Setup" says little without it."""
-    if room <= 0:
-        return ""
-    return f"The source{', cut short' if len(source) > room else ''}:\n{source[:room]}"
+def _call_form(skill: Procedure) -> str:
+    call = f"{skill.signature}({', '.join(skill.inputs)}) -> {{{', '.join(skill.outputs)}}}"
+    return f"{call}: {shorten(skill.intent, 120)}"
 
 
 def _rules(source: str) -> str:

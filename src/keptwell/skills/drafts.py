@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from keptwell.errors import ModelError, NotFound
@@ -11,16 +12,17 @@ from keptwell.models.language import LanguageModel
 from keptwell.records import GLOBAL, UNFILED, new_uid
 from keptwell.scope.context import Context
 from keptwell.scope.projects import EVERYWHERE
-from keptwell.skills import judge, library, repository
+from keptwell.skills import library, repository, reviews
 from keptwell.skills.brief import write_brief
 from keptwell.skills.gates.pipeline import pass_gates
-from keptwell.skills.ir.procedure import CallStep, Procedure, walk
+from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.library import SkillEntry
-from keptwell.skills.records import Compiled, Diagnostic, Skill
+from keptwell.skills.records import Compiled, Diagnostic, Run, Skill
+from keptwell.skills.runs import attempts
 from keptwell.skills.source import amended
-from keptwell.store import projects, skills
+from keptwell.store import projects, skill_runs, skills
 from keptwell.store.skills import DraftRow, VersionRow
-from keptwell.text.clean import clean, shorten
+from keptwell.text.clean import clean
 from keptwell.text.redact import redact
 
 MOST_SIBLINGS_SHOWN = 30
@@ -54,9 +56,8 @@ def _open(context: Context, draft: DraftRow) -> DraftRow:
 
 def _at_home(context: Context, draft: DraftRow) -> Context:
     """A draft may be finished from anywhere. A global one must not see the skills that hide its own."""
-    return context.within(
-        EVERYWHERE if draft.project == GLOBAL else projects.find(context.db, draft.project) or context.project
-    )
+    project = EVERYWHERE if draft.project == GLOBAL else projects.find(context.db, draft.project)
+    return context.within(project or context.project)
 
 
 def find(context: Context, uid: str) -> DraftRow:
@@ -67,11 +68,10 @@ def find(context: Context, uid: str) -> DraftRow:
 
 
 def hand_back(context: Context, draft: DraftRow, warnings: Sequence[str] = ()) -> Compiled:
-    entries = [each for each in library.entries(context) if not library.denial(context, each.signature)]
-    others = [each for each in entries if each.signature != draft.signature][:MOST_SIBLINGS_SHOWN]
-    siblings = {_call_form(each.procedure): shorten(each.procedure.intent, 120) for each in others}
+    allowed = [each.procedure for each in library.entries(context) if not library.denial(context, each.signature)]
+    others = [each for each in allowed if each.signature != draft.signature][:MOST_SIBLINGS_SHOWN]
     earlier = _earlier(_at_home(context, draft), draft)
-    brief = write_brief(draft.source, draft.signature, earlier.procedure if earlier else None, siblings)
+    brief = write_brief(draft.source, draft.signature, earlier.procedure if earlier else None, others)
     return Compiled(draft=draft.uid, brief=brief, warnings=list(warnings))
 
 
@@ -122,8 +122,8 @@ def adopt_files(context: Context, signature: str) -> SkillEntry:
 
 
 def _active(context: Context, draft: DraftRow, signature: str) -> SkillEntry | None:
-    found = library.histories(context, signature).get(signature, ())
-    return found[0] if found and (found[0].row.project == draft.project or draft.base) else None
+    entry = library.active(context, signature)
+    return entry if entry and (entry.row.project == draft.project or draft.base) else None
 
 
 def _earlier(context: Context, draft: DraftRow) -> SkillEntry | None:
@@ -153,12 +153,11 @@ def _widened(old: Procedure, new: Procedure) -> str:
 
 def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: SkillEntry | None) -> list[Diagnostic]:
     """The gates held it to the earlier version's assertions. If there is a model, both are judged too."""
-    if not earlier or draft.reason == "extend" or not judge.judge_model(context):
+    if not earlier or draft.reason == "extend" or not (model := reviews.judge_model(context)):
         return []
-    example = judge.typical_example(earlier.procedure)
     try:
-        old = judge.judge_example(context, earlier.procedure, example, draft.source)
-        new = judge.judge_example(context, procedure, example, draft.source)
+        old = reviews.judge_example(context, model, earlier.procedure, earlier.procedure, draft.source)
+        new = reviews.judge_example(context, model, procedure, earlier.procedure, draft.source)
     except ModelError as error:
         return [Diagnostic("score", f"The versions could not be compared: {error}")]
     if new.score < old.score:
@@ -167,9 +166,9 @@ def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: Ski
 
 
 def _warnings(context: Context, skill: Skill, procedure: Procedure) -> list[str]:
-    called = {step.skill for step in walk(procedure.steps) if isinstance(step, CallStep)}
     scopes = {each.signature: each.scope for each in library.entries(context)}
-    warnings = [f"It calls {name}, which is not in the library yet." for name in sorted(called - set(scopes))]
+    missing = [name for name in procedure.called() if name not in scopes]
+    warnings = [f"It calls {name}, which is not in the library yet." for name in missing]
     if skill.scope == "global" and scopes.get(skill.signature, "global") != "global":
         warnings.append(f"In {context.project.name}, the project's own {skill.signature} hides it.")
     if skill.scope == "project" and skill.signature in repository.read(context.project.folder).skills:
@@ -177,13 +176,10 @@ def _warnings(context: Context, skill: Skill, procedure: Procedure) -> list[str]
     return warnings
 
 
-def _call_form(procedure: Procedure) -> str:
-    return f"{procedure.signature}({', '.join(procedure.inputs)}) -> {{{', '.join(procedure.outputs)}}}"
-
-
 # Have a model write a draft's IR, and repair it until the gates pass.
 
 ROUNDS = 4
+RECENT_RUNS = 5
 INSTRUCTIONS = "You compile a procedure into a typed IR. Answer with the IR as one JSON object, and nothing else."
 
 
@@ -216,3 +212,26 @@ def _unfenced(answer: str) -> Any:
         return read_json(answer)
     except (ValueError, RecursionError):
         return answer  # the first gate words the fault
+
+
+def relearn_if_degraded(context: Context, run: Run) -> Compiled | None:
+    """With `auto_eval`. The frontier model tries once for each version: a relearn that fails leaves its draft open."""
+    row, model = attempts.row_of(context, run.id), context.models.frontier
+    context = attempts.where_it_ran(context, row)
+    entry = library.active(context, run.signature) if context.settings.auto_eval else None
+    if not entry or (entry.row.skill_id, entry.row.number) != (row.skill_id, row.version):
+        return None
+    tried = {(d.project, d.signature, d.base, d.reason) for d in skills.drafts(context.db, context.workspace)}
+    was_tried = model and (entry.row.project, run.signature, run.version, "auto_eval") in tried
+    if was_tried or not _is_degraded(context, run, row.skill_id):
+        return None
+    advice = f"Its recent runs score under {context.settings.eval_threshold:g}. The last verdict: {run.verdict}"
+    return author(context, open_revision(context, "auto_eval", entry, ""), model, [advice], advice)
+
+
+def _is_degraded(context: Context, run: Run, skill_id: int) -> bool:
+    latest = skill_runs.recent(context.db, context.workspace, [skill_id], RECENT_RUNS)
+    scores = [each.score for each in latest if each.version == run.version and each.score is not None]
+    # One failure is as likely to be a mistyped file name as a fault of the skill.
+    enough = len(scores) >= (2 if run.status == "failed" else 1)
+    return enough and run.score is not None and max(run.score, fmean(scores)) < context.settings.eval_threshold

@@ -6,8 +6,8 @@ import pprint
 from collections.abc import Sequence
 from typing import Any
 
-from keptwell.skills.ir.lowering import PRELUDE, lower_function
-from keptwell.skills.ir.procedure import AgentStep, AskStep, CallStep, Procedure, SlotStep, object_schema, walk
+from keptwell.skills.ir.lowering import PRELUDE, as_text, lower
+from keptwell.skills.ir.procedure import Answered, AskStep, CallStep, Procedure, object_schema, walk
 from keptwell.skills.standalone import effects, script, shapes
 
 HEADER = '''\
@@ -34,7 +34,7 @@ def as_script(procedure: Procedure, siblings: Sequence[Procedure] = ()) -> str:
     described = pprint.pformat({each.signature: _described(each) for each in procedures}, width=120, sort_dicts=False)
     sections = [
         HEADER.format(signature=procedure.signature) + "\n" + "\n".join(imports),
-        *(lower_function(each).text.rstrip() for each in procedures),
+        *(as_text(lower(each, prelude="")).strip() for each in procedures),
         *(body for _, body in parts),
         FOOTER.format(skills=described),
     ]
@@ -54,7 +54,7 @@ def _described(procedure: Procedure) -> dict[str, Any]:
     for step in walk(procedure.steps):
         if isinstance(step, CallStep):
             steps[step.id] = {"skill": step.skill}
-        elif isinstance(step, SlotStep | AgentStep | AskStep):
+        elif isinstance(step, Answered):
             rules = "" if isinstance(step, AskStep) else procedure.rules_for(step)
             steps[step.id] = {"schema": step.shape.json_schema(), "rules": rules}
     return {

@@ -8,17 +8,15 @@ from keptwell.facts.distil import distil
 from keptwell.facts.write import save
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
-from keptwell.skills import reviews
+from keptwell.skills import drafts, reviews
 from keptwell.skills.runs import attempts
 from keptwell.store import memories, skill_runs
 
 
 def distil_run(context: Context, payload: Mapping[str, Any]) -> None:
     row = skill_runs.get(context.db, context.workspace, payload["run"])
-    if row is None:
-        return
-    attempt = memories.find(context.db, row.memory_id) if row.memory_id else None
-    if attempt is None or not attempt.current:
+    attempt = memories.find(context.db, row.memory_id) if row and row.memory_id else None
+    if row is None or attempt is None or not attempt.current:
         return
     for text in (row.task, row.summary):
         for found in distil(context, text, origin="assistant", at=attempt.at):
@@ -33,7 +31,7 @@ def review_run(context: Context, payload: Mapping[str, Any]) -> None:
     if row := skill_runs.get(context.db, context.workspace, payload["run"]):
         run = reviews.grade_run(context, attempts.as_run(row))
         if context.models.frontier:
-            reviews.relearn_if_degraded(context, run)
+            drafts.relearn_if_degraded(context, run)
 
 
 HANDLERS = {"distil": distil_run, "review": review_run}

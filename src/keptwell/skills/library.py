@@ -18,9 +18,10 @@ from keptwell.records import GLOBAL
 from keptwell.scope.context import Context
 from keptwell.skills import repository
 from keptwell.skills.ir.outline import outline_text
-from keptwell.skills.ir.procedure import CallStep, Procedure, object_schema, walk
+from keptwell.skills.ir.procedure import Procedure, object_schema
 from keptwell.skills.records import Approval, Gate, Scope, Skill
 from keptwell.store import skill_runs, skills
+from keptwell.store.skill_runs import Tally
 from keptwell.store.skills import VersionRow
 from keptwell.text.clean import clean, one_line
 from keptwell.text.times import from_micros, now_micros
@@ -53,9 +54,8 @@ class SkillEntry:
         try:
             return _parsed(self.row.ir)
         except ValidationError as error:
-            raise StoreError(
-                f"The skill {self.signature} cannot be read. Upgrade Keptwell, or forget the skill."
-            ) from error
+            remedy = "Upgrade Keptwell, or forget the skill."
+            raise StoreError(f"The skill {self.signature} cannot be read. {remedy}") from error
 
     @property
     def is_readable(self) -> bool:
@@ -117,11 +117,9 @@ def _as_entries(rows: list[VersionRow]) -> list[SkillEntry]:
 
 
 def file_version(project: str, files: repository.SkillFiles, number: int = 0) -> VersionRow:
-    procedure, notes = files.procedure, json.dumps(files.notes)
-    ir, signature = procedure.as_json(), procedure.signature
-    return VersionRow(
-        0, project, "private", signature, number, "", FROM_FILES, "", files.source, ir, notes, now_micros()
-    )
+    place = (project, "private", files.procedure.signature, number)
+    ir, notes = files.procedure.as_json(), json.dumps(files.notes)
+    return VersionRow(0, *place, "", FROM_FILES, "", files.source, ir, notes, now_micros())
 
 
 def history(context: Context, signature: str) -> list[SkillEntry]:
@@ -131,10 +129,8 @@ def history(context: Context, signature: str) -> list[SkillEntry]:
         return found[name]
     near = difflib.get_close_matches(name[:100], list(histories(context)))
     remedy = f"Did you mean {' or '.join(near)}?" if near else "`keptwell library` lists them."
-    if elsewhere := set(skills.projects_with(context.db, context.workspace, name)) - {context.project.name}:
-        remedy = (
-            f"One of that name belongs to {', '.join(sorted(elsewhere))}: use it there, or compile it with --global."
-        )
+    if others := sorted(set(skills.projects_with(context.db, context.workspace, name)) - {context.project.name}):
+        remedy = f"One of that name belongs to {', '.join(others)}: use it there, or compile it with --global."
     problems = "".join(f" {each}" for each in repository.read(context.project.folder).problems[:3])
     raise NotFound(f"There is no skill {name[:100]!r} here. {remedy}{problems}")
 
@@ -145,6 +141,10 @@ def find(context: Context, signature: str, version: int | None = None) -> SkillE
         if version in (None, entry.row.number):
             return entry
     raise NotFound(f"The skill {signature} has no version {version}. Leave the version out for the active one.")
+
+
+def active(context: Context, signature: str) -> SkillEntry | None:
+    return next(iter(histories(context, signature).get(signature, ())), None)
 
 
 def of_run(context: Context, run: skill_runs.RunRow) -> SkillEntry:
@@ -167,9 +167,8 @@ def keep(context: Context, entry: SkillEntry) -> SkillEntry:
     with context.db.transaction(lock="skills"):
         context.register()
         skills.add_version(context.db, context.workspace, entry.row)
-        return replace(
-            entry, row=skills.versions(context.db, context.workspace, [entry.row.project], entry.signature)[0]
-        )
+        stored = skills.versions(context.db, context.workspace, [entry.row.project], entry.signature)[0]
+    return replace(entry, row=stored)
 
 
 def denial(context: Context, signature: str) -> str | None:
@@ -210,8 +209,7 @@ def approvals(context: Context, entry: SkillEntry) -> list[Approval]:
     """What a person must approve before a run: the skill, and the siblings that its call steps name."""
     if denial(context, entry.signature):
         return []
-    called = {step.skill for step in walk(entry.procedure.steps) if isinstance(step, CallStep)}
-    involved = [entry, *(each for each in entries(context) if each.signature in called)]
+    involved = [entry, *(each for each in entries(context) if each.signature in entry.procedure.called())]
     return [approval(context, each) for each in involved if gate(context, each) == "needs approval"]
 
 
@@ -264,12 +262,10 @@ def siblings(context: Context, entry: SkillEntry) -> list[SkillEntry]:
 
 def describe(context: Context, shown: list[SkillEntry]) -> list[Skill]:
     tallies = skill_runs.tallies(context.db, context.workspace) if shown else {}
-    return [
-        _described(context, each, tallies.get((each.row.project, each.signature), skill_runs.Tally())) for each in shown
-    ]
+    return [_described(context, each, tallies.get((each.row.project, each.signature), Tally())) for each in shown]
 
 
-def _described(context: Context, entry: SkillEntry, tally: skill_runs.Tally) -> Skill:
+def _described(context: Context, entry: SkillEntry, tally: Tally) -> Skill:
     procedure = entry.procedure
     return Skill(
         signature=entry.signature,
@@ -282,11 +278,7 @@ def _described(context: Context, entry: SkillEntry, tally: skill_runs.Tally) -> 
         inputs=object_schema(procedure.inputs),
         capabilities=procedure.capabilities.model_dump(exclude={"rules"}),
         notes=json.loads(entry.row.notes),
-        runs=tally.runs,
-        successes=tally.successes,
-        failures=tally.failures,
-        declined=tally.declined,
-        score=tally.score,
+        **{name: getattr(tally, name) for name in ("runs", "successes", "failures", "declined", "score")},
         self_graded=tally.self_graded > 0,
         last_run=from_micros(tally.last_run),
         created_at=from_micros(entry.row.created_at),

@@ -96,11 +96,9 @@ def _parse(source_file: bytes, ir_file: bytes) -> tuple[str, Procedure, tuple[st
     from keptwell.text.decoding import decode
 
     source = _source(source_file)
-    parsed = form.read_procedure(decode(ir_file), source)
-    if problem := next(iter(parsed) if isinstance(parsed, list) else form.check_form(parsed), None):
-        raise InvalidInput(f"In its {IR}: {problem}")
-    assert isinstance(parsed, Procedure)
-    procedure = tracing.with_cited_mandates(parsed, source)
+    procedure = form.read_procedure(decode(ir_file), source)
+    if isinstance(procedure, list):
+        raise InvalidInput(f"In its {IR}: {procedure[0]}")
     stale = [*tracing.check_quotes(procedure, source), *tracing.check_coverage(procedure, source)]
     notes = [f"Its {IR} does not match its {SOURCE}: {each}" for each in stale[:5]]
     return source, procedure, (*notes, *tracing.unenforced(procedure))

@@ -83,6 +83,20 @@ def pause(db: Database, run: RunRow, question: str, state: str) -> None:
             db.insert("skill_pauses", {"run_id": run.id, "owner": db.owner, "question": question, "state": state})
 
 
+def paused_states(db: Database, workspace: str) -> list[tuple[str, str]]:
+    """The uid and the state of each of your paused runs."""
+    sql = "SELECT uid, state FROM skill_pauses p JOIN skill_runs ON id = run_id WHERE workspace = ? AND p.owner = ?"
+    return [(uid, state) for uid, state in db.rows(sql, [workspace, db.owner])]
+
+
+def exists(db: Database, uid: str) -> bool:
+    return db.value("SELECT 1 FROM skill_runs WHERE uid = ?", [uid]) is not None
+
+
+def remove(db: Database, uid: str) -> None:
+    db.execute("DELETE FROM skill_runs WHERE uid = ?", [uid])
+
+
 def claim(db: Database, run: RunRow) -> str | None:
     """Take the state of the pause that `run` showed. Of several callers, one gets it."""
     with db.transaction():

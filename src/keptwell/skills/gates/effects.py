@@ -12,13 +12,7 @@ from keptwell.skills.ir.procedure import AgentStep, CallStep, Capabilities, Proc
 from keptwell.skills.sandbox.worker import MODULES
 from keptwell.skills.standalone.effects import command_matches, in_git_folder, path_matches
 
-FIELD_FOR = {
-    "read_text": "read",
-    "exists": "read",
-    "list_files": "read",
-    "write_text": "write",
-    "run": "commands",
-}
+FIELD_FOR = {"read_text": "read", "exists": "read", "list_files": "read", "write_text": "write", "run": "commands"}
 # The sandbox lacks these, or they would hide from the gates what the code does.
 OPAQUE = {"open", "eval", "exec", "compile", "globals", "locals", "vars", "input", "__import__"}
 
@@ -32,8 +26,10 @@ def check_effects(procedure: Procedure) -> Iterator[str]:
             yield f"The deliverable {path} cannot be written. Add it to capabilities.write."
     for step in walk(procedure.steps):
         problems = [*_check_calls(step, allowed), *_check_code(step)]
-        if isinstance(step, CallStep):
-            problems += _check_sibling(step, procedure)
+        if isinstance(step, CallStep) and step.skill == procedure.signature:
+            problems.append("a skill cannot call itself. Use a loop step.")
+        elif isinstance(step, CallStep) and not any(fnmatchcase(step.skill, glob) for glob in allowed.skills):
+            problems.append(f"it calls {step.skill}. Add that to capabilities.skills.")
         yield from (f"step {step.id}: {problem}" for problem in dict.fromkeys(problems))
 
 
@@ -67,19 +63,12 @@ def _check_calls(step: Step, allowed: Capabilities) -> Iterator[str]:
 def _check_command(argument: ast.expr | None, patterns: list[str]) -> Iterator[str]:
     words = [python.literal(each) for each in getattr(argument, "elts", [None])]
     known = [word for word in words[: [*words, None].index(None)] if word is not None]
-    if len(known) == len(words):
-        fits = any(command_matches(known, pattern) for pattern in patterns)
-    else:
-        fits = any(_could_begin(known, pattern) for pattern in patterns)
-    if not fits:
-        command = shlex.join(known) + ("" if len(known) == len(words) else " *")
+    if not (is_whole := len(known) == len(words)):  # it is enough that a pattern could begin so
+        patterns = [shlex.join(shlex.split(pattern)[: len(known)]) for pattern in patterns]
+    if not any(command_matches(known, pattern) for pattern in patterns):
+        command = shlex.join(known) + ("" if is_whole else " *")
         what = f"`{command}`. Add that" if known else "a program. Name it in a pattern, and add that"
         yield f"it runs {what} to capabilities.commands."
-
-
-def _could_begin(words: list[str], pattern: str) -> bool:
-    opening = shlex.split(pattern)[: len(words)]
-    return not words or command_matches(words, shlex.join(opening))
 
 
 def _check_code(step: Step) -> Iterator[str]:
@@ -88,22 +77,10 @@ def _check_code(step: Step) -> Iterator[str]:
     for node in python.nodes(step):
         if isinstance(node, ast.alias) and node.name == "*":
             yield "`import *` hides which names it defines. Import each by name."
-        for module in _imported(node):
+        modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+        for module in [node.module or "."] if isinstance(node, ast.ImportFrom) else modules:
             if module.split(".")[0] not in MODULES:
                 yield f"the sandbox has no module {module}. It has {', '.join(MODULES)}."
-
-
-def _imported(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.ImportFrom):
-        return [node.module or "."]
-    return [each.name for each in node.names] if isinstance(node, ast.Import) else []
-
-
-def _check_sibling(step: CallStep, procedure: Procedure) -> Iterator[str]:
-    if step.skill == procedure.signature:
-        yield "a skill cannot call itself. Use a loop step."
-    elif not any(fnmatchcase(step.skill, glob) for glob in procedure.capabilities.skills):
-        yield f"it calls {step.skill}. Add that to capabilities.skills."
 
 
 def _within(path: str, globs: list[str]) -> bool:

@@ -2,41 +2,23 @@
 
 import ast
 from collections.abc import Iterator
-from typing import TypeVar
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir.lowering import lower, placeholders
-from keptwell.skills.ir.procedure import (
-    MAX_EXAMPLES,
-    AgentStep,
-    AskStep,
-    BranchStep,
-    CallStep,
-    CheckStep,
-    CodeStep,
-    Example,
-    LoopStep,
-    Procedure,
-    RecordedAnswer,
-    RecordedCommand,
-    ReturnStep,
-    SlotStep,
-    Step,
-    walk,
-)
+from keptwell.skills.ir import procedure as ir
+from keptwell.skills.ir.lowering import Line, as_text, lower
+from keptwell.skills.ir.procedure import Example, Procedure, Step, walk
 from keptwell.skills.sandbox.rehearsal import rehearse
 from keptwell.skills.sandbox.worker import type_errors
 
 MOST_FAILING = 3
 OBSERVABLE = {"outputs", "summary", "steps", "ran", "read_text", "exists", "list_files"}
-
-Recording = TypeVar("Recording", bound=RecordedAnswer | RecordedCommand)
+WHAT_IT_TESTS = {"task", "inputs", "files", "assertions", "fails"}
 
 
 def check_types(procedure: Procedure) -> Iterator[str]:
-    module = lower(procedure)
-    for number, message in type_errors(module.text):
-        line = module.line(number)
+    lines = lower(procedure)
+    for number, message in type_errors(as_text(lines)):
+        line = lines[number - 1] if 0 < number <= len(lines) else Line("")
         where = f"step {line.step}: " if line.step else ""
         shown = line.text.strip().replace("kw_out_", "")[:160]
         yield f"{where}{message}" + (f". Correct `{shown}`." if shown else "")
@@ -47,69 +29,45 @@ def check_examples(procedure: Procedure, reached: set[str]) -> Iterator[str]:
     examples = procedure.examples
     if not any(each.fails is None and any(map(_observes, each.assertions)) for each in examples):
         yield "No example tests a result. Assert something of `outputs` or read_text(path) in one."
-    yield from _failures(procedure, examples, reached)
+    yield from failures(procedure, examples, reached)
 
 
-def _failures(procedure: Procedure, examples: list[Example], reached: set[str]) -> Iterator[str]:
+def failures(procedure: Procedure, examples: list[Example], reached: set[str]) -> Iterator[str]:
     failing = 0
     for number, example in enumerate(examples, 1):
         if failing == MOST_FAILING:  # each may have run to the time limit
             return
-        rehearsal = rehearse(procedure, example)
-        reached.update(rehearsal.outcome.steps)
-        failing += bool(rehearsal.problems)
-        yield from (f"{_name(example, number)}: {problem}" for problem in rehearsal.problems)
+        outcome, problems = rehearse(procedure, example)
+        reached.update(outcome.steps)
+        failing += bool(problems)
+        name = f'"{example.name}"' if example.name else number
+        yield from (f"example {name}: {problem}" for problem in problems)
 
 
 def inherited_examples(procedure: Procedure, earlier: Procedure) -> list[Example]:
     """Those of the earlier version's examples that the new one does not repeat."""
-    missing = (old for old in earlier.examples if not any(_same_test(old, own) for own in procedure.examples))
+    own = [each.model_dump(include=WHAT_IT_TESTS) for each in procedure.examples]
+    missing = (each for each in earlier.examples if each.model_dump(include=WHAT_IT_TESTS) not in own)
     return [with_recordings(example, procedure) for example in missing]
 
 
 def with_recordings(example: Example, procedure: Procedure) -> Example:
     """An earlier version's example, with this version's recordings for the steps and commands that are new."""
-    answers = [answer for each in procedure.examples for answer in each.answers]
-    commands = [command for each in procedure.examples for command in each.commands]
-    update = {
-        "answers": _filled(example.answers, answers, "step"),
-        "commands": _filled(example.commands, commands, "command"),
-    }
-    return example.model_copy(update=update)
-
-
-def check_inherited(procedure: Procedure, inherited: list[Example], reached: set[str]) -> Iterator[str]:
-    advice = "A new version must pass it too: keep the step ids, inputs and outputs, and give new inputs a default."
-    return (f"the active version's {problem}. {advice}" for problem in _failures(procedure, inherited, reached))
-
-
-def with_examples(procedure: Procedure, inherited: list[Example]) -> Procedure:
-    """The next version will be held to all of them."""
-    examples = [*procedure.examples, *inherited][:MAX_EXAMPLES]
-    return procedure.model_copy(update={"examples": examples})
-
-
-def _same_test(one: Example, other: Example) -> bool:
-    fields = {"task", "inputs", "files", "assertions", "fails"}
-    return one.model_dump(include=fields) == other.model_dump(include=fields)
-
-
-def _filled(own: list[Recording], others: list[Recording], key: str) -> list[Recording]:
-    recorded = {getattr(each, key) for each in own}
-    firsts = {getattr(each, key): each for each in reversed(others)}
-    return [*own, *(each for name, each in reversed(firsts.items()) if name not in recorded)]
+    filled = {}
+    for field, key in (("answers", "step"), ("commands", "command")):
+        own, others = getattr(example, field), [each for other in procedure.examples for each in getattr(other, field)]
+        recorded = {getattr(each, key) for each in own}
+        firsts = {getattr(each, key): each for each in reversed(others)}
+        filled[field] = [*own, *(each for name, each in reversed(firsts.items()) if name not in recorded)]
+    return example.model_copy(update=filled)
 
 
 def _observes(assertion: str) -> bool:
     try:
-        tree = python.parse_expression(assertion)
+        tree = ast.parse(assertion.strip(), mode="eval")
     except python.PARSE_ERRORS:
         return True  # Running it reports the error.
     return any(isinstance(node, ast.Name) and node.id in OBSERVABLE for node in ast.walk(tree))
-
-
-def _name(example: Example, number: int) -> str:
-    return f'example "{example.name}"' if example.name else f"example {number}"
 
 
 # Find a skill, or a step of one, that does nothing. Citing a rule is not carrying it out.
@@ -121,13 +79,12 @@ SENSES = {"read_text", "exists", "list_files", "task", "facts", "datetime", "tim
 def check_work(procedure: Procedure) -> Iterator[str]:
     """The examples must show an effect, or the result must depend on something; and each rule needs a working step."""
     steps = list(walk(procedure.steps))
-    rehearsals = [(each, rehearse(procedure, each)) for each in procedure.examples if each.fails is None]
-    reached = {name for _, rehearsal in rehearsals for name in rehearsal.outcome.steps}
+    runs = [(each, rehearse(procedure, each)[0]) for each in procedure.examples if each.fails is None]
+    reached = {name for _, outcome in runs for name in outcome.steps}
     acted = any(
-        rehearsal.outcome.commands
-        or any(text.strip() and text != example.files.get(path) for path, text in rehearsal.produced.items())
-        for example, rehearsal in rehearsals
-    ) or any(isinstance(step, AgentStep | CallStep) and step.id in reached for step in steps)
+        outcome.commands or any(text.strip() and text != example.files.get(at) for at, text in outcome.produced.items())
+        for example, outcome in runs
+    ) or any(isinstance(step, ir.AgentStep | ir.CallStep) and step.id in reached for step in steps)
     if not acted and any(_reads(step) & EFFECTS for step in steps):
         yield "In no example does it write anything new or run a command."
     elif not acted and not _depends_on_anything(procedure, [step for step in steps if step.id in reached]):
@@ -137,9 +94,9 @@ def check_work(procedure: Procedure) -> Iterator[str]:
 
 def idle_rules(procedure: Procedure) -> Iterator[str]:
     """The must rules that are cited only by steps that do nothing."""
-    steps, working = list(walk(procedure.steps)), _working(procedure)
+    working = _working(procedure)
     for rule in procedure.rules:
-        citing = [step.id for step in steps if rule.id in step.rules]
+        citing = [step.id for step in procedure.citing(rule)]
         if rule.level == "must" and citing and not working.intersection(citing):
             yield f'Idle: "{rule.quote[:160]}" (step {citing[0]} does nothing)'
 
@@ -160,40 +117,41 @@ def _depends_on_anything(procedure: Procedure, steps: list[Step]) -> bool:
     varying = SENSES | set(procedure.inputs)
     for _ in steps:
         for step in steps:
-            if isinstance(step, SlotStep | AskStep) or _reads(step) & varying:
+            if isinstance(step, ir.SlotStep | ir.AskStep) or _reads(step) & varying:
                 inside = walk([step]) if not _reads(step) <= set(procedure.inputs) else [step]
                 varying |= {name for each in inside if each in steps for name in _sets(each)}
-    verdicts = (step for step in steps if isinstance(step, ReturnStep | CheckStep | BranchStep))
+    verdicts = (step for step in steps if isinstance(step, ir.ReturnStep | ir.CheckStep | ir.BranchStep))
     # A summary that only repeats an input is no result.
     return any(_reads(step) & varying - (set(procedure.inputs) - _computed(step)) for step in verdicts)
 
 
 def _acts(step: Step) -> bool:
-    if isinstance(step, CheckStep):
+    if isinstance(step, ir.CheckStep):
         return python.ends_run(step) or bool(_computed(step))
-    if isinstance(step, CodeStep):
+    if isinstance(step, ir.CodeStep):
         stops = any(isinstance(node, ast.Raise | ast.Assert) for node in python.nodes(step))
         return stops or bool(_reads(step) & (EFFECTS | {"read_text"}))
-    return not isinstance(step, SlotStep | BranchStep | LoopStep) or bool(_reads(step) & EFFECTS)
+    return not isinstance(step, ir.SlotStep | ir.BranchStep | ir.LoopStep) or bool(_reads(step) & EFFECTS)
 
 
 def _computed(step: Step) -> set[str]:
     """The names in a step's expressions, unless an expression is only a name that is passed on."""
-    trees = (python.parse_expression(text) for text in python.expressions(step).values())
-    passed_on = isinstance(step, ReturnStep | BranchStep)
-    return {name for tree in trees if not (passed_on and isinstance(tree.body, ast.Name)) for name in python.free(tree)}
+    trees = list(python.trees(step).values())
+    if isinstance(step, ir.ReturnStep | ir.BranchStep):
+        trees = [tree for tree in trees if not isinstance(tree.body, ast.Name)]
+    return {name for tree in trees for name in python.free(tree)}
 
 
 def _reads(step: Step) -> set[str]:
     names = {node.id for node in python.nodes(step) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     names |= {node.module or "" for node in python.nodes(step) if isinstance(node, ast.ImportFrom)}
-    return names | {name for text in python.templates(step).values() for name in placeholders(text)}
+    return names | python.inserted(step)
 
 
 def _sets(step: Step) -> set[str]:
     """Any value that a step uses may be changed by a call that stands alone, or by an assignment into it."""
-    nodes = list(python.nodes(step))
-    names = {name for node in nodes if (name := python.binding(node))}
+    nodes = python.nodes(step)
+    names = python.bound(nodes)
     calls = (node.value for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
     stores = any(isinstance(n, ast.Subscript | ast.Attribute) and isinstance(n.ctx, ast.Store) for n in nodes)
     if stores or any(getattr(call.func, "id", "") != "print" for call in calls):

@@ -13,9 +13,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir import procedure
+from keptwell.skills.gates.tracing import with_cited_mandates
 from keptwell.skills.ir.lowering import EXPRESSION_IN_BRACES, statements
-from keptwell.skills.ir.procedure import Procedure, Step, walk
+from keptwell.skills.ir.procedure import AskStep, CodeStep, Procedure, Step, walk
 from keptwell.skills.source import mandates
 from keptwell.skills.standalone.shapes import misfits
 from keptwell.text.redact import redact
@@ -24,6 +24,11 @@ MAX_IR = 200_000
 MAX_STEPS = 200
 MAX_DEPTH = 30
 KINDS = ("code", "slot", "agent", "check", "branch", "loop", "ask", "call", "return")
+ADVICE = {
+    "extra_forbidden": "there is no such field. Remove it; the draft's schema has the fields",
+    "union_tag_not_found": f"give the step a kind, one of {', '.join(KINDS)}",
+    "missing": "this field is required. Add it",
+}
 INSTEAD = {
     "pattern": "a schema has no pattern. Test it with re.fullmatch in a check step",
     "else": "call it `otherwise`",
@@ -37,7 +42,7 @@ UNSUPPORTED = (ast.Global, ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFunctio
 
 
 def read_procedure(ir: Any, source: str) -> Procedure | list[str]:
-    """The procedure, or what keeps the data or JSON text from being one."""
+    """The procedure, with the draft's rules that it cites; or what keeps the data or JSON text from being one."""
     try:
         data = json.loads(ir) if isinstance(ir, str) else ir
         text = json.dumps(data, ensure_ascii=False, allow_nan=False)
@@ -49,9 +54,10 @@ def read_procedure(ir: Any, source: str) -> Procedure | list[str]:
     if _depth(data) > MAX_DEPTH:
         return [f"The IR is nested more than {MAX_DEPTH} deep. Flatten it."]
     try:
-        return Procedure.model_validate(_with_listed_rules(data, source))
+        procedure = Procedure.model_validate(_with_listed_rules(data, source))
     except ValidationError as error:
         return list(dict.fromkeys(_describe(each, data) for each in error.errors()))
+    return list(_check_form(procedure)) or with_cited_mandates(procedure, source)
 
 
 def _with_listed_rules(data: Any, source: str) -> Any:
@@ -66,7 +72,7 @@ def _with_listed_rules(data: Any, source: str) -> Any:
     return data | {"rules": rules}
 
 
-def check_form(procedure: Procedure) -> Iterator[str]:
+def _check_form(procedure: Procedure) -> Iterator[str]:
     steps = list(walk(procedure.steps))
     if len(steps) > MAX_STEPS:
         yield f"There are more than {MAX_STEPS} steps. Split the skill."
@@ -110,7 +116,7 @@ def _check_command_patterns(procedure: Procedure) -> Iterator[str]:
 
 def _check_step(step: Step) -> Iterator[str]:
     sources = [(name, text.strip(), "eval") for name, text in python.expressions(step).items()]
-    if isinstance(step, procedure.CodeStep):
+    if isinstance(step, CodeStep):
         sources.append(("code", statements(step.code), "exec"))
     problems = [f"{name}: {found}" for name, *rest in sources if (found := _syntax_error(*rest))]
     yield from problems
@@ -120,7 +126,7 @@ def _check_step(step: Step) -> Iterator[str]:
     for name, text in python.templates(step).items():
         if match := EXPRESSION_IN_BRACES.search(text):
             yield f"{name}: {match[0]} is not a plain name. Compute it in a code step first."
-    if isinstance(step, procedure.AskStep):
+    if isinstance(step, AskStep):
         if step.shape.type not in ("boolean", "string", "integer", "number"):
             yield "a person answers with a boolean, a string or a number. Change the schema."
         elif step.shape.type != "boolean" and (step.approves or step.unless):
@@ -152,14 +158,8 @@ def _describe(error: ErrorDetails, data: Any) -> str:
                 continue
         is_step = isinstance(data, dict) and isinstance(part, int) and {"kind", "id"} <= set(data)
         where = [f"step {data['id']}"] if is_step else [*where, str(part)]
-    advice = {
-        "extra_forbidden": "there is no such field. Remove it; the draft's schema has the fields",
-        "union_tag_not_found": f"give the step a kind, one of {', '.join(KINDS)}",
-        "missing": "this field is required. Add it",
-    }
-    said = advice.get(error["type"], error["msg"])
-    if error["type"] == "extra_forbidden":
-        said = INSTEAD.get(where[-1], said)
+    said = INSTEAD.get(where[-1]) if error["type"] == "extra_forbidden" else None
+    said = said or ADVICE.get(error["type"], error["msg"])
     return f"{'.'.join(where) or 'The IR'}: {said}."
 
 

@@ -6,19 +6,14 @@ from typing import Any
 
 from keptwell.skills.gates import examples
 from keptwell.skills.gates.effects import check_effects
-from keptwell.skills.gates.examples import idle_rules
 from keptwell.skills.gates.flow import check_flow, check_obligations
-from keptwell.skills.gates.form import check_form, read_procedure
-from keptwell.skills.gates.tracing import (
-    check_coverage,
-    check_quotes,
-    unenforced,
-    with_cited_mandates,
-)
-from keptwell.skills.ir.procedure import Procedure, walk
+from keptwell.skills.gates.form import read_procedure
+from keptwell.skills.gates.tracing import check_coverage, check_quotes, unenforced
+from keptwell.skills.ir.procedure import MAX_EXAMPLES, Procedure, walk
 from keptwell.skills.records import Diagnostic
 
 MOST_PER_GATE = 25
+KEEP_PASSING = "A new version must pass it too: keep the step ids, inputs and outputs, and give new inputs a default."
 
 
 @dataclass(frozen=True)
@@ -36,11 +31,9 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced
     With `earlier`, the procedure must also pass that version's examples, and takes them over. Without `traced`, it
     is not held to its source.
     """
-    parsed = read_procedure(ir, source)
-    if failed := _gate("schema", parsed if isinstance(parsed, list) else check_form(parsed)):
-        return GateResult(diagnostics=failed)
-    assert isinstance(parsed, Procedure)
-    procedure = with_cited_mandates(parsed, source)
+    procedure = read_procedure(ir, source)
+    if isinstance(procedure, list):
+        return GateResult(diagnostics=_gate("schema", procedure))
     flow = _gate("flow", check_flow(procedure))
     effects = _gate("capabilities", check_effects(procedure))
     failed = [
@@ -56,11 +49,15 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced
         failed += _gate("examples", examples.check_examples(procedure, reached))
     if earlier and not failed:
         inherited = examples.inherited_examples(procedure, earlier)
-        failed = _gate("regression", examples.check_inherited(procedure, inherited, reached))
-        procedure = examples.with_examples(procedure, inherited)
+        problems = examples.failures(procedure, inherited, reached)
+        failed = _gate("regression", (f"the active version's {problem}. {KEEP_PASSING}" for problem in problems))
+        procedure = procedure.model_copy(update={"examples": [*procedure.examples, *inherited][:MAX_EXAMPLES]})
     if failed:
         return GateResult(diagnostics=failed)
-    return GateResult(procedure, notes=[*unenforced(procedure), *idle_rules(procedure), *_untested(procedure, reached)])
+    notes = [*unenforced(procedure), *examples.idle_rules(procedure)]
+    if missed := [step.id for step in walk(procedure.steps) if step.id not in reached]:
+        notes.append(f"Untested: no example reaches {', '.join(missed)}")
+    return GateResult(procedure, notes=notes)
 
 
 def _gate(name: str, problems: Iterable[str]) -> list[Diagnostic]:
@@ -68,8 +65,3 @@ def _gate(name: str, problems: Iterable[str]) -> list[Diagnostic]:
     if len(found) > MOST_PER_GATE:
         found[MOST_PER_GATE:] = [f"And {len(found) - MOST_PER_GATE} more."]
     return [Diagnostic(name, problem) for problem in found]
-
-
-def _untested(procedure: Procedure, reached: set[str]) -> list[str]:
-    missed = [step.id for step in walk(procedure.steps) if step.id not in reached]
-    return [f"Untested: no example reaches {', '.join(missed)}"] if missed else []

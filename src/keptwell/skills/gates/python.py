@@ -1,54 +1,51 @@
 """What the Python in a step reads, binds and calls."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from keptwell.skills.ir import procedure
-from keptwell.skills.ir.lowering import statements
-from keptwell.skills.ir.procedure import Step
+from keptwell.skills.ir import procedure as ir
+from keptwell.skills.ir.lowering import placeholders, statements
 
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
-def expressions(step: Step) -> dict[str, str]:
+def expressions(step: ir.Step) -> dict[str, str]:
     """The step's Python expressions, by field."""
     fields = {name: getattr(step, name, None) for name in ("that", "when", "over", "until", "unless")}
-    if isinstance(step, procedure.CallStep):
-        fields |= {f"inputs.{name}": value for name, value in step.inputs.items()}
-    if isinstance(step, procedure.ReturnStep):
-        fields |= {f"outputs.{name}": value for name, value in step.outputs.items()}
+    for group in ("inputs", "outputs"):
+        fields |= {f"{group}.{name}": value for name, value in getattr(step, group, {}).items()}
     return {name: value for name, value in fields.items() if value}
 
 
-def templates(step: Step) -> dict[str, str]:
+def templates(step: ir.Step) -> dict[str, str]:
     """The step's text with placeholders, by field."""
     names = ("prompt", "message", "question", "summary")
     return {name: getattr(step, name) for name in names if hasattr(step, name)}
 
 
-def ends_run(step: Step) -> bool:
+def inserted(step: ir.Step) -> set[str]:
+    """The variables that its templates insert."""
+    return {name for text in templates(step).values() for name in placeholders(text)}
+
+
+def ends_run(step: ir.Step) -> bool:
     """A return, or a check that is there only to fail."""
-    failing = isinstance(step, procedure.CheckStep) and step.that.strip() == "False"
-    return failing or isinstance(step, procedure.ReturnStep)
+    failing = isinstance(step, ir.CheckStep) and step.that.strip() == "False"
+    return failing or isinstance(step, ir.ReturnStep)
 
 
-def parse_expression(text: str) -> ast.Expression:
-    return ast.parse(text.strip(), mode="eval")
+def trees(step: ir.Step) -> dict[str, ast.Module | ast.Expression]:
+    """The syntax of the step itself, not of the steps nested in it, by field."""
+    if isinstance(step, ir.CodeStep):
+        return {"code": ast.parse(statements(step.code))}
+    return {field: ast.parse(text.strip(), mode="eval") for field, text in expressions(step).items()}
 
 
-def parse_code(step: procedure.CodeStep) -> ast.Module:
-    return ast.parse(statements(step.code))
+def nodes(step: ir.Step) -> list[ast.AST]:
+    return [node for tree in trees(step).values() for node in ast.walk(tree)]
 
 
-def nodes(step: Step) -> Iterator[ast.AST]:
-    """Every syntax node of the step itself, not of the steps nested in it."""
-    if isinstance(step, procedure.CodeStep):
-        yield from ast.walk(parse_code(step))
-    for text in expressions(step).values():
-        yield from ast.walk(parse_expression(text))
-
-
-def host_calls(step: Step, *names: str) -> Iterator[tuple[str, ast.expr | None]]:
+def host_calls(step: ir.Step, *names: str) -> Iterator[tuple[str, ast.expr | None]]:
     """Each call of one of these functions, with its first argument."""
     for node in nodes(step):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in names:
@@ -70,20 +67,18 @@ def as_template(node: ast.AST | None) -> str | None:
     return literal(node)
 
 
-def bound(tree: ast.AST) -> set[str]:
-    """Every name that is bound anywhere in the tree, in any scope."""
-    return {name for node in ast.walk(tree) if (name := binding(node))}
+def bound(nodes: Iterable[ast.AST]) -> set[str]:
+    """Every name that these nodes bind, in any scope."""
+    return {name for node in nodes if (name := _binding(node))}
 
 
-def binding(node: ast.AST) -> str | None:
+def _binding(node: ast.AST) -> str | None:
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
             return name
         case ast.alias():
             return (node.asname or node.name).split(".")[0]
-        case ast.FunctionDef() | ast.ClassDef() | ast.ExceptHandler() | ast.MatchAs():
-            return node.name
-        case ast.MatchStar():
+        case ast.FunctionDef() | ast.ClassDef() | ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar():
             return node.name
     return None
 
@@ -92,18 +87,7 @@ def free(tree: ast.AST) -> set[str]:
     """The names that the tree reads and never binds, so earlier steps must have."""
     read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     updated = {n.target for n in ast.walk(tree) if isinstance(n, ast.AugAssign)}
-    return read - {name for n in ast.walk(tree) if n not in updated and (name := binding(n))}
-
-
-def surely_bound(block: Sequence[ast.stmt]) -> set[str] | None:
-    """The names bound on every way through the block; None if it always raises."""
-    names: set[str] = set()
-    for statement in block:
-        more = _surely_bound(statement)
-        if more is None:
-            return None
-        names |= more
-    return names
+    return read - bound(node for node in ast.walk(tree) if node not in updated)
 
 
 def common(ways: Sequence[set[str] | None]) -> set[str] | None:
@@ -112,23 +96,27 @@ def common(ways: Sequence[set[str] | None]) -> set[str] | None:
     return set.intersection(*going_on) if going_on else None
 
 
-def _surely_bound(statement: ast.stmt) -> set[str] | None:
-    match statement:
-        case ast.Raise():
+def surely_bound(*block: ast.AST) -> set[str] | None:
+    """The names bound on every way through some statements; None if they always raise."""
+    match block:
+        case [ast.Raise()]:
             return None
-        case ast.Assign(targets=targets):
-            return {name for target in targets for name in bound(target)}
-        case ast.AnnAssign(target=target, value=ast.expr()):
-            return bound(target)
-        case ast.Import() | ast.ImportFrom():
-            return bound(statement)
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-            return {name}
-        case ast.If(body=body, orelse=orelse):
-            return common([surely_bound(body), surely_bound(orelse)])
-        case ast.With(body=body):
-            return surely_bound(body)
-        case ast.Try(body=body, handlers=handlers, orelse=orelse, finalbody=last):
+        case [ast.Assign(targets=targets)]:
+            return bound(node for target in targets for node in ast.walk(target))
+        case [ast.AnnAssign(target=target, value=ast.expr())]:
+            return bound(ast.walk(target))
+        case [ast.Import(names=aliases) | ast.ImportFrom(names=aliases)]:
+            return bound(aliases)
+        case [ast.FunctionDef() | ast.ClassDef()]:
+            return bound(block)
+        case [ast.If(body=body, orelse=orelse)]:
+            return common([surely_bound(*body), surely_bound(*orelse)])
+        case [ast.With(body=body) | ast.Module(body=body)]:
+            return surely_bound(*body)
+        case [ast.Try(body=body, handlers=handlers, orelse=orelse, finalbody=last)]:
             ways = [[*body, *orelse], *(handler.body for handler in handlers)]
-            return common([surely_bound([*way, *last]) for way in ways])
-    return set()
+            return common([surely_bound(*way, *last) for way in ways])
+        case [_]:
+            return set()
+    each = [surely_bound(statement) for statement in block]
+    return None if None in each else {name for names in each for name in names or ()}

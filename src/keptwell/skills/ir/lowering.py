@@ -4,22 +4,9 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from keptwell.skills.ir.procedure import (
-    AgentStep,
-    AskStep,
-    BranchStep,
-    CallStep,
-    CheckStep,
-    CodeStep,
-    LoopStep,
-    Procedure,
-    ReturnStep,
-    SlotStep,
-    Step,
-    walk,
-)
+from keptwell.skills.ir import procedure as ir
 
 # Text with `{name}` placeholders. Other braces, such as those of JSON, are plain text.
 
@@ -82,38 +69,22 @@ PRELUDE_MODULES = ("csv", "json", "os", "re")
 INDENT = "    "
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     text: str
     step: str | None = None
-    in_string: bool = False
-    """A later line of a string literal, which indenting would change."""
+    """The id of the step that it came from."""
 
 
-@dataclass(frozen=True)
-class Module:
-    lines: tuple[Line, ...]
-
-    @property
-    def text(self) -> str:
-        return "".join(f"{line.text}\n" for line in self.lines)
-
-    def line(self, number: int) -> Line:
-        """The line with this number, counted from 1, and the step that it came from."""
-        return self.lines[number - 1] if 0 < number <= len(self.lines) else Line("")
-
-
-def lower(procedure: Procedure) -> Module:
-    prelude = [Line(text) for text in [*PRELUDE.splitlines(), "", ""]]
-    return Module((*prelude, *lower_function(procedure).lines))
-
-
-def lower_function(procedure: Procedure) -> Module:
-    """The function `skill_<signature>`, which needs the prelude and the host functions."""
-    parameters = "kw_inputs: dict[str, Any], task: str, facts: list[str]"
-    head = Line(f"def skill_{procedure.signature}({parameters}) -> Any:")
+def lower(procedure: ir.Procedure, prelude: str = PRELUDE) -> list[Line]:
+    """The prelude, then the function `skill_<signature>`, which needs that and the host functions."""
+    head = f"def skill_{procedure.signature}(kw_inputs: dict[str, Any], task: str, facts: list[str]) -> Any:"
     lowering = _Lowering(procedure)
-    return Module((head, *_indented([*lowering.opening(), *lowering.block(procedure.steps)])))
+    opening = [*prelude.splitlines(), "", "", head, *(INDENT + each for each in lowering.opening())]
+    return [*map(Line, opening), *lowering.block(procedure.steps, INDENT)]
+
+
+def as_text(lines: Sequence[Line]) -> str:
+    return "".join(f"{line.text}\n" for line in lines)
 
 
 def statements(code: str) -> str:
@@ -123,122 +94,99 @@ def statements(code: str) -> str:
     return (textwrap.dedent(code) if first[:1].isspace() else code).strip("\n")
 
 
-def _indented(lines: Sequence[Line]) -> list[Line]:
-    return [
-        line if line.in_string or not line.text else Line(INDENT + line.text, line.step)
-        for line in lines or [Line("pass")]
-    ]
-
-
 def _expression(text: str) -> str:
     """Parsed and printed again, so that it is one line and cannot run into its surroundings."""
     return ast.unparse(ast.parse(text.strip(), mode="eval"))
 
 
-def _code_lines(step: CodeStep) -> Iterator[Line]:
-    code = statements(step.code)
+def _indented(code: str, indent: str) -> list[str]:
+    """The later lines of a string literal are left alone, since indenting would change it."""
     literals = (n for n in ast.walk(ast.parse(code)) if isinstance(n, ast.Constant | ast.JoinedStr))
     inside = {at for node in literals for at in range(node.lineno, node.end_lineno or 0)}
-    for index, text in enumerate(code.split("\n")):
-        yield Line(text, step.id, in_string=index in inside)
+    return [text if at in inside or not text else indent + text for at, text in enumerate(code.split("\n"))]
 
 
-def _imports_again(procedure: Procedure) -> list[str]:
-    """An import in one step makes the name local to all of them, so it is bound at the top."""
-    codes = (statements(s.code) for s in walk(procedure.steps) if isinstance(s, CodeStep))
-    nodes = (node for code in codes for node in ast.walk(ast.parse(code)))
-    imported = {node.name.split(".")[0] for node in nodes if isinstance(node, ast.alias)}
-    return [name for name in PRELUDE_MODULES if name in imported]
+def _fail_if(condition: str, message: str) -> list[str]:
+    return [f"if {condition}:", f"{INDENT}kw_fail({message})"]
 
 
 class _Lowering:
-    def __init__(self, procedure: Procedure) -> None:
-        self.procedure = procedure
-        self.numbers = {step.id: number for number, step in enumerate(walk(procedure.steps))}
-        self.asks = [s for s in walk(procedure.steps) if isinstance(s, AskStep) and s.approves]
+    def __init__(self, procedure: ir.Procedure) -> None:
+        self.procedure, self.steps = procedure, list(ir.walk(procedure.steps))
+        self.numbers = {step.id: number for number, step in enumerate(self.steps)}
+        self.asks = [step for step in self.steps if isinstance(step, ir.AskStep) and step.approves]
 
-    def opening(self) -> Iterator[Line]:
-        for name in _imports_again(self.procedure):
-            yield Line(f"import {name}")
+    def opening(self) -> Iterator[str]:
+        """An import in one step makes the name local to all of them, so the prelude's are bound again at the top."""
+        codes = (ast.parse(statements(step.code)) for step in self.steps if isinstance(step, ir.CodeStep))
+        imported = {n.name.split(".")[0] for code in codes for n in ast.walk(code) if isinstance(n, ast.alias)}
+        yield from (f"import {name}" for name in PRELUDE_MODULES if name in imported)
         for name, shape in self.procedure.inputs.items():
-            yield Line(f"{name}: {shape.annotation()} = kw_inputs[{name!r}]")
-        for ask in self.asks:
-            yield Line(f"{self._consent(ask)} = False")
+            yield f"{name}: {shape.annotation()} = kw_inputs[{name!r}]"
+        yield from (f"{self._consent(ask)} = False" for ask in self.asks)
 
-    def block(self, steps: Sequence[Step]) -> list[Line]:
-        lines = []
+    def block(self, steps: Sequence[ir.Step], indent: str) -> Iterator[Line]:
+        if not steps:
+            yield Line(f"{indent}pass")
         for step in steps:
-            parts = [f"kw_step({step.id!r})", *self._guards(step), *self._step(step)]
-            lines += [Line(part, step.id) if isinstance(part, str) else part for part in parts]
-        return lines
+            for part in self._parts(step):
+                if isinstance(part, str):
+                    yield Line(indent + part, step.id)
+                else:
+                    yield from self.block(part, indent + INDENT)
+            if isinstance(step, ir.CodeStep):
+                yield from (Line(text, step.id) for text in _indented(statements(step.code), indent))
 
-    def _consent(self, ask: AskStep) -> str:
+    def _consent(self, ask: ir.AskStep) -> str:
         return f"kw_approved_{self.numbers[ask.id]}"
 
-    def _guards(self, step: Step) -> Iterator[str]:
+    def _parts(self, step: ir.Step) -> Iterator[str | list[ir.Step]]:
+        """Its lines, and the blocks of steps that it holds."""
+        yield f"kw_step({step.id!r})"
         for ask in self.asks:
             if step.id in ask.approves:
-                yield f"if not {self._consent(ask)}:"
-                yield f"{INDENT}kw_fail({f'it was not approved at {ask.id}'!r})"
-
-    def _step(self, step: Step) -> Iterator[str | Line]:
+                yield from _fail_if(f"not {self._consent(ask)}", repr(f"it was not approved at {ask.id}"))
         match step:
-            case CodeStep():
-                yield from _code_lines(step)
-            case SlotStep() | AgentStep():
-                shelf = ", kw_siblings()" if isinstance(step, AgentStep) else ""
-                call = f"kw_{step.kind}({step.id!r}, {as_expression(step.prompt)}{shelf})"
+            case ir.SlotStep() | ir.AgentStep():
+                siblings = ", kw_siblings()" if isinstance(step, ir.AgentStep) else ""
+                call = f"kw_{step.kind}({step.id!r}, {as_expression(step.prompt)}{siblings})"
                 yield f"{step.into}: {step.shape.annotation()} = {call}"
-            case CheckStep():
-                yield f"if not ({_expression(step.that)}):"
-                yield f"{INDENT}kw_fail({as_expression(step.message)})"
-            case BranchStep():
-                yield f"if {_expression(step.when)}:"
-                yield from _indented(self.block(step.then))
+            case ir.CheckStep():
+                yield from _fail_if(f"not ({_expression(step.that)})", as_expression(step.message))
+            case ir.BranchStep():
+                yield from (f"if {_expression(step.when)}:", step.then)
                 if step.otherwise:
-                    yield "else:"
-                    yield from _indented(self.block(step.otherwise))
-            case LoopStep():
+                    yield from ("else:", step.otherwise)
+            case ir.LoopStep():
                 yield from self._loop(step)
-            case AskStep():
-                yield from self._ask(step)
-            case CallStep():
+            case ir.AskStep():
+                given = f"bool({_expression(step.unless)}) or " if step.unless else ""
+                call = f"kw_ask({step.id!r}, {as_expression(step.question)})"
+                yield f"{step.into}: {step.shape.annotation()} = {given}{call}"
+                if step.approves:
+                    yield f"{self._consent(step)} = {step.into}"
+            case ir.CallStep():
                 inputs = ", ".join(f"{k!r}: {_expression(v)}" for k, v in step.inputs.items())
                 yield f"{step.into}: dict[str, Any] = kw_call({step.id!r}, {{{inputs}}})"
-            case ReturnStep():
-                yield from self._return(step)
+            case ir.ReturnStep():
+                for path in [] if step.early else self.procedure.deliverables:
+                    yield f"kw_deliver({as_expression(path)})"
+                for name, value in step.outputs.items():
+                    yield f"kw_out_{name}: {self.procedure.outputs[name].annotation()} = {_expression(value)}"
+                outputs = ", ".join(f"{name!r}: kw_out_{name}" for name in step.outputs)
+                yield f"return {{'outputs': {{{outputs}}}, 'summary': {as_expression(step.summary)}}}"
 
-    def _loop(self, step: LoopStep) -> Iterator[str | Line]:
+    def _loop(self, step: ir.LoopStep) -> Iterator[str | list[ir.Step]]:
         if step.over:
             items = f"kw_items_{self.numbers[step.id]}"
             yield f"{items} = list({_expression(step.over)})"
-            yield f"if len({items}) > {step.max}:"
-            yield f"{INDENT}kw_fail({f'there are more than {step.max} items'!r})"
+            yield from _fail_if(f"len({items}) > {step.max}", repr(f"there are more than {step.max} items"))
             yield f"for {step.item} in {items}:"
         else:
             yield f"for kw_round in range({step.max}):"
-        yield from _indented(self.block(step.steps))
+        yield step.steps
         if step.until:
-            yield f"{INDENT}if {_expression(step.until)}:"
-            yield f"{INDENT * 2}break"
+            yield from (f"{INDENT}if {_expression(step.until)}:", f"{INDENT * 2}break")
         if step.until and not step.over:
             reason = f"`{step.until}` is still false after {step.max} rounds"
-            yield "else:"
-            yield f"{INDENT}kw_step({step.id!r})"
-            yield f"{INDENT}kw_fail({reason!r})"
-
-    def _ask(self, step: AskStep) -> Iterator[str]:
-        call = f"kw_ask({step.id!r}, {as_expression(step.question)})"
-        given = f"bool({_expression(step.unless)}) or " if step.unless else ""
-        yield f"{step.into}: {step.shape.annotation()} = {given}{call}"
-        if step.approves:
-            yield f"{self._consent(step)} = {step.into}"
-
-    def _return(self, step: ReturnStep) -> Iterator[str]:
-        for path in [] if step.early else self.procedure.deliverables:
-            yield f"kw_deliver({as_expression(path)})"
-        for name, value in step.outputs.items():
-            annotation = self.procedure.outputs[name].annotation()
-            yield f"kw_out_{name}: {annotation} = {_expression(value)}"
-        outputs = ", ".join(f"{name!r}: kw_out_{name}" for name in step.outputs)
-        yield f"return {{'outputs': {{{outputs}}}, 'summary': {as_expression(step.summary)}}}"
+            yield from ("else:", f"{INDENT}kw_step({step.id!r})", f"{INDENT}kw_fail({reason!r})")

@@ -3,42 +3,28 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from keptwell.skills.ir.procedure import (
-    AgentStep,
-    AskStep,
-    BranchStep,
-    CallStep,
-    CheckStep,
-    CodeStep,
-    LoopStep,
-    Procedure,
-    ReturnStep,
-    SlotStep,
-    Step,
-)
+from keptwell.skills.ir import procedure as ir
 from keptwell.skills.records import StepOutline
 from keptwell.text.clean import clean
 
 
-def outline(procedure: Procedure) -> list[StepOutline]:
+def outline(procedure: ir.Procedure) -> list[StepOutline]:
     quotes = {rule.id: rule.quote for rule in procedure.rules}
 
-    def block(steps: Sequence[Step], depth: int, otherwise: bool = False) -> Iterator[StepOutline]:
+    def block(steps: Sequence[ir.Step], depth: int, otherwise: bool = False) -> Iterator[StepOutline]:
         for step in steps:
-            rules = [quotes[name] for name in step.rules if name in quotes]
-            yield StepOutline(
-                id=step.id, kind=step.kind, depth=depth, text=_text(step), rules=rules, otherwise=otherwise
-            )
-            if isinstance(step, BranchStep):
+            rules, text = [quotes[name] for name in step.rules if name in quotes], _visible("\n".join(_parts(step)))
+            yield StepOutline(id=step.id, kind=step.kind, depth=depth, text=text, rules=rules, otherwise=otherwise)
+            if isinstance(step, ir.BranchStep):
                 yield from block(step.then, depth + 1)
                 yield from block(step.otherwise, depth + 1, otherwise=True)
-            elif isinstance(step, LoopStep):
+            elif isinstance(step, ir.LoopStep):
                 yield from block(step.steps, depth + 1)
 
     return list(block(procedure.steps, 0))
 
 
-def outline_text(procedure: Procedure) -> str:
+def outline_text(procedure: ir.Procedure) -> str:
     """Nothing is cut short. A bar marks the lines that a step holds, so that none can pass for a step."""
     lines = [f"Input {name}: {_json(shape.json_schema())}" for name, shape in procedure.inputs.items()]
     lines += [f"It must write: {_json(procedure.deliverables)}"] if procedure.deliverables else []
@@ -50,46 +36,39 @@ def outline_text(procedure: Procedure) -> str:
     return clean("\n".join(lines))
 
 
-def _text(step: Step) -> str:
-    parts = [*_parts(step), getattr(step, "writes", None) and f"also writes {', '.join(getattr(step, 'writes', ()))}"]
-    return _visible("\n".join(filter(None, parts)))
-
-
-def _parts(step: Step) -> list[str | None]:
+def _parts(step: ir.Step) -> Iterator[str]:
     match step:
-        case CodeStep():
-            return [step.code]
-        case SlotStep():
-            return [step.prompt, _answer(step)]
-        case AgentStep():
+        case ir.CodeStep():
+            yield step.code
+        case ir.SlotStep():
+            yield step.prompt
+        case ir.AgentStep():
             tools = ", ".join([*step.tools, "the skills that it may call"])
-            return [step.prompt, f"may use {tools}, in at most {step.budget} calls", _answer(step)]
-        case CheckStep():
-            return [step.that, f"or else fail with: {step.message}"]
-        case BranchStep():
-            return [f"if {step.when}"]
-        case LoopStep():
+            yield f"{step.prompt}\nmay use {tools}, in at most {step.budget} calls"
+        case ir.CheckStep():
+            yield f"{step.that}\nor else fail with: {step.message}"
+        case ir.BranchStep():
+            yield f"if {step.when}"
+        case ir.LoopStep():
             parts = [step.over and f"for {step.item} in {step.over}", step.until and f"until {step.until}"]
-            return [", ".join([*filter(None, parts), f"at most {step.max} rounds"])]
-        case AskStep():
-            held = f"a no stops {', '.join(step.approves)}" if step.approves else None
-            return [
-                step.question,
-                step.unless and f"NOT ASKED, and taken as a yes, if {step.unless}",
-                held,
-                _answer(step),
-            ]
-        case CallStep():
-            return [
-                f"{step.into} = {step.skill}({', '.join(f'{name}={value}' for name, value in step.inputs.items())})"
-            ]
-        case ReturnStep():
-            outputs = [f"output {name} = {value}" for name, value in step.outputs.items()]
-            return [step.summary, *outputs, "ends early, with no files owed" if step.early else None]
-
-
-def _answer(step: SlotStep | AgentStep | AskStep) -> str:
-    return f"the answer becomes {step.into}: {_json(step.shape.json_schema())}"
+            yield ", ".join([*filter(None, parts), f"at most {step.max} rounds"])
+        case ir.AskStep():
+            yield step.question
+            if step.unless:
+                yield f"NOT ASKED, and taken as a yes, if {step.unless}"
+            if step.approves:
+                yield f"a no stops {', '.join(step.approves)}"
+        case ir.CallStep():
+            yield f"{step.into} = {step.skill}({', '.join(f'{name}={value}' for name, value in step.inputs.items())})"
+        case ir.ReturnStep():
+            yield step.summary
+            yield from (f"output {name} = {value}" for name, value in step.outputs.items())
+            if step.early:
+                yield "ends early, with no files owed"
+    if isinstance(step, ir.Answered):
+        yield f"the answer becomes {step.into}: {_json(step.shape.json_schema())}"
+    if writes := getattr(step, "writes", None):
+        yield f"also writes {', '.join(writes)}"
 
 
 def _json(value: object) -> str:

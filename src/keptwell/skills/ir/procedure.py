@@ -169,6 +169,8 @@ Step = Annotated[
     CodeStep | SlotStep | AgentStep | CheckStep | BranchStep | LoopStep | AskStep | CallStep | ReturnStep,
     Field(discriminator="kind"),
 ]
+Answered = SlotStep | AgentStep | AskStep
+"""The steps that a model or a person answers."""
 BranchStep.model_rebuild()
 LoopStep.model_rebuild()
 
@@ -263,6 +265,13 @@ class Procedure(Part):
 
     def step(self, step_id: str) -> Step | None:
         return next((step for step in walk(self.steps) if step.id == step_id), None)
+
+    def citing(self, rule: Rule) -> list[Step]:
+        return [step for step in walk(self.steps) if rule.id in step.rules]
+
+    def called(self) -> list[str]:
+        """The signatures that its call steps name."""
+        return sorted({step.skill for step in walk(self.steps) if isinstance(step, CallStep)})
 
     def rules_for(self, step: Step) -> str:
         """The rules that a step cites, as the end of its prompt."""

@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from keptwell.capture.exclusions import capture_mode
 from keptwell.episodes import work
@@ -14,8 +14,8 @@ from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.scope.projects import EVERYWHERE, NOWHERE
 from keptwell.skills.library import SkillEntry
-from keptwell.skills.records import Grader, Question, Run, Status
-from keptwell.skills.runs import encryption
+from keptwell.skills.records import Question, Run, Status
+from keptwell.skills.runs import pauses
 from keptwell.skills.sandbox.host import RunOutcome
 from keptwell.store import projects, skill_runs
 from keptwell.store.skill_runs import RunRow
@@ -33,6 +33,10 @@ def row_of(context: Context, run_id: str) -> RunRow:
     if row := skill_runs.get(context.db, context.workspace, clean(run_id)):
         return row
     raise NotFound(f"There is no run {run_id[:60]!r} in this workspace. Use the id that the run's reply gave.")
+
+
+def load(context: Context, run_id: str) -> Run:
+    return as_run(row_of(context, run_id))
 
 
 def begin(context: Context, entry: SkillEntry, task: str, probe: bool = False) -> RunRow:
@@ -55,12 +59,8 @@ def record(context: Context, row: RunRow, outcome: RunOutcome, *, nested: bool =
     A probe changed nothing, so it leaves neither. A `nested` run is part of its caller's episode.
     """
     status, summary = outcome.status, safe(outcome.error or outcome.summary)
-    result = {
-        "outputs": outcome.outputs,
-        "steps": outcome.steps[-MAX_STEPS_KEPT:],
-        "files": outcome.files,
-        "commands": outcome.commands,
-    } | ({"produced": outcome.produced} if row.probe else {})
+    kept = ("outputs", "steps", "files", "commands", *(["produced"] if row.probe else []))
+    result = {name: getattr(outcome, name) for name in kept} | {"steps": outcome.steps[-MAX_STEPS_KEPT:]}
     task = f" Task: {shorten(row.task, MAX_TASK_SHOWN)}" if row.task else ""
     attempt = Draft(
         text=f"Skill {row.signature} {status}: {summary.rstrip('.')}.{task}",
@@ -79,7 +79,7 @@ def record(context: Context, row: RunRow, outcome: RunOutcome, *, nested: bool =
             context.enqueue("skills.distil", {"run": row.uid})
         if memory_id and context.settings.auto_eval and status in ("succeeded", "failed"):
             context.enqueue("skills.review", {"run": row.uid})
-    encryption.drop(context.settings.home, row.uid)
+    pauses.drop(context.settings.home, row.uid)
 
 
 def _save_episode(context: Context, row: RunRow, outcome: RunOutcome, summary: str) -> None:
@@ -109,7 +109,7 @@ def abandon(context: Context, row: RunRow, reason: str) -> None:
 
 def abandon_old_runs(context: Context) -> None:
     """Close runs that nobody resumed, or whose process died, and drop the file contents that they hold."""
-    encryption.drop_before(context.settings.home, now() - PATIENCE)
+    pauses.drop_before(context.settings.home, now() - PATIENCE)
     for row in skill_runs.unfinished(context.db, context.workspace):
         if from_micros(row.started_at) < now() - PATIENCE:
             abandon(context, row, f"it was not finished within {PATIENCE.days} days")
@@ -118,43 +118,31 @@ def abandon_old_runs(context: Context) -> None:
 def safe(value: Any) -> Any:
     """A JSON value with its text cleaned and its secrets redacted."""
     if isinstance(value, dict):
-        return {safe(key): _safe_field(key, each) for key, each in value.items()}
+        return {safe(k): _safe_field(k, v) if isinstance(v, str) else safe(v) for k, v in value.items()}
     if isinstance(value, list):
         return [safe(each) for each in value]
     return redact(clean(value)) if isinstance(value, str) else value
 
 
-def _safe_field(name: str, value: Any) -> Any:
+def _safe_field(name: str, value: str) -> str:
     """Some secrets are known only by the name that they stand under."""
-    if not isinstance(value, str):
-        return safe(value)
-    label = f'{clean(name)}: "'
-    redacted = redact(f'{label}{safe(value)}"')
-    return redacted[len(label) : -1] if redacted.startswith(label) and redacted.endswith('"') else safe(value)
+    label, value = f'{clean(name)}: "', safe(value)
+    redacted = redact(f'{label}{value}"')
+    return redacted[len(label) : -1] if redacted.startswith(label) and redacted.endswith('"') else value
 
 
 def as_run(row: RunRow) -> Run:
+    same = ("signature", "version", "status", "folder", "task", "summary", "score", "graded_by", "verdict")
+    empty: dict[str, Any] = {"outputs": {}, "steps": [], "files": [], "commands": [], "produced": {}}
     result = json.loads(row.result)
     return Run(
+        **{name: getattr(row, name) for name in same},
+        **{name: result.get(name, default) for name, default in empty.items()},
         id=row.uid,
-        signature=row.signature,
-        version=row.version,
-        status=cast(Status, row.status),
         project=row.project_name or NOWHERE.name,
-        folder=row.folder,
         probe=bool(row.probe),
-        task=row.task,
-        summary=row.summary,
-        outputs=result.get("outputs", {}),
-        steps=result.get("steps", []),
-        files=result.get("files", []),
-        commands=result.get("commands", []),
-        produced=result.get("produced", {}),
         question=Question(**json.loads(row.question)) if row.question else None,
         attempt=row.memory_id,
-        score=row.score,
-        graded_by=cast(Grader | None, row.graded_by),
-        verdict=row.verdict,
         started_at=from_micros(row.started_at),
         finished_at=from_micros(row.finished_at),
     )

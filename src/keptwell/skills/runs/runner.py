@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from keptwell.errors import InvalidInput, ModelError, Refused
-from keptwell.models.language import LanguageModel
+from keptwell.errors import InvalidInput, Refused
 from keptwell.recall.query import Query
 from keptwell.recall.search import search
 from keptwell.records import Hit
@@ -19,9 +18,10 @@ from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Question, Run
 from keptwell.skills.routing.profile import SkillProfile
 from keptwell.skills.routing.values import MAX_READ, TARGET_NAMES, TaskReading
-from keptwell.skills.runs import attempts, encryption, probe_copy
-from keptwell.skills.runs.world import LiveWorld, small_model
-from keptwell.skills.sandbox.host import Host, Journal, RunOutcome, RunPaused
+from keptwell.skills.runs import attempts, pauses, probe_copy
+from keptwell.skills.runs.pauses import State
+from keptwell.skills.runs.world import LiveHost, ask_or_pause, small_model
+from keptwell.skills.sandbox.host import Journal, RunOutcome, RunPaused
 from keptwell.skills.standalone.effects import Stop
 from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs
@@ -32,26 +32,6 @@ MAX_FACT = 1000
 LEAST_RELEVANCE = 0.3
 MAX_STATE = 50_000_000
 INSTRUCTIONS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
-
-
-@dataclass
-class State:
-    """All that is needed to replay a run up to its pause."""
-
-    folder: str
-    now: str
-    facts: list[str]
-    inputs: dict[str, Any]
-    """This and the journal are sealed in the store."""
-    has_inputs: bool = False
-    journal: list[dict[str, Any]] = field(default_factory=list)
-    awaited: str = ""
-    """The journal key that the answer will be filed under."""
-    pauses: int = 0
-    named_project: bool = False
-    """Whether its project was asked for, and so need not be the folder's."""
-    copy: str = ""
-    """For a probe, the folder that it works in."""
 
 
 def start(
@@ -69,23 +49,25 @@ def start(
     facts = [hit.text for hit in relevant_facts(context, task, entry.procedure.intent)]
     state = State(str(context.cwd), datetime.now().astimezone().isoformat(), facts, given)
     state.named_project = context.chosen is not None
-    files = probe_copy.files_for(context, entry) if probe else []
+    copy = probe_copy.ProbeCopy(context, entry) if probe else None
     row = attempts.begin(context, entry, task, probe)
-    if probe:
+    if copy:
         try:
-            state.copy = str(
-                probe_copy.make_copy(context, entry, files, encryption.copy_folder(context.settings.home, row.uid))
-            )
+            state.copy = str(copy.make(pauses.copy_folder(context.settings.home, row.uid)))
         except OSError as error:
             attempts.abandon(context, row, f"its folder could not be copied: {error}")
-            return attempts.as_run(attempts.row_of(context, row.uid))
+            return attempts.load(context, row.uid)
     return _advance(context, entry, row, state, scored)
 
 
 def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run:
     """Answer a pause, once. A value that does not fit leaves the run paused."""
     row = attempts.row_of(context, ticket.partition(".")[0])
-    question = _awaited(row, ticket)
+    question = attempts.as_run(row).question
+    if question is None:
+        raise Refused(f"The run {row.uid} waits for no answer: it is {row.status}. Start a new run if you need one.")
+    if question.ticket not in (ticket, f"{ticket}.1"):
+        raise Refused(f"That pause has been answered; the run now waits at {question.step}, as {question.ticket}.")
     if question.kind == "ask" and not by_person:
         raise Refused(f"Only a person can answer this. Ask the user to run `keptwell approve {question.ticket}`.")
     value = _unquoted(value) if question.schema["type"] == "string" else from_text(value, question.schema)
@@ -93,11 +75,14 @@ def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run
         raise InvalidInput(f"That does not fit: {'; '.join(problems[:10])}. The run is still paused; answer again.")
     entry = library.of_run(context, row)
     library.require_runnable(context, entry)
-    state = _claim(context, row)
+    with context.db.transaction():  # if the state cannot be unsealed here, the run stays paused
+        if (claimed := skill_runs.claim(context.db, row)) is None:
+            raise Refused(f"That pause has been answered. Resume {row.uid} with no value to see where the run is.")
+        state = pauses.unseal(context.settings.home, row.uid, claimed)
     there = replace(context, cwd=Path(state.folder), chosen=None)
     if gone := _gone(there, row, state):
         attempts.abandon(context, row, gone)
-        return attempts.as_run(attempts.row_of(context, row.uid))
+        return attempts.load(context, row.uid)
     if question.kind == "inputs":
         state.inputs |= value
     else:
@@ -116,26 +101,6 @@ def _gone(there: Context, row: RunRow, state: State) -> str | None:
     return None
 
 
-def _claim(context: Context, row: RunRow) -> State:
-    """If the state cannot be unsealed here, the run stays paused."""
-    with context.db.transaction():
-        claimed = skill_runs.claim(context.db, row)
-        if claimed is None:
-            raise Refused(f"That pause has been answered. Resume {row.uid} with no value to see where the run is.")
-        fields = json.loads(claimed)
-        unredacted = encryption.unseal(context.settings.home, row.uid, fields.pop("sealed"))
-    return State(**fields, **unredacted)
-
-
-def _awaited(row: RunRow, ticket: str) -> Question:
-    question = attempts.as_run(row).question
-    if question is None:
-        raise Refused(f"The run {row.uid} waits for no answer: it is {row.status}. Start a new run if you need one.")
-    if question.ticket not in (ticket, f"{ticket}.1"):
-        raise Refused(f"That pause has been answered; the run now waits at {question.step}, as {question.ticket}.")
-    return question
-
-
 def _unquoted(value: Any) -> Any:
     """Text may arrive as JSON text too."""
     if isinstance(value, str) and value.startswith('"'):
@@ -145,45 +110,44 @@ def _unquoted(value: Any) -> Any:
 
 
 def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State, scored: bool = False) -> Run:
-    world = LiveWorld(context, entry, row.task, state.facts, bool(row.probe))
-    journal = Journal(state.journal)
-    now = datetime.fromisoformat(state.now)
-    barred = [] if state.copy else [context.settings.home]  # the copy lies in the home folder, and has none of it
-    host = Host(entry.procedure, world, Path(state.copy or state.folder), now=now, journal=journal, barred=barred)
+    host = LiveHost(
+        context,
+        entry,
+        row.task,
+        bool(row.probe),
+        procedure=entry.procedure,
+        root=Path(state.copy or state.folder),
+        now=datetime.fromisoformat(state.now),
+        journal=Journal(state.journal),
+        facts=state.facts,
+        barred=[] if state.copy else [context.settings.home],  # the copy lies in the home folder, and has none of it
+    )
     try:
         if not state.has_inputs:
             state.has_inputs = True
-            _complete_inputs(host, state.inputs, row.task, small_model(context), scored)
-        outcome = world.perform(host, state.inputs)
+            _complete_inputs(host, state.inputs, scored)
+        outcome = host.perform(state.inputs, row.task, host.siblings())
         outcome.produced = probe_copy.produced(host.folder, outcome.files) if row.probe else {}
         attempts.record(context, row, outcome)
     except RunPaused as pause:
-        state.journal = journal.entries
         _keep(context, row, state, pause)
     except BaseException as error:
         host.outcome.error = f"it was interrupted by {type(error).__name__}: {error}".rstrip(": ")
         attempts.record(context, row, host.outcome)
         raise
-    return attempts.as_run(attempts.row_of(context, row.uid))
+    return attempts.load(context, row.uid)
 
 
 def _keep(context: Context, row: RunRow, state: State, pause: RunPaused) -> None:
     state.awaited, state.pauses = pause.key, state.pauses + 1
-    fields = vars(state).copy()
-    unredacted = {name: fields.pop(name) for name in ("inputs", "journal")}
-    text = json.dumps(fields | {"sealed": encryption.seal(context.settings.home, row.uid, unredacted)})
+    text = pauses.seal(context.settings.home, row.uid, state)
     if len(text) > MAX_STATE:
         reason = f"step {pause.step}: the run has read too much to be paused; set small_model, or read less"
         attempts.record(context, row, RunOutcome(error=reason))
-        return
-    question = Question(
-        ticket=f"{row.uid}.{state.pauses}",
-        kind=pause.kind,
-        step=pause.step,
-        prompt=attempts.safe(pause.prompt),
-        schema=pause.schema,
-    )
-    skill_runs.pause(context.db, row, json.dumps(asdict(question)), text)
+    else:
+        ticket, prompt = f"{row.uid}.{state.pauses}", attempts.safe(pause.prompt)
+        question = Question(ticket=ticket, kind=pause.kind, step=pause.step, prompt=prompt, schema=pause.schema)
+        skill_runs.pause(context.db, row, json.dumps(asdict(question)), text)
 
 
 def relevant_facts(context: Context, *texts: str) -> list[Hit]:
@@ -210,32 +174,27 @@ def _checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task:
     return inputs
 
 
-def _complete_inputs(host: Host, inputs: dict[str, Any], task: str, model: LanguageModel | None, scored: bool) -> None:
+def _complete_inputs(host: LiveHost, inputs: dict[str, Any], scored: bool) -> None:
     """Add to `inputs` what the task says. Raises `RunPaused` if the caller has to read it.
 
     An input keeps its default only if nothing in the task could be meant for it. If routing has `scored` the
     task, a word that the skill lacks is known to be no value.
     """
-    procedure, from_task_alone = host.procedure, bool(task and not inputs)
+    procedure, task, model = host.procedure, host.task, small_model(host.context)
+    from_task_alone = bool(task and not inputs)
     stated = TaskReading(task, SkillProfile(procedure))
     missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
     inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
     unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
     needed = [name for name, shape in unset.items() if shape.default is None or name in stated.doubtful | missing]
     says_more = model or stated.unread or len(task) > MAX_READ or (not scored and stated.may_set(unset.values()))
-    if not needed and not (unset and from_task_alone and says_more):
-        return
-    prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
-    schema = object_schema(unset) | {"required": needed}
-    if model is None:
-        raise RunPaused("inputs", "inputs", prompt, schema)
-    try:
-        inputs |= model.ask_json(INSTRUCTIONS, prompt, schema)
-    except ModelError as error:
-        raise RunPaused("inputs", "inputs", f"{prompt}\n\n(This comes to you because: {error})", schema) from None
+    if needed or (unset and from_task_alone and says_more):
+        prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
+        question = RunPaused("inputs", "inputs", prompt, object_schema(unset) | {"required": needed})
+        inputs |= ask_or_pause(model, INSTRUCTIONS, question)
 
 
-def _is_missing_file(host: Host, name: str, value: Any) -> bool:
+def _is_missing_file(host: LiveHost, name: str, value: Any) -> bool:
     """A task may name a file loosely, as `export.csv` for `data/export.csv`. An output need not exist."""
     shape = host.procedure.inputs[name]
     if shape.format != "path" or value == shape.default or set(name.split("_")) & TARGET_NAMES:

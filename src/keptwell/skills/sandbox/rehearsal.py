@@ -2,55 +2,40 @@
 
 import shlex
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
+from keptwell.models.language import LanguageModel
+from keptwell.skills.ir import procedure as ir
 from keptwell.skills.ir.lowering import PRELUDE
-from keptwell.skills.ir.procedure import (
-    AgentStep,
-    AskStep,
-    CallStep,
-    Example,
-    Procedure,
-    RecordedAnswer,
-    RecordedCommand,
-    SlotStep,
-)
 from keptwell.skills.sandbox import worker
-from keptwell.skills.sandbox.host import Host, RunOutcome
+from keptwell.skills.sandbox.host import INSTRUCTIONS, Host, RunOutcome
 from keptwell.skills.standalone.effects import Folder, Stop, command_matches
 
 # Examples see one fixed day, so that one that passes today passes next year.
 EXAMPLE_TIME = datetime(2025, 1, 15, 12, tzinfo=UTC)
 MAX_SHOWN = 600
 
-Recording = TypeVar("Recording", RecordedAnswer, RecordedCommand)
-LiveSlot = Callable[[Host, SlotStep, str], Any]
+Recording = TypeVar("Recording", ir.RecordedAnswer, ir.RecordedCommand)
 
 
-@dataclass(frozen=True)
-class Rehearsal:
-    outcome: RunOutcome
-    problems: list[str]
-    produced: dict[str, str]
-    """The text of each file that the run wrote."""
-
-
-def rehearse(procedure: Procedure, example: Example, live: LiveSlot | None = None) -> Rehearsal:
-    """With `live`, slots are filled by it rather than from the recording."""
-    with tempfile.TemporaryDirectory(prefix="keptwell-example-") as scratch:
-        folder = _Scratch(Path(scratch), (), ())
+def rehearse(
+    procedure: ir.Procedure, example: ir.Example, model: LanguageModel | None = None
+) -> tuple[RunOutcome, list[str]]:
+    """The outcome, with the text of each file written, and how it fails the example. A `model` fills the slots live."""
+    with tempfile.TemporaryDirectory(prefix="keptwell-example-") as folder:
+        scratch = _Scratch(Path(folder), (), ())
         try:
-            folder.place(example.files)
+            scratch.place(example.files)
         except Stop as stop:
-            return Rehearsal(RunOutcome(error=str(stop)), [str(stop)], {})
-        host = Host(procedure, _Recorded(example, folder, live), folder.root, now=EXAMPLE_TIME)
+            return RunOutcome(error=str(stop)), [str(stop)]
+        host = _RecordedHost(example, scratch, model, procedure=procedure, root=scratch.root, now=EXAMPLE_TIME)
         outcome = host.perform(example.inputs, example.task)
-        produced = {path: folder.read_text(path) for path in outcome.files if folder.readable(path)}
-        return Rehearsal(outcome, list(_problems(example, outcome, folder)), produced)
+        outcome.produced = {path: scratch.read_text(path) for path in outcome.files if scratch.readable(path)}
+        return outcome, list(_problems(example, outcome, scratch))
 
 
 class _Scratch(Folder):
@@ -67,54 +52,50 @@ class _Scratch(Folder):
         return self.locate(path)
 
 
-class _Recorded:
-    def __init__(self, example: Example, folder: _Scratch, live: LiveSlot | None) -> None:
-        self._example, self._folder, self._live = example, folder, live
-        self._used: set[int] = set()
+@dataclass
+class _RecordedHost(Host):
+    example: ir.Example
+    scratch: _Scratch
+    model: LanguageModel | None
+    _used: set[int] = field(default_factory=set)
 
-    def judge(self, host: Host, step: SlotStep | AgentStep, prompt: str, siblings: list[str]) -> Any:
-        if self._live and isinstance(step, SlotStep):
-            return self._live(host, step, prompt)
-        return self._answer(step.id)
+    def judge(self, step: ir.SlotStep | ir.AgentStep, prompt: str, siblings: list[str]) -> Any:
+        if self.model and isinstance(step, ir.SlotStep):
+            return self.model.ask_json(INSTRUCTIONS, self.slot_prompt(step, prompt), step.shape.json_schema())
+        return self.ask(step, prompt)
 
-    def ask(self, step: AskStep, question: str) -> Any:
-        return self._answer(step.id)
+    def ask(self, step: ir.Step, question: Any) -> Any:
+        matching = [each for each in self.example.answers if each.step == step.id]
+        return self._take(matching, f'add {{"step": "{step.id}", "value": ...}} to the example\'s answers').value
 
-    def confirm(self, host: Host, programs: str) -> None:
+    def confirm(self, programs: str) -> None:
         """No program starts here."""
 
-    def call(self, host: Host, step: CallStep, inputs: dict[str, Any]) -> Any:
-        return self._answer(step.id)
+    def call(self, step: ir.CallStep, inputs: dict[str, Any]) -> Any:
+        return self.ask(step, inputs)
 
-    def run(self, argv: list[str], folder: Path, seconds: float) -> dict[str, Any]:
-        matching = [each for each in self._example.commands if command_matches(argv, each.command)]
+    def start_program(self, argv: list[str], folder: Path, seconds: float) -> dict[str, Any]:
+        matching = [each for each in self.example.commands if command_matches(argv, each.command)]
+        recorded = self._take(matching, f"add `{shlex.join(argv)}` and its output to the example's commands")
+        return recorded.model_dump(include={"code", "stdout", "stderr"})
+
+    def _take(self, matching: list[Recording], remedy: str) -> Recording:
         if not matching:
-            raise Stop(f"add `{shlex.join(argv)}` and its output to the example's commands")
-        return self._take(matching).model_dump(include={"code", "stdout", "stderr"})
-
-    def _answer(self, step_id: str) -> Any:
-        matching = [each for each in self._example.answers if each.step == step_id]
-        if not matching:
-            raise Stop(f'add {{"step": "{step_id}", "value": ...}} to the example\'s answers')
-        return self._take(matching).value
-
-    def _take(self, matching: list[Recording]) -> Recording:
+            raise Stop(remedy)
         chosen = next((each for each in matching if id(each) not in self._used), matching[-1])
         self._used.add(id(chosen))
-        self._folder.place(chosen.files)
+        self.scratch.place(chosen.files)
         return chosen
 
 
-def _problems(example: Example, outcome: RunOutcome, folder: _Scratch) -> Iterator[str]:
+def _problems(example: ir.Example, outcome: RunOutcome, folder: _Scratch) -> Iterator[str]:
     if example.fails is None and outcome.error:
         yield f"the run failed at {outcome.error}"
     elif example.fails is not None and example.fails not in (outcome.error or ""):
         happened = f"failed at {outcome.error}" if outcome.error else "succeeded"
         yield f"the run should fail with {example.fails!r}, but it {happened}"
     else:
-        for assertion in example.assertions:
-            if problem := _test(assertion, outcome, folder):
-                yield problem
+        yield from filter(None, (_test(assertion, outcome, folder) for assertion in example.assertions))
 
 
 def _test(assertion: str, outcome: RunOutcome, folder: _Scratch) -> str | None:
@@ -130,11 +111,7 @@ def _test(assertion: str, outcome: RunOutcome, folder: _Scratch) -> str | None:
         "steps": outcome.steps,
         "ran": outcome.commands,
     }
-    functions: worker.Functions = {
-        "read_text": read_text,
-        "exists": folder.exists,
-        "list_files": folder.list_files,
-    }
+    functions: worker.Functions = {"read_text": read_text, "exists": folder.exists, "list_files": folder.list_files}
     code = f"{PRELUDE}bool((\n{assertion}\n))"
     try:
         if worker.execute(code, variables, functions, now=EXAMPLE_TIME, environment={}):

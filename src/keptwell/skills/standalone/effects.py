@@ -14,11 +14,22 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO, Any
 
-from keptwell.skills.standalone.shapes import is_unicode
+from keptwell.skills.standalone.shapes import is_unicode, misfits
 
 
 class Stop(BaseException):
     """A failed check, a limit or a refused effect. The skill's own code cannot catch it."""
+
+
+def fail(message: str) -> None:
+    raise Stop(message)
+
+
+def fitting(value: Any, schema: dict[str, Any], where: str) -> Any:
+    """The value, if it fits."""
+    if problem := next(misfits(value, schema, where), None):
+        raise Stop(problem)
+    return value
 
 
 # The files that a skill may touch: those in its working folder that its globs name.

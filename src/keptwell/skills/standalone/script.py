@@ -9,10 +9,10 @@ import urllib.request
 from pathlib import Path
 from typing import Any
 
-from keptwell.skills.standalone.effects import DEFAULT_SECONDS, Folder, Stop, permit_command, run_program
-from keptwell.skills.standalone.shapes import from_text, misfits
+from keptwell.skills.standalone.effects import DEFAULT_SECONDS, Folder, Stop, fail, fitting, permit_command, run_program
+from keptwell.skills.standalone.shapes import from_text
 
-HOST_FUNCTIONS = ("run", "kw_step", "kw_fail", "kw_deliver", "kw_slot", "kw_agent", "kw_ask", "kw_call")
+HOST_FUNCTIONS = ("run", "kw_step", "kw_deliver", "kw_slot", "kw_agent", "kw_ask", "kw_call")
 FOLDER_FUNCTIONS = ("read_text", "write_text", "exists", "list_files")
 MODEL_SECONDS = 300
 
@@ -32,15 +32,15 @@ class Script:
         self._enter(signature)
         fields = self.skill["inputs"]["properties"]
         inputs = {name: each["default"] for name, each in fields.items() if "default" in each} | inputs
-        _fitting(inputs, self.skill["inputs"], "inputs")
+        fitting(inputs, self.skill["inputs"], "inputs")
         result: dict[str, Any] = self.names[f"skill_{signature}"](inputs, self.options.task, [])
-        _fitting(result["outputs"], self.skill["outputs"], "outputs")
+        fitting(result["outputs"], self.skill["outputs"], "outputs")
         return result
 
     def _enter(self, signature: str) -> None:
         self.signature, self.skill = signature, self.skills[signature]
         self.folder = Folder(Path.cwd(), self.skill["read"], self.skill["write"])
-        self.names |= {name: getattr(self, name) for name in HOST_FUNCTIONS}
+        self.names |= {name: getattr(self, name) for name in HOST_FUNCTIONS} | {"kw_fail": fail}
         self.names |= {name: getattr(self.folder, name) for name in FOLDER_FUNCTIONS}
 
     def run(self, argv: list[str], cwd: str = ".", timeout: float = DEFAULT_SECONDS) -> dict[str, Any]:
@@ -49,9 +49,6 @@ class Script:
 
     def kw_step(self, step: str) -> None:
         self.step = step
-
-    def kw_fail(self, message: str) -> None:
-        raise Stop(message)
 
     def kw_deliver(self, path: str) -> None:
         file = self.folder.locate(path)
@@ -62,7 +59,7 @@ class Script:
         if self.options.model_url and step not in self.answers:
             facts = self.skill["steps"][step]
             answer = _complete(self.options, f"{prompt}{facts['rules']}", facts["schema"])
-            return _fitting(answer, facts["schema"], "the model's answer")
+            return fitting(answer, facts["schema"], "the model's answer")
         return self.kw_ask(step, prompt)
 
     def kw_agent(self, step: str, prompt: str, siblings: list[str]) -> Any:
@@ -81,7 +78,7 @@ class Script:
         text = text.strip()
         if schema["type"] == "boolean":
             text = {"y": "true", "yes": "true", "n": "false", "no": "false"}.get(text.lower(), text)
-        return _fitting(from_text(text, schema), schema, "the answer")
+        return fitting(from_text(text, schema), schema, "the answer")
 
     def kw_call(self, step: str, inputs: dict[str, Any]) -> Any:
         caller = self.signature
@@ -90,12 +87,6 @@ class Script:
         outputs = self.perform(self.skill["steps"][step]["skill"], inputs)["outputs"]
         self._enter(caller)
         return outputs
-
-
-def _fitting(value: Any, schema: dict[str, Any], where: str) -> Any:
-    if problem := next(misfits(value, schema, where), None):
-        raise Stop(problem)
-    return value
 
 
 def _complete(options: argparse.Namespace, prompt: str, schema: dict[str, Any]) -> Any:
