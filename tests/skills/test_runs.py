@@ -296,7 +296,33 @@ def test_a_purge_reaches_runs_and_pauses(memory, table, home):
     assert words in memory.skills.use("tidy_table", "Tidy the headers of messy.csv").question.prompt
     memory.forget(saved.id, purge=True)
     assert [run.id for run in memory.skills.runs()] == [done.id]
+    assert not any((home / "paused").iterdir())
     assert not any(b"Quillfeather" in file.read_bytes() for file in home.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize("held_in", ["journal", "inputs"])
+def test_a_purge_ends_a_paused_run_that_holds_the_words_only_under_its_key(memory, repo, home, held_in):
+    words = "Invoices go to Quillfeather"
+    read = step("read", "code", code="seen = read_text('notes.txt')")
+    learn(memory, guarded("peek", read, step("wait", "slot", prompt="?", schema=TEXT, into="result"), read=["*.txt"]))
+    (repo / "notes.txt").write_text("Nothing much")
+    spared = memory.skills.use("peek")
+    (repo / "notes.txt").write_text("Note: invoices go\nto Quillfeather." if held_in == "journal" else "")
+    holding = memory.skills.use("peek", inputs={"text": words if held_in == "inputs" else ""})
+
+    memory.forget(memory.remember(words).id, purge=True)
+    with pytest.raises(NotFound):
+        memory.skills.resume(holding.question.ticket, "on")
+    assert [key.stem for key in (home / "paused").iterdir()] == [spared.id]
+    assert memory.skills.resume(spared.question.ticket, "on").status == "succeeded"
+
+
+def test_a_purge_names_a_paused_run_whose_key_is_elsewhere(memory, table, home):
+    run = memory.skills.use("tidy_table", "Tidy messy.csv")
+    (home / "paused" / f"{run.id}.key").unlink()
+    left = memory.forget(memory.remember("Invoices go to Quillfeather").id, purge=True).beyond_reach
+    assert f"the paused run {run.id}, whose key is not on this machine" in left
+    assert memory.skills.run(run.id).status == "paused"
 
 
 @pytest.mark.parametrize("purged", ["fact", "attempt"])

@@ -1,4 +1,4 @@
-"""A purge that reaches every copy: the store, the spool, the log of injections, the backups and the sync folder."""
+"""A purge that reaches every copy: the store, the spool, the log of injections, paused runs, backups and sync."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -14,6 +14,7 @@ from keptwell.facts.purge import Forgotten, purge
 from keptwell.records import STATEMENTS, Record
 from keptwell.scope import injections
 from keptwell.scope.context import Context
+from keptwell.skills.runs import pauses
 from keptwell.store.erase import Erased
 from keptwell.store.tables import BY_RECORD
 from keptwell.text.blanking import blank_values
@@ -41,6 +42,7 @@ def _erase_files(context: Context, doomed: Sequence[Record], erased: Erased) -> 
     Spool(context.settings).rewrite(erased.blank)
     injections.erase(home, uids)
     left = [f"the backup {path}" for path in sorted((home / "backups").glob("*")) if not _rewrite(path, uids, erased)]
+    left += pauses.erase(context, erased.blank)
     since = min(each.recorded_at for each in doomed)
     for export in map(read_json, sorted((home / "exports").glob("*"))):
         with suppress(OSError, ValueError, KeyError):
