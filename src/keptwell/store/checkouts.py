@@ -199,16 +199,6 @@ def delete_profiles(db: Database, checkout: CheckoutKey, paths: Sequence[str]) -
     db.execute(f"DELETE FROM code_files WHERE {_IS} AND path IN ?", [*checkout, list(paths)])
 
 
-def other_profiled(db: Database, checkout: CheckoutKey) -> list[CheckoutKey]:
-    sql = """SELECT DISTINCT checkout FROM code_files
-        WHERE workspace = ? AND project = ? AND owner = ? AND checkout NOT IN (?, '')"""
-    return [checkout._replace(folder=folder) for (folder,) in db.rows(sql, checkout)]
-
-
-def clear_profiles(db: Database, checkout: CheckoutKey) -> None:
-    db.execute(f"DELETE FROM code_files WHERE {_IS}", checkout)
-
-
 def unprofiled(
     db: Database, workspace: str, project: str, version: int, most_characters: int
 ) -> list[tuple[str, str, str]]:

@@ -109,10 +109,6 @@ def quotes(db: Database, chunk_ids: Sequence[int]) -> list[Quote]:
     return [Quote(each, fact, text[start:end]) for each, fact, text, start, end in db.rows(sql, [list(chunk_ids)])]
 
 
-def quoting(db: Database, chunk_id: int) -> list[int]:
-    return list(dict.fromkeys(quote.fact for quote in quotes(db, [chunk_id])))
-
-
 def move_quote(db: Database, quote: Quote, chunk_id: int, start: int) -> None:
     sql = "UPDATE citations SET cited_id = ?, span_start = ?, span_end = ? WHERE id = ?"
     db.execute(sql, [chunk_id, start, start + len(quote.text), quote.citation])

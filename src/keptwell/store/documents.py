@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from keptwell.records import Record, Visibility
 from keptwell.store import checkouts, memories
 from keptwell.store.engine import Database, updating
-from keptwell.store.filters import OUTRANKED, Clause, Filter, joined
+from keptwell.store.filters import OUTRANKED, Clause, joined
 from keptwell.text.times import from_micros
 
 Channel = Literal["file", "url", "content"]
@@ -115,11 +115,6 @@ def listing(db: Database, workspace: str, projects: Sequence[str] | None, **equa
     clauses: list[Clause] = [(f"{column} = ?", [value]) for column, value in wanted.items() if value is not None]
     sql, params = joined(clauses if projects is None else [*clauses, ("project IN ?", [projects])])
     return _select(db, f"{sql} ORDER BY name, ingested_at DESC", params)
-
-
-def with_chunks_in(db: Database, where: Filter) -> set[str]:
-    chunks = replace(where, forms=("chunk",))
-    return set(db.column(f"SELECT DISTINCT source FROM memories AS m WHERE {chunks.sql}", chunks.params))
 
 
 def _select(db: Database, condition: str, params: Sequence[Any]) -> list[Document]:
