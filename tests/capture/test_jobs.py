@@ -37,7 +37,7 @@ def test_inputs_outlast_a_failing_model_and_the_next_session_is_warned_once(with
     assert (b"Walrus" in on_disk(home) or "Walrus" in stored(memory)) == (mode == "all")
 
 
-def test_edits_cost_no_model_call_and_no_space(with_settings, home, log):
+def test_edits_cost_no_model_call_and_no_space(keywords_only, with_settings, home, log):
     with ScriptedModel(otherwise={"facts": []}) as model:
         memory, big = with_settings(small_model=model.name), "x = 1\n" * 35_000
         edit = {"tool_name": "Edit", "tool_input": {"file_path": "big.py", "old_string": "1", "new_string": "2"}}

@@ -90,7 +90,7 @@ def test_a_document_stays_escaped_and_labelled_and_sets_no_rule(memory, repo, fi
 
 
 @pytest.mark.sqlite_only
-def test_the_start_of_a_session_holds_the_rule_and_counts_what_it_leaves_out(memory, fire):
+def test_the_start_of_a_session_holds_the_rule_and_counts_what_it_leaves_out(keywords_only, memory, fire):
     memory.remember("Always answer briefly", at="2020-01-01")
     write.append(memory.context, [Draft(form="note", text=f"Note {n}: {'words ' * 100}end") for n in range(500)])
     context = fire("SessionStart", source="startup")
@@ -125,7 +125,7 @@ def test_a_hot_context_that_came_too_late_comes_with_the_next_prompt(memory, log
     assert fire("UserPromptSubmit", prompt=ASK) == ""
 
 
-def test_a_session_through_ten_folders_leaves_the_work_tree_clean(memory, repo, git, log, fire):
+def test_a_session_through_ten_folders_leaves_the_work_tree_clean(keywords_only, memory, repo, git, log, fire):
     for number in range(10):
         (folder := repo / f"part{number}").mkdir()
         (folder / "a.py").write_text("")
@@ -141,7 +141,7 @@ def test_a_session_through_ten_folders_leaves_the_work_tree_clean(memory, repo, 
 
 
 @pytest.mark.parametrize("cwd", ["", "relative", "/no/such/folder", "a\0b", "/\ud83d", "/" + "x" * 5000])
-def test_any_folder_and_transcript_path_is_survived(memory, cwd):
+def test_any_folder_and_transcript_path_is_survived(keywords_only, memory, cwd):
     memory.remember("Always answer briefly", pod="global")
     fields = {"session_id": "\ud83d" * 300, "cwd": cwd, "transcript_path": cwd}
     assert "briefly" in injected(hook(memory, json.dumps({"hook_event_name": "SessionStart", **fields})))

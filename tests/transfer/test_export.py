@@ -70,29 +70,30 @@ def test_an_imported_store_works(export, other):
     assert other.status().unembedded == 0 and other.skills.library()
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda lines: lines[:-1], "cut short"),
-        (lambda lines: [*lines[:9], lines[9][:20]], "line 10: it is cut short"),
-        (lambda lines: lines[:-2] + lines[-1:], "should hold"),
-        (lambda lines: [*lines, lines[1]], "follows the end"),
-        (lambda lines: [*lines[:9], b"[]", *lines[10:]], "line 10: it is not a JSON object"),
-        (lambda lines: [*lines[:9], b'{"record": "memory"}', *lines[10:]], "line 10: `uid` must be text"),
-        (lambda lines: [*lines[:9], b'{"record": "\xff"}', *lines[10:]], "line 10: it is not UTF-8"),
-        (lambda lines: [each.replace(b'"form":"turn"', b'"form":"dream"') for each in lines], "`form` must be one of"),
-        (lambda lines: [each.replace(b'"memory":"fact-', b'"memory":"fact-x') for each in lines], "does not hold"),
-        (lambda lines: [each.replace(b'"document":"', b'"document":"x') for each in lines], "does not hold"),
-        (lambda lines: [lines[0].replace(b":1", b":2"), *lines[1:]], "line 1: .* Upgrade"),
-        (lambda lines: [], "line 1"),
-    ],
-)
-def test_a_damaged_file_is_named_by_line_and_changes_nothing(fill, memory, other, tmp_path, damage, message):
+DAMAGE = [
+    (lambda lines: lines[:-1], "cut short"),
+    (lambda lines: [*lines[:9], lines[9][:20]], "line 10: it is cut short"),
+    (lambda lines: lines[:-2] + lines[-1:], "should hold"),
+    (lambda lines: [*lines, lines[1]], "follows the end"),
+    (lambda lines: [*lines[:9], b"[]", *lines[10:]], "line 10: it is not a JSON object"),
+    (lambda lines: [*lines[:9], b'{"record": "memory"}', *lines[10:]], "line 10: `uid` must be text"),
+    (lambda lines: [*lines[:9], b'{"record": "\xff"}', *lines[10:]], "line 10: it is not UTF-8"),
+    (lambda lines: [each.replace(b'"form":"turn"', b'"form":"dream"') for each in lines], "`form` must be one of"),
+    (lambda lines: [each.replace(b'"memory":"fact-', b'"memory":"fact-x') for each in lines], "does not hold"),
+    (lambda lines: [each.replace(b'"document":"', b'"document":"x') for each in lines], "does not hold"),
+    (lambda lines: [lines[0].replace(b":1", b":2"), *lines[1:]], "line 1: .* Upgrade"),
+    (lambda lines: [], "line 1"),
+]
+
+
+def test_a_damaged_file_is_named_by_line_and_changes_nothing(fill, memory, other, tmp_path):
     fill(other).data.export(path := tmp_path / "export.jsonl")
-    path.write_bytes(b"\n".join(damage(path.read_bytes().splitlines())))
-    with pytest.raises(KeptwellError, match=message) as raised:
-        memory.data.load(path)
-    assert "line " in str(raised.value) and memory.data.export(tmp_path / "after.jsonl") == {}
+    lines = path.read_bytes().splitlines()
+    for damage, message in DAMAGE:
+        path.write_bytes(b"\n".join(damage(lines)))
+        with pytest.raises(KeptwellError, match=message) as raised:
+            memory.data.load(path)
+        assert "line " in str(raised.value) and memory.data.export(tmp_path / "after.jsonl") == {}, message
 
 
 def test_a_secret_in_an_edited_export_is_not_stored(export, other):
