@@ -26,7 +26,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install --constraint constraints.txt --editable ".[dev,documents,llm,postgres]" uv pipx
+      - run: python -m pip install --constraint constraints.txt --editable ".[test,documents,llm,postgres]" uv pipx
       - run: python -m pytest -q -n auto
 
   clients:
