@@ -38,8 +38,8 @@ def eventually(condition):
 class McpClient:
     """A bare stdio client, for what the SDK's would hide: the process, and each line."""
 
-    def __init__(self, *arguments, **options):
-        command = [*KEPTWELL, "mcp", *arguments]
+    def __init__(self, *arguments, capabilities=None, **options):
+        command, self.capabilities = [*KEPTWELL, "mcp", *arguments], capabilities or {}
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
         self.lines, self.count = queue.Queue(), 0
         self.reader = threading.Thread(target=lambda: [self.lines.put(line) for line in self.process.stdout])
@@ -47,7 +47,7 @@ class McpClient:
 
     def __enter__(self):
         info = {"name": "test", "version": "1"}
-        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=info)
+        self.ask("initialize", protocolVersion="2025-06-18", capabilities=self.capabilities, clientInfo=info)
         self.send(method="notifications/initialized")
         return self
 

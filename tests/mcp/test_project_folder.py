@@ -2,15 +2,18 @@
 
 import json
 import os
-import subprocess
-import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from processes import PATIENCE, McpClient
 
+from keptwell import link
 from keptwell.hooks.client_process import ClientProcess
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
+ABOUT = {"name": "editor", "version": "1"}
+SAVE = {"name": "remember", "arguments": {"facts": ["We use pnpm"]}}
 
 
 def test_cursor_names_its_folder_in_a_variable(spawn, repo, user_home):
@@ -28,42 +31,32 @@ def test_the_clients_hooks_tell_the_folder_until_they_have_seen_two(spawn, repo,
     assert agent.call("remember", facts=["We use bun"]).startswith("Unfiled")
 
 
-@pytest.mark.parametrize("version", ["2025-06-18", "2026-07-28"])
 @pytest.mark.parametrize("daemon", [False, True], ids=["alone", "daemon"])
-def test_a_clients_one_root_is_the_project(repo, user_home, home, version, daemon):
-    assert save_with_roots([repo.as_uri()], version, user_home, daemon).startswith("Project: shop.")
-
-
-@pytest.mark.parametrize("several", [True, False], ids=["several roots", "an error"])
-def test_no_folder_is_guessed(repo, tmp_path, user_home, several):
-    roots = [repo.as_uri(), tmp_path.as_uri()] if several else None
-    assert save_with_roots(roots, "2025-06-18", user_home, False).startswith("Unfiled")
-
-
-def save_with_roots(roots, version, folder, daemon):
+def test_a_clients_one_root_is_the_project_and_no_other_is_guessed(repo, tmp_path, home, monkeypatch, request, daemon):
     """Speaks the protocol by hand, to choose its version and to answer wrongly."""
-    environment = os.environ | {"KEPTWELL_NO_DAEMON": "" if daemon else "1"}
-    command, pipes = [sys.executable, "-m", "keptwell"], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    listed, about = {"roots": [{"uri": uri} for uri in roots or ()]}, {"name": "editor", "version": "1"}
-    call = {"name": "remember", "arguments": {"facts": ["We use pnpm"]}}
-    with subprocess.Popen([*command, "mcp"], cwd=folder, env=environment, **pipes) as server:
+    if daemon:
+        monkeypatch.delenv("KEPTWELL_NO_DAEMON")
+        request.addfinalizer(lambda: link.stop(str(home)))
+    one, several = ({"roots": [{"uri": each.as_uri()} for each in roots]} for roots in ([repo], [repo, tmp_path]))
 
-        def send(answered=True, **message):
-            server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-            server.stdin.flush()
-            return json.loads(server.stdout.readline()) if answered else None
+    with McpClient(capabilities={"roots": {"listChanged": True}}) as client:
+        assert save(client, error={"code": -32601, "message": "Method not found"}).startswith("Unfiled")
+        assert save(client, result=several).startswith("Unfiled")
+        assert save(client, result=one).startswith("Project: shop.")
 
-        if version == "2026-07-28":
-            meta = {"protocolVersion": version, "clientCapabilities": {"roots": {}}, "clientInfo": about}
-            call["_meta"] = {f"io.modelcontextprotocol/{name}": value for name, value in meta.items()}
-            [key] = send(id=1, method="tools/call", params=call)["result"]["inputRequests"]
-            reply = send(id=2, method="tools/call", params=call | {"inputResponses": {key: listed}})
-        else:
-            hello = {"protocolVersion": version, "capabilities": {"roots": {}}, "clientInfo": about}
-            send(id=1, method="initialize", params=hello)
-            send(False, method="notifications/initialized")
-            asked = send(id=2, method="tools/call", params=call)
-            answer = {"result": listed} if roots else {"error": {"code": -32601, "message": "Method not found"}}
-            reply = send(id=asked["id"], **answer)
-    subprocess.run([*command, "daemon", "stop"], env=environment, capture_output=True, check=True)
-    return reply["result"]["content"][0]["text"]
+    meta = {"protocolVersion": "2026-07-28", "clientCapabilities": {"roots": {}}, "clientInfo": ABOUT}
+    call = SAVE | {"_meta": {f"io.modelcontextprotocol/{name}": value for name, value in meta.items()}}
+    with ExitStack() as stack:
+        stack.push(client := McpClient())  # This version has no handshake.
+        [key] = client.ask("tools/call", **call)["result"]["inputRequests"]
+        reply = client.ask("tools/call", **call, inputResponses={key: one})
+        assert reply["result"]["content"][0]["text"].startswith("Project: shop.")
+
+
+def save(client, **answer):
+    """Say that the roots have changed, save a fact, and give this answer when the server asks for them."""
+    client.send(method="notifications/roots/list_changed")
+    client.ask("ping")
+    client.send(id="save", method="tools/call", params=SAVE)
+    client.send(id=json.loads(client.lines.get(timeout=PATIENCE))["id"], **answer)
+    return json.loads(client.lines.get(timeout=PATIENCE))["result"]["content"][0]["text"]

@@ -1,3 +1,5 @@
+"""`keptwell mcp` as a process. Each takes seconds to start, so a test checks all that one server can show."""
+
 import json
 
 from keptwell import Memory
@@ -34,22 +36,19 @@ def test_one_conversation_saves_and_the_next_gets_the_current_fact(spawn, embedd
     assert "[2] we switched from npm to pnpm" in reply and "we use npm" not in reply
 
 
-def test_standard_output_holds_only_the_protocol_in_utf8(wire, embedding_model):
-    lines = [call(1, "remember", '{"facts":["le café 数据库"]}'), call(2, "search", '{"query":"数据库"}')]
+def test_output_is_only_the_protocol_in_utf8_and_the_session_closes_with_the_connection(wire, home, embedding_model):
+    lines = [
+        call(1, "remember", '{"facts":["le café 数据库"]}'),
+        call(2, "search", r'{"query":"a \ud83d"}'),  # A lone surrogate is answered, and the server goes on.
+        call(3, "remember", r'{"facts":["a \ud83d"]}'),
+        call(4, "search", '{"query":"数据库"}'),
+    ]
     written = wire(lines, NOISY_MODEL, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0", PYTHONIOENCODING="ascii")
     messages = [json.loads(line) for line in written.decode("utf-8").splitlines()]
-    assert [message["id"] for message in messages] == [0, 1, 2]
-    assert "le café 数据库" in messages[2]["result"]["content"][0]["text"]
-
-
-def test_a_lone_surrogate_is_answered_and_the_server_goes_on(wire):
-    lines = [
-        call(1, "search", r'{"query":"a \ud83d"}'),
-        call(2, "remember", r'{"facts":["a \ud83d"]}'),
-        call(3, "status", "{}"),
-    ]
-    messages = [json.loads(line) for line in wire(lines, KEPTWELL_RECALL_MODE="lexical").splitlines()]
-    assert [message["id"] for message in messages] == [0, 1, 2, 3] and not messages[3]["result"]["isError"]
+    assert [message["id"] for message in messages] == [0, 1, 2, 3, 4]
+    assert "le café 数据库" in messages[4]["result"]["content"][0]["text"]
+    with Memory.open(home) as memory:
+        assert [pod.status for pod in memory.pods.list(type="session", status="all")] == ["archived"]
 
 
 def test_core_is_listed_in_under_8000_bytes_while_the_model_loads(wire):
@@ -58,12 +57,14 @@ def test_core_is_listed_in_under_8000_bytes_while_the_model_loads(wire):
     assert len(json.dumps(json.loads(listing))) < 8_000
 
 
-def test_with_no_model_the_replies_say_so(spawn, tmp_path):
-    agent = spawn(HF_HUB_CACHE=str(tmp_path / "empty"), HF_HUB_OFFLINE="1")
+def test_replies_say_that_there_is_no_model_and_no_project(spawn, tmp_path, user_home):
+    agent = spawn("--tools", "core,store", cwd=user_home, HF_HUB_CACHE=str(tmp_path / "empty"), HF_HUB_OFFLINE="1")
     assert "Keyword search only" in agent.call("remember", facts=["We use pnpm"])
     reply = agent.call("search", query="pnpm")
     assert "[1] We use pnpm" in reply and "Keyword search only" in reply
     assert "keyword only" in agent.call("status")
+    assert "Project: shop" in agent.call("store", content="The walrus sleeps", project="shop")
+    assert "Unfiled" in agent.call("store", content="The otter swims")
 
 
 def test_a_damaged_store_is_each_call_s_error(spawn, home):
@@ -71,15 +72,3 @@ def test_a_damaged_store_is_each_call_s_error(spawn, home):
     (home / "keptwell.db").write_bytes(b"not a database" * 100)
     agent = spawn()
     assert "search" in agent.tools() and "damaged" in agent.call("search", failing=True, query="anything")
-
-
-def test_in_the_home_folder_the_reply_says_where_a_fact_went(spawn, user_home):
-    agent = spawn("--tools", "imprint", cwd=user_home, KEPTWELL_RECALL_MODE="lexical")
-    assert "Project: shop" in agent.call("store", content="The walrus sleeps", project="shop")
-    assert "Unfiled" in agent.call("store", content="The otter swims")
-
-
-def test_the_session_pod_of_a_connection_closes_with_it(wire, home, embedding_model):
-    wire([call(1, "remember", '{"facts":["the walrus sleeps"]}')])
-    with Memory.open(home) as memory:
-        assert [pod.status for pod in memory.pods.list(type="session", status="all")] == ["archived"]
