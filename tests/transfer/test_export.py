@@ -143,3 +143,13 @@ def test_an_export_replaces_an_earlier_one_but_not_a_rules_file(other, repo):
     other.remember("We use bun")
     other.data.export("memory.md")
     assert "bun" in (repo / "memory.md").read_text() and "pnpm" in (repo / "CLAUDE.md").read_text()
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_purge_names_an_imported_export_however_it_was_saved(keywords_only, memory, other, tmp_path, indent):
+    saved = memory.remember("The walrus sleeps on the ice")
+    memory.data.export(path := tmp_path / "export.jsonl")
+    path.write_text("\n".join(json.dumps(json.loads(line), indent=indent) for line in path.read_bytes().splitlines()))
+    other.data.load(path)
+    assert f"the export {path}" in other.forget(saved.uid, purge=True).beyond_reach

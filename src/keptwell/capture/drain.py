@@ -78,9 +78,10 @@ def _deliver(context: Context, entry: SpoolEntry) -> bool:
     context = pipeline.situate(context, entry.client, Header(entry.session, entry.cwd, entry.branch))
     mode = "off" if entry.off else pipeline.mode_in(context)
     transcript = Transcript.open(Path(entry.transcript)) if entry.transcript else None
-    if mode == "off" and transcript:
-        pipeline.pass_over(context, transcript)
-    elif mode != "off" and not _capture(context, entry, transcript, mode):
+    if mode == "off":
+        if transcript:
+            pipeline.pass_over(context, transcript)
+    elif not _capture(context, entry, transcript, mode):
         return False
     if entry.final:
         end_trails(context, entry.session, entry.transcript)

@@ -90,14 +90,11 @@ def note_failure(failures: list[FailedCommand], command: str, output: str) -> No
     if not command or not error:
         return
     _age(failures)
-    if any(failure.command == command and failure.error == error for failure in failures):
-        for failure in failures:
-            if failure.command == command:
-                failure.commands.clear()  # They were tried, and did not help.
-                failure.edits.clear()
+    same = next((each for each in failures if (each.command, each.error) == (command, error)), None)
+    if same:
+        same.commands, same.edits = [], []  # They were tried, and did not help.
     else:
-        failures[:] = [failure for failure in failures if failure.command != command]
-        failures.append(FailedCommand(command, error))
+        failures[:] = [*(each for each in failures if each.command != command), FailedCommand(command, error)]
 
 
 def note_edit(failures: list[FailedCommand], path: str) -> None:

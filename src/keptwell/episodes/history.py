@@ -75,13 +75,13 @@ def _holding(context: Context, where: Filter, words: str) -> list[int]:
 def _names(context: Context, where: Filter, file: File) -> list[str]:
     """The project paths of a file under all its names, or of the files in a folder."""
     given = checked_path(str(file).replace("\\", "/") if isinstance(file, str) else file, "file")
-    top, inside = context.top, possible_names(context, given)
-    for path in inside:
-        moves = _renames(context, "log", "--format=", "--follow", path=path) if not (top / path).is_dir() else []
+    names = possible_names(context, given)
+    for path in names:
+        moves = [] if (context.top / path).is_dir() else _renames(context, "log", "--format=", "--follow", path=path)
         moves += [move for move in _renames(context, "diff", "--cached") if move[1] == path]
         if known := episodes.paths(context.db, where, [path, *(old for old, _ in moves)]):
             return known
-    is_bare_name = len(PurePosixPath(given).parts) == 1 and not (top / inside[0]).exists()
+    is_bare_name = len(PurePosixPath(given).parts) == 1 and not (context.top / names[0]).exists()
     return episodes.paths_named(context.db, where, clean(given.name)) if is_bare_name else []
 
 

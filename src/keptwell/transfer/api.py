@@ -38,7 +38,7 @@ class Data:
         if target.exists() and not self._may_replace(target):
             raise InvalidInput(f"An export cannot take the place of {target}. Name a file of its own.")
         counts = (export.write_jsonl if format == "jsonl" else export.write_markdown)(self._context.db, target)
-        export.note(self._home, target)
+        export.note_export(self._home, target)
         return counts
 
     def load(self, path: Location, *, trust: bool = False) -> Imported:
@@ -53,7 +53,6 @@ class Data:
         if source.is_dir() or source.suffix.lower() in MARKDOWN or source.name.lower().endswith("rules"):
             return foreign.from_markdown(self._context, source, origin)
         if _is_export(source):
-            export.note(self._home, source)
             return imports.from_export(self._context, source)
         if source.suffix.lower() == ".txt" and not read_text(source).lstrip().startswith("{"):
             return foreign.from_markdown(self._context, source, origin)

@@ -70,7 +70,7 @@ def make_backup(db: Database, home: Path) -> Path:
     return path
 
 
-def note(home: Path, path: Path) -> None:
+def note_export(home: Path, path: Path) -> None:
     """Remember a file that holds the store's memories as of now, so that a purge can name it."""
     with suppress(OSError):
         atomic.write_json(home / "exports" / digest(os.fsencode(path)), {"path": str(path), "at": now().isoformat()})

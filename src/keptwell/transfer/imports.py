@@ -19,7 +19,7 @@ from keptwell.store.tables import Table
 from keptwell.text.blanking import blank_values
 from keptwell.text.redact import redact
 from keptwell.text.times import from_micros, to_micros
-from keptwell.transfer.export import END, HEADER
+from keptwell.transfer.export import END, HEADER, note_export
 from keptwell.transfer.lines import Entry, Line, at_line, bad_line, entries, stored
 
 _TABLES = tables.BY_RECORD | {"project": Table("project", "projects", tables.PROJECT_COLUMNS, order=[], owned=False)}
@@ -45,6 +45,7 @@ class Imported:
 
 def from_export(context: Context, path: Path, lines: list[Line] | None = None) -> Imported:
     """The file is checked whole before anything is written. It is streamed, unless its `lines` are at hand."""
+    note_export(context.settings.home, path)
     _check(context.db, path, _records(path, lines))
     reader = _Reader(context, path)
     in_batches(context.db, _records(path, lines), reader.take)
