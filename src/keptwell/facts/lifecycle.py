@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -115,9 +114,8 @@ def bring_here(context: Context, record: Record) -> None:
     view = branches.view(context, [record.project], ask_git=False)
     same = memories.same_words(db, record.text, record.workspace, record.project) if record.form == "fact" else []
     copies = [each for each in same if (each.owner, each.visibility) == (record.owner, record.visibility)]
-    for other in {
-        each.id: each for each in (*memories.load(db, versions.edits_with(db, [record.id])), *copies)
-    }.values():
+    edits = memories.load(db, versions.edits_with(db, [record.id]))
+    for other in {each.id: each for each in (*edits, *copies)}.values():
         if other.id != record.id and other.current and not view.hides(other.id):
             succeed(context, other, stored(context, record.id), now())
     versions.flag_rivals(db, record.id)
@@ -128,8 +126,7 @@ def succeed(context: Context, old: Record, new: Record, at: datetime) -> None:
     db = context.db
     if new.owner == db.owner and (marks := carried_over(new, [old], typed=is_typed_by_hand(new))):
         before = {name: getattr(new, name) for name in marks}
-        meta = new.meta | {"before": {old.uid: before}}
-        change(context, new, **marks, meta=meta, **_derived(new, marks))
+        _mark(context, new, marks, new.meta | {"before": {old.uid: before}})
     pods.inherit(db, old.id, new.id)
     rows = [row for row in versions.pending_involving(db, [new.id]) if row.new == new.id and row.where.confined]
     for where in {row.where.branch: row.where for row in rows}.values() or [BranchPoint(to_micros(at))]:
@@ -139,8 +136,7 @@ def succeed(context: Context, old: Record, new: Record, at: datetime) -> None:
 def take_back_marks(context: Context, old: Record, new: Record) -> None:
     """Undo what `succeed` carried over, if it was the last to do so."""
     if new.owner == context.db.owner and (marks := new.meta.get("before", {}).get(old.uid)):
-        meta = {key: value for key, value in new.meta.items() if key != "before"}
-        change(context, new, **marks, meta=meta, **_derived(new, marks))
+        _mark(context, new, marks, {key: value for key, value in new.meta.items() if key != "before"})
 
 
 def carried_over(new: Draft | Record, olds: Sequence[Record], *, typed: bool) -> dict[str, Any]:
@@ -168,11 +164,11 @@ def flag_contradictions(context: Context, record: Record, embedded: Embedded) ->
         return
     view = branches.view(context, [record.project], ask_git=False)
     effects = compare(context, as_draft(record), embedded, record, view)
-    found = [*effects.conflicts, *((each, "one would replace the other") for each, _ in effects.ends)]
+    replacing = [each for each, _ in effects.ends]
     if effects.ended_by:
         later = versions.of(context.db, [effects.ended_by[0].id])
-        found += [(each, "one would replace the other") for each in later if each.current and each.id != record.id]
-    for rival, reason in found:
+        replacing += [each for each in later if each.current and each.id != record.id]
+    for rival, reason in [*effects.conflicts, *((each, "one would replace the other") for each in replacing)]:
         conflicts.flag(context.db, record.id, rival.id, reason)
 
 
@@ -182,26 +178,25 @@ def in_project_of(context: Context, record: Record) -> Context:
 
 def as_draft(record: Record) -> Draft:
     same = ("text", "form", "origin", "type", "visibility", "meta", "source", "speaker")
-    return replace(Draft(text="", at=record.said_at), **{name: getattr(record, name) for name in same})
+    return Draft(at=record.said_at, **{name: getattr(record, name) for name in same})
 
 
 def _adopt(context: Context, memory_id: int, view: branches.BranchView) -> None:
     """Have what a fact of another branch ended there end here too, as if it had been said here."""
-    waiting = [memory_id]
+    db, waiting, absent = context.db, [memory_id], set(view.absent)
     while waiting:
-        if (new := waiting.pop()) in view.absent:
-            where = branches.where_said(context, branches.current(context), now(), confined=True)
-            for row in versions.pending_involving(context.db, [new]):
-                if row.new == new:
-                    waiting.append(row.old)
-                    if where and where.branch:
-                        versions.put_pending(
-                            context.db, stored(context, row.old), stored(context, new), row.ending, where
-                        )
-                    else:
-                        versions.apply(context.db, row, where)
-            view = replace(view, absent=view.absent - {new})
+        if (new := waiting.pop()) not in absent:
+            continue
+        absent.remove(new)
+        where = branches.where_said(context, branches.current(context), now(), confined=True)
+        for row in (each for each in versions.pending_involving(db, [new]) if each.new == new):
+            waiting.append(row.old)
+            if where and where.branch:
+                versions.put_pending(db, stored(context, row.old), stored(context, new), row.ending, where)
+            else:
+                versions.apply(db, row, where)
 
 
-def _derived(record: Record, marks: dict[str, Any]) -> dict[str, Any]:
-    return memories.derived(record.text, marks["tags"], record.meta) if "tags" in marks else {}
+def _mark(context: Context, record: Record, marks: dict[str, Any], meta: dict[str, Any]) -> None:
+    derived = memories.derived(record.text, marks["tags"], record.meta) if "tags" in marks else {}
+    change(context, record, **marks, meta=meta, **derived)

@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 def open_conflicts(context: Context, where: Filter, limit: int, offset: int = 0) -> list[Conflict]:
     pairs = conflicts.open_pairs(context.db, where, limit, offset)
     records = {each.id: each for each in memories.load(context.db, {i for pair in pairs for i in pair[:2]})}
-    found = []
-    for first, second, reason in pairs:
-        if first in records and second in records:
-            older, newer = sorted((records[first], records[second]), key=lambda each: (each.said_at, each.id))
-            found.append(Conflict(older, newer, reason))
-    return found
+    found = ((one, other, reason) for one, other, reason in pairs if one in records and other in records)
+    return [Conflict(*_in_order(records[one], records[other]), reason) for one, other, reason in found]
+
+
+def _in_order(one: Record, other: Record) -> tuple[Record, Record]:
+    return (one, other) if (one.said_at, one.id) < (other.said_at, other.id) else (other, one)
 
 
 def compare_arrivals(context: Context, payload: Mapping[str, Any]) -> None:
@@ -42,37 +42,35 @@ def compare_arrivals(context: Context, payload: Mapping[str, Any]) -> None:
 
 def settle(context: Context, keep: lifecycle.Id, other: lifecycle.Id, how: str) -> None:
     """`supersede` ends `other`; `merge` does too and moves its sources; `both` keeps both; `reopen` undoes any."""
-    with context.db.transaction():
+    db = context.db
+    with db.transaction():
         kept, rival = lifecycle.stored(context, keep), lifecycle.stored(context, other)
-        between = versions.pending_between(context.db, rival.id, kept.id) + versions.pending_between(
-            context.db, kept.id, rival.id
-        )
+        against_kept = versions.pending_between(db, kept.id, rival.id)
+        between = versions.pending_between(db, rival.id, kept.id) + against_kept
         if kept.id == rival.id:
             raise InvalidInput("A conflict is between two memories. Give two different ids.")
         if how == "reopen":
             if rival.superseded_by == kept.id or any(row.ending and row.old == rival.id for row in between):
-                citations.drop_copies(context.db, kept.id, rival.id)
+                citations.drop_copies(db, kept.id, rival.id)
                 lifecycle.take_back_marks(context, rival, kept)
                 for row in between:
-                    versions.apply(context.db, row._replace(ending=None), row.where)
+                    versions.apply(db, row._replace(ending=None), row.where)
                 lifecycle.restore(context, rival.id)
                 if lifecycle.stored(context, kept.id).current:
-                    conflicts.part_versions(context.db, [rival.id])
-            conflicts.set_kept(context.db, kept.id, rival.id, False)
+                    conflicts.part_versions(db, [rival.id])
+            conflicts.set_kept(db, kept.id, rival.id, False)
         elif ended := next((each for each in (kept, rival) if not each.current), None):
             raise InvalidInput(f"Memory {ended.id} is already {ended.ended}, so there is nothing to settle.")
         elif how == "both":
-            conflicts.set_kept(context.db, kept.id, rival.id, True)
-            conflicts.part_versions(context.db, [kept.id, rival.id])
-            versions.drop_pending(context.db, [row.id for row in between])
+            conflicts.set_kept(db, kept.id, rival.id, True)
+            conflicts.part_versions(db, [kept.id, rival.id])
+            versions.drop_pending(db, [row.id for row in between])
         elif how in ("supersede", "merge"):
             if how == "merge":
-                for cite in citations.of(context.db, rival.id):
-                    citations.add(context.db, kept.id, cite)
-            for row in versions.pending_between(
-                context.db, kept.id, rival.id
-            ):  # the branch's fact is the one that loses
-                versions.apply(context.db, row._replace(ending=None), row.where)
+                for cite in citations.of(db, rival.id):
+                    citations.add(db, kept.id, cite)
+            for row in against_kept:  # the branch's fact is the one that loses
+                versions.apply(db, row._replace(ending=None), row.where)
             lifecycle.succeed(context, rival, kept, kept.said_at if kept.said_at > rival.at else now())
         else:
             raise InvalidInput(f"A conflict is settled by supersede, merge, both or reopen, not {how!r}.")
@@ -124,10 +122,10 @@ def _open_pair(context: Context, ids: list[int]) -> tuple[Record, Record] | None
     """The older fact and the newer, if they are still in conflict and are the caller's to settle."""
     if ids[1] not in conflicts.rivals(context.db, ids[:1]).get(ids[0], ()):
         return None
-    pair = sorted(memories.load(context.db, ids), key=lambda each: (each.said_at, each.id))
+    pair = memories.load(context.db, ids)
     if len(pair) < 2 or any(each.origin == "teammate" or len(each.text) > _LONGEST_FACT for each in pair):
         return None
-    return pair[0], pair[1]
+    return _in_order(*pair)
 
 
 def _ask(model: "LanguageModel", older: Record, newer: Record) -> str | None:

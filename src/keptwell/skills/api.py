@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ from keptwell.records import Project
 from keptwell.scope.context import Context
 from keptwell.skills import drafts, library, repository, reviews, solve
 from keptwell.skills.chat import AskPerson, Chat
-from keptwell.skills.drafts import author
 from keptwell.skills.eject import as_script
 from keptwell.skills.gates.pipeline import pass_gates
 from keptwell.skills.ir.outline import outline, outline_text
@@ -120,9 +119,8 @@ class Skills:
 
     def relearn(self, signature: str, hint: str = "", ir: Ir | None = None) -> Compiled:
         """Write a skill afresh, with a `hint`. The new version replaces the active one only if it scores no worse."""
-        context = self._context
-        draft = drafts.open_revision(context, "relearn", library.find(context, signature), _words(hint, "hint"))
-        return author(context, draft, context.models.frontier) if ir is None else drafts.submit(context, draft, ir)
+        entry = library.find(self._context, signature)
+        return self._finish(drafts.open_revision(self._context, "relearn", entry, _words(hint, "hint")), ir)
 
     def submit(self, draft: str, ir: Ir | None = None) -> Compiled:
         """Put an IR for a `draft` through the gates. With no IR, return the draft's brief again."""
@@ -207,11 +205,13 @@ class Skills:
             raise NotFound(f"The skill {signature} is not yours to remove. Ask its owner.")
 
     def _compile(self, source: SkillSource, reason: str, ir: Ir | None, everywhere: bool) -> Compiled:
-        context = self._context
-        draft = drafts.open_new(context, reason, source.text, source.signature, source.request, everywhere)
+        draft = drafts.open_new(self._context, reason, source.text, source.signature, source.request, everywhere)
+        return self._finish(draft, ir, source.warnings)
+
+    def _finish(self, draft: skills.DraftRow, ir: Ir | None, warnings: Sequence[str] = ()) -> Compiled:
         if ir is None:
-            return author(context, draft, context.models.frontier, source.warnings)
-        return drafts.submit(context, draft, ir, source.warnings)
+            return drafts.author(self._context, draft, self._context.models.frontier, warnings)
+        return drafts.submit(self._context, draft, ir, warnings)
 
     def _answered(self, ticket: str, value: Any, *, by_person: bool) -> Run:
         run = runner.resume(self._context, ticket, value, by_person=by_person)

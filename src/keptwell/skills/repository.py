@@ -4,14 +4,16 @@ Whoever wrote the repository wrote these files, so reading them only parses them
 """
 
 import json
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from keptwell import atomic
 from keptwell.errors import InvalidInput, Refused
 from keptwell.skills.ir.procedure import Procedure
 from keptwell.text.clean import clean, shorten
+from keptwell.text.decoding import decode
+from keptwell.text.redact import redact
 
 FOLDER = Path(".keptwell", "skills")
 SOURCE, IR = "SKILL.md", "ir.json"
@@ -19,25 +21,23 @@ MOST_SKILLS = 200
 MAX_BYTES = 2_000_000
 
 
-@dataclass(frozen=True)
-class SkillFiles:
+class SkillFiles(NamedTuple):
     folder: Path
     source: str
     procedure: Procedure
     notes: tuple[str, ...]
 
 
-@dataclass
-class Contents:
-    skills: dict[str, SkillFiles] = field(default_factory=dict)
+class Contents(NamedTuple):
+    skills: dict[str, SkillFiles]
     """By signature."""
-    problems: list[str] = field(default_factory=list)
+    problems: list[str]
     """Why each other folder is not listed."""
 
 
 def read(top: str | None) -> Contents:
     """The skills in the checkout whose top folder this is."""
-    contents = Contents()
+    contents = Contents({}, [])
     folders = sorted(each.parent for each in Path(top, FOLDER).glob(f"*/{IR}")) if top else []
     for folder in folders[:MOST_SKILLS]:
         try:
@@ -83,8 +83,6 @@ def _bytes(top: Path, file: Path) -> bytes:
 
 def _source(data: bytes) -> str:
     from keptwell.skills.source import parse_source
-    from keptwell.text.decoding import decode
-    from keptwell.text.redact import redact
 
     return redact(parse_source(clean(decode(data))).text)
 
@@ -93,7 +91,6 @@ def _source(data: bytes) -> str:
 def _parse(source_file: bytes, ir_file: bytes) -> tuple[str, Procedure, tuple[str, ...]]:
     """Every listing of tools looks for these files, so the parsers are loaded only once there are some."""
     from keptwell.skills.gates import form, tracing
-    from keptwell.text.decoding import decode
 
     source = _source(source_file)
     procedure = form.read_procedure(decode(ir_file), source)

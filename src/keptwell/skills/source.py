@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import yaml
 from markdown_it import MarkdownIt
@@ -50,10 +51,9 @@ def read_source(path: Path) -> SkillSource:
         raise InvalidInput(f"Cannot read {file}: {error}. Give the path of a SKILL.md.") from error
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check its access.") from error
-    beside = [str(file.parent / name) for name in COMPANION_FOLDERS if (file.parent / name).is_dir()]
-    if beside:
-        warning = f"Not compiled in: {', '.join(beside)}. Put what the steps need into the IR."
-        source = replace(source, warnings=(*source.warnings, warning))
+    if beside := ", ".join(str(file.parent / name) for name in COMPANION_FOLDERS if (file.parent / name).is_dir()):
+        warning = f"Not compiled in: {beside}. Put what the steps need into the IR."
+        return replace(source, warnings=(*source.warnings, warning))
     return source
 
 
@@ -64,16 +64,16 @@ def parse_source(text: str) -> SkillSource:
         raise InvalidInput("There is no procedure to compile. Describe the task or its steps.")
     if len(text) > MAX_SOURCE:
         raise InvalidInput(TOO_LONG)
-    match = FRONT_MATTER.match(text)
-    if not match:
+    if not (match := FRONT_MATTER.match(text)):
         return SkillSource(text)
     fields, warnings = _fields(match[1])
-    name, description = (_text(fields.get(key)) for key in ("name", "description"))
+    name, description = fields.get("name", ""), fields.get("description", "")
     if not VALID_NAME.fullmatch(name):
         warnings.append("The name should be 1 to 64 of a-z, 0-9 and hyphens.")
     if not 0 < len(description) <= MAX_DESCRIPTION:
         warnings.append(f"The description should have 1 to {MAX_DESCRIPTION:,} characters.")
-    return SkillSource(text, as_signature(name), tuple(warnings))
+    words = re.sub(r"[^a-z0-9]+", "_", name.lower()).lstrip("0123456789_")
+    return SkillSource(text, words[:MAX_SIGNATURE].rstrip("_") or None, tuple(warnings))
 
 
 def body(text: str) -> str:
@@ -81,25 +81,14 @@ def body(text: str) -> str:
     return FRONT_MATTER.sub("", text)
 
 
-def as_signature(name: str) -> str | None:
-    words = re.sub(r"[^a-z0-9]+", "_", name.lower()).lstrip("0123456789_")
-    return words[:MAX_SIGNATURE].rstrip("_") or None
-
-
-def _fields(front_matter: str) -> tuple[dict[str, Any], list[str]]:
-    try:
-        fields = yaml.safe_load(front_matter)
-    except (yaml.YAMLError, ValueError, RecursionError):
-        fields = None
-    if isinstance(fields, dict):
-        return fields, []
+def _fields(front_matter: str) -> tuple[dict[str, str], list[str]]:
+    """Those that are plain values, and any warning."""
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if isinstance(fields := yaml.safe_load(front_matter), dict):
+            return {key: str(value) for key, value in fields.items() if isinstance(value, str | int | float)}, []
     # The usual fault is an unquoted colon in the description.
     lines = re.findall(r"^(\w+):[ \t]*(.*)$", front_matter, re.MULTILINE)
     return dict(lines), ["The front matter is not valid YAML; it was read line by line."]
-
-
-def _text(value: Any) -> str:
-    return str(value) if isinstance(value, str | int | float) else ""
 
 
 # Find what a source demands: its numbered steps with all that they order, and its sentences that say must or never.
@@ -133,8 +122,7 @@ INTRODUCTION_SENTENCES = 2
 AMENDMENT = "\n\n## Amendment\n\n"
 
 
-@dataclass(frozen=True)
-class Mandate:
+class Mandate(NamedTuple):
     rule: Rule
     numbered: bool
 

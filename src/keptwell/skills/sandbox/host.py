@@ -105,9 +105,8 @@ class Host(ABC):
     barred: Sequence[Path] = ()
 
     def __post_init__(self) -> None:
-        self.folder = Folder(
-            self.root, self.procedure.capabilities.read, self.procedure.capabilities.write, self.barred
-        )
+        allowed = self.procedure.capabilities
+        self.folder = Folder(self.root, allowed.read, allowed.write, self.barred)
         self.outcome = RunOutcome()
         self._judgements = 0
         self._refused: ir.AskStep | None = None
@@ -157,14 +156,14 @@ class Host(ABC):
         self._refused = None if sibling.files or sibling.commands else self._refused
         self.outcome.commands += sibling.commands
         for path in sibling.files:
-            self.note_file(path)
+            self._note_file(path)
 
     def write_text(self, path: str, text: str) -> None:
         if not isinstance(text, str):
             raise TypeError("write_text() takes a path and a string")
         self.journal.once(("write", path, text), lambda: self.folder.write_text(path, text))
         self._refused = None
-        self.note_file(path)
+        self._note_file(path)
 
     def run(self, argv: list[str], cwd: str = ".", timeout: float = DEFAULT_SECONDS) -> Any:
         permit_command(argv, self.procedure.capabilities.commands)
@@ -175,9 +174,8 @@ class Host(ABC):
         self.outcome.commands.append(shlex.join(argv))
         return self.journal.once(("run", argv, cwd), lambda: self.start_program(argv, self.folder.locate(cwd), timeout))
 
-    def note_file(self, path: str) -> None:
-        relative = self.folder.locate(path).relative_to(self.folder.root).as_posix()
-        if relative not in self.outcome.files:
+    def _note_file(self, path: str) -> None:
+        if (relative := self.folder.locate(path).relative_to(self.folder.root).as_posix()) not in self.outcome.files:
             self.outcome.files.append(relative)
 
     def functions(self) -> worker.Functions:
@@ -225,7 +223,7 @@ class Host(ABC):
     def _deliver(self, path: str) -> None:
         if not self.journal.once(("deliver", path), lambda: self._is_fresh(path)):
             raise Stop(f"the deliverable {path} was not written")
-        self.note_file(path)
+        self._note_file(path)
 
     def _is_fresh(self, path: str) -> bool:
         file = self.folder.locate(path)

@@ -50,23 +50,14 @@ Functions = Mapping[str, Callable[..., Any]]
 
 
 def execute(
-    code: str,
-    variables: dict[str, Any],
-    functions: Functions,
-    *,
-    now: datetime,
-    environment: Mapping[str, str],
+    code: str, variables: dict[str, Any], functions: Functions, *, now: datetime, environment: Mapping[str, str]
 ) -> Any:
     """The value of the code's last expression. Raises `Stop` if it fails or passes a limit.
 
     The clock stands at `now`, which also seeds `random`, so that a paused run replays exactly.
     """
     _require_monty()
-    policy: monty.OSPolicy = {
-        "datetime": now,
-        "sleep": "zero",
-        "random_start": {"seed": now.isoformat()},
-    }
+    policy: monty.OSPolicy = {"datetime": now, "sleep": "zero", "random_start": {"seed": now.isoformat()}}
     try:
         with _session(os_policy=policy) as session:
             state = session.feed_start(code, inputs=variables, print_callback=lambda *_: None)
@@ -152,11 +143,10 @@ def _system_call(name: str, args: tuple[Any, ...], environment: Mapping[str, str
 
 
 def _explain(error: monty.MontyError, code: str) -> str:
-    cause = error.exception()
     crashed = isinstance(error, monty.MontyCrashedError)
     if (crashed and getattr(error, "timed_out", False)) or "time limit exceeded" in str(error):
         return f"the skill's code ran past its time limit of {MAX_SECONDS:g} s"
-    if isinstance(cause, MemoryError):
+    if isinstance(error.exception(), MemoryError):
         return f"the skill's code passed its memory limit of {MAX_MEMORY // 10**6} MB"
     if "suspension limit" in str(error):
         return f"the skill passed its limit of {MAX_HOST_CALLS:,} steps and host calls"

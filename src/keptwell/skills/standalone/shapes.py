@@ -29,7 +29,8 @@ BOUNDS = {
 def misfits(value: Any, schema: dict[str, Any], where: str = "the value") -> Iterator[str]:
     """Say each way in which `value` does not fit `schema`."""
     kind = schema["type"]
-    if not _is_a(value, kind):
+    is_a = isinstance(value, JSON_TYPES[kind]) and isinstance(value, bool) == (kind == "boolean")
+    if not is_a or (isinstance(value, float) and not math.isfinite(value)):
         yield f"{where} must be of type {kind}, not {json.dumps(value, default=str)[:60]}"
         return
     if kind == "string" and not is_unicode(value):
@@ -37,7 +38,12 @@ def misfits(value: Any, schema: dict[str, Any], where: str = "the value") -> Ite
     if "enum" in schema and value not in schema["enum"]:
         yield f"{where} must be one of {json.dumps(schema['enum'])}"
     if kind in BOUNDS:
-        yield from _out_of_bounds(value, schema, where)
+        low, high, unit = BOUNDS[kind]
+        size, verb = (len(value), "have") if unit else (value, "be")
+        if size < schema.get(low, size):
+            yield f"{where} must {verb} at least {schema[low]}{unit}"
+        if size > schema.get(high, size):
+            yield f"{where} must {verb} at most {schema[high]}{unit}"
     if kind == "array":
         yield from _misfit_items(value, schema, where)
     if kind == "object":
@@ -57,21 +63,6 @@ def from_text(value: Any, schema: dict[str, Any]) -> Any:
 def is_unicode(text: str) -> bool:
     """A lone surrogate, from JSON or from a file's name, cannot enter the sandbox."""
     return SURROGATE.search(text) is None
-
-
-def _is_a(value: Any, kind: str) -> bool:
-    if isinstance(value, float) and not math.isfinite(value):
-        return False
-    return isinstance(value, JSON_TYPES[kind]) and isinstance(value, bool) == (kind == "boolean")
-
-
-def _out_of_bounds(value: Any, schema: dict[str, Any], where: str) -> Iterator[str]:
-    low, high, unit = BOUNDS[schema["type"]]
-    size, verb = (len(value), "have") if unit else (value, "be")
-    if size < schema.get(low, size):
-        yield f"{where} must {verb} at least {schema[low]}{unit}"
-    if size > schema.get(high, size):
-        yield f"{where} must {verb} at most {schema[high]}{unit}"
 
 
 def _misfit_items(items: list[Any], schema: dict[str, Any], where: str) -> Iterator[str]:
