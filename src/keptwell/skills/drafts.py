@@ -11,7 +11,6 @@ from keptwell.models.answers import read_json
 from keptwell.models.language import LanguageModel
 from keptwell.records import GLOBAL, UNFILED, new_uid
 from keptwell.scope.context import Context
-from keptwell.scope.projects import EVERYWHERE
 from keptwell.skills import library, repository, reviews
 from keptwell.skills.brief import write_brief
 from keptwell.skills.gates.pipeline import pass_gates
@@ -20,7 +19,7 @@ from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Compiled, Diagnostic, Run, Skill
 from keptwell.skills.runs import attempts
 from keptwell.skills.source import amended
-from keptwell.store import projects, skill_runs, skills
+from keptwell.store import skill_runs, skills
 from keptwell.store.skills import DraftRow, VersionRow
 from keptwell.text.clean import clean
 from keptwell.text.redact import redact
@@ -54,12 +53,6 @@ def _open(context: Context, draft: DraftRow) -> DraftRow:
     return draft
 
 
-def _at_home(context: Context, draft: DraftRow) -> Context:
-    """A draft may be finished from anywhere. A global one must not see the skills that hide its own."""
-    project = EVERYWHERE if draft.project == GLOBAL else projects.find(context.db, draft.project)
-    return context.within(project or context.project)
-
-
 def find(context: Context, uid: str) -> DraftRow:
     for draft in skills.drafts(context.db, context.workspace):
         if draft.uid == uid:
@@ -70,14 +63,14 @@ def find(context: Context, uid: str) -> DraftRow:
 def hand_back(context: Context, draft: DraftRow, warnings: Sequence[str] = ()) -> Compiled:
     allowed = [each.procedure for each in library.entries(context) if not library.denial(context, each.signature)]
     others = [each for each in allowed if each.signature != draft.signature][:MOST_SIBLINGS_SHOWN]
-    earlier = _earlier(_at_home(context, draft), draft)
+    earlier = _earlier(library.in_project(context, draft.project), draft)
     brief = write_brief(draft.source, draft.signature, earlier.procedure if earlier else None, others)
     return Compiled(draft=draft.uid, brief=brief, warnings=list(warnings))
 
 
 def submit(context: Context, draft: DraftRow, ir: Any, warnings: Sequence[str] = ()) -> Compiled:
-    """Nothing changes unless every gate passes."""
-    caller, context = context, _at_home(context, draft)
+    """Nothing changes unless every gate passes. A global draft must not see the skills that hide its own."""
+    caller, context = context, library.in_project(context, draft.project)
     earlier = _earlier(context, draft)
     verdict = pass_gates(ir, draft.source, earlier.procedure if earlier else None)
     procedure, diagnostics = verdict.procedure, verdict.diagnostics
@@ -156,8 +149,8 @@ def _worse(context: Context, draft: DraftRow, procedure: Procedure, earlier: Ski
     if not earlier or draft.reason == "extend" or not (model := reviews.judge_model(context)):
         return []
     try:
-        old = reviews.judge_example(context, model, earlier.procedure, earlier.procedure, draft.source)
-        new = reviews.judge_example(context, model, procedure, earlier.procedure, draft.source)
+        old = reviews.judge_example(context, model, earlier.procedure, earlier.procedure.examples, draft.source)
+        new = reviews.judge_example(context, model, procedure, earlier.procedure.examples, draft.source)
     except ModelError as error:
         return [Diagnostic("score", f"The versions could not be compared: {error}")]
     if new.score < old.score:
@@ -217,7 +210,7 @@ def _unfenced(answer: str) -> Any:
 def relearn_if_degraded(context: Context, run: Run) -> Compiled | None:
     """With `auto_eval`. The frontier model tries once for each version: a relearn that fails leaves its draft open."""
     row, model = attempts.row_of(context, run.id), context.models.frontier
-    context = attempts.where_it_ran(context, row)
+    context = library.in_project(context, row.project)
     entry = library.active(context, run.signature) if context.settings.auto_eval else None
     if not entry or (entry.row.skill_id, entry.row.number) != (row.skill_id, row.version):
         return None

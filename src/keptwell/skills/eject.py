@@ -44,9 +44,8 @@ def as_script(procedure: Procedure, siblings: Sequence[Procedure] = ()) -> str:
 def _split(source: str) -> tuple[list[str], str]:
     """A module's imports of the standard library, and all that follows its imports."""
     imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
-    last = imports[-1] if imports else ast.parse(source).body[0]
     kept = [line for line in map(ast.unparse, imports) if "keptwell" not in line]
-    return kept, "\n".join(source.splitlines()[last.end_lineno :]).strip()
+    return kept, "\n".join(source.splitlines()[imports[-1].end_lineno :]).strip()
 
 
 def _described(procedure: Procedure) -> dict[str, Any]:

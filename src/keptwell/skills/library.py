@@ -16,11 +16,12 @@ from pydantic import ValidationError
 from keptwell.errors import NotFound, Refused, StoreError
 from keptwell.records import GLOBAL
 from keptwell.scope.context import Context
+from keptwell.scope.projects import EVERYWHERE, NOWHERE
 from keptwell.skills import repository
 from keptwell.skills.ir.outline import outline_text
 from keptwell.skills.ir.procedure import Procedure, object_schema
 from keptwell.skills.records import Approval, Gate, Scope, Skill
-from keptwell.store import skill_runs, skills
+from keptwell.store import projects, skill_runs, skills
 from keptwell.store.skill_runs import Tally
 from keptwell.store.skills import VersionRow
 from keptwell.text.clean import clean, one_line
@@ -79,6 +80,12 @@ def _digest(ir: str, source: str) -> str:
 @lru_cache(maxsize=256)
 def _parsed(ir: str) -> Procedure:
     return Procedure.model_validate_json(ir)
+
+
+def in_project(context: Context, uid: str) -> Context:
+    """A run or a draft stays in its project, wherever it is resumed, reviewed or finished from."""
+    special = {each.uid: each for each in (EVERYWHERE, NOWHERE)}
+    return context.within(special.get(uid) or projects.find(context.db, uid) or context.project)
 
 
 def entries(context: Context) -> list[SkillEntry]:

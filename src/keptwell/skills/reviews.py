@@ -1,7 +1,7 @@
 """Score a skill or a run from 0 to 1, by assertions, a model or the caller. A judge sees files, not only a summary."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from keptwell.records import CONFIDENCE, Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.skills import library
 from keptwell.skills.gates.examples import check_examples, check_work, with_recordings
-from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.ir.procedure import Example, Procedure
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import REVIEW_SCHEMA, Evaluation, Grader, Run
 from keptwell.skills.runs import attempts, probe_copy, runner
@@ -56,17 +56,17 @@ def evaluate(context: Context, entry: SkillEntry, probe: str, inputs: Mapping[st
         run = grade_run(context, runner.start(context, entry, probe, inputs, probe=True))
         return result(failures=[], score=run.score, graded_by=run.graded_by, verdict=run.verdict, run=run)
     if model := judge_model(context):
-        judged = judge_example(context, model, procedure, procedure, entry.row.source)
+        judged = judge_example(context, model, procedure, procedure.examples, entry.row.source)
         return result(failures=[], score=judged.score, graded_by="model", verdict=attempts.safe(judged.reason))
     verdict = "Its examples pass. No model is set to judge what they produced."
     return result(failures=[], score=1.0, graded_by="assertions", verdict=verdict)
 
 
 def judge_example(
-    context: Context, model: LanguageModel, procedure: Procedure, of: Procedure, source: str
+    context: Context, model: LanguageModel, procedure: Procedure, examples: Sequence[Example], source: str
 ) -> Judgement:
-    """Run a typical example `of` this or an earlier version, with slots filled by the small model, and judge that."""
-    example = next((each for each in of.examples if each.fails is None), of.examples[0])
+    """Run a typical one of the examples, with its slots filled by the small model, and judge the result."""
+    example = next((each for each in examples if each.fails is None), examples[0])
     outcome, _ = rehearse(procedure, with_recordings(example, procedure), context.models.small or model)
     if outcome.error:
         return Judgement(score=0, reason=f"the run failed at {outcome.error}")
@@ -99,7 +99,7 @@ def take_review(context: Context, run: Run, review: Any) -> Run:
         raise Refused(f"The run {run.id} is {run.status}. Review it once it has ended.")
     if "score" in review and run.graded_by:
         raise Refused(f"The run {run.id} has been graded already. Send only the facts.")
-    home = attempts.where_it_ran(context, attempts.row_of(context, run.id))
+    home = library.in_project(context, attempts.row_of(context, run.id).project)
     for fact in review.get("facts", ()):
         cites = Citation(source=run.id)
         save(home, Draft(text=fact, origin="assistant", confidence=CONFIDENCE["medium"], cites=cites))

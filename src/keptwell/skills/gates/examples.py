@@ -143,9 +143,9 @@ def _computed(step: Step) -> set[str]:
 
 
 def _reads(step: Step) -> set[str]:
-    names = {node.id for node in python.nodes(step) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    names |= {node.module or "" for node in python.nodes(step) if isinstance(node, ast.ImportFrom)}
-    return names | python.inserted(step)
+    nodes = python.nodes(step)
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return names | {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)} | python.inserted(step)
 
 
 def _sets(step: Step) -> set[str]:

@@ -12,12 +12,12 @@ from keptwell.facts.write import append
 from keptwell.records import Draft, EpisodeOutcome
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
-from keptwell.scope.projects import EVERYWHERE, NOWHERE
-from keptwell.skills.library import SkillEntry
+from keptwell.scope.projects import NOWHERE
+from keptwell.skills.library import SkillEntry, in_project
 from keptwell.skills.records import Question, Run, Status
 from keptwell.skills.runs import pauses
 from keptwell.skills.sandbox.host import RunOutcome
-from keptwell.store import projects, skill_runs
+from keptwell.store import skill_runs
 from keptwell.store.skill_runs import RunRow
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
@@ -45,12 +45,6 @@ def begin(context: Context, entry: SkillEntry, task: str, probe: bool = False) -
         context.register()
         uid = skill_runs.start(db, context.workspace, context.project.uid, folder, entry.row, task, probe)
     return row_of(context, uid)
-
-
-def where_it_ran(context: Context, row: RunRow) -> Context:
-    """A run stays in its project, wherever it is resumed or reviewed from."""
-    special = {each.uid: each for each in (EVERYWHERE, NOWHERE)}
-    return context.within(special.get(row.project) or projects.find(context.db, row.project) or context.project)
 
 
 def record(context: Context, row: RunRow, outcome: RunOutcome, *, nested: bool = False) -> None:
@@ -104,7 +98,7 @@ def _save_episode(context: Context, row: RunRow, outcome: RunOutcome, summary: s
 
 
 def abandon(context: Context, row: RunRow, reason: str) -> None:
-    record(where_it_ran(context, row), row, RunOutcome(error=reason, cut_short="abandoned"))
+    record(in_project(context, row.project), row, RunOutcome(error=reason, cut_short="abandoned"))
 
 
 def abandon_old_runs(context: Context) -> None:

@@ -87,7 +87,7 @@ def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run
         state.inputs |= value
     else:
         state.journal.append({"key": state.awaited, "value": value})
-    return _advance(attempts.where_it_ran(there, row), entry, row, state)
+    return _advance(library.in_project(there, row.project), entry, row, state)
 
 
 def _gone(there: Context, row: RunRow, state: State) -> str | None:
@@ -95,7 +95,7 @@ def _gone(there: Context, row: RunRow, state: State) -> str | None:
     for folder in filter(None, (state.folder, state.copy)):
         if not Path(folder).is_dir():
             return f"its folder {folder} is gone"
-    ran_in = attempts.where_it_ran(there, row).project
+    ran_in = library.in_project(there, row.project).project
     if ran_in.kind == "git" and ran_in.uid != there.project.uid and not state.named_project:
         return f"its folder {state.folder} no longer holds {ran_in.name}"
     return None
