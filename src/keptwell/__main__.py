@@ -1,5 +1,6 @@
 """The `keptwell` command."""
 
+import atexit
 import gc
 import sys
 
@@ -11,6 +12,7 @@ def main() -> None:
     command-line framework and load only the standard library.
     """
     gc.set_threshold(20_000)  # with Python's default, looking for cycles takes a fifth of the time of imports
+    atexit.register(gc.freeze)  # and the last look, at exit, would take as long again
     command, *arguments = sys.argv[1:] or [""]
     if command == "hook" and "--help" not in arguments:
         from keptwell.hooks import process
