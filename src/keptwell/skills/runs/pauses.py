@@ -14,8 +14,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken
-
 from keptwell.errors import Refused, StoreError
 from keptwell.scope.context import Context
 from keptwell.store import skill_runs
@@ -43,6 +41,8 @@ class State:
 
 
 def seal(home: Path, run_id: str, state: State) -> str:
+    from cryptography.fernet import Fernet  # it is slow to import, and every `forget` loads this file
+
     fields = vars(state).copy()
     unredacted = json.dumps({name: fields.pop(name) for name in ("inputs", "journal")})
     path = _key_file(home, run_id)
@@ -59,6 +59,8 @@ def seal(home: Path, run_id: str, state: State) -> str:
 
 
 def unseal(home: Path, run_id: str, stored: str) -> State:
+    from cryptography.fernet import Fernet, InvalidToken
+
     fields = json.loads(stored)
     try:
         key = Fernet(_key_file(home, run_id).read_bytes())

@@ -32,11 +32,10 @@ class ProbeCopy:
         globs = [glob for each in allowed for glob in (*each.read, *each.write)] + (["**"] if runs and not top else [])
         folder = Folder(context.cwd, globs, (), [home])
         try:
-            files = {
-                folder.root / name for glob in globs for name in folder.list_files(glob) if not in_git_folder(name)
-            }
+            matched = {name for glob in globs for name in folder.list_files(glob)}
         except Stop as stop:
             raise Refused(f"The folder cannot be copied for a probe: {stop}.") from None
+        files = {folder.root / name for name in matched if not in_git_folder(name)}
         if top:
             listed = git.output("ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=top).split(b"\0")
             files |= {file for name in listed if not (file := top / os.fsdecode(name)).is_relative_to(home)}
