@@ -1,6 +1,6 @@
 """Check, clean, redact and classify what is about to be stored. Nothing reaches the store but through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from keptwell.records import GLOBAL, STANDING, STATEMENTS, TRUSTED, TYPES, UNFIL
 from keptwell.scope.context import Context
 from keptwell.scope.filters import checked_confidence, checked_switch
 from keptwell.store import memories
+from keptwell.text.blanking import blank_values
 from keptwell.text.clean import checked, checked_name, clean
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.statement_types import infer_type, is_personal
@@ -45,7 +46,7 @@ def prepare(context: Context, draft: Draft, *, redacted: bool = False) -> Draft:
         domain=draft.domain or (domain_of(text) if statement else None),
         lang=draft.lang or ("conversation" if draft.form == "turn" else None),
         visibility=draft.visibility or _visibility(context, draft, kind, text),
-        meta=_redacted(draft.meta),
+        meta=blank_values(draft.meta, lambda each: redact(clean(each))),
     )
 
 
@@ -102,11 +103,3 @@ def _visibility(context: Context, draft: Draft, kind: str, text: str) -> Visibil
     if captured or context.project.uid in (GLOBAL, UNFILED):
         return "private"
     return "private" if is_personal(text, kind) else "shared"
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _redacted(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(each) for each in value]
-    return redact(clean(value)) if isinstance(value, str) else value

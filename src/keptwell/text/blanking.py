@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -56,12 +56,12 @@ def blank_words(words: Collection[str]) -> Blank:
 
 
 def blank_values(value: Any, blank: Blank) -> Any:
-    """Apply a function to every text within lists and dictionaries."""
-    if isinstance(value, dict):
+    """Apply a function to every text within lists, tuples and mappings."""
+    if isinstance(value, str):
+        return blank(value)
+    if isinstance(value, Mapping):
         return {key: blank_values(each, blank) for key, each in value.items()}
-    if isinstance(value, list):
-        return [blank_values(each, blank) for each in value]
-    return blank(value) if isinstance(value, str) else value
+    return [blank_values(each, blank) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _pattern(wording: str) -> re.Pattern[str]:
