@@ -19,7 +19,7 @@ from keptwell.capture.transcripts.reader import Transcript
 from keptwell.episodes.history import follow_renames
 from keptwell.errors import KeptwellError, StoreBusy, StoreError
 from keptwell.scope.context import Context
-from keptwell.store import capture, sessions
+from keptwell.store import sessions
 from keptwell.text.times import moment, now_micros
 
 logger = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def drain(context: Context, stop: threading.Event | None = None) -> int:
 
 def set_ended(context: Context, ended: bool) -> None:
     """Close the session, or reopen one that was resumed."""
-    if context.session and capture.has_ended(context.db, context.workspace, context.session) is (not ended):
+    if context.session and sessions.has_ended(context.db, context.workspace, context.session) is (not ended):
         sessions.set_ended(context.db, context.workspace, context.session, now_micros() if ended else None)
 
 

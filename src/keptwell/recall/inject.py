@@ -10,10 +10,10 @@ from keptwell import limits
 from keptwell.errors import InvalidInput
 from keptwell.recall import episodes, order, prompts
 from keptwell.recall.pool import CandidatePool
-from keptwell.recall.prompts import implied_terms
 from keptwell.recall.query import ParsedQuery, Query, parse_query
 from keptwell.recall.score import ScoredRow, ranked, without_zeros
 from keptwell.recall.search import hits
+from keptwell.recall.topics import implied_terms
 from keptwell.records import STATEMENTS, Hit
 from keptwell.scope.context import Context
 from keptwell.text.clean import clean

@@ -20,7 +20,7 @@ from keptwell.sources import code_index, notes
 from keptwell.sources.files import checkout_of
 from keptwell.sources.notes import Note
 from keptwell.sources.report import note_line
-from keptwell.store import checkouts, memories
+from keptwell.store import memories, profiles
 from keptwell.text.clean import checked, clean, one_line, shorten
 from keptwell.text.redact import redact
 from keptwell.text.times import now
@@ -63,7 +63,7 @@ def answer(context: Context, query: str, limit: int) -> Answer:
     question = read_question(checked(query, "query", limits.QUERY_CHARS))
     top = notes.top_of(context)
     code_index.update(context, top)
-    scores = score_files(question, checkouts.profiles(context.db, checkout_of(context)), context.project.name)
+    scores = score_files(question, profiles.of_checkout(context.db, checkout_of(context)), context.project.name)
     recent = notes.recent(context, RECENT_NOTES)
 
     def ranked(embedder: Embedder | None) -> Answer:

@@ -10,7 +10,7 @@ from keptwell.errors import InvalidInput, Refused
 from keptwell.scope.context import Context
 from keptwell.sources.files import File, checkout_of, read_bytes, walk
 from keptwell.sources.readers.formats import BINARY_READERS, TEXT_READERS
-from keptwell.store import checkouts, documents
+from keptwell.store import documents, profiles
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
 from keptwell.text.clean import clean
 from keptwell.text.decoding import decode
@@ -26,7 +26,7 @@ def update(context: Context, top: Path) -> None:
     checkout = checkout_of(context)
     changed, gone = changes(context, top)
     verbatim = [file.path for file in changed if lang_of(file.path) not in TEXT_READERS]
-    ingested = checkouts.viewed_profiles(context.db, checkout, verbatim, VERSION) if verbatim else []
+    ingested = profiles.of_viewed(context.db, checkout, verbatim, VERSION) if verbatim else []
     known = {name: (stamp, made) for name, stamp, made in ingested}
 
     def profile_of(file: File) -> bytes:
@@ -36,19 +36,19 @@ def update(context: Context, top: Path) -> None:
 
     _put(context, checkout, ((file.path, f"{VERSION}:{file.stamp}", profile_of(file)) for file in changed))
     if gone:
-        checkouts.delete_profiles(context.db, checkout, gone)
+        profiles.delete(context.db, checkout, gone)
 
 
 def profile_documents(context: Context) -> None:
     """Let `search` rank the project's ingested files. Their profiles are made from the stored, redacted text."""
-    lacking = checkouts.unprofiled(context.db, context.workspace, context.project.uid, VERSION, MAX_BYTES)
-    profiles = ((uid, stamp, profile(name, documents.text_of(context.db, uid))) for uid, name, stamp in lacking)
-    _put(context, checkout_of(context, OUTSIDE), profiles)
+    lacking = profiles.lacking(context.db, context.workspace, context.project.uid, VERSION, MAX_BYTES)
+    made = ((uid, stamp, profile(name, documents.text_of(context.db, uid))) for uid, name, stamp in lacking)
+    _put(context, checkout_of(context, OUTSIDE), made)
 
 
 def changes(context: Context, top: Path) -> tuple[list[File], list[str]]:
     """The files that are new or changed since they were indexed, and the paths that are gone."""
-    stamps = checkouts.profile_stamps(context.db, checkout_of(context))
+    stamps = profiles.stamps(context.db, checkout_of(context))
     small = (file for file in walk(top) if 0 < file.size <= MAX_BYTES)
     texts = (file for file in small if file.path.isprintable() and lang_of(file.path) not in BINARY_READERS)
     changed = [file for file in texts if stamps.pop(file.path, None) != f"{VERSION}:{file.stamp}"]
@@ -62,8 +62,8 @@ def text_of(top: Path, path: str) -> str:
     return ""
 
 
-def _put(context: Context, checkout: CheckoutKey, profiles: Iterator[tuple[str, str, bytes]]) -> None:
-    while batch := list(islice(profiles, FILES_PER_TRANSACTION)):
+def _put(context: Context, checkout: CheckoutKey, made: Iterator[tuple[str, str, bytes]]) -> None:
+    while batch := list(islice(made, FILES_PER_TRANSACTION)):
         with context.db.transaction():
             context.register()
-            checkouts.put_profiles(context.db, checkout, batch)
+            profiles.put(context.db, checkout, batch)

@@ -16,7 +16,7 @@ from keptwell.sources.files import UNREADABLE, File, checkout_of, look_at, place
 from keptwell.sources.readers.formats import BINARY_READERS, known_lang
 from keptwell.sources.report import Failure, Ingested, IngestOptions, naming
 from keptwell.sources.write import Empty, RawDocument
-from keptwell.store import checkouts, documents
+from keptwell.store import checkouts, documents, profiles
 from keptwell.store.checkouts import CheckoutKey, covers
 from keptwell.text.clean import checked_name, clean
 from keptwell.text.decoding import NotText
@@ -88,7 +88,7 @@ class Ingestion:
                 self.add_path(under, _DEFAULTS)
                 return self.report
             self.read_roots(checkout, name)
-        if checkouts.profiled_at(self._db, here):
+        if profiles.made_at(self._db, here):
             code_index.update(context, Path(here.folder))
         if here.folder:
             self._drop_removed_checkouts(here)

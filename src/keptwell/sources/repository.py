@@ -9,7 +9,7 @@ from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
 from keptwell.sources.files import checkout_of, files_at
 from keptwell.sources.report import Failure
-from keptwell.store import checkouts
+from keptwell.store import checkouts, profiles
 from keptwell.text.clean import shorten
 from keptwell.text.plurals import counted
 from keptwell.text.times import from_micros, now
@@ -78,9 +78,9 @@ def _freshness(context: Context, top: Path) -> tuple[int | None, int, int]:
             differing.add(name)
     differing -= {name for root in roots for name, _ in root.failed}
     # The index of `ask` mends itself, so it counts only while it is the newer one.
-    if (asked_at := checkouts.profiled_at(context.db, checkout)) and asked_at > (at or 0):
+    if (asked_at := profiles.made_at(context.db, checkout)) and asked_at > (at or 0):
         changed, gone = code_index.changes(context, top)
-        at, files = asked_at, files | checkouts.profile_stamps(context.db, checkout).keys()
+        at, files = asked_at, files | profiles.stamps(context.db, checkout).keys()
         differing |= {*(file.path for file in changed), *gone}
     return at, len(files), len(differing)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from keptwell.records import Record, Visibility
-from keptwell.store import checkouts, memories
+from keptwell.store import memories, profiles
 from keptwell.store.engine import Database, updating
 from keptwell.store.filters import OUTRANKED, Clause, joined
 from keptwell.text.times import from_micros
@@ -62,11 +62,11 @@ def put(db: Database, document: Document, text: str) -> None:
 def change(db: Database, uid: str, **columns: Any) -> None:
     db.update("documents", {"uid": uid}, columns)
     if "text" in columns:  # as by a purge, whose words must not stay in the profile even as hashes
-        checkouts.drop_document(db, uid)
+        profiles.drop_document(db, uid)
 
 
 def delete(db: Database, uid: str) -> None:
-    checkouts.drop_document(db, uid)
+    profiles.drop_document(db, uid)
     db.execute("DELETE FROM documents WHERE uid = ?", [uid])
 
 

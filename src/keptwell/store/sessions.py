@@ -24,6 +24,13 @@ def set_ended(db: Database, workspace: str, session: str, at: int | None) -> Non
     db.update("sessions", {"workspace": workspace, "owner": db.owner, "session": session}, {"ended_at": at})
 
 
+def has_ended(db: Database, workspace: str, session: str) -> bool | None:
+    """None for a session in which nothing was saved."""
+    sql = "SELECT ended_at FROM sessions WHERE workspace = ? AND owner = ? AND session = ?"
+    rows = db.rows(sql, [workspace, db.owner, session])
+    return rows[0][0] is not None if rows else None
+
+
 def started(db: Database, workspace: str, project: str | None) -> list[tuple[str, str, str | None, int]]:
     """Rows of session, project, client and start, for the caller's sessions that still have a memory."""
     sql = """SELECT session, project, agent, started_at FROM sessions AS s WHERE workspace = ? AND owner = ?
