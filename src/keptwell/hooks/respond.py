@@ -113,17 +113,27 @@ def without_daemon(home: str, request: dict[str, Any], may_start: bool) -> dict[
 def _work_here(settings: Settings, hook: Hook, expires: float) -> str:
     from keptwell.memory import Memory
 
+    # The process ends with the answer, and so needs no closing. What is not drained by then stays in the spool.
+    memory = Memory.open(settings=settings)
+    if hook.kind == "start":  # It is to be told of what was waiting.
+        _drain(memory, expires)
+        return recall(memory, hook, expires)
+    output = recall(memory, hook, expires) if hook.wants_context else ""
+    _drain(memory, expires)
+    return output
+
+
+def _drain(memory: "Memory", expires: float) -> None:
+    """For at most half of the time that is left."""
+
     def drain() -> None:
         with suppress(StoreError):
             memory.capture.drain()
 
-    # The process ends with the answer, and so needs no closing. What is not drained by then stays in the spool.
-    memory = Memory.open(settings=settings)
-    output = recall(memory, hook, expires) if hook.wants_context and hook.kind != "start" else ""
-    if Spool(settings).waiting():
-        (draining := threading.Thread(target=drain, daemon=True)).start()
+    if Spool(memory.settings).waiting():
+        draining = threading.Thread(target=drain, daemon=True)
+        draining.start()
         draining.join(max(expires - time.time(), 0.1) / 2)
-    return recall(memory, hook, expires) if hook.kind == "start" else output  # which is told of what was waiting
 
 
 def _opens_context(hook: Hook) -> bool:

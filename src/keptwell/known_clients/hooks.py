@@ -18,9 +18,8 @@ def lacks_file_hook(home: Path, name: str) -> bool:
     if not (client and client.file_event and client.hook_format != "plugin"):
         return False
     try:
-        events = json.loads(machine.path(client.edition.hooks, machine.path(client.edition.folder)).read_bytes())[
-            "hooks"
-        ]
+        file = machine.path(client.edition.hooks, machine.path(client.edition.folder))
+        events = json.loads(file.read_bytes())["hooks"]
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return False  # `doctor` reads files with comments, and reports damaged ones.
     return isinstance(events, dict) and file_hook_missing(client, events)
