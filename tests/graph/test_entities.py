@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import pytest
 
 from keptwell.errors import InvalidInput, NotFound
@@ -33,6 +35,47 @@ def test_a_bare_name_stands_for_the_service_of_that_name_in_its_project(memory, 
         "billing-api uses Kafka",
         "billing uses MySQL",
     }
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("bare", ["billing", "Billing"])
+def test_a_bare_name_joins_its_service_whichever_is_said_first(keywords_only, memory, triples, bare, order):
+    said = [f"{bare} uses Redis", f"{bare} runs on Fargate", "Priya owns the billing service"]
+    first, *rest = (said[at] for at in order)
+    memory.remember_all([first, f"{bare} sends mail at night", *rest])
+    joined = {"priya owns billing service", "billing service uses redis", "billing service runs_on fargate"}
+    assert {each.lower() for each in triples()} == joined
+    assert [each.lower() for each in names(memory.graph.search("billing"))] == ["billing service"]
+
+
+def test_a_bare_name_in_a_question_leads_to_its_service(keywords_only, memory):
+    far = memory.remember_all(["Billing uses Redis", "Redis runs on Fargate", "Priya owns the billing service"])[1]
+    assert far.id not in [hit.id for hit in memory.search("billing")]
+    assert far.id in [hit.id for hit in memory.search("billing", use_graph=True)]
+
+
+def test_a_denial_moves_to_the_service_with_what_it_denied(memory, triples):
+    memory.remember_all(["Billing uses Redis and Kafka", "Billing no longer uses Redis"])
+    memory.remember("Priya owns the billing service")
+    assert triples(predicate="uses") == {"billing service uses Kafka", "billing service uses Redis (ended)"}
+
+
+@pytest.mark.parametrize(
+    ("before", "name"),
+    [
+        (lambda memory: memory.remember("Stripe depends on Kafka"), "Stripe"),
+        (lambda memory: memory.remember("We use Quillo"), "Quillo"),
+        (lambda memory: memory.remember("Ana owns search"), "Ana"),
+        (lambda memory: memory.relate("billing", "bills", "tenants"), "billing"),
+        (lambda memory: memory.remember_all(["billing uses Redis", "billing was renamed to payments"]), "billing"),
+    ],
+    ids=["listed", "used", "person", "by hand", "renamed"],
+)
+def test_a_name_that_may_mean_something_else_is_not_joined(keywords_only, memory, before, name):
+    before(memory)
+    related = memory.graph.entity(name).relations
+    memory.remember(f"Priya owns the {name} service")
+    assert related and memory.graph.entity(name).relations == related
 
 
 def test_we_are_the_project(memory, triples):

@@ -13,15 +13,21 @@ from keptwell.graph.names import OTHERS, OTHERS_KEY, SAME_AS, WE, Known, Name, T
 from keptwell.graph.triples import triples
 from keptwell.records import GLOBAL, UNFILED, Draft, Record
 from keptwell.scope.context import Context
-from keptwell.store import graph
+from keptwell.store import graph, memories
+from keptwell.store.filters import Filter
 from keptwell.store.graph import Unsaved
 from keptwell.text.clean import checked_name
 from keptwell.text.language import is_english
 from keptwell.text.names import fold, key_of
+from keptwell.text.products import TECHNOLOGIES
 from keptwell.text.redact import redact
 
 MOST_LOOKUPS = 500
 """Runs of words in one memory that are checked against the names already known."""
+MOST_RELINKED = 200
+"""A bare name that more memories hold is joined to a later service only by a rebuild, since the write would wait."""
+_SERVICE = " service"
+_USING = ("uses", "runs_on")
 
 
 class Links(NamedTuple):
@@ -43,7 +49,7 @@ def link(context: Context, record: Record, links: Links | None = None) -> None:
     if not _belongs(record):
         return
     links = links or _extract(context, record)
-    add_triples(context, record, links.triples, "rule", links.names)
+    _join_earlier(context, record, add_triples(context, record, links.triples, "rule", links.names))
     if record.form != "chunk":
         tie(context, record, links.code)
         if context.settings.small_model:
@@ -98,27 +104,69 @@ def _belongs(record: Draft | Record) -> bool:
     return record.form in ("fact", "note", "chunk") and record.meta.get("entities") is not False
 
 
-def _with_services(context: Context, record: Record | Unsaved, found: list[Triple]) -> list[Triple]:
-    """Once a project has "the billing service", a bare "billing" at the end of a relation is short for it."""
-    ends = {name for triple in found if triple.predicate != SAME_AS for name in (triple.subject, triple.object)}
-    longer = {name: Name(f"{name.text} service", "service") for name in ends if not name.concrete and name != OTHERS}
-    if not longer:
-        return found
-    known = graph.known_types(context.db, record, [key_of(name.text) for name in longer.values()])
-    meant = {short: name for short, name in longer.items() if key_of(name.text) in known}
-    return [
-        replace(each, subject=meant.get(each.subject, each.subject), object=meant.get(each.object, each.object))
-        for each in found
-    ]
-
-
 def _extract(context: Context, record: Record | Unsaved) -> Links:
     tokens = tokens_of(record.text)
     known = known_to(context, record, tokens)
-    found = [] if record.form == "chunk" else _with_services(context, record, triples(record.text, known))
+    found = [] if record.form == "chunk" else triples(record.text, known)
     ends = {fold(name.text): name.type for triple in found for name in (triple.subject, triple.object) if name != WE}
     names = mentions(tokens, {**known, **ends}, english=is_english(record.text))
+    if meant := _services(context, record, found, names):
+        names = [meant.get(name, name) for name in names]
+        found = [
+            replace(each, subject=meant.get(each.subject, each.subject), object=meant.get(each.object, each.object))
+            for each in found
+        ]
     return Links(found, names, [] if record.form == "chunk" else code_names(tokens))
+
+
+# In a project that has "the billing service", a bare "billing" is short for it.
+
+
+def _services(context: Context, record: Record | Unsaved, found: list[Triple], names: list[Name]) -> dict[Name, Name]:
+    """The service that each bare name in a text stands for."""
+    every = {*names, *(name for each in found for name in (each.subject, each.object))} - {OTHERS}
+    renamed = {fold(name.text) for each in found if each.predicate == SAME_AS for name in (each.subject, each.object)}
+    set_apart = renamed | {fold(name.text).removesuffix(_SERVICE) for name in every if _is_service(name)}
+    bare = [name for name in every if name.type in ("concept", "technology") and fold(name.text) not in set_apart]
+    longer = {name: Name(name.text + _SERVICE, "service") for name in bare if not _is_listed(name)}
+    known = graph.known_types(context.db, record, [key_of(name.text) for name in longer.values()])
+
+    def is_product(name: Name) -> bool:
+        """A capital alone makes "Billing" a technology. Being used, as in "we use Quillo", shows that it is one."""
+        if name.type != "technology":
+            return False
+        here = any(each.predicate in _USING and fold(each.object.text) == fold(name.text) for each in found)
+        where, key = _in_project(record), key_of(name.text)
+        return here or bool(graph.relations_page(context.db, where, 1, objects=[key], predicates=_USING))
+
+    return {short: name for short, name in longer.items() if key_of(name.text) in known and not is_product(short)}
+
+
+def _join_earlier(context: Context, record: Record, names: list[Name]) -> None:
+    """When a service is first named, read again the memories that had only its bare name.
+
+    Not if the bare name has an alias, or something that the rules cannot redo, which would be left behind.
+    """
+    db, where = context.db, _in_project(record)
+    services = {key_of(name.text): fold(name.text).removesuffix(_SERVICE) for name in names if _is_service(name)}
+    for new in services.keys() - graph.known_types(db, record, list(services)).keys():
+        ids = graph.memory_ids(db, where, [bare := key_of(services[new])], MOST_RELINKED + 1)
+        can_redo = 0 < len(ids) <= MOST_RELINKED and graph.can_derive_again(db, ids)
+        if can_redo and bare not in graph.load_aliases(db, where).merged():
+            for earlier in memories.load(db, ids):
+                relink(context, earlier)
+
+
+def _is_service(name: Name) -> bool:
+    return fold(name.text).endswith(_SERVICE)
+
+
+def _is_listed(name: Name) -> bool:
+    return name.type == "technology" and fold(name.text) in TECHNOLOGIES
+
+
+def _in_project(record: Record | Unsaved) -> Filter:
+    return Filter(workspaces=(record.workspace,), projects=(record.project,), history=True)
 
 
 # A relation that is given outright, as subject, predicate and object.

@@ -132,7 +132,10 @@ class GraphView:
 
     def named_in(self, text: str) -> dict[int, Entity]:
         """The entities that a question names, by leading key. A name inside a longer one does not count."""
-        names = {folded: keys_of(folded) for folded in sorted(candidates(tokens_of(text)[:200]))}
+        runs = sorted(candidates(tokens_of(text)[:200]))
+        names = {
+            folded: [key_of(f"{folded} service"), *keys_of(folded)] for folded in runs
+        }  # the last known one counts
         entities = self.entities({key for keys in names.values() for key in keys})
         found = {folded: key for folded, keys in names.items() for key in keys if key in entities}
         whole = [

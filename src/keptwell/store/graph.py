@@ -174,6 +174,13 @@ def clear_derived_relations(db: Database, memory_id: int) -> list[int]:
     return [key for row in rows for key in row]
 
 
+def can_derive_again(db: Database, memory_ids: Sequence[int]) -> bool:
+    """Whether these memories are all the caller's, with no relation but those that the rules found."""
+    sql = """SELECT 1 FROM memories AS m WHERE id IN ?
+        AND (owner <> ? OR EXISTS (SELECT 1 FROM relations WHERE memory_id = m.id AND method <> 'rule')) LIMIT 1"""
+    return not db.value(sql, [list(memory_ids), db.owner])
+
+
 def relations_page(
     db: Database,
     where: Filter,
