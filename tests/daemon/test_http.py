@@ -78,6 +78,32 @@ def test_a_call_with_cwd_reaches_the_skill_of_a_repository(home, repo, keywords_
     assert "Finished. hello" in there
 
 
+def test_each_session_is_offered_the_skills_of_the_folder_that_it_named(home, repo, keywords_only):
+    with Memory.open(home, cwd=repo) as memory:
+        learn(memory, coded("greet", "result = 'hello'"))
+    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+    headers = {"Authorization": f"Bearer {opened['token']}", "Accept": "application/json, text/event-stream"}
+    here = {"cwd": str(repo)}
+    with httpx2.Client(headers=headers, trust_env=False, timeout=PATIENCE) as http:
+
+        def ask(session, method, **params):
+            message = {"jsonrpc": "2.0", "id": 2, "method": method, "params": params}
+            return http.post(opened["url"], json=message, headers={"mcp-session-id": session}).text
+
+        mine, other = (http.post(opened["url"], json=INITIALIZE).headers["mcp-session-id"] for _ in range(2))
+        assert "skill_greet" not in ask(mine, "tools/list") + ask(other, "tools/list")
+        assert "tools/list_changed" in ask(mine, "tools/call", name="prime", arguments=here)
+        assert "tools/list_changed" not in ask(mine, "tools/call", name="status") + ask(
+            other, "tools/call", name="status"
+        )
+        assert "skill_greet" in ask(mine, "tools/list") and "skill_greet" not in ask(other, "tools/list")
+        assert "Unknown tool" in ask(mine, "tools/call", name="skill_greet")
+        assert "Finished. hello" in ask(mine, "tools/call", name="skill_greet", arguments=here)
+
+    talk(opened["url"], opened["token"], ("prime", here))  # the modern protocol has no session to remember it for
+    assert "skill_greet" not in talk(opened["url"], opened["token"])[0]
+
+
 def test_a_posted_message_is_read_as_one_on_stdio_is(home):
     opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
     headers = {"Authorization": f"Bearer {opened['token']}", "Accept": "application/json, text/event-stream"}

@@ -6,10 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from procedures import coded, learn
 from processes import PATIENCE, McpClient
 
 from keptwell import link
 from keptwell.hooks.client_process import ClientProcess
+from keptwell.mcp.server import build_server
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 ABOUT = {"name": "editor", "version": "1"}
@@ -19,6 +21,18 @@ SAVE = {"name": "remember", "arguments": {"facts": ["We use pnpm"]}}
 def test_cursor_names_its_folder_in_a_variable(spawn, repo, user_home):
     agent = spawn(cwd=user_home, WORKSPACE_FOLDER_PATHS=str(repo))
     assert agent.call("remember", facts=["We use pnpm"]).startswith("Project: shop.")
+
+
+def test_a_projects_skills_are_listed_once_a_call_has_named_it(connect, memory, repo, user_home, make_repo):
+    learn(memory, coded("greet", "result = 'hello'"))
+    homeless, settled = (
+        connect(build_server(memory.using(cwd=each), "core")) for each in (user_home, make_repo("blog"))
+    )
+    assert "skill_greet" not in homeless.tools()
+    for agent in (homeless, settled):
+        agent.call("prime", cwd=str(repo))
+    assert homeless.tools()["skill_greet"].input_schema["required"] == ["cwd"]
+    assert "skill_greet" not in settled.tools()
 
 
 def test_the_clients_hooks_tell_the_folder_until_they_have_seen_two(spawn, repo, home, tmp_path):

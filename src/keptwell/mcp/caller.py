@@ -55,9 +55,8 @@ class Caller:
 
     def view(self, memory: Memory, request: Request, params: types.CallToolRequestParams) -> Memory:
         meta: dict[str, Any] = dict(request.meta or {})
-        headers = getattr(request.request, "headers", {})
         recorded = self._hooks and self._hooks.session()
-        session = _name(meta.get("sessionId")) or recorded or headers.get("mcp-session-id")
+        session = _name(meta.get("sessionId")) or recorded or http_session(request)
         client = request.session.client_params
         return memory.using(
             cwd=_workspace_folder(meta) if request.request else self._folder(memory.context.cwd, request, params),
@@ -82,6 +81,11 @@ class Caller:
         if not nowhere:
             return None
         return _workspace_folder(dict(request.meta or {})) or (self._hooks.folder() if self._hooks else None)
+
+
+def http_session(request: Request) -> str | None:
+    """None on stdio, and in the modern protocol, which has no sessions."""
+    return _name(getattr(request.request, "headers", {}).get("mcp-session-id"))
 
 
 def _ask_roots(request: Request, params: types.CallToolRequestParams) -> list[Path]:

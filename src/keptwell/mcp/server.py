@@ -3,6 +3,9 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
@@ -16,7 +19,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from keptwell import __version__
 from keptwell.errors import KeptwellError
 from keptwell.mcp import replies
-from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, Request, current_call, run_reporting
+from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, Request, current_call, http_session, run_reporting
 from keptwell.mcp.catalogue import catalogue, select
 from keptwell.mcp.tool import Tool
 from keptwell.mcp.tools.skills import skill_tools
@@ -31,6 +34,7 @@ INSTRUCTIONS = (
 )
 NO_PROJECT = "This server does not know the project. If you are working in one, pass its folder as cwd in every call."
 ALWAYS_LOADED = ("search", "remember", "search_memory")
+MOST_SESSIONS = 256
 
 RESOURCE_NOT_FOUND = -32002
 """The modern protocol has INVALID_PARAMS in its place."""
@@ -39,12 +43,26 @@ Outcome = types.CallToolResult | types.InputRequiredResult
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Listing:
+    """What one client was last told of the tools."""
+
+    tools: list[types.Tool] | None = None
+    folder: Path | None = None
+    """That of its latest call in a project. A request for the list names none."""
+
+    def visit(self, memory: Memory, cwd: str | None) -> None:
+        with suppress(KeptwellError):  # the call may have removed its own folder
+            if (there := memory.using(cwd=cwd)).project.uid != UNFILED:
+                self.folder = there.context.cwd
+
+
 class KeptwellServer(Server[Any]):
     def __init__(self, memory: Callable[[], Memory], tools: str, hooks: HookRecord | None) -> None:
         self._idle = tools == "none"  # as a plugin's server is, beside one that `register` added
         self._memory, self._chosen, self._caller = memory, {} if self._idle else select(tools), Caller(hooks)
         self._bus = InMemorySubscriptionBus()
-        self._listed: list[types.Tool] | None = None
+        self._listing_of = lru_cache(MOST_SESSIONS)(lambda session: _Listing())
         super().__init__(
             "keptwell",
             version=__version__,
@@ -69,21 +87,23 @@ class KeptwellServer(Server[Any]):
         return super().create_initialization_options(NotificationOptions(tools_changed=True), *rest, **options)
 
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
-        self._listed = await anyio.to_thread.run_sync(self._listing)
-        return types.ListToolsResult(tools=self._listed)
+        listing = self._listing_of(http_session(request))
+        listing.tools = await anyio.to_thread.run_sync(self._tools, listing.folder)
+        return types.ListToolsResult(tools=listing.tools)
 
     async def _call_tool(self, request: Request, params: types.CallToolRequestParams) -> Outcome:
-        result = await run_reporting(request, lambda: self._call(request, params))
+        listing = self._listing_of(http_session(request))
+        result = await run_reporting(request, lambda: self._call(request, params, listing))
         if isinstance(result, MCPError):
             raise result
-        if self._listed is not None and self._listed != (listing := await anyio.to_thread.run_sync(self._listing)):
-            self._listed = listing
+        if listing.tools and listing.tools != (tools := await anyio.to_thread.run_sync(self._tools, listing.folder)):
+            listing.tools = tools
             await self._bus.publish(ToolsListChanged())
             if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
                 await request.session.send_notification(types.ToolListChangedNotification(), request.request_id)
         return result
 
-    def _call(self, request: Request, params: types.CallToolRequestParams) -> Outcome | MCPError:
+    def _call(self, request: Request, params: types.CallToolRequestParams, listing: _Listing) -> Outcome | MCPError:
         current_call.set((request, params))
         try:
             arguments = dict(params.arguments or {})
@@ -92,6 +112,8 @@ class KeptwellServer(Server[Any]):
                 return tool
             page = arguments.pop("page", 1) if tool.read_only else 1
             reply = replies.paged(tool(memory, arguments), page, repeatable=tool.read_only)
+            if http_session(request) or not request.request:  # over HTTP, callers with no session cannot be told apart
+                listing.visit(memory, arguments.get("cwd") or None)
             lost = tool.name in ("prime", "search", "history") and "cwd" not in arguments
             return _result(f"{reply}\n{NO_PROJECT}" if lost and memory.project.uid == UNFILED else reply)
         except InputNeeded as needed:
@@ -118,10 +140,10 @@ class KeptwellServer(Server[Any]):
             hint = "No such skill exists here, or the tool policy denies it. "
         return MCPError(types.INVALID_PARAMS, f"Unknown tool: {name[:60]!r}. {hint}Tools: {', '.join(tools)}.")
 
-    def _listing(self) -> list[types.Tool]:
+    def _tools(self, folder: Path | None) -> list[types.Tool]:
         tools = self._chosen
         with suppress(KeptwellError):  # with the store out of reach, the fixed tools are there to say so
-            tools = {} if self._idle else tools | _skills(self._memory())
+            tools = {} if self._idle else tools | _listed_skills(self._memory(), folder)
         return [_listed(tool) for tool in tools.values()]
 
 
@@ -133,6 +155,14 @@ def build_server(memory: Memory | Callable[[], Memory], tools: str, hooks: HookR
 def _skills(memory: Memory) -> dict[str, Tool]:
     tools = skill_tools(memory)
     return {tool.name: tool for tool in (*tools, catalogue()["resume_skill"])} if tools else {}
+
+
+def _listed_skills(memory: Memory, folder: Path | None) -> dict[str, Tool]:
+    """A server in no project lists those of the client's folder. They ask for `cwd`, so none runs by a guess."""
+    if not (folder and folder.is_dir() and memory.project.uid == UNFILED):
+        return _skills(memory)
+    found = _skills(memory.using(cwd=folder))
+    return {name: replace(each, required=["cwd"]) if "cwd" in each.parameters else each for name, each in found.items()}
 
 
 def _listed(tool: Tool) -> types.Tool:
