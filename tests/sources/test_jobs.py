@@ -2,6 +2,7 @@ import pytest
 from scripted_model import ScriptedModel, Status
 
 from keptwell import Memory
+from keptwell.mcp.tools.memories import store
 from keptwell.recall import render
 from keptwell.settings import Settings
 
@@ -81,6 +82,17 @@ def test_a_model_adds_topics_and_its_failure_costs_no_facts(home, repo):
             assert "adr" in memory.sources.describe("topic:accounting")
             assert facts(memory) == [DECISION]
             assert "sources.facts" in [job.kind for job in memory.status().failed_jobs]
+
+
+def test_a_model_names_the_topics_of_what_an_agent_stores_without_any(home, repo):
+    with ScriptedModel({"relations": []}, ["Accounting"], otherwise=Status(400)) as model:
+        settings = Settings(home=home, recall_mode="lexical", small_model=model.name)
+        with Memory.open(cwd=repo, settings=settings) as memory:
+            store(memory, {"content": DECISION})
+            store(memory, {"content": OTHER, "tags": ["speed"]})
+            memory.wait()
+            assert [fact.tags for fact in memory.recent()] == [["speed"], ["accounting"]]
+            assert [hit.text for hit in memory.search("accounting")] == [DECISION]
 
 
 def test_a_purge_reaches_the_title_of_untitled_content(lexical, home):

@@ -9,6 +9,7 @@ from keptwell.facts.distil import distil, distil_with_model
 from keptwell.facts.drafts import prepare
 from keptwell.facts.vectors import Embeddings
 from keptwell.graph.linking import link
+from keptwell.models.language import LanguageModel
 from keptwell.records import Citation, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.sources import code_index
@@ -67,13 +68,28 @@ def name_topics(context: Context, payload: Mapping[str, Any]) -> None:
     if document is None or model is None or document.topics:
         return
     sample = f"{document.title}\n\n{documents.text_of(context.db, document.uid)[:TOPIC_SAMPLE_CHARS]}"
-    named = model.ask(TOPIC_INSTRUCTIONS, sample, list[str])
-    shortened = (shorten(redact(clean(topic)), 40).lower() for topic in named[:MAX_TOPICS])
-    topics = list(dict.fromkeys(filter(None, shortened)))
+    topics = _topics(model, sample)
     with context.db.transaction():
         documents.change(context.db, document.uid, topics=topics)
         for chunk in documents.chunks_of(context.db, document.uid):
             memories.change(context.db, chunk.id, tags=topics, **memories.derived(chunk.text, topics, chunk.meta))
+
+
+def tag_fact(context: Context, payload: Mapping[str, Any]) -> None:
+    """Give topics to a fact that was stored without any."""
+    fact, model = memories.find(context.db, payload["memory"]), context.models.small
+    if fact is None or model is None or not fact.current:
+        return
+    topics = _topics(model, fact.text[:TOPIC_SAMPLE_CHARS])
+    with context.db.transaction():
+        if (now := memories.find(context.db, fact.id)) and now.text == fact.text and not now.tags:
+            memories.change(context.db, fact.id, tags=topics, **memories.derived(now.text, topics, now.meta))
+
+
+def _topics(model: LanguageModel, text: str) -> list[str]:
+    named = model.ask(TOPIC_INSTRUCTIONS, text, list[str])
+    shortened = (shorten(redact(clean(topic)), 40).lower() for topic in named[:MAX_TOPICS])
+    return list(dict.fromkeys(filter(None, shortened)))
 
 
 def _save(context: Context, draft: Draft, chunk: Record) -> None:
@@ -90,4 +106,10 @@ def _save(context: Context, draft: Draft, chunk: Record) -> None:
                 citations.refresh_cited(context.db, ended.id)
 
 
-HANDLERS = {"folder": read_folder, "entities": link_entities, "facts": extract_facts, "topics": name_topics}
+HANDLERS = {
+    "folder": read_folder,
+    "entities": link_entities,
+    "facts": extract_facts,
+    "topics": name_topics,
+    "tags": tag_fact,
+}

@@ -34,12 +34,19 @@ def remember(
 
 @tool(cwd=True)
 def store(
-    memory: Memory, content: str, type: Type = None, project: str | None = None, tags: list[str] | None = None
+    memory: Memory,
+    content: str,
+    type: Type = None,
+    project: str | None = None,
+    tags: Annotated[list[str] | None, "A few topics, each one to three words"] = None,
 ) -> Lines:
     """Save a decision, pattern, finding, bug, architecture note or milestone, here or in a named project."""
     names = [name for tag in tags or () for name in tag.split(",") if name.strip()]
     memory = memory.using(project=project)
-    return replies.saved(memory, [memory.remember(content, type=choice(type), tags=names)], settle="delete")
+    saved = memory.remember(content, type=choice(type), tags=names)
+    if memory.settings.small_model and not memory.get(saved.id).tags:
+        memory.context.enqueue("sources.tags", {"memory": saved.id})
+    return replies.saved(memory, [saved], settle="delete")
 
 
 @tool(cwd=True)
