@@ -217,10 +217,6 @@ class Memory:
 
         `type`, `supersedes`, `at`, `pod`, `tags`, `confidence` and `vital` are as for `remember`.
         """
-        if self.context.agent and self.session:
-            from keptwell.capture import opt_out
-
-            opt_out.require_on_the_record(self.context)
         sureness = checked_confidence("high" if confidence is None else confidence)
         template = Draft(text="", type=type, at=moment(at), tags=tags or (), confidence=sureness, vital=vital)
         return remember.remember(self.context, texts, template, supersedes, pod)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from conversations import ClaudeLog, CodexLog, hook, on_disk, texts
+from procedures import coded, learn
 from typer.testing import CliRunner
 
 from keptwell import NotFound, Refused, cli
@@ -164,6 +165,57 @@ def test_an_agent_does_not_leak_a_private_span_by_repeating_it(memory, log, home
         )
     assert texts(memory, "turn")[1::2] == ["Tax is right now. [private]", "There is a toggle. [private]"]
     assert [word for word in (b"uokka", b"91,500") if word in on_disk(home)] == []
+
+
+@pytest.fixture
+def discreet(memory, log, repo, git):
+    """The agent of a session in which Quokka is private, on a branch of that name."""
+    memory.remember("We use pnpm")
+    turn(memory, log, "Write to <private>Quokka, who is in the red</private> about totals")
+    git(repo, "switch", "-c", "quokka-letter")
+    git(repo, "commit", "--allow-empty", "-m", "Draft it")
+    return memory.using(agent="claude-code", session=log.session)
+
+
+def test_what_an_agent_saves_on_purpose_does_not_name_a_private_branch(memory, discreet, log, home, repo):
+    discreet.remember("The letters are in the outbox")
+    discreet.relate("Ana", "signs", "letters")
+    discreet.sources.note("Drafted a letter")
+    learn(discreet, coded("greet", "result = 'hello'"))
+    discreet.skills.use("greet")
+    assert "on branch [private]" in str(hook(memory, log.payload("SessionStart", source="clear")))
+    memory.wait()
+    assert b"uokka" not in on_disk(home) + (repo / ".context/notes.ndjson").read_bytes()
+
+
+def test_a_correction_on_a_private_branch_holds_there_until_it_is_merged(memory, discreet, home, repo, git):
+    [old] = memory.recent(form="fact")
+    assert discreet.update(old.id, "We use bun").replaced == [old.id]
+    assert texts(memory, "fact") == ["We use bun"]
+    git(repo, "switch", "-")
+    assert texts(memory, "fact") == ["We use pnpm"]
+    git(repo, "merge", "quokka-letter")
+    assert texts(memory, "fact") == ["We use bun"] and b"uokka" not in on_disk(home)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda agent: agent.remember("Quokka pays late"),
+        lambda agent: agent.update(agent.recent(form="fact")[0].id, "Quokka uses bun"),
+        lambda agent: agent.relate("Quokka", "uses", "bun"),
+        lambda agent: agent.sources.note("Wrote to Quokka"),
+    ],
+    ids=["remember", "update", "relate", "note"],
+)
+def test_no_way_to_save_lets_an_agent_past_its_users_secrecy(memory, discreet, log, home, save):
+    with pytest.raises(Refused, match="marked private"):
+        save(discreet)
+    turn(memory, log, "Keep this conversation out of memory.")
+    with pytest.raises(Refused, match="off the record"):
+        save(discreet)
+    assert b"uokka" not in on_disk(home)
+    save(memory)
 
 
 def session_with_facts(memory, log):

@@ -8,21 +8,19 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keptwell.atomic import write_json
-from keptwell.capture.events import Call, Event, Message, Outcome, Steps, Summary, digest
+from keptwell.capture.events import Call, Event, Message, Outcome, Steps, Summary
 from keptwell.errors import StoreError
 from keptwell.scope.checkout import find_checkout
-from keptwell.scope.merges import TRUNKS
+from keptwell.scope.secrecy import Secrecy
 from keptwell.settings import Settings
-from keptwell.text.redact import PRIVATE, private_spans, redact, redact_name
+from keptwell.text.redact import PRIVATE
 from keptwell.text.sentences import sentences
-from keptwell.text.terms import index_terms
 
 if TYPE_CHECKING:
     from keptwell.scope.context import Context
@@ -79,8 +77,6 @@ _OF_PROGRAMS = re.compile(
 )
 _QUOTED = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*”|^[>|].*?$", re.DOTALL | re.MULTILINE)
 _ENDS = 600
-_SEPARATOR_IN_NUMBER = re.compile(r"(?<=\d)[,.' ](?=\d{3}\b)")
-MOST_PRIVATE_WORDS = 5_000
 STRICTEST_FIRST = ("off", "facts", "all")
 
 
@@ -167,18 +163,14 @@ def asks_for_secrecy(prompt: str) -> bool:
     return any(_PLAINLY_OURS.search(wish[0]) or not _OF_PROGRAMS.search(wish.string) for wish in wishes)
 
 
-class Exclusions:
+class Exclusions(Secrecy):
     """What is kept out of one session: pauses, private words, or all of it."""
 
     def __init__(self, home: Path, session: str | None, cwd: str | Path, project: str = "") -> None:
-        self._file = home / "withheld" / digest(redact_name(session)) if session else None
+        super().__init__(home, session)
         self._pauses = [each for each in pauses(home) if _covers(each, cwd, [project])]
         self.muted = False
         """The last request was made in a pause."""
-        self._off = self._forgotten = False
-        self._private: list[str] = []
-        """Hashes of the words that only private spans held."""
-        self._load()
 
     @classmethod
     def of(cls, context: "Context") -> "Exclusions":
@@ -188,27 +180,9 @@ class Exclusions:
         """Whether capture was paused at a time, or at any between two."""
         return any(each.since <= (end or start) and start <= (each.until or start) for each in self._pauses)
 
-    @property
-    def off_the_record(self) -> bool:
-        return self._off or self._forgotten
-
-    def go_off_the_record(self) -> None:
-        """For good."""
-        self._off = True
-        self._save()
-
-    def set_forgotten(self, forgotten: bool) -> None:
-        """A session is off the record for as long as it is forgotten."""
-        self._forgotten = forgotten
-        self._save()
-
     def hear(self, prompt: str) -> None:
         """Take note of what a prompt keeps out of memory."""
-        if spans := list(private_spans(prompt)):
-            words = _words(" ".join(prompt[start:end] for start, end in spans)) - _words(f"private {redact(prompt)}")
-            if new := words - set(self._private):
-                self._private = [*self._private, *sorted(new)][-MOST_PRIVATE_WORDS:]
-                self._save()
+        self.add_private_words(prompt)
         if not self._off and asks_for_secrecy(prompt):
             self.go_off_the_record()
 
@@ -227,23 +201,16 @@ class Exclusions:
 
     def blank(self, text: str) -> str:
         """The text without the sentences that repeat a word of a private span."""
-        pieces, done, private = [], 0, set(self._private)
-        for sentence in sentences(text) if self._repeats_private(text) else ():
-            if not private.isdisjoint(_words(sentence.text)):
+        pieces, done = [], 0
+        for sentence in sentences(text) if self.repeats_private(text) else ():
+            if self.repeats_private(sentence.text):
                 pieces += [text[done : sentence.start], PRIVATE]
                 done = sentence.end
         return "".join([*pieces, text[done:]])
 
     def names_private(self, path: str) -> bool:
         """Whether a file, or a folder on this path to it, is named by a word of a private span."""
-        return self._repeats_private(os.path.splitext(path)[0])  # noqa: PTH122
-
-    def branch(self, name: str) -> str:
-        """A branch's name as it may be stored. A trunk's tells nothing."""
-        return PRIVATE if name not in TRUNKS and self._repeats_private(name) else name
-
-    def _repeats_private(self, text: str) -> bool:
-        return bool(self._private) and not _words(text).isdisjoint(self._private)
+        return self.repeats_private(os.path.splitext(path)[0])  # noqa: PTH122
 
     def _without_private(self, event: Event) -> Event:
         if isinstance(event, Message):
@@ -260,20 +227,6 @@ class Exclusions:
             return replace(event, texts={step: self.blank(text) for step, text in event.texts.items()})
         return event
 
-    def _load(self) -> None:
-        with suppress(FileNotFoundError):
-            if saved := self._file and json.loads(self._file.read_bytes()):
-                self._off, self._forgotten = saved.get("off", False), saved.get("forgotten", False)
-                self._private = saved.get("private", [])
-
-    def _save(self) -> None:
-        if self._file:
-            write_json(self._file, {"off": self._off, "forgotten": self._forgotten, "private": self._private})
-
 
 def _covers(pause: CapturePause, cwd: str | Path, names: Collection[str]) -> bool:
     return pause.project in ("", *names) or bool(pause.place and Path(place_of(cwd)).is_relative_to(pause.place))
-
-
-def _words(text: str) -> set[str]:
-    return {digest("private", term)[:10] for term in index_terms(_SEPARATOR_IN_NUMBER.sub("", text)) if len(term) > 1}

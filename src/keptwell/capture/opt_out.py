@@ -6,7 +6,7 @@ from keptwell.capture import exclusions
 from keptwell.capture.drain import drain
 from keptwell.capture.exclusions import Exclusions
 from keptwell.capture.open_sessions import OpenSessions
-from keptwell.errors import NotFound, Refused, StoreError
+from keptwell.errors import NotFound, StoreError
 from keptwell.facts import sessions
 from keptwell.records import Record
 from keptwell.scope.context import Context
@@ -23,12 +23,6 @@ def set_paused(context: Context, paused: bool, everywhere: bool) -> bool:
         return exclusions.set_paused(context.settings.home, "", "", paused)
     place = exclusions.place_of(project.folder) if project.folder else ""
     return exclusions.set_paused(context.settings.home, project.uid, place, paused)
-
-
-def require_on_the_record(context: Context) -> None:
-    """Refuse an agent whose conversation is off the record."""
-    if Exclusions.of(context).off_the_record:
-        raise Refused("This conversation is off the record, so nothing is saved. The user can run `keptwell remember`.")
 
 
 def close_session(context: Context, name: str, *, for_good: bool) -> list[Record]:

@@ -12,6 +12,7 @@ from keptwell.records import STANDING, STATEMENTS, TRUSTED, Draft, Origin, Recor
 from keptwell.scope import branches, filters
 from keptwell.scope.context import Context
 from keptwell.scope.filters import checked_switch
+from keptwell.scope.secrecy import require_not_secret
 from keptwell.store import pods
 from keptwell.text.clean import checked_name
 from keptwell.text.times import Moment, moment
@@ -26,6 +27,7 @@ def remember(
         raise InvalidInput("There are no facts to save. Give a list with at least one.")
     if len(texts) > limits.FACTS_PER_CALL:
         raise Refused(f"There are {len(texts):,} facts; the limit is {limits.FACTS_PER_CALL:,} a call. Split them.")
+    require_not_secret(context, *texts)
     old = [] if supersedes is None else lifecycle.get_all(context, supersedes)
     if old and len(texts) > 1:
         raise InvalidInput("With supersedes, save one fact a call, so that it is clear which one replaces the old.")

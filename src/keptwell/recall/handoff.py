@@ -8,6 +8,7 @@ from keptwell.records import STATEMENTS, TRUSTED, Episode, Record
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.scope.injections import InjectedItem
+from keptwell.scope.secrecy import masked_branch
 from keptwell.store import episodes, graph, memories
 from keptwell.text.clean import shorten
 from keptwell.text.times import day
@@ -50,7 +51,8 @@ def hand_off(context: Context, room: int, without: tuple[int, ...] = ()) -> Exce
         # A question that was answered in passing does not hide the work around it.
         recent = [each for each in found if found[0].said_at - each.said_at < SAME_SITTING]
         main = next((each for each in recent if each.files or each.open_steps or each.outcome != "unknown"), found[0])
-        heading = "Where work stopped" + (f" on branch {shorten(branch, 60)}:" if branch else ":")
+        named = masked_branch(context, branch)  # the heading is logged, as the reason for the injection
+        heading = "Where work stopped" + (f" on branch {shorten(named, 60)}:" if named else ":")
     else:
         elsewhere = episodes.newest(context.db, where, 1)
         return Excerpt([render.escape(_pointer(each)) for each in elsewhere if each.id not in without])

@@ -19,10 +19,12 @@ from keptwell.errors import Refused, StoreError
 from keptwell.records import Project, Record
 from keptwell.scope.checkout import Checkout, checkout_of
 from keptwell.scope.merges import TRUNKS, GitUnavailable, history_of, state_of
+from keptwell.scope.secrecy import masked_branch
 from keptwell.store import citations, conflicts, projects, versions
 from keptwell.store.filters import Filter
 from keptwell.store.versions import BranchPoint, PendingEnding
 from keptwell.text.digest import digest
+from keptwell.text.redact import PRIVATE
 from keptwell.text.times import from_micros, now, to_micros
 
 if TYPE_CHECKING:
@@ -94,9 +96,9 @@ def rivals(context: "Context", ids: Sequence[int], where: Filter | None = None) 
 
 
 def current(context: "Context") -> str | None:
-    """The branch on which the caller speaks, unless its name shows it to be a trunk."""
+    """The branch on which the caller speaks, as it may be stored, unless its name shows it to be a trunk."""
     branch = context.branch or ((checkout := context.checkout) and checkout.branch()) or None
-    return None if context.project.kind != "git" or branch in (*TRUNKS, "HEAD") else branch
+    return None if context.project.kind != "git" or branch in (*TRUNKS, "HEAD") else masked_branch(context, branch)
 
 
 def where_said(context: "Context", branch: str | None, at: datetime, *, confined: bool) -> BranchPoint | None:
@@ -108,6 +110,8 @@ def where_said(context: "Context", branch: str | None, at: datetime, *, confined
     just_now = abs((now() - at).total_seconds()) < _JUST_NOW_SECONDS
     if checkout is None or (branch is None and (context.branch or not just_now or checkout.branch())):
         return everywhere
+    if branch == PRIVATE and just_now and not context.branch:
+        branch = None  # with no name to follow, its commit stands for it, as on a detached HEAD
     try:
         history = history_of(checkout)
         if not (point := history.point(branch, everywhere.said_at, now=just_now)):

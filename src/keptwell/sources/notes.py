@@ -14,6 +14,7 @@ from keptwell.facts import write
 from keptwell.graph.anchors import warnings_for
 from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
+from keptwell.scope.secrecy import masked_branch, require_not_secret
 from keptwell.sources.files import read_bytes
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, checked_name, clean, shorten
@@ -70,8 +71,9 @@ def add(context: Context, text: str, tag: str | None = None) -> Note:
     top, text = top_of(context), redact(checked(text, "note"))
     if only_redactions(text):
         raise InvalidInput("The note is all secret or <private>, so nothing was saved.")
+    require_not_secret(context, text, tag)
     ts = now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
-    branch = checkout.branch() if (checkout := context.checkout) else None
+    branch = masked_branch(context, checkout.branch()) if (checkout := context.checkout) else None
     note = Note(moment(ts), text, branch, redact(checked_name(tag, "tag")) if tag else None)
     entry = {"ts": ts, "text": text, "branch": note.branch} | ({"tag": note.tag} if note.tag else {})
     with context.db.transaction():

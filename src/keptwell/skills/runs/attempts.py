@@ -13,6 +13,7 @@ from keptwell.records import Draft, EpisodeOutcome
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.scope.projects import NOWHERE
+from keptwell.scope.secrecy import masked_branch
 from keptwell.skills.library import SkillEntry, in_project
 from keptwell.skills.records import Question, Run, Status
 from keptwell.skills.runs import pauses
@@ -89,7 +90,7 @@ def _save_episode(context: Context, row: RunRow, outcome: RunOutcome, summary: s
         outcome_known=EPISODE_OUTCOMES[outcome.status],
         asked=shorten(row.task, work.ASKED_CHARS) or f"Run the skill {row.signature}",
         reply=shorten(f"The skill {row.signature} {outcome.status}: {summary}", work.SUMMARY_CHARS),
-        branch=(checkout and checkout.branch()) or "",
+        branch=(checkout and masked_branch(context, checkout.branch())) or "",
     )
     top = checkout.top if checkout else folder
     for file in outcome.files:
