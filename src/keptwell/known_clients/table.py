@@ -51,7 +51,7 @@ class Edition:
 
 
 @dataclass(frozen=True)
-class Event:
+class HookEvent:
     kind: Kind
     tools: str = ""
     """The tools that the hook is limited to."""
@@ -66,7 +66,7 @@ class Client:
     """It is used if none is installed yet."""
     other_editions: tuple[Edition, ...] = ()
     program: str = ""
-    events: dict[str, Event] = field(default_factory=dict)
+    events: dict[str, HookEvent] = field(default_factory=dict)
     file_event: str = ""
     """The event that can tell the agent a file's history."""
     hook_format: Literal["json", "jsonc", "gemini", "flat", "versioned", "plugin"] = "json"
@@ -92,7 +92,13 @@ def _http(url: str = "url", **more: str) -> dict[str, Any]:
     return {**more, url: "URL", "headers": "HEADERS"}
 
 
-START, PROMPT, STOP, COMPACT, END = Event("start"), Event("prompt"), Event("stop"), Event("compact"), Event("end")
+START, PROMPT, STOP, COMPACT, END = (
+    HookEvent("start"),
+    HookEvent("prompt"),
+    HookEvent("stop"),
+    HookEvent("compact"),
+    HookEvent("end"),
+)
 # Claude Code's names, which other clients took over. Codex's users must approve a change to these.
 OPENING = {"SessionStart": START, "SubagentStart": START, "UserPromptSubmit": PROMPT}
 CLOSING = {"Stop": STOP, "PreCompact": COMPACT, "SessionEnd": END}
@@ -104,7 +110,7 @@ CLINE = ServerFile("settings/cline_mcp_settings.json", http=_http(type="streamab
 CLINE_RULES = RulesFile("~/Documents/Cline/Rules/keptwell.md")
 
 # Keptwell's own plugins, in `clients/plugins`, fire these.
-PLUGIN_EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": Event("tool"), "Stop": STOP}
+PLUGIN_EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": HookEvent("tool"), "Stop": STOP}
 
 CLIENTS = (
     Client(
@@ -120,9 +126,9 @@ CLIENTS = (
         program="claude",
         events={
             **OPENING,
-            "PreToolUse": Event("file", "Read|Edit|MultiEdit|Write|NotebookEdit"),
-            "PostToolUse": Event("tool", "Bash|PowerShell|Edit|MultiEdit|Write"),
-            "PostToolUseFailure": Event("tool", "Bash|PowerShell"),
+            "PreToolUse": HookEvent("file", "Read|Edit|MultiEdit|Write|NotebookEdit"),
+            "PostToolUse": HookEvent("tool", "Bash|PowerShell|Edit|MultiEdit|Write"),
+            "PostToolUseFailure": HookEvent("tool", "Bash|PowerShell"),
             **CLOSING,
         },
         file_event="PreToolUse",
@@ -144,9 +150,9 @@ CLIENTS = (
         # An approval is a hash of the hook, so a change to one of these makes every user approve it again.
         events={
             **OPENING,
-            "PreToolUse": Event("file", "apply_patch"),
+            "PreToolUse": HookEvent("file", "apply_patch"),
             **CLOSING,
-            "SessionEnd": Event("end", seconds=3),
+            "SessionEnd": HookEvent("end", seconds=3),
         },
         file_event="PreToolUse",
         restarts=True,
@@ -167,9 +173,9 @@ CLIENTS = (
             "sessionStart": START,
             "beforeSubmitPrompt": PROMPT,
             "afterAgentResponse": STOP,
-            "afterFileEdit": Event("tool"),
-            "postToolUse": Event("tool", "Shell"),
-            "postToolUseFailure": Event("tool", "Shell"),
+            "afterFileEdit": HookEvent("tool"),
+            "postToolUse": HookEvent("tool", "Shell"),
+            "postToolUseFailure": HookEvent("tool", "Shell"),
             "preCompact": COMPACT,
         },
         hook_format="versioned",
@@ -190,7 +196,7 @@ CLIENTS = (
             "SessionStart": START,
             "BeforeAgent": PROMPT,
             "AfterAgent": STOP,
-            "AfterTool": Event("tool", "read_file|run_shell_command|replace|write_file"),
+            "AfterTool": HookEvent("tool", "read_file|run_shell_command|replace|write_file"),
             "PreCompress": COMPACT,
             "SessionEnd": END,
         },
@@ -290,7 +296,7 @@ CLIENTS = (
         events={
             "SessionStart": START,
             "UserPromptSubmit": PROMPT,
-            "PostToolUse": Event("tool", "Read|Edit|Write|Bash|powershell|apply_patch"),
+            "PostToolUse": HookEvent("tool", "Read|Edit|Write|Bash|powershell|apply_patch"),
             **CLOSING,
         },
         file_event="PostToolUse",
@@ -311,8 +317,8 @@ CLIENTS = (
         program="qwen",
         events={
             **OPENING,
-            "PostToolUse": Event("tool", "read_file|run_shell_command|edit|write_file|notebook_edit"),
-            "PostToolUseFailure": Event("tool", "run_shell_command"),
+            "PostToolUse": HookEvent("tool", "read_file|run_shell_command|edit|write_file|notebook_edit"),
+            "PostToolUseFailure": HookEvent("tool", "run_shell_command"),
             **CLOSING,
         },
         file_event="PostToolUse",  # What PreToolUse adds to the context does not reach the model.
