@@ -9,6 +9,7 @@ import pytest
 from procedures import coded, compile_example, guarded, learn, step
 from scripted_model import Call, Status
 
+from keptwell import Memory
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.skills.runs import attempts
 from keptwell.skills.sandbox import worker
@@ -323,6 +324,18 @@ def test_a_purge_names_a_paused_run_whose_key_is_elsewhere(memory, table, home):
     left = memory.forget(memory.remember("Invoices go to Quillfeather").id, purge=True).beyond_reach
     assert f"the paused run {run.id}, whose key is not on this machine" in left
     assert memory.skills.run(run.id).status == "paused"
+
+
+def test_a_purge_spares_the_paused_runs_of_another_store(keywords_only, databases, home, repo, monkeypatch):
+    waiting = guarded("wait", step("wait", "slot", prompt="?", schema=TEXT, into="result"))
+    with Memory.open(home, cwd=repo) as own:
+        monkeypatch.setenv("KEPTWELL_DATABASE_URL", databases.create())
+        with Memory.open(home, cwd=repo) as team:
+            for running, purging in (own, team), (team, own):
+                learn(running, waiting)
+                run = running.skills.use("wait")
+                purging.forget(purging.remember("Invoices go to Quillfeather").id, purge=True)
+                assert running.skills.resume(run.question.ticket, "on").status == "succeeded"
 
 
 @pytest.mark.parametrize("purged", ["fact", "attempt"])

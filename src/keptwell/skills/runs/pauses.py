@@ -18,6 +18,7 @@ from keptwell.errors import Refused, StoreError
 from keptwell.scope.context import Context
 from keptwell.store import skill_runs
 from keptwell.text.blanking import Blank, blank_values
+from keptwell.text.digest import digest
 
 
 @dataclass
@@ -40,19 +41,19 @@ class State:
     """For a probe, the folder that it works in."""
 
 
-def seal(home: Path, run_id: str, state: State) -> str:
+def seal(context: Context, run_id: str, state: State) -> str:
     from cryptography.fernet import Fernet  # it is slow to import, and every `forget` loads this file
 
     fields = vars(state).copy()
     unredacted = json.dumps({name: fields.pop(name) for name in ("inputs", "journal")})
-    path = _key_file(home, run_id)
+    path = _key_file(context.settings.home, run_id)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError), open(path, "xb", opener=_private) as file:
-            file.write(Fernet.generate_key())
+            file.write(Fernet.generate_key() + b" " + _store_mark(context))
             file.flush()
             os.fsync(file.fileno())
-        key = Fernet(path.read_bytes())
+        key = Fernet(_key_and_mark(path)[0])
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}. Check the home folder's access.") from error
     return json.dumps(fields | {"sealed": key.encrypt(zlib.compress(unredacted.encode(), 1)).decode()})
@@ -63,7 +64,7 @@ def unseal(home: Path, run_id: str, stored: str) -> State:
 
     fields = json.loads(stored)
     try:
-        key = Fernet(_key_file(home, run_id).read_bytes())
+        key = Fernet(_key_and_mark(_key_file(home, run_id))[0])
         unredacted = json.loads(zlib.decompress(key.decrypt(fields.pop("sealed"))))
     except (OSError, ValueError, InvalidToken) as error:
         raise Refused(
@@ -75,7 +76,7 @@ def unseal(home: Path, run_id: str, stored: str) -> State:
 def erase(context: Context, blank: Blank) -> list[str]:
     """For a purge: drop the paused runs that have read a text, and name those that cannot be looked into.
 
-    The keys of all runs that are gone go too, since a backup may hold what they sealed.
+    The keys of all this store's runs that are gone go too, since a backup may hold what they sealed.
     """
     db, home, unread = context.db, context.settings.home, []
     for run_id, stored in skill_runs.paused_states(db, context.workspace):
@@ -86,9 +87,10 @@ def erase(context: Context, blank: Blank) -> list[str]:
         else:
             if blank_values(held := [state.inputs, state.journal], blank) != held:
                 skill_runs.remove(db, run_id)
-    for path in (home / "paused").glob("run-*"):
-        if not skill_runs.exists(db, path.stem):
-            drop(home, path.stem)
+    for path in (home / "paused").glob("run-*.key"):
+        with contextlib.suppress(OSError):
+            if _key_and_mark(path)[1] == _store_mark(context) and not skill_runs.exists(db, path.stem):
+                drop(home, path.stem)
     return unread
 
 
@@ -113,6 +115,16 @@ def drop_before(home: Path, moment: datetime) -> None:
 
 def _key_file(home: Path, run_id: str) -> Path:
     return home / "paused" / f"{Path(run_id).name}.key"
+
+
+def _key_and_mark(path: Path) -> tuple[bytes, bytes]:
+    key, _, mark = path.read_bytes().partition(b" ")
+    return key, mark
+
+
+def _store_mark(context: Context) -> bytes:
+    """One home may serve its own store and those of several teams."""
+    return digest(context.db.location).encode() if context.settings.database_url else b""
 
 
 def _private(path: str, flags: int) -> int:

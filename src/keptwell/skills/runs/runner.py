@@ -140,7 +140,7 @@ def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State, sco
 
 def _keep(context: Context, row: RunRow, state: State, pause: RunPaused) -> None:
     state.awaited, state.pauses = pause.key, state.pauses + 1
-    text = pauses.seal(context.settings.home, row.uid, state)
+    text = pauses.seal(context, row.uid, state)
     if len(text) > MAX_STATE:
         reason = f"step {pause.step}: the run has read too much to be paused; set small_model, or read less"
         attempts.record(context, row, RunOutcome(error=reason))
