@@ -1,93 +1,77 @@
-"""Fit the weights with which the judge tells a loose correction from a remark that only looks like one.
+"""Fine-tune the adapter with which the judge tells a loose correction from a remark that only looks like one.
 
-Run it after changing the labels, the reader or the features. `held_out.jsonl` and the coding-memory sets are never
-trained on. Without `--quick`, it first reports each set as judged by weights that were fitted on all the others.
+It learns from `labels/corrections/training` and `labels/fact_pairs.txt`, and after each pass reports on the tuning
+sets, which it does not learn from. It takes about 15 minutes of one core.
 """
 
 import json
-import sys
-from collections import Counter
-from pathlib import Path
-from unittest.mock import patch
+import random
 
-import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from benchmarks.train_distil import LABELS, embedder, fit
-from keptwell.facts.judge import StoredFact, corrections, judge
+from benchmarks import fine_tuning
+from benchmarks.train_distil import LABELS, embedder
 
-WEIGHTS = Path(corrections.__file__).with_name("corrections.json")
-RAREST_FEATURE = 4
-PENALTY = 1.0
+PASSES, RANK = 3, 16
+# What a pair is to score, by whether the remark ends the fact. Labels err, so none is quite certain.
+ENDS, UNCLEAR, LEAVES = 0.995, 0.4, 0.001
+STRANGERS = 0.12
+"""The share of remarks that are also set beside the nearest fact of another group, as a store would offer them."""
 
 
-def labelled_sets():
-    """For each file, its pairs: the earlier fact, the later one, and whether the later ends the earlier."""
-    sets = {"contrasts": [], "fact_pairs": []}
-    for line in (LABELS / "corrections/contrasts.txt").read_text("utf-8").splitlines()[1:]:
-        old, *remarks = line.split(" | ")
-        sets["contrasts"] += [(old, remark, place == 0) for place, remark in enumerate(remarks)]
+def groups(file):
+    """Each group's facts, and its remarks with their labels."""
+    for block in file.read_text("utf-8").split("\n\n")[1:]:
+        lines = [line.split(" ", 1) for line in block.strip().splitlines()]
+        yield dict(line for line in lines if line[0].isdigit()), [line for line in lines if line[0].endswith(">")]
+
+
+def training_pairs(model):
+    """The earlier fact, the later remark, and the score that they should get."""
+    for file in sorted(LABELS.glob("corrections/training/*.txt")):
+        found = list(groups(file))
+        firsts = [facts["1"] for facts, _ in found]
+        vectors = model.embed(firsts)
+        for place, (facts, remarks) in enumerate(found):
+            for label, remark in remarks:
+                for number, fact in facts.items():
+                    yield fact, remark, {f"{number}>": ENDS, "?>": UNCLEAR}.get(label, LEAVES)
+                if random.random() < STRANGERS:
+                    near = vectors @ model.embed([remark])[0]
+                    near[vectors @ vectors[place] > 0.7] = -1  # its own fact, or the same in other words
+                    yield firsts[near.argmax()], remark, LEAVES
     for line in (LABELS / "fact_pairs.txt").read_text("utf-8").splitlines()[1:]:
         if line.startswith("["):
             verdict = line[1:].split()[0]
-        elif line and verdict != "duplicate":
-            sets["fact_pairs"].append((*line.split(" | "), verdict == "replaces"))
-    for file in sorted(LABELS.glob("corrections/tuning*.jsonl")):
-        rows = map(json.loads, file.read_text("utf-8").splitlines())
-        sets[file.stem] = [(row["old"], row["new"], row["verdict"] == "replaces") for row in rows]
-    return sets
+        elif line:
+            yield *line.split(" | "), ENDS if verdict == "replaces" else LEAVES
 
 
-def with_similarity(pairs, model):
-    old, new, ends = zip(*pairs, strict=True)
-    return list(zip(old, new, (model.embed(old) * model.embed(new)).sum(axis=1).tolist(), ends, strict=True))
+def retyped(text):
+    """Now and then in lower case, or as a sentence, so that how a text is typed tells nothing."""
+    chance, bare = random.random(), text.rstrip(".")
+    return bare.lower() if chance < 0.15 else f"{bare[0].upper()}{bare[1:]}." if chance < 0.22 else text
 
 
-def mismatched(pairs, model):
-    """Each correction with the nearest fact that it does not correct, as a store would offer them."""
-    old, new = zip(*((old, new) for old, new, ends in pairs if ends), strict=True)
-    near = model.embed(new) @ model.embed(old).T
-    np.fill_diagonal(near, -1)
-    return [(old[other], remark, False) for remark, other in zip(new, near.argmax(axis=1), strict=True)]
-
-
-def examples(pairs):
-    """The features of each pair that the judge weighs as a correction, and its label."""
-    for old, new, similarity, ends in pairs:
-        with patch.object(corrections.Correction, "chance", autospec=True, return_value=0) as chance:
-            judge(new, [StoredFact(0, old, similarity)])
-        if chance.called:
-            yield chance.call_args.args[0].features(), ends
-
-
-def train(rows):
-    counts = Counter(name for features, _ in rows for name in features)
-    names = sorted(name for name, count in counts.items() if count >= RAREST_FEATURE)
-    table = np.array([[features.get(name, 0) for name in names] for features, _ in rows])
-    weights = fit(table, np.array([ends for _, ends in rows], float), penalty=PENALTY)
-    return {name: weight for name, weight in zip(names, weights.round(2).tolist(), strict=True) if weight}
-
-
-def report(name, pairs):
-    retired, totals = Counter(), Counter(ends for *_, ends in pairs)
-    for old, new, similarity, ends in pairs:
-        verdicts = judge(new, [StoredFact(0, old, similarity)])
-        retired[ends] += any(verdict.relation in ("replaces", "retracts") for verdict in verdicts)
-    print(f"{name:12} retired: {retired[True]} of {totals[True]} rightly, {retired[False]} of {totals[False]} wrongly")
+def loss(network, tokens, scores):
+    return binary_cross_entropy_with_logits(network.whole(*network(tokens))[:, 0], torch.tensor(scores))
 
 
 def main():
-    model = embedder()
-    sets = {name: with_similarity(pairs, model) for name, pairs in labelled_sets().items()}
-    rows = {name: list(examples(pairs)) for name, pairs in sets.items()}
-    for name, pairs in labelled_sets().items():
-        if name.startswith("tuning"):  # in these, each line is about another subject
-            rows[name] += examples(with_similarity(mismatched(pairs, model), model))
-    for name, pairs in () if "--quick" in sys.argv else sets.items():
-        others = [row for other in sets if other != name for row in rows[other]]
-        with patch.object(corrections, "_weights", return_value=train(others)):
-            report(name, pairs)
-    WEIGHTS.write_text(json.dumps(train([row for each in rows.values() for row in each])) + "\n", "utf-8")
-    print(f"Wrote {WEIGHTS}")
+    network, encode = fine_tuning.start({"whole": 1}, RANK)
+    pairs = list(training_pairs(embedder()))
+
+    def examples():
+        return ((encode(retyped(old).split(), retyped(new).split()), score) for old, new, score in pairs)
+
+    lines = [line for file in LABELS.glob("corrections/tuning*.jsonl") for line in file.read_text("utf-8").splitlines()]
+    rows = list(map(json.loads, lines))
+    tuning = [(encode(row["old"].split(), row["new"].split()), row["verdict"] == "replaces") for row in rows]
+    print(len(pairs), "pairs")
+    for _ in fine_tuning.fit(network, examples, loss, PASSES):
+        fine_tuning.report(network, tuning)
+        network.save("corrections")
 
 
 if __name__ == "__main__":

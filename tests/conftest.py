@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 import subprocess
@@ -122,6 +123,22 @@ def embedding_model(tmp_path_factory):
     return Models(Settings(home=tmp_path_factory.mktemp("models"))).fetch_embedder()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def pair_model_files():
+    """Fetched before any test, so that none depends on whether another has run."""
+    from keptwell.models import hub
+
+    return hub.fetch(hub.PAIR_MODEL)
+
+
+@pytest.fixture(scope="session")
+def pair_model(tmp_path_factory):
+    from keptwell.models.registry import Models
+    from keptwell.settings import Settings
+
+    return Models(Settings(home=tmp_path_factory.mktemp("models"))).pair_model()
+
+
 @pytest.fixture(scope="session")
 def postgres_server(tmp_path_factory):
     with Databases(tmp_path_factory.mktemp("template")) as server:
@@ -156,3 +173,18 @@ def memory(store_env, home, repo, embedding_model):
 
     with Memory.open(home, cwd=repo) as opened:
         yield opened
+
+
+@pytest.fixture
+def reopen(home, repo, embedding_model, monkeypatch):
+    """Open the same store again, with other settings."""
+    from keptwell import Memory
+
+    with contextlib.ExitStack() as stack:
+
+        def open_with(**settings):
+            for key, value in settings.items():
+                monkeypatch.setenv(f"KEPTWELL_{key.upper()}", value)
+            return stack.enter_context(Memory.open(home, cwd=repo))
+
+        yield open_with

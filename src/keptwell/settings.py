@@ -40,6 +40,7 @@ class Settings:
     prime_tokens: int = 1200
     embed_model: str = "Xenova/all-MiniLM-L6-v2"
     rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    pair_model: str = "cross-encoder/nli-deberta-v3-xsmall"
     small_model: str = ""
     frontier_model: str = ""
     openai_api_key: str = field(default="", repr=False)
@@ -176,7 +177,7 @@ def _model_problem(key: str, spelling: Any) -> str | None:
     provider, colon, name = spelling.partition(":")
     if colon and (near := get_close_matches(provider.lower(), PROVIDERS, 1)):
         guess = f"{near[0]}:{name.strip() or 'NAME'}"
-    elif key in ("embed_model", "rerank_model"):
+    elif key in ("embed_model", "rerank_model", "pair_model"):
         return None  # a name on the hub, or a folder
     elif re.match(r"(?i)claude|anthropic|haiku|sonnet|opus", spelling):
         guess = f"anthropic:{spelling if re.fullmatch(r'claude-.*[0-9].*', spelling) else 'claude-haiku-4-5'}"

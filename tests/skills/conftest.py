@@ -1,23 +1,6 @@
-import contextlib
-
 import pytest
 from procedures import SOURCE, tidy
 from scripted_model import ScriptedModel
-
-from keptwell import Memory
-
-
-@pytest.fixture
-def reopen(home, repo, embedding_model, monkeypatch):
-    """Open the same store again, with other settings."""
-    with contextlib.ExitStack() as stack:
-
-        def open_with(**settings):
-            for key, value in settings.items():
-                monkeypatch.setenv(f"KEPTWELL_{key.upper()}", value)
-            return stack.enter_context(Memory.open(home, cwd=repo))
-
-        yield open_with
 
 
 @pytest.fixture

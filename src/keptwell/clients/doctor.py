@@ -49,6 +49,7 @@ def examine(home: Path, deep: bool) -> Iterator[Finding]:
             status = memory.status()
             yield _store(memory, status, deep)
             yield _embedder(memory, status, deep)
+            yield from _pair_model(memory)
             yield from _languages(memory)
             yield from _language_models(memory, deep)
             yield _queue(status)
@@ -85,6 +86,12 @@ def _embedder(memory: Memory, status: Status, deep: bool) -> Finding:
             return Finding("model", "ok", f"{status.model}; {waiting} Jobs are running.")
         return Finding("model", "warn", waiting, "The daemon fills them in: run `keptwell daemon start`.")
     return Finding("model", "ok", status.model)
+
+
+def _pair_model(memory: Memory) -> Iterator[Finding]:
+    if memory.settings.recall_mode != "lexical" and (problem := memory.context.models.pair_model_problem):
+        lost = "Loose corrections are only flagged, and a skill runs at once only for a task in its own words."
+        yield Finding("pair_model", "warn", lost, problem)
 
 
 def _languages(memory: Memory) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from keptwell.english.changes import Kind, read_change
 from keptwell.english.clauses import Clause, Phrase, is_inflected_verb, read_clause
 from keptwell.english.vocabulary import COMPONENTS, QUALIFIERS
-from keptwell.english.words import LITERAL, Word, plain_english, split_words, stems
+from keptwell.english.words import LITERAL, plain_english, stems
 from keptwell.text.language import is_english
 from keptwell.text.sentences import Sentence, sentences
 
@@ -87,7 +87,6 @@ _JOINT = re.compile(
     r"(; |,? but |, (?:and |so |which |who )?| and | so (?!that |far |much |many |long |on\b|\w+ that )| [-–—]+ |—|: "
     r"| \(|\.\.\. ?)"
 )
-_ARROW = re.compile(" (?:->|in favou?r of) ")
 _PAUSE = re.compile(r"[,;:.!?]+(?: |$)| [-–—]+ |[—()]| (?=(?:so|but|and|because|since|after(?! \d)|when|if|which) )")
 # "The api, owned by Priya, uses Redis" makes two claims. "The api, our oldest service, uses Redis" makes one.
 _INSERTION = re.compile(
@@ -111,7 +110,6 @@ _MOST_SIMPLE_WORDS = 10
 _LONGEST_SENTENCE = 400
 _MOST_JOINTS = 8
 _MOST_BRIEF_WORDS = 25
-_MOST_FRAGMENTS = 40
 _MOST_SENTENCES = 250
 
 
@@ -165,14 +163,6 @@ class Statement:
         return read_clause(self.prose)
 
     @cached_property
-    def fragments(self) -> tuple[tuple[Word, ...], ...]:
-        """Every word of it, cut at each pause and conjunction. Whatever dates a fragment reads "now"."""
-        pieces = _PAUSE.split(_ARROW.sub(" moved to ", _WHEN.sub(" now", self.prose)).replace("no longer", "anymore"))
-        openings = tuple(claim.sentence.text[:3] for claim in self.claims)
-        found = (split_words(piece, opens_sentence=piece.startswith(openings)) for piece in pieces[:_MOST_FRAGMENTS])
-        return tuple(tuple(words) for words in found if words)
-
-    @cached_property
     def label(self) -> str:
         """What a line of a list opens with: "Type checking: run mypy", "`app.py` - the routes"."""
         found = _LABEL.match(self.prose)
@@ -216,8 +206,8 @@ class Statement:
         if self.is_documentation or self.tells_news or not self.claims:
             return self.tells_news and not self.is_documentation
         is_informal = self.claims[0].sentence.text[0].islower() or _SPOKEN.search(self.prose)
-        return (
-            self.is_brief and len(self.fragments) > 1 and bool(is_informal or any(c.clause.past for c in self.claims))
+        return self.is_brief and bool(
+            _PAUSE.search(self.prose) and (is_informal or any(c.clause.past for c in self.claims))
         )
 
     @cached_property

@@ -1,6 +1,6 @@
 """How a new fact stands to the stored ones: find its neighbours, have the judge read them, and decide.
 
-The judge goes by the words alone. Deciding adds order, trust and scope, and needs no store.
+The judge goes by the texts alone. Deciding adds order, trust and scope, and needs no store.
 """
 
 from collections.abc import Collection, Sequence
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 BY_MEANING, BY_KEYWORD = 8, 5
 _MOST_TERMS = 32
+_MOST_READINGS = 150
+"""By the pair model in one transaction, which take about two seconds. The rest is judged as if there were none."""
 _BACKDATED_MICROS = 60_000_000
 _ENDINGS: dict[str, Ending] = {"replaces": "superseded", "retracts": "retracted"}
 
@@ -60,7 +62,25 @@ class Effects:
 
 def compare(context: Context, draft: Draft, embedded: Embedded, twin: Record | None, view: BranchView) -> Effects:
     """What saving the draft would do."""
-    return decide(draft, twin, Neighbours(context, draft, view).related(embedded, twin))
+    return decide(draft, twin, Neighbours(context, draft, view).related(embedded, twin, CorrectionModel(context)))
+
+
+class CorrectionModel:
+    """The pair model as the judge asks it. A save never waits for its download."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._readings_left = 0 if context.settings.recall_mode == "lexical" else _MOST_READINGS
+        self.was_missed = False
+
+    def __call__(self, fact: str, remark: str) -> float | None:
+        if not self._readings_left:
+            return None
+        self._readings_left -= 1
+        model = self._context.models.pair_model()
+        self.was_missed = model is None
+        reading = model and model.read("corrections", fact.split(), remark.split())
+        return reading.chances()[0] if reading else None
 
 
 class Neighbours:
@@ -85,7 +105,7 @@ class Neighbours:
             self._left_out = self._where.left_out().union(() if backdated else batch.ended)
             self._from_batch = batch.match(terms, self._left_out, BY_KEYWORD)
 
-    def related(self, embedded: Embedded, twin: Record | None) -> list[RelatedFact]:
+    def related(self, embedded: Embedded, twin: Record | None, model: CorrectionModel) -> list[RelatedFact]:
         """Those that the draft repeats, ends or contradicts, and the later ones that do so to it."""
         context, draft, db = self._context, self._draft, self._context.db
         nearest, similarity = self._by_meaning(*embedded) if embedded else ([], {})
@@ -98,10 +118,10 @@ class Neighbours:
         # What was said later on another branch may still end this fact there, so those are not hidden.
         later = sorted((each for each in found if each.said_at > self._said_at), key=lambda each: each.valid_from)
 
-        shown = (each for each in earlier if not self._view.hides(each.id))
-        verdicts = judge(draft.text, [StoredFact(each.id, each.text, similarity.get(each.id)) for each in shown])
+        shown = [each for each in earlier if not self._view.hides(each.id)]
+        verdicts = judge(draft.text, [StoredFact(each.id, each.text, similarity.get(each.id)) for each in shown], model)
         for each in later:
-            verdicts += judge(each.text, [StoredFact(each.id, draft.text, similarity.get(each.id))])
+            verdicts += judge(each.text, [StoredFact(each.id, draft.text, similarity.get(each.id))], model)
         return self._with_records(verdicts, {each.id for each in later}) if verdicts else []
 
     def _wordings(self, ids: Sequence[int]) -> list[Wording]:

@@ -53,10 +53,23 @@ def notice_gaps(context: Context) -> None:
         embed_later(context)
 
 
+def fetch_pair_model_later(context: Context) -> None:
+    if context.models.pair_model_problem:
+        context.enqueue("facts.fetch", once=True)
+
+
+def fetch_pair_model(context: Context, payload: Mapping[str, Any]) -> None:
+    """The job. It does not fail, since all works without the model and `doctor` says what is lost."""
+    context.models.pair_model(fetch=True)
+
+
 def embed_missing(context: Context, payload: Mapping[str, Any]) -> None:
     if context.settings.recall_mode == "lexical":
         return
+    is_first_download = context.models.embedder_problem is not None
     embedder = context.models.fetch_embedder()
+    if is_first_download:
+        fetch_pair_model_later(context)
     while ids := context.index.unembedded(embedder.name, _BATCH):
         embed(context, embedder, memories.load(context.db, ids), estimate=len(ids) >= BULK)
 

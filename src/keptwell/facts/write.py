@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from keptwell import english
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, review, sharing, vectors
-from keptwell.facts.compare import Effects, Neighbours, comparable, compare, decide
+from keptwell.facts.compare import CorrectionModel, Effects, Neighbours, comparable, compare, decide
 from keptwell.facts.drafts import as_row, prepare
 from keptwell.facts.vectors import Embeddings
 from keptwell.graph.linking import extract, link
@@ -51,6 +51,8 @@ def save_all(context: Context, drafts: Sequence[Draft], embeddings: Embeddings |
         saving = _Saving(context, prepared, embeddings)
         results = [saving.save(number, given) for number, given in enumerate(drafts)]
         saving.store_vectors()
+        if saving.model.was_missed:
+            vectors.fetch_pair_model_later(context)
     branches.view(context, [context.project.uid])  # a fact that is backfilled may be of a branch that is merged
     return results
 
@@ -96,6 +98,7 @@ class _Saving:
         self._seen = memories.fingerprints_seen(context.db, self._fingerprints, context.workspace, context.project.uid)
         self._view = _view(context)
         self._vectors: dict[int, Vectors | None] = {}
+        self.model = CorrectionModel(context)
         self._batch = None
         if len(drafts) > 1:
             from keptwell.facts.batch_index import BatchIndex  # brings NumPy, which listing and priming do not need
@@ -124,7 +127,7 @@ class _Saving:
         if neighbours and not self._embeddings.is_ready(number):
             _ = english.read(draft.text).is_remark  # the judge will find it read
         embedded = self._embeddings.get(number)
-        related = neighbours.related(embedded, twin) if neighbours else []
+        related = neighbours.related(embedded, twin, self.model) if neighbours else []
 
         # Decide.
         effects = decide(draft, twin, related)

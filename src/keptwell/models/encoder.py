@@ -5,7 +5,7 @@ import os
 import platform
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -37,13 +37,13 @@ class Encoder:
         tokenizer.truncation = Truncation(max_tokens)
         self._tokenizer = tokenizer.compile()
         self._max_characters = max_tokens * CHARACTERS_PER_TOKEN
-        self._session = _open_session(files)
+        self._session = open_session(files, lambda: _graph(files))
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
 
     def tokenise(self, *texts: str) -> Feed:
         """Return the model's inputs for a text, or for a pair of texts."""
-        parts = [_encodable(text[: self._max_characters]) for text in texts]
+        parts = [encodable(text[: self._max_characters]) for text in texts]
         tokens = self._tokenizer.encode(parts[0] if len(parts) == 1 else parts, encode_special_tokens=True)
         return self.feed(np.array([tokens.ids]), np.array([tokens.type_ids]))
 
@@ -64,28 +64,31 @@ class Encoder:
         return output
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     return text.encode("utf-8", "replace").decode("utf-8")
 
 
-def _open_session(files: ModelFiles) -> Any:
-    """Optimise the graph once and keep the result, which opens ten times as fast and whose weights are mapped."""
+def open_session(files: ModelFiles, graph: Callable[[], str | bytes], variant: str = "") -> Any:
+    """Optimise the graph once and keep the result, which opens ten times as fast and whose weights are mapped.
+
+    `variant` tells apart the graphs that are built from the same files.
+    """
     # ONNX Runtime reads this while it is imported, and sends telemetry without it.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     if files.folder.is_relative_to(cache_folder()):  # a folder of the user's may hold weights that `digest` misses
-        name = f"{files.digest()[:16]}-{onnxruntime.__version__}-{platform.machine()}"
+        name = f"{files.digest()[:16]}{variant}-{onnxruntime.__version__}-{platform.machine()}"
         folder = cache_folder().with_name("assets") / "keptwell" / name
         # The cache may be read-only, full or damaged. ONNX Runtime's errors share no narrower base.
         with suppress(Exception):
             if not folder.exists():
-                _optimise(files, folder)
+                _optimise(graph, folder)
             if _checksum(folder) == (folder / "checksum").read_bytes():
                 return _session(str(folder / "model.onnx"), onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
         shutil.rmtree(folder, ignore_errors=True)
-    return _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
+    return _session(graph(), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED)
 
 
 def _checksum(folder: Path) -> bytes:
@@ -96,13 +99,13 @@ def _checksum(folder: Path) -> bytes:
     return total.digest()
 
 
-def _optimise(files: ModelFiles, folder: Path) -> None:
+def _optimise(graph: Callable[[], str | bytes], folder: Path) -> None:
     import onnxruntime
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         (made := Path(scratch, "made")).mkdir()
-        _session(_graph(files), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, made / "model.onnx")
+        _session(graph(), onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, made / "model.onnx")
         (made / "checksum").write_bytes(_checksum(made))
         with suppress(OSError):  # another process was quicker
             made.rename(folder)
@@ -127,9 +130,9 @@ def _session(graph: str | bytes, level: Any, save_as: Path | None = None) -> Any
 def _graph(files: ModelFiles) -> str | bytes:
     if files.weights.suffix == ".onnx":
         return str(files.weights)
-    from keptwell.models import bert
+    from keptwell.models import architectures
 
-    return bert.build(files)
+    return architectures.bert(files)
 
 
 # A cross-encoder: slower than comparing vectors, and a better judge of relevance.

@@ -12,13 +12,14 @@ from typing import Any
 
 from keptwell.errors import ModelError
 
+SAFETENSORS = "model.safetensors"
 # In order of preference: the smallest and fastest form first.
 WEIGHTS = (
     "onnx/model_quantized.onnx",
     "model_quantized.onnx",
     "onnx/model.onnx",
     "model.onnx",
-    "model.safetensors",
+    SAFETENSORS,
 )
 REQUIRED = ("config.json", "tokenizer.json")
 OPTIONAL = (
@@ -26,10 +27,12 @@ OPTIONAL = (
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
 )
+PAIR_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 # What the thresholds were measured with. A change to one of these repositories must not reach anyone's vectors.
 REVISIONS = {
     "Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    PAIR_MODEL: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
 }
 LISTING_SECONDS = 20
 NO_RUNTIME = (
@@ -84,7 +87,7 @@ def find(model: str) -> ModelFiles | None:
     folder = Path(model).expanduser() if is_folder(model) else _snapshot(model)
     if folder is None or not all((folder / name).is_file() for name in REQUIRED):
         return None
-    weights = next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
+    weights = next((folder / name for name in _forms(model) if (folder / name).is_file()), None)
     return ModelFiles(folder, weights) if weights else None
 
 
@@ -126,7 +129,7 @@ def download(model: str, *, progress: bool, again: bool) -> None:
 
     revision = REVISIONS.get(model)
     listed = {file.rfilename for file in model_info(model, revision=revision, timeout=LISTING_SECONDS).siblings or ()}
-    weights = next((name for name in WEIGHTS if name in listed), None)
+    weights = next((name for name in _forms(model) if name in listed), None)
     if weights is None or not listed.issuperset(REQUIRED):
         raise ModelError(
             f"Cannot use the model {model}. Choose one that has tokenizer.json, and ONNX or safetensors weights."
@@ -139,6 +142,11 @@ def download(model: str, *, progress: bool, again: bool) -> None:
     if progress:
         enable_progress_bars()
     hf_hub_download(model, weights, revision=revision, cache_dir=folder, force_download=again)
+
+
+def _forms(model: str) -> tuple[str, ...]:
+    """An adapter cannot be merged into a finished graph."""
+    return (SAFETENSORS,) if model == PAIR_MODEL else WEIGHTS
 
 
 @cache

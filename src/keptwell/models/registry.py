@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from keptwell.errors import ModelError
 from keptwell.models import hub
@@ -12,6 +13,9 @@ from keptwell.models.hub import ModelFiles
 from keptwell.models.interfaces import Embedder, Reranker
 from keptwell.models.language import Allowance, LanguageModel
 from keptwell.settings import Settings
+
+if TYPE_CHECKING:
+    from keptwell.models.pairs import PairModel
 
 Model = TypeVar("Model")
 
@@ -69,9 +73,9 @@ class LazyModel(Generic[Model]):
             )
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def _loaded(load: Callable[[str, hub.ModelFiles], Any], name: str, files: hub.ModelFiles, stamp: object) -> Any:
-    """A program that opens many stores loads its embedder and its reranker once."""
+    """A program that opens many stores loads each of its models once."""
     return load(name, files)
 
 
@@ -92,6 +96,7 @@ class Models:
         remote = names_a_provider(settings.embed_model)
         self._embedder = _LazyRemoteEmbedder(settings) if remote else LazyModel(settings.embed_model, _load_embedder)
         self._reranker = LazyModel(settings.rerank_model, _load_reranker)
+        self._pairs = None if settings.pair_model == "off" else LazyModel(settings.pair_model, _load_pair_model)
         self.allowance = Allowance(settings)
         self.small, self.frontier = (
             LanguageModel(spelling, settings, self.allowance) if spelling else None
@@ -120,6 +125,18 @@ class Models:
     def fetch_reranker(self, progress: bool = False) -> Reranker:
         """Return the reranker, downloading it if need be."""
         return self._reranker.fetch(progress)
+
+    def pair_model(self, *, fetch: bool = False, progress: bool = False) -> "PairModel | None":
+        """Return the pair model if it can be had: with `fetch` by a download, else without."""
+        if self._pairs and fetch:
+            with suppress(ModelError):  # `pair_model_problem` tells
+                return self._pairs.fetch(progress)
+        return self._pairs.get() if self._pairs else None
+
+    @property
+    def pair_model_problem(self) -> str | None:
+        """Why there is no pair model though one is wanted, with the remedy. Does not load the model."""
+        return self._pairs.problem if self._pairs else None
 
 
 class _LazyRemoteEmbedder:
@@ -161,3 +178,9 @@ def _load_reranker(name: str, files: ModelFiles) -> Reranker:
     from keptwell.models.encoder import CrossEncoder
 
     return CrossEncoder(files)
+
+
+def _load_pair_model(name: str, files: ModelFiles) -> "PairModel":
+    from keptwell.models.pairs import PairModel
+
+    return PairModel(files)

@@ -30,7 +30,7 @@ def init(
     yes: Yes = False,
     index: Annotated[bool, typer.Option(help="Offer to index the repository that this folder is in.")] = True,
 ) -> int:
-    """Create the store, fetch the model, test the server, and connect the clients on this machine."""
+    """Create the store, fetch the models, test the server, and connect the clients on this machine."""
     from keptwell.clients import probes
     from keptwell.clients.registry import Registry
 
@@ -96,7 +96,11 @@ def _fetch_model(memory: OpenMemory) -> str:
         return f"none yet, so search is by keyword only. {error}"
     memory.retry_jobs()  # Some may have failed for want of the model.
     notice_gaps(memory.context)
-    return memory.settings.embed_model
+    memory.context.models.pair_model(fetch=True, progress=True)
+    problem = memory.context.models.pair_model_problem
+    return (
+        f"{memory.settings.embed_model}, but not the pair model. {problem}" if problem else memory.settings.embed_model
+    )
 
 
 def _connect(registry: "Registry", wanted: Sequence[tuple[Client, "ClientSetup"]], yes: bool) -> bool:

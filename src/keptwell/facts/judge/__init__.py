@@ -1,4 +1,4 @@
-"""Decide what a new fact does to the facts near it, from the words alone.
+"""Decide what a new fact does to the facts near it, from their texts alone.
 
 Retiring or merging a true fact is the worst outcome, so both need strong evidence: the same words, an explicit switch
 or negation, or a new value for something that has only one. A possible conflict needs the same subject and attribute
@@ -6,28 +6,32 @@ with another value, or a denial. Closeness of meaning is never enough. Rules com
 has the last word on whatever reads as a person's remark.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from keptwell.english import Claim, Statement, read
 from keptwell.facts.judge.amounts import remeasured
 from keptwell.facts.judge.conflicts import holds_elsewhere, is_edited_copy, may_be_namesakes, rivals
-from keptwell.facts.judge.corrections import corrected
+from keptwell.facts.judge.corrections import Weigh, corrected
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
-from keptwell.facts.judge.values import changed, displaced, negated, switched
+from keptwell.facts.judge.values import changed, displaced, handed_over, negated, switched
 from keptwell.text.products import RIVALS
 from keptwell.text.terms import fingerprint
 
 Relation = Literal["same", "replaces", "retracts", "conflicts"]
+Model = Callable[[str, str], float | None]
+"""Given a fact and a later remark: the chance that the remark makes the fact untrue, or None if it cannot tell."""
 _FAR, _RELATED, _AKIN, _CLOSE = 0.14, 0.25, 0.55, 0.65
 _NEAREST, _NEAREST_TO_NEWS = 3, 4
-_MOST_CONFLICTS = 3
+_MOST_CONFLICTS = _MOST_WEIGHED = 3
 _CORRECTS = "it reads as a correction"
 _MOST_CLAIMS = 24
 # The first rule with anything to say decides.
 _RULES = (
+    (handed_over, "it names a switch"),
     (switched, "it names a switch"),
     (negated, "it says the opposite"),
     (remeasured, "the amount differs"),
@@ -60,7 +64,7 @@ class _Finding(NamedTuple):
 _NOTHING = _Finding(Evidence.NONE)
 
 
-def judge(new: str, candidates: Sequence[StoredFact]) -> list[Verdict]:
+def judge(new: str, candidates: Sequence[StoredFact], model: Model | None = None) -> list[Verdict]:
     """What the new fact does to each earlier one. Those that it leaves alone are left out.
 
     Text that is not English makes no claims, so it can only repeat another fact word for word.
@@ -68,12 +72,13 @@ def judge(new: str, candidates: Sequence[StoredFact]) -> list[Verdict]:
     statement = read(new)
     verdicts: list[Verdict] = []
     findings: dict[int, _Finding] = {}
-    for candidate in _worth_reading(statement, candidates):
+    for rank, candidate in enumerate(_worth_reading(statement, candidates)):
+        weigh = partial(model, candidate.text, new) if model and rank < _MOST_WEIGHED else lambda: None
         old, similarity = read(candidate.text), candidate.similarity
         may_be_copy = similarity is None or similarity >= _CLOSE
         if repeats(statement, old, similarity) or (may_be_copy and fingerprint(candidate.text) == fingerprint(new)):
             verdicts.append(Verdict(candidate.id, "same", "it says the same"))
-        elif (finding := _compare(statement, old, similarity)).evidence > Evidence.NONE:
+        elif (finding := _compare(statement, old, similarity, weigh)).evidence > Evidence.NONE:
             findings[candidate.id] = finding
     # Evidence that is only likely counts when nothing else fits as well.
     contenders = sum(finding.evidence >= Evidence.LIKELY for finding in findings.values())
@@ -107,7 +112,7 @@ def _worth_reading(new: Statement, candidates: Sequence[StoredFact]) -> Iterator
             yield candidate
 
 
-def _compare(new: Statement, old: Statement, similarity: float | None) -> _Finding:
+def _compare(new: Statement, old: Statement, similarity: float | None, weigh: Weigh) -> _Finding:
     ours, theirs = [claim for claim in new.claims[:_MOST_CLAIMS] if not claim.unreal], old.claims[:_MOST_CLAIMS]
     findings = [_by_rules(one, other, similarity, simple=new.simple and old.simple) for one in ours for other in theirs]
     best = max(findings, default=_NOTHING)
@@ -117,7 +122,7 @@ def _compare(new: Statement, old: Statement, similarity: float | None) -> _Findi
         elif sum(not phrase.after_verb for phrase in theirs[0].clause.phrases) < 2:
             best = best._replace(evidence=Evidence.WEAK)  # with no subject of its own, "Port: 80" fits any heading
     elif new.is_remark and (new.tells_news or old.single) and not (old.label and best.evidence == Evidence.NONE):
-        evidence = max((corrected(new, claim, similarity, best.evidence) for claim in theirs), default=Evidence.NONE)
+        evidence = corrected(new, old, similarity, best.evidence, weigh)
         relation: Relation = "retracts" if all(claim.negative for claim in ours) else "replaces"
         best = _Finding(evidence, relation, best.reason if evidence == best.evidence else _CORRECTS)
     elif new.tells_news:

@@ -62,6 +62,8 @@ def remeasured(new: Claim, old: Claim) -> Evidence:
         return Evidence.APART
     if not new.new and (numbers_an_item(ours[0], new.clause) or new.clause.past):
         return Evidence.APART
+    if _is_reading(new, old.clause):
+        return Evidence.WEAK
     return min(evidence, _comparable(new, old.clause, ours[0], theirs[0]))
 
 
@@ -71,10 +73,9 @@ def bound_differently(new: Clause, old: Clause) -> bool:
     return len(amounts) == 2 and {_attribute(*amount) for amount in amounts} in _INDEPENDENT
 
 
-def is_reading(new: Claim, old: Clause) -> bool:
+def _is_reading(new: Claim, old: Clause) -> bool:
     """Whether it tells how much there is, and not how much there may be: "we are at 80" leaves a limit of 100."""
-    was_set = new.change and new.clause.pronoun
-    return bool(old.mentions & _BOUNDS) and not (was_set or new.clause.mentions & _BOUNDS or new.clause.link == "set")
+    return bool(old.mentions & _BOUNDS and new.clause.pronoun) and not (new.change or new.clause.mentions & _BOUNDS)
 
 
 def _new_amounts(clause: Clause, other: Clause) -> list[Phrase]:

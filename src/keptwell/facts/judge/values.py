@@ -94,6 +94,16 @@ def displaced(new: Claim, old: Claim) -> Evidence:
     return Evidence.LIKELY if is_same_thing and is_in_use and has_the_job and not is_vague else Evidence.NONE
 
 
+def handed_over(new: Claim, old: Claim) -> Evidence:
+    """How surely "Marco took over billing" ends the claim that someone else owns it."""
+    theirs = old.clause
+    if new.change != "handover" or not new.new or old.negative or theirs.passive or theirs.predicate not in _OWNING:
+        return Evidence.NONE
+    is_same_thing = new.clause.keys - new.new.keys == theirs.keys - theirs.subject - {theirs.predicate}
+    is_from_them = not new.new.keys & theirs.subject and (not new.old or new.old.keys <= theirs.subject)
+    return Evidence.STRONG if is_same_thing and is_from_them else Evidence.NONE
+
+
 def _rival_products(clause: Clause, other: Clause) -> list[Word]:
     return [word for word in clause.words if word.sorts & RIVALS.keys() and word.key not in other.keys]
 
