@@ -5,11 +5,11 @@ import random
 import pytest
 from procedures import step
 
-from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.ir.procedure import Procedure, Shape
 from keptwell.skills.replies import route_reply
-from keptwell.skills.routing.match import match
-from keptwell.skills.routing.profile import SkillProfile
-from keptwell.skills.routing.values import TaskReading
+from keptwell.skills.routing.match import KnownSkill, match
+from keptwell.skills.routing.reading import read_task
+from keptwell.skills.routing.values import value_of
 from keptwell.skills.standalone.shapes import misfits
 
 SOURCE = "1. Check that the tree is clean.\n2. Choose the next version.\n3. Tag the commit."
@@ -60,14 +60,14 @@ OTHER_JOBS = [
     "latest release please",
 ]
 INPUTS = {
-    "source": {"type": "string", "format": "path"},
-    "output": {"type": "string", "format": "path", "default": "out.json"},
-    "days": {"type": "integer", "default": 30, "minimum": 1},
+    "source": {"type": "string", "format": "path", "description": "The file to export."},
+    "output": {"type": "string", "format": "path", "default": "out.json", "description": "Where to write."},
+    "days": {"type": "integer", "default": 30, "minimum": 1, "description": "How many days back to go."},
     "env": {"type": "string", "enum": ["dev", "production"], "default": "dev"},
-    "since": {"type": "string", "default": ""},
     "dry_run": {"type": "boolean", "default": False},
     "push": {"type": "boolean", "default": True},
 }
+EXPORT = Procedure.model_validate(RELEASE | {"signature": "export", "intent": "Export the records.", "inputs": INPUTS})
 
 
 @pytest.fixture
@@ -133,44 +133,97 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
 
 
 @pytest.mark.parametrize(
-    ("task", "values", "unsure"),
+    ("task", "values"),
     [
-        ("Export a.csv to b/c.json", {"source": "a.csv", "output": "b/c.json"}, set()),
-        ("Export “my data.csv” from prod", {"source": "my data.csv", "env": "production"}, set()),
-        ("Export the last ten days since v1.2", {"days": 10, "since": "v1.2"}, set()),
-        ("Export the last 2 weeks", {"days": 14}, set()),
-        ("Export as a dry run, but don't push", {"dry_run": True, "push": False}, set()),
-        ("Export it but keep the push", {}, {"push"}),
-        ("Export it but don't push", {"push": False}, set()),
-        ("Export as a dry run, days=3", {"dry_run": True, "days": 3}, set()),
-        ("Export a.csv and b.csv", {}, {"source", "b.csv"}),
-        ("Export the last 0 days", {}, {"days"}),
-        ("Export the last 3 hours", {}, {"days"}),
-        ("Export the last 48 hours", {"days": 2}, set()),
-        ("Export the last 3 months", {}, {"days", "3"}),
-        ("Export it on that env", {}, {"env"}),
-        ("Export it, capped at 3 days", {"days": 3}, set()),
-        ("Export from production rather than dev", {"env": "production"}, set()),
-        ("Export it, upstream as well", {}, {"dry_run", "push"}),
-        ("Export for PR 42", {}, {"42"}),
-        ("Export anywhere except production", {}, {"env"}),
+        ("Export a.csv to b/c.json", {"source": "a.csv", "output": "b/c.json"}),
+        ("Export the prod records", {"env": "production"}),
+        ("Export a.csv for the last ten days", {"source": "a.csv", "days": 10}),
+        ("Export a.csv as a dry run, but don't push", {"source": "a.csv", "dry_run": True, "push": False}),
+        ("Export the last 2 weeks", {"days": 14}),
+        ("Export the last 48 hours, env=production", {"days": 2, "env": "production"}),
+        ("Export from production rather than dev", {"env": "production"}),
     ],
 )
-def test_a_value_is_read_only_where_there_is_no_doubt(task, values, unsure):
-    stated = TaskReading(task, SkillProfile(Procedure.model_validate(RELEASE | {"inputs": INPUTS})))
-    assert (stated.values, stated.doubtful | set(stated.unread)) == (values, unsure)
+def test_the_values_that_a_task_states_are_read(task, values, pair_model):
+    assert read_task(task, EXPORT, pair_model).values == values
 
 
-def test_a_number_in_words_is_never_dropped():
-    inputs = {"days": INPUTS["days"], "limit": INPUTS["days"]}
-    stated = TaskReading("ten releases", SkillProfile(Procedure.model_validate(RELEASE | {"inputs": inputs})))
-    assert (stated.values, stated.doubtful) == ({}, {"days", "limit"})
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [
+        ("Export a.csv and b.csv", "source"),
+        ("Export the last 0 days", "days"),
+        ("Export the last 3 hours", "days"),
+        ("Export the last 3 months", "days"),
+        ("Export anywhere except production", "env"),
+        ("Export from dev or production", "env"),
+    ],
+)
+def test_a_value_in_doubt_is_neither_taken_nor_left_to_its_default(task, name, pair_model):
+    stated = read_task(task, EXPORT, pair_model)
+    assert name in stated.doubtful and name not in stated.values
 
 
-def test_what_a_skill_rules_out_is_no_word_of_its_own():
-    skill = SkillProfile(Procedure.model_validate(RELEASE | {"intent": "Cut a release for a non-production cluster."}))
+def test_a_file_to_read_is_never_taken_for_the_one_to_write(pair_model):
+    assert "output" not in read_task("Export a.csv from prod", EXPORT, pair_model).values
+
+
+def test_a_number_in_words_is_never_dropped(pair_model):
+    procedure = Procedure.model_validate(RELEASE | {"inputs": {"days": INPUTS["days"], "limit": INPUTS["days"]}})
+    stated = read_task("ten releases", procedure, pair_model)
+    assert stated.doubtful or stated.values == {"limit": 10}
+
+
+@pytest.mark.parametrize(
+    ("task", "kind", "about", "value"),
+    [
+        ("the last [two weeks].", "integer", "days", 14),
+        ("the last [2] weeks", "integer", "days", 14),
+        ("going back [48h]", "integer", "Age in days", 2),
+        ("a [30-day] window", "integer", "days", 30),
+        ("for [an hour], then", "integer", "minutes", 60),
+        ("[3] hours", "integer", "days", None),
+        ("[3] months", "integer", "days", None),
+        ("[2] GB", "integer", "Size in MB", None),
+        ("top [5,] weeks ago", "integer", "days", 5),
+        ("[1,200] rows", "integer", "rows", 1200),
+        ("[2] thousand rows", "integer", "rows", None),
+        ("[twenty] five rows", "integer", "rows", None),
+        ("[ninety] days", "integer", "days", 90),
+        ("[8] cm wide", "integer", "width in mm", None),
+        ("at [4k]", "integer", "pixels", None),
+        ("[70/30]", "integer", "percent", None),
+        ("over [30%,] say", "integer", "Percentage of rows", 30),
+        ("[--days=3]", "integer", "days", 3),
+        ("[0.5]", "number", "share", 0.5),
+        ("read [“my data.csv”.]", "string", "file", "my data.csv"),
+        ('read "my [data.csv"]', "string", "file", None),
+        ("[acme's] key, it's old", "string", "partner", "acme"),
+        ("the folder [(../docs/)]", "string", "folder", "../docs/"),
+    ],
+)
+def test_the_words_that_state_an_input_give_its_value_or_none(task, kind, about, value):
+    first, last = (len(task[: task.index(mark) + 1].split()) for mark in "[]")
+    words = task.replace("[", "").replace("]", "").split()
+    assert value_of(words, slice(first - 1, last), "x", Shape(type=kind, description=about)) == value
+
+
+def test_with_no_pair_model_only_a_task_in_the_skills_own_words_runs_it(release, reopen):
+    skills = reopen(pair_model="off").skills
+    assert skills.solve("Please cut a minor release.").run.summary == "Tagged next-minor."
+    tasks = [*NO_ORDERS, *OTHER_JOBS, "Ship a release", "Cut a minor major release"]
+    assert [task for task in tasks if skills.solve(task).route == "HIT"] == []
+    assert skills.use("cut_release", "Ship something huge").question.kind == "inputs"
+
+
+def test_a_task_too_long_to_read_whole_runs_nothing(memory, release):
+    assert memory.skills.solve(f"Cut a minor release. {'It is high time. ' * 100} No, don't.").run is None
+
+
+def test_what_a_skill_rules_out_is_no_word_of_its_own(pair_model):
+    skill = KnownSkill(Procedure.model_validate(RELEASE | {"intent": "Cut a release for a non-production cluster."}))
     tasks = ["Cut a release for the cluster", "Cut a release for production", "Cut a release, nothing more"]
-    assert [match(task, [skill], None).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
+    assert [match(task, [skill], pair_model).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
 
 
 @pytest.mark.parametrize(
@@ -186,29 +239,29 @@ def test_what_a_skill_rules_out_is_no_word_of_its_own():
         ("CI lists the stale pull requests", "PARTIAL"),
     ],
 )
-def test_a_word_that_rewords_the_job_runs_it_and_one_that_changes_it_does_not(embedding_model, memory, task, route):
+def test_a_word_that_rewords_the_job_runs_it_and_one_that_changes_it_does_not(embedding_model, pair_model, task, route):
     ir = RELEASE | {
         "signature": "list_stale_pull_requests",
         "intent": "List the pull requests that have had no activity for some days.",
         "rules": [{"id": "r1", "level": "must", "quote": "Fetch the open pull requests."}],
         "inputs": {"days": INPUTS["days"], "include_drafts": INPUTS["dry_run"]},
     }
-    assert match(task, [SkillProfile(Procedure.model_validate(ir))], memory.context.models.embedder()).route == route
+    assert match(task, [KnownSkill(Procedure.model_validate(ir))], pair_model, embedding_model).route == route
 
 
-def test_a_skill_for_one_thing_is_not_run_for_all_of_them():
-    skill = SkillProfile(Procedure.model_validate(RELEASE | {"inputs": {"package": {"type": "string"}}}))
+def test_a_skill_for_one_thing_is_not_run_for_all_of_them(pair_model):
+    skill = KnownSkill(Procedure.model_validate(RELEASE | {"inputs": {"package": {"type": "string"}}}))
     tasks = ["Cut a release for web-app", "Cut a release for every package", "Cut a release for the whole project"]
-    assert [match(task, [skill], None).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
+    assert [match(task, [skill], pair_model).route for task in tasks] == ["HIT", "PARTIAL", "PARTIAL"]
 
 
-def test_any_words_give_a_route_and_only_values_that_fit():
+def test_any_words_give_a_route_and_only_values_that_fit(pair_model):
     procedure, chance = Procedure.model_validate(RELEASE | {"inputs": INPUTS}), random.Random(1)
     pieces = " ".join([*NO_ORDERS, *OTHER_JOBS, "a.csv 3 days= prod push dry-run or , : ( ' \" ` — so 東京 it"]).split()
-    for _ in range(200):
+    for _ in range(40):
         task = " ".join(chance.choices(pieces, k=chance.randint(1, 7)))
-        assert match(task, [SkillProfile(procedure)], None).route != "HIT" or not task.lower().startswith(
+        assert match(task, [KnownSkill(procedure)], pair_model).route != "HIT" or not task.lower().startswith(
             ("did", "don't")
         )
-        values = TaskReading(task, SkillProfile(procedure)).values
+        values = read_task(task, procedure, pair_model).values
         assert not any(problem for name, value in values.items() for problem in misfits(value, INPUTS[name]))

@@ -85,8 +85,8 @@ def test_inputs_come_from_the_task_only_when_there_is_no_doubt(memory, table, re
         with pytest.raises(InvalidInput, match=problem):
             memory.skills.use("tidy_table", inputs=inputs)
     learn(memory, coded("echo", "result = text"))
-    assert memory.skills.use("echo", "Echo it").status == "succeeded"
-    assert memory.skills.use("echo", "Echo 'this value'").question.kind == "inputs"
+    assert memory.skills.use("echo", "Do the echo job").status == "succeeded"
+    assert memory.skills.use("echo", "Echo 'this value'").outputs == {"result": "this value"}
 
 
 @pytest.mark.parametrize(
@@ -255,7 +255,7 @@ def test_a_run_is_an_attempt_that_search_finds_and_facts_are_distilled_from_it(m
         memory,
         coded("audit", "result = 'The root cause of the wrong totals was that the invoice exporter rounds twice.'"),
     )
-    run = memory.skills.use("audit", "Audit the invoice totals")
+    run = memory.skills.use("audit", "Audit the invoice totals", {"live": True, "text": ""})
     memory.wait()
     assert run.attempt in [hit.id for hit in memory.search("audit of invoice totals")]
     assert [fact.origin for fact in memory.recent(form="fact") if "rounds twice" in fact.text] == ["assistant"]
@@ -363,7 +363,7 @@ def test_text_that_is_not_unicode_is_refused_or_replaced(memory):
     learn(memory, guarded("echo", step("word", "slot", prompt="{task}", schema=TEXT, into="result")))
     with pytest.raises(InvalidInput, match="valid Unicode"):
         memory.skills.use("echo", inputs={"text": "\ud83d"})
-    ticket = memory.skills.use("echo", "Echo \ud83d\0").question.ticket
+    ticket = memory.skills.use("echo", "Echo \ud83d\0", {"live": True, "text": ""}).question.ticket
     with pytest.raises(InvalidInput, match="valid Unicode"):
         memory.skills.resume(ticket, '"\\ud83d"')
     assert memory.skills.resume(ticket, "alpha\0omega").outputs == {"result": "alpha omega"}

@@ -22,8 +22,9 @@ variables in later steps. In a Template, {{name}} inserts one; it takes no expre
 list_files(glob), parse_csv(text) -> rows, format_csv(rows) -> text, and run(argv, cwd=".", timeout=120) -> \
 {{"code", "stdout", "stderr"}}, which uses no shell. Paths are relative to the working folder. csv, json, os and re \
 are imported; it can import {", ".join(MODULES)}.
-- Give five or more `phrasings`, each an order for the whole job with the default inputs: solve runs a skill unasked \
-only for a task that is close to one of them. Describe each input, and give an `enum` where it is a choice.
+- Give five or more `phrasings`, each an order for the whole job with the default inputs: solve finds a skill by \
+them. It decides by the intent whether to run it unasked, so say the whole job there. Describe each input, \
+and give an `enum` where it is a choice.
 - Declare the narrowest capabilities. A person must approve a skill that runs commands or touches dot files.
 - Examples run with no model and no program: record each slot, agent, ask and call in `answers`, each command in \
 `commands`."""

@@ -14,12 +14,10 @@ from keptwell.skills import drafts, library
 from keptwell.skills.drafts import author
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Solved
-from keptwell.skills.routing.match import RouteMatch, match
-from keptwell.skills.routing.profile import SkillProfile, description
-from keptwell.skills.routing.values import MAX_READ, TaskReading
+from keptwell.skills.routing.match import KnownSkill, RouteMatch, match
+from keptwell.skills.routing.reading import MAX_READ, description, read_task
 from keptwell.skills.runs import runner
 from keptwell.skills.runs.world import small_model
-from keptwell.skills.source import introduction
 from keptwell.store import skill_runs
 
 PAST_TASKS = 20
@@ -51,10 +49,11 @@ def solve(context: Context, task: str, inputs: Mapping[str, Any] | None) -> Solv
         return solved
     solved = replace(solved, signature=entry.signature, intent=entry.procedure.intent)
     if found.route != "HIT" and not (compiled and compiled.skill):
-        return replace(solved, inputs=TaskReading(task, SkillProfile(entry.procedure)).values | dict(inputs or {}))
+        stated = read_task(task, entry.procedure, context.models.pair_model()).values
+        return replace(solved, inputs=stated | dict(inputs or {}))
     if approvals := library.approvals(context, entry):
         return replace(solved, approvals=approvals)
-    return replace(solved, run=runner.start(context, entry, task, inputs, scored=found.scored))
+    return replace(solved, run=runner.start(context, entry, task, inputs))
 
 
 def route(context: Context, task: str, given: int = 0) -> RouteMatch:
@@ -83,18 +82,17 @@ def route(context: Context, task: str, given: int = 0) -> RouteMatch:
     )
 
 
-def _nearest(context: Context, task: str, known: list[SkillProfile], given: int) -> RouteMatch:
+def _nearest(context: Context, task: str, known: list[KnownSkill], given: int) -> RouteMatch:
     """With the terms and vectors of the memory search, as `recall_mode` has them."""
+    model = context.models.pair_model(fetch=bool(known))
     reading = parse_query(context, Query(task[:MAX_READ], context.here())) if known else None
     if reading and reading.vector is not None:
         with contextlib.suppress(ModelError):
-            return match(task, known, context.models.embedder(), reading.floor, given)
-    return match(task, known, None, given=given)
+            return match(task, known, model, context.models.embedder(), reading.floor, given)
+    return match(task, known, model, given=given)
 
 
-def _known(context: Context, history: list[SkillEntry]) -> SkillProfile:
+def _known(context: Context, history: list[SkillEntry]) -> KnownSkill:
     entry = history[0]
     served = skill_runs.served_tasks(context.db, library.row_ids(history), context.settings.eval_threshold, PAST_TASKS)
-    return SkillProfile(
-        entry.procedure, [*(each.row.task for each in history), *served], introduction(entry.row.source)
-    )
+    return KnownSkill(entry.procedure, [*(each.row.task for each in history), *served])

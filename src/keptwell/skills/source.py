@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -118,7 +117,6 @@ CODE_SPAN = re.compile(r"`[^`]*`")
 PROSE_FENCES = ("", "text", "txt", "plain")
 PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 MAX_REQUEST_SENTENCES = 12
-INTRODUCTION_SENTENCES = 2
 AMENDMENT = "\n\n## Amendment\n\n"
 
 
@@ -154,12 +152,6 @@ def mandates(source: str) -> list[Mandate]:
 def amended(source: str, request: str) -> str:
     """The source with a further request, which a new version must cover too."""
     return source if not request or plain(request) in plain(source) else f"{source}{AMENDMENT}{request}"
-
-
-def introduction(source: str) -> list[str]:
-    """The opening sentences, where a source says what it is for."""
-    opening = islice(takewhile(lambda piece: not piece.numbered, _pieces(body(source))), INTRODUCTION_SENTENCES)
-    return [piece.text for piece in opening if _level(piece.text) != "never"]
 
 
 def plain(text: str) -> str:

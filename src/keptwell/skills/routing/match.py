@@ -1,40 +1,42 @@
 """Find the skill whose job a task orders, or else the one that is nearest to it.
 
-A HIT runs a skill and its effects with nobody looking, so likeness is not enough. Rules first turn away what is no
-order, what adds a further order or a restriction, and what has another job's verb. What is left must score well.
+A HIT runs a skill and its effects with nobody looking, so likeness only makes the shortlist. Each skill on it then
+reads the task, and must be sure.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Literal
-
-import numpy as np
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
 
 from keptwell.models.interfaces import Embedder
-from keptwell.skills.routing.clauses import mood_of, read_clauses
-from keptwell.skills.routing.objections import ONE_STEP, OTHER_JOB, TOO_LONG, is_within, objection
-from keptwell.skills.routing.profile import SkillProfile
-from keptwell.skills.routing.scoring import FITTED_MODEL, Embed, OrderFeatures
-from keptwell.skills.routing.values import MAX_READ, TaskReading
-from keptwell.skills.routing.vocabulary import (
-    among,
-    content,
-    senses,
-    words,
-)
+from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.routing.reading import MAX_READ, Kind, TaskReading, in_words_of, read_task
 from keptwell.store.engine import Vectors
+from keptwell.text.terms import query_terms
+
+if TYPE_CHECKING:
+    from keptwell.models.pairs import PairModel
 
 # Cosines of the default embedder. Without one, the share of the task's words that the skill knows stands in.
-RELATED = 0.35
-TIE = 0.1
-RIVAL = 0.15
-NO_ORDER = {
+RELATED, CLOSE, TIE, RIVAL = 0.35, 0.4, 0.1, 0.15
+SHORTLIST = 3
+# The chances that it may take to run a skill unasked.
+LIKELY, SURE, VERY_SURE = 0.45, 0.85, 0.95
+NO_ORDER: dict[Kind, str] = {
     "question": "it is a question",
     "denial": "it says not to do something",
     "statement": "it gives no order",
-    "condition": "it sets a condition, or adds a wish",
+    "step": "it asks for only a part of what the skill does",
 }
+NOT_THE_JOB: dict[Kind, str] = {
+    "job": "it is not clearly the skill's job",
+    "larger": "it asks for more than the skill does",
+    "variant": "it asks for the job in a way, or at a time, that the skill cannot do",
+    "other": "it may ask for something other than the skill's job",
+}
+ANY_JOB = Procedure.model_construct(signature="do_a_job", intent="Does a job.", inputs={}, steps=[])
 
 
 @dataclass(frozen=True)
@@ -45,68 +47,78 @@ class RouteMatch:
     """Why it is no HIT."""
     orders_it: bool = True
     """False if the task orders no whole job, so that nothing is to be compiled or run for it."""
-    scored: bool = False
-    """Whether each word was weighed, and none found to be a value that was not read."""
+
+
+@dataclass(frozen=True)
+class KnownSkill:
+    procedure: Procedure
+    tasks: Sequence[str] = ()
+    """Those that it was made for or has done well."""
+
+    @property
+    def wordings(self) -> list[str]:
+        """Of its whole job: its signature, its intent, its phrasings, and the tasks of its examples and its past."""
+        procedure = self.procedure
+        examples = (each.task for each in procedure.examples if each.fails is None)
+        texts = [procedure.signature.replace("_", " "), procedure.intent, *procedure.phrasings, *examples, *self.tasks]
+        return [*filter(None, dict.fromkeys(texts))]
 
 
 def match(
-    task: str, library: Sequence[SkillProfile], embedder: Embedder | None, floor: float = 0.0, given: int = 0
+    task: str,
+    library: Sequence[KnownSkill],
+    model: "PairModel | None",
+    embedder: Embedder | None = None,
+    floor: float = 0.0,
+    given: int = 0,
 ) -> RouteMatch:
     """PARTIAL means only that the nearest skill may serve the task, may need extending, or may be unrelated.
 
     `floor` is the cosine that the embedder gives to unrelated texts, and `given` the number of inputs that came along.
     """
-    is_long, task = len(task) > MAX_READ, task[:MAX_READ]
-    embed = partial(_vectors, embedder.embed) if embedder else None
-    fitted = embed if embedder and embedder.name.startswith(f"{FITTED_MODEL}@") else None
-    ranked = sorted(((_likeness(task, each, embed, floor), each) for each in library), key=lambda pair: -pair[0])
-    near = [(score, _judge(task, each, fitted, given)) for score, each in ranked if ranked[0][0] - score < RIVAL]
+    likeness = [(_likeness(task[:MAX_READ], each, embedder, floor), each) for each in library]
+    ranked = sorted(likeness, key=lambda pair: -pair[0])[:SHORTLIST]
+    near = [(score, _judge(task, each, score, model, given)) for score, each in ranked if ranked[0][0] - score < RIVAL]
     hits = [(score, found) for score, found in near if found.route == "HIT"]
-    if hits and is_long:
-        return RouteMatch("PARTIAL", hits[0][1].signature, TOO_LONG)
     if len(hits) > 1 and hits[0][0] - hits[1][0] < TIE:
         return RouteMatch("PARTIAL", hits[0][1].signature, f"the skill {hits[1][1].signature} fits it as well")
     if hits or (near and near[0][0] >= RELATED):
         return (hits or near)[0][1]
-    clauses = read_clauses(task)
-    mood = mood_of(clauses)
-    if mood in ("order", "condition") or (mood == "denial" and any(each.mood == "order" for each in clauses)):
-        return RouteMatch("MISS")
-    return RouteMatch("MISS", None, NO_ORDER[mood], orders_it=False)
+    kind = read_task(task, ANY_JOB, model).kind
+    return RouteMatch("MISS") if kind in ("step", *NOT_THE_JOB) else RouteMatch("MISS", None, NO_ORDER[kind], False)
 
 
-def _likeness(task: str, skill: SkillProfile, embed: Embed | None, floor: float) -> float:
-    said, texts = content(task), [*skill.wordings, *skill.tasks]
-    shared = len(among(said, senses(*content(". ".join(texts))))) / max(1, len(said))
-    if embed is None:
+def _likeness(task: str, skill: KnownSkill, embedder: Embedder | None, floor: float) -> float:
+    said, own = query_terms(task), query_terms(". ".join(skill.wordings))
+    shared = len({*said} & {*own}) / max(1, len(said))
+    if embedder is None:
         return shared
-    vectors = embed([" ".join(word for word in words(each) if word != "this") for each in [task, *texts]])
-    nearest = (float((vectors[1:] @ vectors[0]).max()) - floor) / (1 - floor)
+    cosine = max(float(_vector(embedder.embed, task) @ _vector(embedder.embed, each)) for each in skill.wordings)
+    nearest = (cosine - floor) / (1 - floor)
     return max(nearest, (nearest + shared) / 2)
-
-
-def _vectors(embed: Callable[..., Vectors], texts: Sequence[str]) -> Vectors:
-    return np.array([_vector(embed, text) for text in texts])
 
 
 @lru_cache(maxsize=4096)
 def _vector(embed: Callable[..., Vectors], text: str) -> Vectors:
-    return np.asarray(embed([text], query=True)[0])
+    vector: Vectors = embed([text], query=True)[0]
+    return vector
 
 
-def _judge(task: str, skill: SkillProfile, embed: Embed | None, given: int) -> RouteMatch:
-    reading, offer = TaskReading(task, skill), partial(RouteMatch, "PARTIAL", skill.procedure.signature)
-    is_known = any(words(task) == words(each) for each in [*skill.wordings, *skill.tasks])
-    if reading.mood != "order" and not (is_known and reading.orders and reading.mood != "question"):
-        return offer(NO_ORDER[reading.mood], orders_it=reading.mood == "condition")
-    if len(reading.unread) > given and not skill.reads_task:
-        return offer(f"the skill has no input for {reading.unread[0]}")
-    if is_known:
-        return RouteMatch("HIT", skill.procedure.signature)
-    reason = objection(reading, given)
-    if not reason and OrderFeatures(reading, embed).is_enough():
-        return RouteMatch("HIT", skill.procedure.signature, scored=embed is not None)
-    if all(any(is_within(clause, step) for step in skill.steps) for clause in reading.orders):
-        return offer(ONE_STEP, orders_it=False)
-    unknown = ", ".join(reading.unknown_words()[:5])
-    return offer(reason or (f"the skill says nothing of {unknown}" if unknown else OTHER_JOB))
+def _judge(task: str, skill: KnownSkill, likeness: float, model: "PairModel | None", given: int) -> RouteMatch:
+    signature, reading = skill.procedure.signature, read_task(task, skill.procedure, model)
+    is_known = reading.kind != "question" and in_words_of(task, skill.procedure, skill.wordings) is not None
+    if reading.kind in NO_ORDER and not is_known:
+        return RouteMatch("PARTIAL", signature, NO_ORDER[reading.kind], orders_it=False)
+    if len(reading.unread) > given:
+        return RouteMatch("PARTIAL", signature, f"the skill has no input for {reading.unread[0]}")
+    if is_known or reading.chance >= _chance_needed(task, skill, reading, likeness):
+        return RouteMatch("HIT", signature)
+    return RouteMatch("PARTIAL", signature, NOT_THE_JOB[reading.kind])
+
+
+def _chance_needed(task: str, skill: KnownSkill, reading: TaskReading, likeness: float) -> float:
+    """More for a task that may join two orders or is far from the skill, and less for one with no word of its own."""
+    if likeness < CLOSE or re.search(r"(?i)\b(?:and|then)\b", task):
+        return VERY_SURE
+    own = query_terms(" ".join([*skill.wordings, *map(str, reading.values.values())]))
+    return LIKELY if {*query_terms(task)} <= {*own} else SURE

@@ -16,8 +16,7 @@ from keptwell.skills import library
 from keptwell.skills.ir.procedure import Procedure, object_schema
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Question, Run
-from keptwell.skills.routing.profile import SkillProfile
-from keptwell.skills.routing.values import MAX_READ, TARGET_NAMES, TaskReading
+from keptwell.skills.routing.reading import read_task
 from keptwell.skills.runs import attempts, pauses, probe_copy
 from keptwell.skills.runs.pauses import State
 from keptwell.skills.runs.world import LiveHost, ask_or_pause, small_model
@@ -31,6 +30,7 @@ MOST_FACTS = 5
 MAX_FACT = 1000
 LEAST_RELEVANCE = 0.3
 MAX_STATE = 50_000_000
+OUTPUT_NAMES = {"out", "output", "dest", "destination", "target", "to", "into", "as", "new"}
 INSTRUCTIONS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
 
 
@@ -40,9 +40,8 @@ def start(
     task: str,
     inputs: Mapping[str, Any] | None,
     probe: bool = False,
-    scored: bool = False,
 ) -> Run:
-    """A probe works in a copy of the folder, and asks before it starts a program. For `scored`, see `RouteMatch`."""
+    """A probe works in a copy of the folder, and asks before it starts a program."""
     library.require_runnable(context, entry)
     given = _checked_inputs(entry.procedure, inputs, task)
     attempts.abandon_old_runs(context)
@@ -57,7 +56,7 @@ def start(
         except OSError as error:
             attempts.abandon(context, row, f"its folder could not be copied: {error}")
             return attempts.load(context, row.uid)
-    return _advance(context, entry, row, state, scored)
+    return _advance(context, entry, row, state)
 
 
 def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run:
@@ -109,7 +108,7 @@ def _unquoted(value: Any) -> Any:
     return value
 
 
-def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State, scored: bool = False) -> Run:
+def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State) -> Run:
     host = LiveHost(
         context,
         entry,
@@ -125,7 +124,7 @@ def _advance(context: Context, entry: SkillEntry, row: RunRow, state: State, sco
     try:
         if not state.has_inputs:
             state.has_inputs = True
-            _complete_inputs(host, state.inputs, scored)
+            _complete_inputs(host, state.inputs)
         outcome = host.perform(state.inputs, row.task, host.siblings())
         outcome.produced = probe_copy.produced(host.folder, outcome.files) if row.probe else {}
         attempts.record(context, row, outcome)
@@ -174,20 +173,20 @@ def _checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task:
     return inputs
 
 
-def _complete_inputs(host: LiveHost, inputs: dict[str, Any], scored: bool) -> None:
+def _complete_inputs(host: LiveHost, inputs: dict[str, Any]) -> None:
     """Add to `inputs` what the task says. Raises `RunPaused` if the caller has to read it.
 
-    An input keeps its default only if nothing in the task could be meant for it. If routing has `scored` the
-    task, a word that the skill lacks is known to be no value.
+    An input keeps its default only if nothing in the task could be meant for it.
     """
     procedure, task, model = host.procedure, host.task, small_model(host.context)
-    from_task_alone = bool(task and not inputs)
-    stated = TaskReading(task, SkillProfile(procedure))
+    if not task or inputs.keys() >= procedure.inputs.keys():
+        return
+    from_task_alone, stated = not inputs, read_task(task, procedure, host.context.models.pair_model(fetch=True))
     missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
     inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
     unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
     needed = [name for name, shape in unset.items() if shape.default is None or name in stated.doubtful | missing]
-    says_more = model or stated.unread or len(task) > MAX_READ or (not scored and stated.may_set(unset.values()))
+    says_more = model or stated.unread or stated.kind in ("larger", "variant")
     if needed or (unset and from_task_alone and says_more):
         prompt = f"The procedure: {procedure.intent}\nThe task: {task}\nGive the procedure's inputs for this task."
         question = RunPaused("inputs", "inputs", prompt, object_schema(unset) | {"required": needed})
@@ -197,7 +196,7 @@ def _complete_inputs(host: LiveHost, inputs: dict[str, Any], scored: bool) -> No
 def _is_missing_file(host: LiveHost, name: str, value: Any) -> bool:
     """A task may name a file loosely, as `export.csv` for `data/export.csv`. An output need not exist."""
     shape = host.procedure.inputs[name]
-    if shape.format != "path" or value == shape.default or set(name.split("_")) & TARGET_NAMES:
+    if shape.format != "path" or value == shape.default or set(name.split("_")) & OUTPUT_NAMES:
         return False
     try:
         return not host.folder.locate(value).exists()
