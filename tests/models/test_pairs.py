@@ -69,6 +69,15 @@ def test_the_adapters_are_put_on_no_other_weights(shelf):
     assert "cannot be loaded" in models.pair_model_problem
 
 
+def test_a_copy_in_a_folder_serves_until_it_is_deleted(shelf, pair_model, pair_model_files, tmp_path):
+    for name in (*hub.REQUIRED, hub.SAFETENSORS):
+        (tmp_path / name).symlink_to(pair_model_files.folder / name)
+    copy = shelf(pair_model=str(tmp_path)).pair_model()
+    assert chance(copy) == pytest.approx(chance(pair_model), abs=1e-3)
+    (tmp_path / hub.SAFETENSORS).unlink()
+    assert chance(copy) is None
+
+
 def test_the_pair_model_can_be_turned_off(shelf):
     models = shelf(pair_model="off")
     assert (models.pair_model(fetch=True), models.pair_model_problem) == (None, None)

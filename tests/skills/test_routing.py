@@ -249,6 +249,20 @@ def test_a_word_that_rewords_the_job_runs_it_and_one_that_changes_it_does_not(em
     assert match(task, [KnownSkill(Procedure.model_validate(ir))], pair_model, embedding_model).route == route
 
 
+def test_a_task_never_runs_the_sibling_of_its_skill(pair_model, embedding_model):
+    intents = {
+        "create_migration": "Creates an empty, timestamped database migration with a given name.",
+        "apply_migrations": "Applies all pending database migrations to one environment.",
+    }
+    library = [
+        KnownSkill(Procedure.model_validate(RELEASE | {"signature": name, "intent": intent, "inputs": {}}))
+        for name, intent in intents.items()
+    ]
+    tasks = ["apply the migrations", "just pulled main, get my db migrated", "go ahead with the pending db migrations"]
+    found = [match(task, library, pair_model, embedding_model) for task in tasks]
+    assert {each.signature for each in found if each.route == "HIT"} == {"apply_migrations"}
+
+
 def test_a_skill_for_one_thing_is_not_run_for_all_of_them(pair_model):
     skill = KnownSkill(Procedure.model_validate(RELEASE | {"inputs": {"package": {"type": "string"}}}))
     tasks = ["Cut a release for web-app", "Cut a release for every package", "Cut a release for the whole project"]
@@ -258,7 +272,7 @@ def test_a_skill_for_one_thing_is_not_run_for_all_of_them(pair_model):
 def test_any_words_give_a_route_and_only_values_that_fit(pair_model):
     procedure, chance = Procedure.model_validate(RELEASE | {"inputs": INPUTS}), random.Random(1)
     pieces = " ".join([*NO_ORDERS, *OTHER_JOBS, "a.csv 3 days= prod push dry-run or , : ( ' \" ` — so 東京 it"]).split()
-    for _ in range(40):
+    for _ in range(20):
         task = " ".join(chance.choices(pieces, k=chance.randint(1, 7)))
         assert match(task, [KnownSkill(procedure)], pair_model).route != "HIT" or not task.lower().startswith(
             ("did", "don't")

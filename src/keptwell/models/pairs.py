@@ -7,6 +7,7 @@ The checkpoint is a public one. What it has learnt for each job is a low-rank ad
 import hashlib
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -98,13 +99,14 @@ class PairModel:
             raise ValueError(f"it is not {PAIR_MODEL}")
         self._heads = files.read_config("config.json")["num_attention_heads"]
         self._lock = threading.Lock()
-        self._tokenizer: PairTokenizer | None = PairTokenizer(files)
+        self._tokenizer: PairTokenizer | None = None
         self._adapters: dict[Adapter, tuple[Any, Weights]] = {}
         self._timer: threading.Timer | None = None
+        self.read("corrections", [], [])  # a model that cannot run fails here, and not in the middle of a save
 
     def read(self, adapter: Adapter, first: Sequence[str], second: Sequence[str]) -> PairReading | None:
-        """Each text is given as its words. None if the two are too long to read whole."""
-        if sum(map(len, [*first, *second])) > MAX_TOKENS * CHARACTERS_PER_TOKEN:
+        """Each text is given as its words. None if the two are too long to read whole, or the files have gone."""
+        if sum(map(len, [*first, *second])) > MAX_TOKENS * CHARACTERS_PER_TOKEN or not self._files.weights.exists():
             return None
         tokenizer, session, weights = self._open(adapter)
         tokens = tokenizer.encode(*([encodable(word) for word in text] for text in (first, second)))
@@ -127,7 +129,8 @@ class PairModel:
                 self._timer.cancel()
             self._timer = threading.Timer(IDLE_SECONDS, self._close)
             self._timer.daemon = True
-            self._timer.start()
+            with suppress(RuntimeError):  # the program is ending, and may still save something
+                self._timer.start()
             self._tokenizer = self._tokenizer or PairTokenizer(self._files)
             if adapter not in self._adapters:
                 data = path_of(adapter).read_bytes()

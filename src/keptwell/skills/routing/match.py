@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from keptwell.models.pairs import PairModel
 
 # Cosines of the default embedder. Without one, the share of the task's words that the skill knows stands in.
-RELATED, CLOSE, TIE, RIVAL = 0.35, 0.4, 0.1, 0.15
+RELATED, CLOSE, TIE, RIVAL = 0.35, 0.45, 0.1, 0.15
 SHORTLIST = 3
 # The chances that it may take to run a skill unasked.
 LIKELY, SURE, VERY_SURE = 0.45, 0.85, 0.95
@@ -47,6 +47,8 @@ class RouteMatch:
     """Why it is no HIT."""
     orders_it: bool = True
     """False if the task orders no whole job, so that nothing is to be compiled or run for it."""
+    chance: float = 0.0
+    """That the task orders this skill's job. It is 1 for a wording that the skill knows."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,16 @@ def match(
     ranked = sorted(likeness, key=lambda pair: -pair[0])[:SHORTLIST]
     near = [(score, _judge(task, each, score, model, given)) for score, each in ranked if ranked[0][0] - score < RIVAL]
     hits = [(score, found) for score, found in near if found.route == "HIT"]
-    if len(hits) > 1 and hits[0][0] - hits[1][0] < TIE:
-        return RouteMatch("PARTIAL", hits[0][1].signature, f"the skill {hits[1][1].signature} fits it as well")
-    if hits or (near and near[0][0] >= RELATED):
-        return (hits or near)[0][1]
+    if hits:
+        # The model often mistakes a skill for its sibling, as "create a migration" for "apply the migrations".
+        score, best = hits[0]
+        least = 1.0 if best.chance == 1.0 else LIKELY
+        rivals = [found for other, found in near if found is not best and score - other < TIE and found.chance >= least]
+        if rivals:
+            return RouteMatch("PARTIAL", best.signature, f"the skill {rivals[0].signature} fits it as well")
+        return best
+    if near and near[0][0] >= RELATED:
+        return near[0][1]
     kind = read_task(task, ANY_JOB, model).kind
     return RouteMatch("MISS") if kind in ("step", *NOT_THE_JOB) else RouteMatch("MISS", None, NO_ORDER[kind], False)
 
@@ -112,8 +120,8 @@ def _judge(task: str, skill: KnownSkill, likeness: float, model: "PairModel | No
     if len(reading.unread) > given:
         return RouteMatch("PARTIAL", signature, f"the skill has no input for {reading.unread[0]}")
     if is_known or reading.chance >= _chance_needed(task, skill, reading, likeness):
-        return RouteMatch("HIT", signature)
-    return RouteMatch("PARTIAL", signature, NOT_THE_JOB[reading.kind])
+        return RouteMatch("HIT", signature, chance=1.0 if is_known else reading.chance)
+    return RouteMatch("PARTIAL", signature, NOT_THE_JOB[reading.kind], chance=reading.chance)
 
 
 def _chance_needed(task: str, skill: KnownSkill, reading: TaskReading, likeness: float) -> float:

@@ -28,7 +28,7 @@ SHORTEST_NAME = 3
 COURTESY = {"a", "an", "the", "please", "pls"}
 # Before a choice that is not wanted: "dev, not staging", "rather than staging".
 REJECTING = {"not", "no", "than", "except", "excluding", "but", "without"}
-QUESTION = re.compile(r"(?i)(?:what|why|how|when|where|who|which|is|are|was|were|has|did|does|should)\b|.*\?\W*$")
+QUESTION = re.compile(r"(?i)(?:what|why|how|when|where|who|which|is|are|was|were|has|did|does|should)\b|[^?]*\?")
 DENIAL = re.compile(r"(?i)(?:don['’]?t|do not|never|no)\b")
 
 
@@ -97,6 +97,12 @@ def read_task(task: str, procedure: Procedure, model: "PairModel | None") -> Tas
     reading = TaskReading(max(KINDS, key=chances.__getitem__), chances["job"])
     if phrased is not None:  # its values are read all the same, since a phrasing may state one
         reading = TaskReading("job", 1.0)
+    _read_inputs(reading, words, procedure, model)
+    return reading
+
+
+def _read_inputs(reading: TaskReading, words: list[str], procedure: Procedure, model: "PairModel") -> None:
+    """Each input is read by itself, so a word that two of them claim is in doubt for both."""
     taken = {name: _read_input(reading, words, procedure, name, model) for name in procedure.inputs}
     choices = {str(each).lower() for shape in procedure.inputs.values() for each in shape.enum or ()}
     reading.doubtful |= {name for name, span in taken.items() if span and bare(words[span[0]]).lower() in choices}
@@ -109,7 +115,6 @@ def read_task(task: str, procedure: Procedure, model: "PairModel | None") -> Tas
     if reading.unread or reading.doubtful & paths:  # one file in the wrong place casts doubt on the others
         reading.doubtful |= paths & reading.values.keys()
     reading.values = {name: value for name, value in reading.values.items() if name not in reading.doubtful}
-    return reading
 
 
 def _read_input(reading: TaskReading, words: list[str], procedure: Procedure, name: str, model: "PairModel") -> range:
