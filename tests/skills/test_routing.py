@@ -168,6 +168,28 @@ def test_a_file_to_read_is_never_taken_for_the_one_to_write(pair_model):
     assert "output" not in read_task("Export a.csv from prod", EXPORT, pair_model).values
 
 
+@pytest.mark.parametrize(
+    ("intent", "inputs", "task", "wanted"),
+    [
+        (
+            "Upgrades one package in uv.lock.",
+            {"package": {"type": "string", "description": "The name of the package."}},
+            "our ruff pin is ancient, move it up in uv.lock",
+            {"package": "ruff"},
+        ),
+        (
+            "Shifts the page numbers in a book's index.",
+            {"from_page": {"type": "integer"}, "offset": {"type": "integer", "default": 2}},
+            "Could you add 4 to the index's page numbers, starting at page 210?",
+            {"from_page": 210, "offset": 4},
+        ),
+    ],
+)
+def test_a_stated_value_is_read_or_asked_for(intent, inputs, task, wanted, pair_model):
+    stated = read_task(task, Procedure.model_validate(RELEASE | {"intent": intent, "inputs": inputs}), pair_model)
+    assert stated.values == {name: value for name, value in wanted.items() if name not in stated.doubtful}
+
+
 def test_a_number_in_words_is_never_dropped(pair_model):
     procedure = Procedure.model_validate(RELEASE | {"inputs": {"days": INPUTS["days"], "limit": INPUTS["days"]}})
     stated = read_task("ten releases", procedure, pair_model)

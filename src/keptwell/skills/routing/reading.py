@@ -111,6 +111,9 @@ def _read_inputs(reading: TaskReading, words: list[str], procedure: Procedure, m
             reading.doubtful |= {one, other}
     left = [word for place, word in enumerate(words) if not any(place in each for each in taken.values())]
     _read_literals(reading, left, procedure)
+    if any(bare(word).isdigit() for word in left):  # it may be meant for a number that seems to be left out
+        numbers = {name for name, shape in procedure.inputs.items() if shape.type in ("integer", "number")}
+        reading.doubtful |= numbers - reading.values.keys()
     paths = {name for name, shape in procedure.inputs.items() if shape.format == "path"}
     if reading.unread or reading.doubtful & paths:  # one file in the wrong place casts doubt on the others
         reading.doubtful |= paths & reading.values.keys()
@@ -133,7 +136,10 @@ def _read_input(reading: TaskReading, words: list[str], procedure: Procedure, na
     if question.choices and meant == shape.default:  # whether it states the default or leaves it out is all one
         chance = firsts[question.LEFT_OUT] + sum(firsts[at] for at, each in question.choices.items() if each == meant)
     needed = SURE_OF_NAMED if shape.enum and str(meant) in map(bare, words) else SURE_OF_VALUE
-    if chance < needed or (value is None and not is_left_out) or not _bears_out(words, name, shape, meant):
+    is_file = shape.format != "path" and FILE.fullmatch(str(value))
+    is_own_file = is_file and str(value) in " ".join(description(procedure))  # "move it up in uv.lock" names no package
+    is_unclear = is_own_file or (value is None and not is_left_out)
+    if chance < needed or is_unclear or not _bears_out(words, name, shape, meant):
         reading.doubtful.add(name)
     elif not is_left_out:
         reading.values[name] = value
