@@ -253,6 +253,24 @@ def test_news_that_only_shares_a_word_with_a_fact_of_many_parts_raises_no_doubt(
     assert judge("The README uses go run instead of git-sync", [StoredFact(1, old, 0.4)]) == []
 
 
+@pytest.mark.parametrize(
+    ("old", "part"),
+    [
+        ("Assets are served by Fastly.", "dropped Fastly for DNS"),
+        ("The upload limit is 10 MB.", "bumped the video upload limit to 50 MB"),
+        ("The crew app uses Jest.", "the pilot app moved from Jest to Vitest"),
+        ("Dates are handled by Luxon.", "don't import all of luxon, take each date helper alone"),
+        ("A room holds at most 6 guests.", "it's 3 retries per job max now, down from 6"),
+    ],
+)
+def test_with_no_model_a_change_to_something_else_keeps_the_fact(old, part):
+    assert relation(old, part) not in RETIRING
+
+
+def test_with_no_model_a_product_dropped_for_its_rival_is_retired():
+    assert relation("we use Jest", "we dropped Jest for Vitest") in RETIRING
+
+
 def test_a_manual_is_no_news():
     old = "`sanitize()` runs on the history before it is stored."
     new = "**History out.** `dump()` writes the stored history as messages, instead of dropping it on a page reload."

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from keptwell.english import Statement
 from keptwell.facts.judge.amounts import is_amount
 from keptwell.facts.judge.evidence import VAGUE, Evidence, roots
+from keptwell.text.products import JOBS
 
 Weigh = Callable[[], float | None]
 """Gives the chance that the remark makes the fact untrue, if the model can tell."""
@@ -49,7 +50,13 @@ def _without_a_model(new: Statement, old: Statement, similarity: float | None, b
     first = new.claims[0]
     # In "the canary bakes for 30 minutes now, not 5", the 5 may be any number of the canary's.
     is_bare_number = first.change == "contrast" and first.old and all(map(is_amount, first.old.words))
-    if _is_plain(new) and (first.old or by_clauses != Evidence.NONE) and not is_bare_number:
+    # In "dropped Fastly for DNS", what follows "for" may be a job and no successor, unless it is of the same sort.
+    came, went = (
+        {sort for word in each.words for sort in word.sorts} & JOBS if each else set()
+        for each in (first.new, first.old)
+    )
+    may_name_a_job = first.change == "replacement" and " for " in new.prose and went and not came & went
+    if _is_plain(new) and (first.old or by_clauses != Evidence.NONE) and not (is_bare_number or may_name_a_job):
         return by_clauses
     shared = roots(new.whole.keys - VAGUE) & roots(old.whole.keys)
     is_close = len(shared) > 1 if similarity is None else similarity >= _CLOSE
