@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell import Memory
-from keptwell.text.names import fold
+from keptwell.text.keys import fold
 from keptwell.text.products import TECHNOLOGIES
 
 LABELS = Path(__file__).with_name("labels") / "relations.tsv"

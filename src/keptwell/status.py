@@ -14,7 +14,7 @@ from keptwell.scope.context import Context
 from keptwell.store import conflicts, counts, jobs
 from keptwell.store.filters import Filter
 from keptwell.store.projects import has_team, is_withheld
-from keptwell.text.plurals import counted, singular
+from keptwell.text.clean import counted, singular
 from keptwell.text.times import from_micros, local
 
 if TYPE_CHECKING:

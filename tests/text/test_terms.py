@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from keptwell.text.clean import clean, shorten
-from keptwell.text.terms import fingerprint, index_terms, query_terms
+from keptwell.text.keys import fingerprint
+from keptwell.text.terms import index_terms, query_terms
 
 
 @pytest.mark.parametrize(

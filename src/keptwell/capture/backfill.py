@@ -20,8 +20,7 @@ from keptwell.known_clients import paths
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.store import capture, episodes, memories
-from keptwell.text.clean import clean
-from keptwell.text.plurals import counted
+from keptwell.text.clean import clean, counted
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import now
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
-from keptwell.text import digest as hashing
+from keptwell.text import keys as hashing
 
 Role = Literal["user", "assistant"]
 Via = Literal["typed", "script", "command", "dialog", "refusal", "plan"]

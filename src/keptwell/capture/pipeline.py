@@ -41,8 +41,8 @@ from keptwell.scope.context import Context
 from keptwell.scope.paths import conversation_folder
 from keptwell.store import capture, episodes, memories
 from keptwell.text.clean import clean, shorten
+from keptwell.text.keys import fingerprint
 from keptwell.text.redact import PRIVATE, redact
-from keptwell.text.terms import fingerprint
 from keptwell.text.times import now
 
 TURNS: tuple[str, ...] = ()

@@ -24,8 +24,8 @@ from keptwell.known_clients.table import CLIENTS, Client
 from keptwell.memory import Memory
 from keptwell.recall.query import MULTILINGUAL_MODEL, knows_only_english
 from keptwell.status import Status
+from keptwell.text.clean import counted
 from keptwell.text.language import is_english
-from keptwell.text.plurals import counted
 
 # As Claude Code and Codex record it.
 ENABLED_PLUGIN = re.compile(r'"keptwell@[\w.-]+"(?:: *true|\]\s*enabled *= *true)')

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import Literal
 
 from keptwell.english import vocabulary as v
-from keptwell.text.names import fold
+from keptwell.text.keys import fold
 from keptwell.text.products import PRODUCTS
 
 Kind = Literal["grammar", "plain", "name", "number", "unit"]

@@ -24,8 +24,8 @@ from keptwell.store import citations, conflicts, memories, pods, versions
 from keptwell.store.memories import Wording
 from keptwell.store.versions import BranchPoint
 from keptwell.text.clean import clean
+from keptwell.text.keys import fingerprint
 from keptwell.text.statement_types import is_personal
-from keptwell.text.terms import fingerprint
 from keptwell.text.times import from_micros, now, to_micros
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from keptwell.store import graph, memories
 from keptwell.store.filters import Filter
 from keptwell.store.graph import Unsaved
 from keptwell.text.clean import checked_name
+from keptwell.text.keys import fold, key_of
 from keptwell.text.language import is_english
-from keptwell.text.names import fold, key_of
 from keptwell.text.products import TECHNOLOGIES
 from keptwell.text.redact import redact
 

@@ -7,7 +7,7 @@ from keptwell.english.claims import prose
 from keptwell.english.vocabulary import COPULAS, DETERMINERS, FUNCTION_WORDS, word_set
 from keptwell.graph import names
 from keptwell.graph.names import Known, Name, type_by_shape
-from keptwell.text.names import fold
+from keptwell.text.keys import fold
 from keptwell.text.products import LONGEST, TECHNOLOGIES
 
 Tokens = Sequence[str]

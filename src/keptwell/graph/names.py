@@ -9,7 +9,7 @@ from keptwell.english import Phrase
 from keptwell.english.vocabulary import FUNCTION_WORDS, SERIES, word_set
 from keptwell.english.words import SHAPES
 from keptwell.records import EntityType
-from keptwell.text.names import fold
+from keptwell.text.keys import fold
 from keptwell.text.products import LONGEST, TECHNOLOGIES, Product, is_host
 
 Known = Mapping[str, str]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from keptwell.records import Record
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted
 from keptwell.text.times import day
 
 

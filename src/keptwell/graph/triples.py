@@ -8,7 +8,7 @@ from typing import NamedTuple
 from keptwell.english import Claim, Phrase, read, stems
 from keptwell.graph import names
 from keptwell.graph.names import OTHERS, SAME_AS, WE, Known, Name, Noun, Triple, hosts_software, noun_of
-from keptwell.text.names import fold
+from keptwell.text.keys import fold
 
 MOST_TRIPLES = 500
 

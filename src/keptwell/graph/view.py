@@ -16,7 +16,7 @@ from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
 from keptwell.store.graph import Aliases, Edge
 from keptwell.text.clean import checked_name
-from keptwell.text.names import fold, key_of
+from keptwell.text.keys import fold, key_of
 from keptwell.text.products import TECHNOLOGIES
 from keptwell.text.times import from_micros, to_micros
 

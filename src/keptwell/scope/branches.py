@@ -23,7 +23,7 @@ from keptwell.scope.secrecy import masked_branch
 from keptwell.store import citations, conflicts, projects, versions
 from keptwell.store.filters import Filter
 from keptwell.store.versions import BranchPoint, PendingEnding
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.redact import PRIVATE
 from keptwell.text.times import from_micros, now, to_micros
 

@@ -18,7 +18,7 @@ from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import memories
 from keptwell.text.clean import count_tokens
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.times import from_micros, now_micros
 
 MOST_SESSIONS = 200

@@ -15,9 +15,8 @@ from keptwell.scope.context import Context
 from keptwell.store import graph, pods, sessions
 from keptwell.store.filters import Filter
 from keptwell.store.pods import PodDocument
-from keptwell.text.clean import checked, clean, one_line
-from keptwell.text.names import key_of
-from keptwell.text.plurals import counted
+from keptwell.text.clean import checked, clean, counted, one_line
+from keptwell.text.keys import key_of
 from keptwell.text.times import day, from_micros, now
 
 POD_TYPES = get_args(PodType)

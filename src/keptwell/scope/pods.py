@@ -16,7 +16,7 @@ from keptwell.scope.pod_catalogue import POD_TYPES, Pod, PodCatalogue, project_o
 from keptwell.store import graph, memories, pods, sessions
 from keptwell.store import projects as stored_projects
 from keptwell.text.clean import checked_name, clean
-from keptwell.text.names import key_of
+from keptwell.text.keys import key_of
 from keptwell.text.redact import redact
 from keptwell.text.times import now_micros
 

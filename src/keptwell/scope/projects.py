@@ -16,7 +16,7 @@ from keptwell.scope.checkout import Checkout, address_of, checkout_of, find_chec
 from keptwell.store import projects
 from keptwell.store.engine import Database
 from keptwell.text.clean import checked, clean
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.redact import redact_name
 
 EVERYWHERE = Project(GLOBAL, "global", "global")

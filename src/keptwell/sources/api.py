@@ -21,8 +21,7 @@ from keptwell.sources.report import Failure, Ingested, IngestOptions, note_line
 from keptwell.sources.repository import RepositoryStatus
 from keptwell.store import checkouts, citations, counts, documents, memories
 from keptwell.store.documents import Document
-from keptwell.text.clean import checked, checked_name, shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import checked, checked_name, counted, shorten
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang
 

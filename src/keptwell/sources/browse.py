@@ -16,8 +16,7 @@ from keptwell.sources.report import chunk_label, document_line, tags_of
 from keptwell.store import citations, counts, documents, memories
 from keptwell.store import projects as stored_projects
 from keptwell.store.documents import Document
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 
 if TYPE_CHECKING:
     from keptwell.sources.api import Sources

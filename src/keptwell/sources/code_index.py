@@ -12,8 +12,7 @@ from keptwell.sources.files import File, checkout_of, read_bytes, walk
 from keptwell.sources.readers.formats import BINARY_READERS, TEXT_READERS
 from keptwell.store import documents, profiles
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
-from keptwell.text.clean import clean
-from keptwell.text.decoding import decode
+from keptwell.text.clean import clean, decode
 from keptwell.text.tags import lang_of
 
 # Larger files are data or generated, and would match every question.

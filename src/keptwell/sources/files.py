@@ -15,8 +15,7 @@ from keptwell.scope.context import Context
 from keptwell.scope.paths import name_within
 from keptwell.sources.readers import Unreadable
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
-from keptwell.text.clean import clean
-from keptwell.text.decoding import NotText, decode
+from keptwell.text.clean import NotText, clean, decode
 
 LOCK_FILES = """
     package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json go.sum go.work.sum package.resolved

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
 from keptwell.store.documents import Document
-from keptwell.text.clean import one_line, shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, one_line, shorten
 from keptwell.text.times import day, local
 
 if TYPE_CHECKING:

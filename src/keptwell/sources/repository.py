@@ -10,8 +10,7 @@ from keptwell.sources import code_index, notes
 from keptwell.sources.files import checkout_of, files_at
 from keptwell.sources.report import Failure
 from keptwell.store import checkouts, profiles
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 from keptwell.text.times import from_micros, now
 
 SHOWN_FAILURES = 5

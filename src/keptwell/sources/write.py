@@ -24,7 +24,7 @@ from keptwell.store.engine import PAUSE_SECONDS
 from keptwell.store.erase import erase_again
 from keptwell.text.blanking import BLANK
 from keptwell.text.clean import shorten
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.redact import PRIVATE, REDACTED, left_out, redact
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, domain_of, kind_of, lang_of, layer_of
 from keptwell.text.times import now

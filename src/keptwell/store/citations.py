@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from keptwell.records import Citation, Record
 from keptwell.store.engine import Database
-from keptwell.text.terms import fingerprint
+from keptwell.text.keys import fingerprint
 from keptwell.text.times import from_micros, now_micros, to_micros
 
 _COLUMNS = "cited_id, span_start, span_end, source, session, agent, origin, said_at"

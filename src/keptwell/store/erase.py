@@ -13,7 +13,7 @@ from keptwell.records import STATEMENTS, Record
 from keptwell.store import citations, documents, graph, memories, skill_runs, skills
 from keptwell.store.engine import UNLESS_THERE, Database, Store
 from keptwell.text.blanking import BLANK, Blank, Eraser, blank_values, blank_words, words_of
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 
 _RAW = ("turn", "chunk", "attempt", "episode")
 _TELLING_WORDS = 8

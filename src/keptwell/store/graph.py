@@ -7,7 +7,7 @@ from keptwell.records import GLOBAL, Record
 from keptwell.store import pods
 from keptwell.store.engine import UNLESS_THERE, Database, updating
 from keptwell.store.filters import Filter
-from keptwell.text.names import key_of
+from keptwell.text.keys import key_of
 from keptwell.text.times import now_micros
 
 # Which memories name which entities.

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from keptwell.records import GLOBAL, Episode, Record
 from keptwell.store.engine import Database, Store
 from keptwell.store.filters import Filter
-from keptwell.text.terms import fingerprint, index_terms
+from keptwell.text.keys import fingerprint
+from keptwell.text.terms import index_terms
 from keptwell.text.times import from_micros, now_micros, to_micros
 
 _PLAIN = (

@@ -8,7 +8,7 @@ place in a sentence.
 from collections.abc import Set
 from dataclasses import dataclass
 
-from keptwell.text.names import fold
+from keptwell.text.keys import fold
 
 # One thing has one of these at a time, so naming a second contradicts the first.
 RIVALS = {

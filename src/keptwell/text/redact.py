@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.secrets import labels, places, shapes
 
 REDACTED = "[redacted]"

@@ -8,8 +8,6 @@ from itertools import chain
 
 import Stemmer
 
-from keptwell.text.digest import digest
-
 # English forms that a stemmer cannot join: "bought" should be found by "buy".
 # Forms that are also other common words (left, saw, found, lay, bit, rose) are left out.
 _FORMS = """
@@ -66,14 +64,6 @@ def index_terms(text: str) -> list[str]:
 def query_terms(text: str) -> list[str]:
     """The distinct terms of a query. No character has a special meaning."""
     return list(dict.fromkeys(_terms(text) or _terms(text, keep_stop_words=True)))
-
-
-def fingerprint(text: str) -> str:
-    """A hash that two texts share if they differ only in case, spacing or the punctuation of prose."""
-    words = [word.rstrip(".,;:!") for word in unicodedata.normalize("NFKC", text).split()]
-    # A flag's case is its meaning: -d is not -D.
-    same = " ".join([word if word[0] == "-" else word.casefold() for word in words if word])
-    return digest(same or text)
 
 
 def _terms(text: str, *, single_characters: bool = False, keep_stop_words: bool = False) -> list[str]:

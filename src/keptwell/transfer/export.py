@@ -19,7 +19,7 @@ from keptwell.store.filters import Filter
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.store.sqlite.schema import back_up
 from keptwell.text.clean import one_line
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.times import now
 from keptwell.transfer.lines import Entry, entries, line_of, replacing, written
 

@@ -11,8 +11,7 @@ from typing import Any, TextIO
 from keptwell import atomic, limits
 from keptwell.errors import InvalidInput, Refused, StoreError
 from keptwell.store.tables import Column
-from keptwell.text.clean import clean
-from keptwell.text.decoding import NotText, decode
+from keptwell.text.clean import NotText, clean, decode
 from keptwell.text.redact import redact
 from keptwell.text.times import from_micros, moment, to_micros
 

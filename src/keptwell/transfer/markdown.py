@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from keptwell.text.clean import one_line, shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, one_line, shorten
 from keptwell.text.redact import left_out, only_redactions, private_spans, redact
 from keptwell.text.terms import STOP_WORDS
 

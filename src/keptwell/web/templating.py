@@ -12,8 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from keptwell import __version__, limits
 from keptwell.known_clients.table import CLIENTS
 from keptwell.records import TYPES, Citation, Record
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 from keptwell.text.terms import query_terms
 from keptwell.text.times import local, now
 

@@ -11,8 +11,7 @@ import typer
 from keptwell import paging
 from keptwell.cli.commands import Commands, Limit, Offset, OpenMemory, Project
 from keptwell.cli.terminal import as_json, note, progress_bar, show, show_page
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 from keptwell.text.times import local
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from keptwell.arguments import choice
 from keptwell.cli.commands import Commands, OpenMemory, Project, Workspace, opened
 from keptwell.cli.terminal import note, progress_bar, show
 from keptwell.errors import InvalidInput
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted
 
 app = Commands("Data")
 

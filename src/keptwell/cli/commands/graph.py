@@ -10,7 +10,7 @@ from keptwell.arguments import choice
 from keptwell.cli.commands import Commands, Limit, Offset, OpenMemory
 from keptwell.cli.terminal import entry, note, outcome, show, show_page
 from keptwell.graph import results
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted
 
 app = Commands("Organising")
 graph = app.group("graph", "Entities and their relations.")

@@ -10,9 +10,7 @@ from keptwell.arguments import choice
 from keptwell.cli.commands import MEMORY_ID, Commands, Id, OpenMemory, Project
 from keptwell.cli.terminal import agreed, consequences, entry, note_keywords_only, outcome, show
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.text.clean import shorten
-from keptwell.text.decoding import NotText, decode
-from keptwell.text.plurals import counted
+from keptwell.text.clean import NotText, counted, decode, shorten
 
 app = Commands("Memory")
 

@@ -10,8 +10,7 @@ from keptwell import git
 from keptwell.cli.commands import MEMORY_ID, Commands, OpenMemory
 from keptwell.cli.terminal import agreed, as_json, entry, note, show
 from keptwell.errors import InvalidInput
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 
 if TYPE_CHECKING:
     from keptwell import SharedFact

@@ -11,9 +11,9 @@ from keptwell.facts.distil import documents, messages
 from keptwell.facts.distil.prose import typed_part
 from keptwell.facts.distil.wording import Distilled, standalone, type_for
 from keptwell.records import CONFIDENCE, Origin
+from keptwell.text.keys import fingerprint
 from keptwell.text.redact import PRIVATE, REDACTED
 from keptwell.text.sentences import Sentence
-from keptwell.text.terms import fingerprint
 from keptwell.text.times import now
 
 if TYPE_CHECKING:

@@ -18,8 +18,8 @@ from keptwell.facts.judge.corrections import Weigh, corrected
 from keptwell.facts.judge.evidence import Evidence
 from keptwell.facts.judge.repeats import repeats
 from keptwell.facts.judge.values import changed, displaced, handed_over, negated, switched
+from keptwell.text.keys import fingerprint
 from keptwell.text.products import RIVALS
-from keptwell.text.terms import fingerprint
 
 Relation = Literal["same", "replaces", "retracts", "conflicts"]
 Model = Callable[[str, str], float | None]

@@ -12,8 +12,7 @@ from keptwell.memory import Memory
 from keptwell.recall.render import escape
 from keptwell.sources.report import Ingested, chunk_label, document_line, note_line, summary, tags_of
 from keptwell.store.documents import Document
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 from keptwell.text.times import day
 
 Count = Annotated[int, between(1, 1000)]

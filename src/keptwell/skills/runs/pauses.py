@@ -18,7 +18,7 @@ from keptwell.errors import Refused, StoreError
 from keptwell.scope.context import Context
 from keptwell.store import skill_runs
 from keptwell.text.blanking import Blank, blank_values
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 
 
 @dataclass

@@ -12,8 +12,7 @@ from keptwell import limits
 from keptwell.errors import Refused
 from keptwell.sources.readers import ExtractedText, Unreadable
 from keptwell.sources.readers.tables import read_rows
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 
 # Office wraps a password-protected file in the compound format of its older versions.
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"

@@ -19,7 +19,7 @@ from keptwell.errors import StoreError
 from keptwell.settings import Settings
 from keptwell.store.postgres.address import Address
 from keptwell.store.postgres.dialect import NumberLoader, literal
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 
 QUIET_SECONDS = 5.0
 REMEMBERED_SECONDS = 30.0

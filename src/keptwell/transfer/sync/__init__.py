@@ -16,8 +16,7 @@ from keptwell.errors import InvalidInput, KeptwellError, Refused, StoreBusy, Sto
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store.sqlite import replica
-from keptwell.text.clean import checked_path
-from keptwell.text.plurals import counted
+from keptwell.text.clean import checked_path, counted
 from keptwell.text.times import from_micros, local, now_micros
 from keptwell.transfer.sync import entries
 from keptwell.transfer.sync.folder import DamagedFile, SyncFolder, WrongKey, machine_of, secret_of

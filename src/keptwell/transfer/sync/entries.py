@@ -20,7 +20,7 @@ from keptwell.store.sqlite import replica
 from keptwell.store.sqlite.replica import COLUMNS, KEYS, PARTS, Row, SyncItem
 from keptwell.store.tables import Column
 from keptwell.text.blanking import blank_values
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.redact import REDACTED, redact
 from keptwell.text.times import now_micros
 from keptwell.transfer.lines import stored, written

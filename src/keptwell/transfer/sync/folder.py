@@ -18,7 +18,7 @@ from unicodedata import normalize
 from keptwell import atomic, limits
 from keptwell.errors import InvalidInput, Refused
 from keptwell.text.clean import clean
-from keptwell.text.digest import digest
+from keptwell.text.keys import digest
 from keptwell.text.times import now, now_micros
 
 FORMAT = 1

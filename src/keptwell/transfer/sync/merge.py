@@ -16,7 +16,7 @@ from keptwell.store.sqlite import replica
 from keptwell.store.sqlite.replica import COLUMNS, KEYS, PARTS, Row, SyncItem
 from keptwell.store.tables import BY_RECORD
 from keptwell.text.blanking import BLANK
-from keptwell.text.terms import fingerprint
+from keptwell.text.keys import fingerprint
 from keptwell.text.times import now, to_micros
 from keptwell.transfer.sync.entries import GROUPS, ITS_PARTS, LIFE, WORDS, SyncEntry, digests, local_rows, stamp_changes
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.errors import InvalidInput
-from keptwell.text.clean import shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted, shorten
 from keptwell.web.visit import Notice, Visit
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}([, _'’])\d{3}(?:\1\d{3})*|\d{1,30})(?:\.\d+)?|\.\d+)", re.ASCII)

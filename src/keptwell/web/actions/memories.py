@@ -9,8 +9,7 @@ from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.memory import Memory
 from keptwell.records import Hit, Record, Saved, Settlement
-from keptwell.text.clean import clean, shorten
-from keptwell.text.plurals import counted
+from keptwell.text.clean import clean, counted, shorten
 from keptwell.text.times import now
 from keptwell.web.pages.memories import digest
 from keptwell.web.visit import Notice, Undo, Visit

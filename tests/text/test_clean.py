@@ -1,6 +1,6 @@
 import pytest
 
-from keptwell.text.plurals import counted
+from keptwell.text.clean import counted
 
 
 @pytest.mark.parametrize(
