@@ -2,12 +2,12 @@ import subprocess
 import sys
 import threading
 import zlib
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 
-from keptwell import ModelError, Turn
-from keptwell.facts import jobs as handlers
+from keptwell import ModelError, Turn, worker
 from keptwell.models.interfaces import Embedder
 from keptwell.store import jobs
 
@@ -34,6 +34,10 @@ def use(memory, monkeypatch, embedder):
 
     monkeypatch.setattr(memory.context.models, "embedder", lambda: embedder)
     monkeypatch.setattr(memory.context.models, "fetch_embedder", fetch)
+
+
+def test_every_kind_of_job_has_its_function():
+    assert all(callable(resolve_name(name)) for name in worker.HANDLERS.values())
 
 
 def test_with_no_model_keywords_work_and_vectors_follow(memory, monkeypatch, embedding_model):
@@ -65,8 +69,8 @@ def test_a_failed_job_is_kept_shown_and_tried_again_in_its_own_place(memory, mon
         if len(seen) == 1:
             raise ValueError("cut-off JSON")
 
-    monkeypatch.setitem(handlers.HANDLERS, "flaky", flaky)
-    memory.using(project="other", session="talk").context.enqueue("facts.flaky", {"n": 1})
+    monkeypatch.setattr(worker.HANDLERS["facts.settle"].replace(":", "."), flaky)
+    memory.using(project="other", session="talk").context.enqueue("facts.settle", {"n": 1})
     memory.wait()
     assert "cut-off JSON" in memory.status().failed_jobs[0].error and memory.prime().count("Warning") == 1
     memory.wait()
@@ -83,10 +87,10 @@ def test_the_job_of_a_dead_process_is_taken_over(memory):
 
 def test_the_background_worker_picks_up_new_jobs(memory, monkeypatch):
     done, stop = threading.Event(), threading.Event()
-    monkeypatch.setitem(handlers.HANDLERS, "signal", lambda context, payload: done.set())
+    monkeypatch.setattr(worker.HANDLERS["facts.settle"].replace(":", "."), lambda context, payload: done.set())
     thread = threading.Thread(target=memory.work, args=[stop])
     thread.start()
-    memory.context.enqueue("facts.signal")
+    memory.context.enqueue("facts.settle")
     ran = done.wait(30)
     stop.set()
     thread.join()

@@ -1,4 +1,4 @@
-"""Run queued jobs. The job `sources.facts` is `HANDLERS["facts"]` of `keptwell.sources.jobs`."""
+"""Run queued jobs."""
 
 import logging
 import os
@@ -9,8 +9,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from keptwell import priority
 from keptwell.errors import KeptwellError, StoreError
@@ -25,7 +25,23 @@ from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
 from keptwell.text.times import to_micros
 
-PACKAGES = ("facts", "graph", "capture", "sources", "skills")
+HANDLERS = {
+    "capture.distil": "keptwell.capture.jobs:_distil",
+    "facts.compare": "keptwell.facts.review:compare_arrivals",
+    "facts.embed": "keptwell.facts.vectors:embed_missing",
+    "facts.fetch": "keptwell.facts.vectors:fetch_pair_model",
+    "facts.settle": "keptwell.facts.review:settle_by_model",
+    "graph.anchor": "keptwell.graph.anchors:locate",
+    "graph.extract": "keptwell.graph.jobs:extract",
+    "skills.distil": "keptwell.skills.jobs:distil_run",
+    "skills.review": "keptwell.skills.jobs:review_run",
+    "sources.entities": "keptwell.sources.jobs:link_entities",
+    "sources.facts": "keptwell.sources.jobs:extract_facts",
+    "sources.folder": "keptwell.sources.jobs:read_folder",
+    "sources.tags": "keptwell.sources.jobs:tag_fact",
+    "sources.topics": "keptwell.sources.jobs:name_topics",
+}
+"""For each kind of job, as it is stored, the function that takes its context and payload. It loads on first use."""
 _POLL_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -70,11 +86,9 @@ def run_one(context: Context) -> bool:
     if job is None:
         return False
     try:
-        package, _, name = job.kind.partition(".")
-        handlers = import_module(f"keptwell.{package}.jobs").HANDLERS if package in PACKAGES else {}
-        if name not in handlers:
+        if job.kind not in HANDLERS:
             raise KeptwellError(f"This Keptwell does not know the job {job.kind!r}. Upgrade it.")
-        handlers[name](_context_of(context, job), job.payload)
+        resolve_name(HANDLERS[job.kind])(_context_of(context, job), job.payload)
     except AllowanceSpent as spent:
         _record(context, job, jobs.postpone, to_micros(spent.resets_at), str(spent))
     except BaseException as error:
