@@ -40,6 +40,16 @@ def test_provider_keys_go_and_the_sentence_stays(key):
         ("postgres://app:{}@db.internal:5432/shop", "hunter2"),
         ("redis://:{}@cache", "p@ss/w0rd"),
         ("https://{}@git.example.com/a/b.git", noise(32)),
+        ("postgres://app:{}@/shop?host=/run/postgresql", "swordfish"),
+        ("postgres://app:{}@%2Frun%2Fpostgresql/shop", "swordfish"),
+        ("amqp://app:{}@:5672", "swordfish"),
+        ("postgres://app:{}@{{host}}/shop", "swordfish"),
+        ("https://aws:{}@packages.example.com/simple/", noise(1100)),
+        ("https://{}@packages.example.com/simple/", noise(1100)),
+        ("curl -u aws:{} https://example.com", noise(1100)),
+        ("mysql -u ana -p'{}' shop", noise(1100)),
+        ("https://api.example.com/bot{}/getMe", "123456789:" + "AA" + noise(33)),
+        ("kind: Secret\ndata:\n  dsn: {0}\n\n  url: {0}\n\ntype: Opaque", "c3dvcmRmaXNo"),
         ("https://example.com/v1?api_key={}&page=2", noise(20)),
         ("https://example.com/blob?sv=2024&sig={}&se=1", noise(40)),
         ("https://hooks.slack" + ".com/services/{}", "T000/B000/" + noise(24)),
@@ -138,6 +148,7 @@ def test_provider_keys_go_and_the_sentence_stays(key):
         ("DB_PASSWORD={0}\n\nso I typed {0} again", "hunter22"),
         ("paste {} into the box", noise(40)),
     ],
+    ids=lambda value: value[:40],
 )
 def test_labelled_secrets_go(template, secret):
     assert redact(template.format(secret)) == template.format("[redacted]")
@@ -367,6 +378,7 @@ OPENINGS = [
     "pw:\n",
     "x is the ",
     "a/",
+    "--from-literal=a=",
 ]
 
 

@@ -57,7 +57,7 @@ def changes(context: Context, top: Path) -> tuple[list[File], list[str]]:
 def text_of(top: Path, path: str) -> str:
     """Empty for a file that cannot be read as text."""
     with suppress(InvalidInput, Refused):
-        return clean(decode(read_bytes(top / path)).replace("\x0c", " "))
+        return clean(decode(read_bytes(top / path), strict=False).replace("\x0c", " "))
     return ""
 
 

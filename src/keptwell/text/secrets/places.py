@@ -8,8 +8,8 @@ from keptwell.text.secrets import values
 from keptwell.text.secrets.labels import Label
 from keptwell.text.secrets.values import Span
 
-_BARE = r"""([^\s"'`]{1,512}+)"""
-_ARGUMENT = rf"""(?:'([^'\n]{{1,512}}+)|"([^"\n]{{1,512}}+)|(?!-){_BARE})"""
+_BARE = r"""([^\s"'`]++)"""
+_ARGUMENT = rf"""(?:'([^'\n]++)|"([^"\n]++)|(?!-){_BARE})"""
 _IS = r"""(?: \w{1,12}){0,4}?(?: is| are| es| ist| est| é| è|:| ?=)[\s"'`]{0,9}+"""
 _PASSWORD = r"(?:\w{1,12} )?(?:password|pw)(?= ?(?:$|[\n.,;]|for |on ))"
 _CODE = r"(?=[\w-]{0,64}\d)[\w-]{6,}+"
@@ -40,7 +40,7 @@ SLOTS = {
     ),
     "secret secrets": rf"secrets? (?:set|put|create){_LATER} (?:--body|-b|--value)[ =]{_ARGUMENT}",
     "securestring": rf"(?i:ConvertTo-SecureString)(?: -String)? {_ARGUMENT}",
-    "identified": r"""(?:(?i:\bidentified (?:with \w+ )?by) ["']|IDENTIFIED BY )([^\s"';]{1,512}+)""",
+    "identified": r"""(?:(?i:\bidentified (?:with \w+ )?by) ["']|IDENTIFIED BY )([^\s"';]++)""",
     "getconnection": r"""getConnection\([^\n,]{1,300}+, ?"[^"\n]*+", ?"([^"\n]++)""",
     "authorization": (
         r"""(?i:authorization)\\?["']?\]? ?[:=,] ?\\?["']?"""
@@ -54,8 +54,8 @@ SLOTS = {
     "passin passout": rf" -pass(?:in|out) pass:{_BARE}",
     "net": rf"\bnet user \S++ (?!/){_ARGUMENT}",
     "nmcli machine": rf"\b(?:nmcli|machine \S++\s++login){_LATER}\s++password {_ARGUMENT}",
-    "literal kv": rf"(?:--from-literal=[\w.-]++=(?=\S*\d)|\bkv put \S++ [\w-]++=){_ARGUMENT}",
-    "value": r'"value": ?"([^"\n]{4,512}+)",\s*+"(?:name|key)": ?"\w*(?:PASSWORD|SECRET|TOKEN)"',
+    "literal kv": rf"(?:--from-literal=[\w.-]++=(?=\S{{0,512}}?\d)|\bkv put \S++ [\w-]++=){_ARGUMENT}",
+    "value": r'"value": ?"([^"\n]{4,}+)",\s*+"(?:name|key)": ?"\w*(?:PASSWORD|SECRET|TOKEN)"',
     # Four groups of four letters, as Google and Apple make them.
     "app": r"(?i:app[ -]?(?:specific )?password)[\s\S]{0,100}?\b((?:[a-z]{4}[ -]){3,5}[a-z]{4})\b",
     "password pw": rf"""\b(?:use|try|with) ["'`]?([A-Za-z]{{8,40}}+)["'`]? (?:as|for) (?:the|its) {_PASSWORD}""",
@@ -75,7 +75,7 @@ _AFTER_LOGIN = re.compile(
 _PGPASS = re.compile(
     r""":(?<=[\w*]:)(?:\d{4,5}|\*):[a-z_*][\w-]{0,63}+:[a-z_*][\w.@-]{0,63}+:(?![\da-f:]++(?!\S))([^\s"'`]{3,256}+)"""
 )
-_SECRET_DATA = re.compile(r"^( *+)(?:data|stringData):\n((?:\1 ++[^\n]*+\n?)++)", re.MULTILINE)
+_SECRET_DATA = re.compile(r"^( *+)(?:data|stringData):\n((?:\1 ++[^\n]*+\n?|\n)++)", re.MULTILINE)
 _DATUM = re.compile(r""": ++["']?([^\n"']{4,}+)""")
 _HTML_ROW = re.compile(r"<tr\b(?:(?!<tr\b|</table).)*+", re.DOTALL)
 _HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>(?:\s|<(?!/?t[dhr]\b)[^<>]*+>)*+([^<]*+)")

@@ -41,8 +41,8 @@ PROVIDER_SHAPES = (
     r"eyJ[\w-]{6,}+(?:\.[\w-]*+){2}(?:\.[\w-]++\.[\w-]++)?",  # JWT and JWE
 )
 
-# A key may follow an escaped line break or a percent-encoded sign, as in logs and URLs.
-_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+# A key may follow an escaped line break or a percent-encoded sign, as in logs and URLs, or Telegram's `/bot`.
+_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=/bot))"
 _PREFIXED = re.compile(
     _START
     + "(?:"
@@ -74,9 +74,10 @@ _KEY_BLOCK_BODY = re.compile(
     r"(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+|[A-Za-z0-9+/=]{16,}+))*+"
     r"(?:(?:(?!-{4})[\s\S]){0,400}+-{4,5} ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-{4,5})?"
 )
-# The password runs to the last "@", since people do not escape the ones in it.
-_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>]{0,128}+:(?!\d{1,5}[/?])([^\s\"'<>]{1,256})@[\w\[$]")
-_URL_TOKEN = re.compile(r"://([A-Za-z0-9_-]{24,256}+)@")
+# The password runs to the last "@", since people do not escape the ones in it. A registry's token is far longer.
+# The host may be left out, as for a socket.
+_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>]{0,128}+:(?!\d{1,5}[/?])([^\s\"'<>]{1,256}|[\w+/=%.-]++)@[\w\[${/%:]")
+_URL_TOKEN = re.compile(r"://([A-Za-z0-9_-]{24,}+)@")
 _WEBHOOK = re.compile(
     r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks"
     r"|webhook\.office\.com/webhookb2)/([\w/@-]{16,}+)"
