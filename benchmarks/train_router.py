@@ -10,7 +10,8 @@ pass on the tuning sets, which neither learns from. In a training file each skil
     F a fair request, with {input:its value} or {input=value:other words for it}
 
 A task that must run nothing starts with Q (question), D (denial), T (statement), S (one step), L (larger job),
-V (a variant that the skill cannot do) or O (another job).
+V (a variant that the skill cannot do) or O (another job). In `siblings-*` each three skills in a row work on
+one thing, so that a request for one is a hard case for the other two.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import json
 import random
 import re
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 import torch
 from torch.nn.functional import cross_entropy
@@ -28,9 +30,9 @@ from keptwell.skills.ir.procedure import Shape
 from keptwell.skills.routing.reading import KINDS, InputQuestion, skill_words
 from keptwell.skills.routing.values import value_of
 
-RANK = 8
+RANK, FAMILY = 8, 3
 # The passes and the learning rate, from nothing and when going on from the shipped weights.
-SCHEDULES = {False: (3, fine_tuning.RATE), True: (1, fine_tuning.RATE / 2)}
+SCHEDULES = {False: (3, fine_tuning.RATE), True: (2, 0.7 * fine_tuning.RATE)}
 KIND_OF = dict(zip("FQDTSLVO", KINDS, strict=True))
 STATED = re.compile(r"\{(\w+)(?:=([^:{}]*))?:([^{}]*)\}")
 
@@ -43,6 +45,10 @@ class Skill:
     steps: list[str] = field(default_factory=list)
     inputs: dict[str, Shape] = field(default_factory=dict)
     tasks: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def requests(self):
+        return [task for kind, task in self.tasks if kind == "job"]
 
 
 def read_skill(block):
@@ -105,7 +111,7 @@ def typed(task):
 
 def routed_tasks():
     """Each skill with a task, and what that is to it."""
-    for library in libraries("skills-*") + 2 * libraries("terse-*"):
+    for library in libraries("skills-*") + 2 * (libraries("terse-*") + libraries("hard-*") + libraries("siblings-*")):
         for skill in library:
             for kind, task in skill.tasks:
                 yield reworded(skill), task, kind
@@ -113,7 +119,12 @@ def routed_tasks():
                     yield lesser, task, "variant"
             yield reworded(skill), random.choice(skill.phrasings), "job"
             for other in random.sample([each for each in library if each is not skill], 2):
-                yield skill, random.choice([task for kind, task in other.tasks if kind == "job"]), "other"
+                yield skill, random.choice(other.requests), "other"
+    for library in libraries("siblings-*"):
+        for start in range(0, len(library), FAMILY):
+            for skill, sibling in permutations(library[start : start + FAMILY], 2):
+                for task in [*random.sample(sibling.requests, 8), random.choice(sibling.phrasings)]:
+                    yield reworded(skill), task, "other"
 
 
 def tuning_tasks():
@@ -145,7 +156,7 @@ def answer(question, task, words, name, shape):
     found = next((each for each in STATED.finditer(task) if each[1] == name), None)
     if found is None:
         return question.LEFT_OUT, question.LEFT_OUT
-    before, wanted = STATED.sub(r"\3", task[: found.start()]), (found[2] or found[3]).lower()
+    before, wanted = STATED.sub(r"\3", task[: found.start()]), (found[2] or found[3]).lower().strip("\"'`“”")
     span = slice(len(f"{before}x".split()) - 1, len((before + found[3]).split()))
     # Words that give no value are safe to point at. Those that give another are not.
     if not question.choices and str(value_of(words, span, name, shape)).lower() in (wanted, "none"):
@@ -163,7 +174,7 @@ def train_inputs(resume):
         for skill in skills:
             # A phrasing leaves out even what has no default, unless it happens to name a choice.
             is_plain = not any(shape.enum or shape.type == "boolean" for shape in skill.inputs.values())
-            for task in [*(task for kind, task in skill.tasks if kind == "job"), *skill.phrasings * is_plain]:
+            for task in [*skill.requests, *skill.phrasings * is_plain]:
                 inputs, words = reworded(skill).inputs, typed(task)
                 asked = dict(skill.inputs)
                 if random.random() < 0.15:  # another skill's switch or option, of which the task says nothing
@@ -191,6 +202,6 @@ def train_inputs(resume):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("adapter", choices=["routing", "inputs"])
-    parser.add_argument("--resume", action="store_true", help="go on from the shipped weights, for one pass")
+    parser.add_argument("--resume", action="store_true", help="go on from the shipped weights, for two passes")
     options = parser.parse_args()
     (train_routing if options.adapter == "routing" else train_inputs)(options.resume)
