@@ -11,9 +11,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv-run/installed
 	@.venv-run/$(BIN)/keptwell init $(ARGS)
 
-# Many tests wait for a process or the disk, so two cores have room for three workers.
+# Many tests wait for a process or the disk, so two cores have room for three workers. `.ci/browser` runs the rest.
 test: .venv/installed
-	.venv/$(BIN)/python -m pytest -q -n 3 --dist worksteal $(ARGS)
+	.venv/$(BIN)/python -m pytest -q -n 3 --dist worksteal --ignore tests/web/browser $(ARGS)
 
 lint: .venv/lint-installed
 	.venv/$(BIN)/ruff check .
