@@ -15,7 +15,7 @@ from keptwell.skills.drafts import author
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.records import Solved
 from keptwell.skills.routing.match import KnownSkill, RouteMatch, match
-from keptwell.skills.routing.reading import MAX_READ, description, read_task
+from keptwell.skills.routing.reading import MAX_READ, description, plain_values
 from keptwell.skills.runs import runner
 from keptwell.skills.runs.world import small_model
 from keptwell.store import skill_runs
@@ -49,8 +49,7 @@ def solve(context: Context, task: str, inputs: Mapping[str, Any] | None) -> Solv
         return solved
     solved = replace(solved, signature=entry.signature, intent=entry.procedure.intent)
     if found.route != "HIT" and not (compiled and compiled.skill):
-        stated = read_task(task, entry.procedure, context.models.pair_model()).values
-        return replace(solved, inputs=stated | dict(inputs or {}))
+        return replace(solved, inputs={**found.values, **(inputs or {})})
     if approvals := library.approvals(context, entry):
         return replace(solved, approvals=approvals)
     return replace(solved, run=runner.start(context, entry, task, inputs))
@@ -84,7 +83,8 @@ def route(context: Context, task: str, given: int = 0) -> RouteMatch:
 
 def _nearest(context: Context, task: str, known: list[KnownSkill], given: int) -> RouteMatch:
     """With the terms and vectors of the memory search, as `recall_mode` has them."""
-    model = context.models.pair_model(fetch=bool(known))
+    is_plain = any(plain_values(task, each.procedure) is not None for each in known)
+    model = context.models.pair_model(fetch=bool(known) and not is_plain)
     reading = parse_query(context, Query(task[:MAX_READ], context.here())) if known else None
     if reading and reading.vector is not None:
         with contextlib.suppress(ModelError):

@@ -5,10 +5,10 @@ reads the task, and must be sure.
 """
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from keptwell.models.interfaces import Embedder
 from keptwell.skills.ir.procedure import Procedure
@@ -49,6 +49,8 @@ class RouteMatch:
     """False if the task orders no whole job, so that nothing is to be compiled or run for it."""
     chance: float = 0.0
     """That the task orders this skill's job. It is 1 for a wording that the skill knows."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """The inputs that the task states."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def match(
         least = 1.0 if best.chance == 1.0 else LIKELY
         rivals = [found for other, found in near if found is not best and score - other < TIE and found.chance >= least]
         if rivals:
-            return RouteMatch("PARTIAL", best.signature, f"the skill {rivals[0].signature} fits it as well")
+            return replace(best, route="PARTIAL", reason=f"the skill {rivals[0].signature} fits it as well")
         return best
     if near and near[0][0] >= RELATED:
         return near[0][1]
@@ -113,15 +115,16 @@ def _vector(embed: Callable[..., Vectors], text: str) -> Vectors:
 
 
 def _judge(task: str, skill: KnownSkill, likeness: float, model: "PairModel | None", given: int) -> RouteMatch:
-    signature, reading = skill.procedure.signature, read_task(task, skill.procedure, model)
+    reading = read_task(task, skill.procedure, model)
+    offer = RouteMatch("PARTIAL", skill.procedure.signature, values=reading.values)
     is_known = reading.kind != "question" and in_words_of(task, skill.procedure, skill.wordings) is not None
     if reading.kind in NO_ORDER and not is_known:
-        return RouteMatch("PARTIAL", signature, NO_ORDER[reading.kind], orders_it=False)
+        return replace(offer, reason=NO_ORDER[reading.kind], orders_it=False)
     if len(reading.unread) > given:
-        return RouteMatch("PARTIAL", signature, f"the skill has no input for {reading.unread[0]}")
+        return replace(offer, reason=f"the skill has no input for {reading.unread[0]}")
     if is_known or reading.chance >= _chance_needed(task, skill, reading, likeness):
-        return RouteMatch("HIT", signature, chance=1.0 if is_known else reading.chance)
-    return RouteMatch("PARTIAL", signature, NOT_THE_JOB[reading.kind], chance=reading.chance)
+        return replace(offer, route="HIT", chance=1.0 if is_known else reading.chance)
+    return replace(offer, reason=NOT_THE_JOB[reading.kind], chance=reading.chance)
 
 
 def _chance_needed(task: str, skill: KnownSkill, reading: TaskReading, likeness: float) -> float:

@@ -83,7 +83,7 @@ def _input_words(name: str, shape: Shape) -> tuple[list[str], dict[int, Any]]:
 
 
 def read_task(task: str, procedure: Procedure, model: "PairModel | None") -> TaskReading:
-    if (plain := in_words_of(task, procedure, [procedure.signature.replace("_", " "), procedure.intent])) is not None:
+    if (plain := plain_values(task, procedure)) is not None:
         return TaskReading("job", 1.0, plain)
     words, skill = task.split(), skill_words(procedure.signature, procedure.intent, procedure.inputs)
     read = model and model.read("routing", skill, words) if words else None
@@ -144,6 +144,11 @@ def _read_input(reading: TaskReading, words: list[str], procedure: Procedure, na
     elif not is_left_out:
         reading.values[name] = value
     return span
+
+
+def plain_values(task: str, procedure: Procedure) -> dict[str, Any] | None:
+    """The inputs of a task that is the skill's name or intent, and so needs no model. None for any other task."""
+    return in_words_of(task, procedure, [procedure.signature.replace("_", " "), procedure.intent])
 
 
 def in_words_of(task: str, procedure: Procedure, wordings: Iterable[str]) -> dict[str, Any] | None:
