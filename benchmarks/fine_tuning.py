@@ -1,6 +1,6 @@
 """Fine-tune a low-rank adapter for the pair model. Needs PyTorch, which Keptwell itself does not: `pip install torch`.
 
-It is the network of `keptwell.models.architectures.deberta` over again, with gradients. It computes in
+It is the network of `keptwell.models.onnx_graph.deberta` over again, with gradients. It computes in
 bfloat16, which is quick only on processors that have it.
 """
 
@@ -15,7 +15,7 @@ from torch import nn
 from torch.nn import functional
 
 from keptwell.models import hub, pairs
-from keptwell.models.architectures import REACH
+from keptwell.models.onnx_graph import REACH
 
 BATCH, RATE, WARM_UP = 24, 1e-3, 0.06
 DENSE = (

@@ -6,8 +6,8 @@ import pytest
 from safetensors import safe_open
 
 from keptwell.models import hub, pairs
-from keptwell.models.architectures import REACH, deberta
 from keptwell.models.encoder import open_session
+from keptwell.models.onnx_graph import REACH, deberta
 
 FACT, REMARK = "The blog is built with Jekyll.", "ditched jekyll, the blog is on Hugo"
 

@@ -130,9 +130,9 @@ def _session(graph: str | bytes, level: Any, save_as: Path | None = None) -> Any
 def _graph(files: ModelFiles) -> str | bytes:
     if files.weights.suffix == ".onnx":
         return str(files.weights)
-    from keptwell.models import architectures
+    from keptwell.models import onnx_graph
 
-    return architectures.bert(files)
+    return onnx_graph.bert(files)
 
 
 # A cross-encoder: slower than comparing vectors, and a better judge of relevance.

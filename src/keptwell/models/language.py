@@ -1,6 +1,7 @@
 """Ask a language model for text, for a typed value, or to work with tools, within the daily cap on tokens."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
@@ -11,7 +12,11 @@ from keptwell.models.endpoint import Endpoint
 from keptwell.models.interfaces import ModelTool, ToolCall
 from keptwell.settings import Settings
 
-# The daily cap on language-model tokens, shared by every process that uses the home folder.
+Answer = TypeVar("Answer")
+
+REPAIRS = 1
+SHAPE = "Give your final answer as JSON that fits this schema, and nothing else:"
+FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*)```", re.DOTALL)
 
 
 class AllowanceSpent(ModelError):
@@ -23,7 +28,7 @@ class AllowanceSpent(ModelError):
 
 
 class Allowance:
-    """A file for each UTC day with a line for each request: appending needs no lock."""
+    """The daily cap, shared by all processes: a file for each UTC day, with a line appended for each request."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -60,12 +65,6 @@ class Allowance:
         return self._settings.home / "tokens" / f"{datetime.now(UTC).date()}.txt"
 
 
-Answer = TypeVar("Answer")
-
-REPAIRS = 1
-SHAPE = "Give your final answer as JSON that fits this schema, and nothing else:"
-
-
 class LanguageModel:
     """A configured model. Every failure is a ModelError, and every request counts against the daily cap."""
 
@@ -91,8 +90,6 @@ class LanguageModel:
             return text
         from pydantic import TypeAdapter
 
-        from keptwell.models.answers import read_json
-
         shape = TypeAdapter(output)
         typed: Answer = self._converse(
             instructions, prompt, shape.json_schema(), lambda text: shape.validate_python(read_json(text))
@@ -117,11 +114,9 @@ class LanguageModel:
 
         `history` holds the earlier prompts and answers of a chat.
         """
-        from keptwell.models.answers import conform, read_json, require_schema
-
         if schema is not None:
-            require_schema(schema)
-        read = _some_text if schema is None else lambda text: conform(read_json(text), schema)
+            _require_schema(schema)
+        read = _some_text if schema is None else lambda text: _conform(read_json(text), schema)
         return self._converse(instructions, prompt, schema, read, tools, history, max_calls)
 
     def _converse(
@@ -171,14 +166,12 @@ def _some_text(text: str) -> str:
 
 def _carry_out(call: ToolCall, tools: Sequence[ModelTool]) -> str:
     """Run a tool. A mistake that the model can correct becomes the result."""
-    from keptwell.models.answers import conform, read_json
-
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if tool is None:
         return f"Error: there is no tool {call.name}. The tools are: {', '.join(tool.name for tool in tools)}."
     try:
         given = read_json(call.arguments) if isinstance(call.arguments, str) else call.arguments
-        arguments = conform(conform(given, {"type": "object"}), tool.schema)
+        arguments = _conform(_conform(given, {"type": "object"}), tool.schema)
     except ValueError as error:
         return f"Error in the arguments: {error}"
     try:
@@ -186,3 +179,40 @@ def _carry_out(call: ToolCall, tools: Sequence[ModelTool]) -> str:
     except (InvalidInput, NotFound, Refused) as error:
         return f"Error: {error}"
     return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+
+
+def read_json(text: str) -> Any:
+    """Parse an answer, also when it comes in a code fence. Raises ValueError."""
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        if fenced := FENCED.search(text):
+            return json.loads(fenced[1])
+        raise ValueError(f"it is not valid JSON ({error})") from None
+
+
+def _require_schema(schema: dict[str, Any]) -> None:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise InvalidInput(f"That is not a JSON schema: {error.message}.") from None
+
+
+def _conform(value: Any, schema: dict[str, Any]) -> Any:
+    """Return the value if it fits the schema. Raises ValueError, worded for the model."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    # With an empty registry, a `$ref` to a URL is an error and not a download.
+    validator = Draft202012Validator(schema, registry=Registry())
+    try:
+        error = best_match(validator.iter_errors(value))
+    except Unresolvable as unknown:
+        raise InvalidInput(f"The schema refers to {unknown.ref}, which it does not define.") from None
+    if error is not None:
+        raise ValueError(f"{error.json_path}: {error.message[:500]}")
+    return value

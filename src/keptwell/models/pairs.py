@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from keptwell import priority
-from keptwell.models.architectures import REACH, deberta
 from keptwell.models.encoder import CHARACTERS_PER_TOKEN, encodable, open_session
 from keptwell.models.hub import PAIR_MODEL, SAFETENSORS, ModelFiles
+from keptwell.models.onnx_graph import REACH, deberta
 from keptwell.text.terms import query_terms
 
 Adapter = Literal["corrections", "routing", "inputs"]

@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from keptwell.errors import ModelError, NotFound
-from keptwell.models.answers import read_json
-from keptwell.models.language import LanguageModel
+from keptwell.models.language import LanguageModel, read_json
 from keptwell.records import GLOBAL, UNFILED, new_uid
 from keptwell.scope.context import Context
 from keptwell.skills import library, repository, reviews
