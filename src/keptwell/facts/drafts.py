@@ -13,8 +13,7 @@ from keptwell.store import memories
 from keptwell.text.blanking import blank_values
 from keptwell.text.clean import checked, checked_name, clean
 from keptwell.text.redact import only_redactions, redact
-from keptwell.text.statement_types import infer_type, is_personal
-from keptwell.text.tags import domain_of
+from keptwell.text.tags import domain_of, infer_type, is_personal
 from keptwell.text.times import moment, now, to_micros
 
 

@@ -25,7 +25,7 @@ from keptwell.store.memories import Wording
 from keptwell.store.versions import BranchPoint
 from keptwell.text.clean import clean
 from keptwell.text.keys import fingerprint
-from keptwell.text.statement_types import is_personal
+from keptwell.text.tags import is_personal
 from keptwell.text.times import from_micros, now, to_micros
 
 if TYPE_CHECKING:

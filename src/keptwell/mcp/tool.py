@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, NewType, Union, cast, get_args, get_
 from keptwell.errors import InvalidInput
 from keptwell.memory import Memory
 from keptwell.recall.render import escape
-from keptwell.sources.confinement import check_visit
+from keptwell.sources.files import check_visit
 from keptwell.text.clean import clean
 
 # Clients differ in what they accept (no `$ref`, no unions) and in what they send (numbers and lists as strings).

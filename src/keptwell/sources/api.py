@@ -13,8 +13,7 @@ from keptwell.scope.filters import Scope, checked_count, filter_for_scope
 from keptwell.scope.paths import real_path
 from keptwell.sources import browse, notes, repository, write
 from keptwell.sources.ask import Answer, RankedFile, answer, last_session
-from keptwell.sources.confinement import Location, resolved
-from keptwell.sources.files import checkout_of, checkouts_seen, place_of
+from keptwell.sources.files import Location, checkout_of, checkouts_seen, place_of, resolved
 from keptwell.sources.ingest import Ingestion, Progress
 from keptwell.sources.notes import Note
 from keptwell.sources.report import Failure, Ingested, IngestOptions, note_line

@@ -17,7 +17,7 @@ from keptwell.graph.anchors import ties
 from keptwell.models.interfaces import Embedder
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
-from keptwell.sources.files import checkout_of
+from keptwell.sources.files import checkout_of, top_of
 from keptwell.sources.notes import Note
 from keptwell.sources.report import note_line
 from keptwell.store import memories, profiles
@@ -61,7 +61,7 @@ class Answer:
 
 def answer(context: Context, query: str, limit: int) -> Answer:
     question = read_question(checked(query, "query", limits.QUERY_CHARS))
-    top = notes.top_of(context)
+    top = top_of(context)
     code_index.update(context, top)
     scores = score_files(question, profiles.of_checkout(context.db, checkout_of(context)), context.project.name)
     recent = notes.recent(context, RECENT_NOTES)
@@ -86,7 +86,7 @@ def answer(context: Context, query: str, limit: int) -> Answer:
 def last_session(context: Context) -> list[str]:
     """The last question that was asked in the checkout, with its files, as lines of Markdown."""
     with suppress(ValueError, KeyError, TypeError, RecursionError):
-        last = json.loads(notes.read_context_file(notes.top_of(context), LAST_QUERY))
+        last = json.loads(notes.read_context_file(top_of(context), LAST_QUERY))
         query, files = (one_line(clean(str(each))) for each in (last["query"], ", ".join(last["files"])))
         return ["", "## Last session", f"**Last query:** {shorten(query, 500)}", f"**Focus files:** {files or 'none'}"]
     return []

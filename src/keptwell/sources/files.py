@@ -1,4 +1,4 @@
-"""The files of a checkout: their names in it, which are worth reading, and which must never be."""
+"""The files of a checkout: their names in it, which are worth reading, and which a caller may have read."""
 
 import os
 import re
@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from keptwell import git, limits
-from keptwell.errors import Refused
+from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.scope.context import Context
-from keptwell.scope.paths import name_within
-from keptwell.sources.readers import Unreadable
+from keptwell.scope.paths import name_within, real_path
+from keptwell.sources.report import naming
 from keptwell.store.checkouts import OUTSIDE, CheckoutKey
 from keptwell.text.clean import NotText, clean, decode
 
@@ -84,6 +84,12 @@ def place_of(context: Context, path: Path) -> tuple[CheckoutKey, str]:
     return (checkout_of(context, OUTSIDE), clean(path.as_posix())) if name is None else (checkout_of(context), name)
 
 
+def top_of(context: Context) -> Path:
+    if not context.project.folder:
+        raise InvalidInput("This needs a project's folder, and the present one is none. Go there, or pass it as cwd.")
+    return context.top
+
+
 def is_secret(path: str) -> bool:
     """Whether a path, written with "/", names a file that usually holds credentials."""
     return _SECRET.search(path.lower()) is not None
@@ -133,7 +139,7 @@ def read_bytes(location: Path) -> bytes:
             check_size(size := os.fstat(file.fileno()).st_size)
             return file.read(size)
     except OSError as error:
-        raise Unreadable(f"it cannot be opened ({error.strerror})") from error
+        raise InvalidInput(f"it cannot be opened ({error.strerror})") from error
 
 
 def check_size(size: int) -> None:
@@ -204,3 +210,51 @@ def _with_gitignore(folder: Path, prefix: str, outer: Callable[[str], bool]) -> 
                 valid.append(line)
     check = GitIgnoreSpec.from_lines(valid).check_file
     return lambda path: outer(path) if (verdict := check(path.removeprefix(prefix)).include) is None else verdict
+
+
+# Whether a path that a caller names may be read. An agent is confined; a person or a program may name any.
+
+Location = str | os.PathLike[str]
+_MISSING = "there is no such file or folder; check the path"
+_REMEDY = "add its folder to the setting allowed_folders, or run `keptwell ingest` yourself"
+
+
+def resolved(context: Context, given: Location, *, confined: bool = False) -> Path:
+    """The real path, once it is known to exist and to be no secret.
+
+    An agent is `confined` to the project and the allowed folders, and a link that leads out of them is outside.
+    """
+    if not str(given).strip():
+        raise InvalidInput("The path must name a file or a folder.")
+    with naming(clean(str(given))[:500]):
+        try:
+            path = real_path(context, given)
+        except InvalidInput:
+            raise NotFound(_MISSING) from None
+        if confined and not _is_permitted(context, path):
+            raise Refused(f"it is outside the project; {_REMEDY}")
+        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises where access is denied)
+            raise NotFound(_MISSING)
+        ending = "/" if path.is_dir() else ""
+        if any(is_secret(each.as_posix() + ending) for each in (path, context.cwd / Path(given).expanduser())):
+            raise Refused("it usually holds secrets, so it is never stored")
+    return path
+
+
+def check_visit(here: Context, there: Context) -> None:
+    """Any folder can be called a project, so naming one as `cwd` must not be a way out for a confined caller.
+
+    A repository counts. So does a plain folder inside the caller's own, and, for a client that starts in no
+    project, any plain folder in the home folder that is not hidden.
+    """
+    folder, home = there.cwd, Path.home().resolve()
+    if there.project.kind != "folder" or _is_permitted(here, folder):
+        return
+    is_in_sight = folder.is_relative_to(home) and not any(part[0] == "." for part in folder.relative_to(home).parts)
+    if here.project.folder or not is_in_sight:
+        raise Refused(f"Cannot read files in {folder}: it is outside the project and is no repository; {_REMEDY}.")
+
+
+def _is_permitted(context: Context, path: Path) -> bool:
+    allowed = [Path(each).expanduser().resolve() for each in context.settings.allowed_folders]
+    return any(folder and path.is_relative_to(folder) for folder in (*allowed, context.project.folder))

@@ -15,7 +15,7 @@ from keptwell.graph.anchors import warnings_for
 from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
 from keptwell.scope.secrecy import masked_branch, require_not_secret
-from keptwell.sources.files import read_bytes
+from keptwell.sources.files import read_bytes, top_of
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, checked_name, clean, decode, shorten
 from keptwell.text.keys import digest
@@ -28,12 +28,6 @@ IGNORE_RULES = f"*\n!{NOTES}\n"
 # A log that PowerShell began is in UTF-16, and has to go on in it.
 _WIDE_ENCODINGS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 _mirrored: dict[tuple[str, str, str, Path], tuple[int, int]] = {}
-
-
-def top_of(context: Context) -> Path:
-    if not context.project.folder:
-        raise InvalidInput("This needs a project's folder, and the present one is none. Go there, or pass it as cwd.")
-    return context.top
 
 
 def read_context_file(top: Path, name: str) -> bytes:

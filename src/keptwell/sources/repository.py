@@ -7,7 +7,7 @@ from pathlib import Path
 from keptwell import git
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
-from keptwell.sources.files import checkout_of, files_at
+from keptwell.sources.files import checkout_of, files_at, top_of
 from keptwell.sources.report import Failure
 from keptwell.store import checkouts, profiles
 from keptwell.text.clean import counted, shorten
@@ -50,7 +50,7 @@ class RepositoryStatus:
 
 
 def status(context: Context, failed: list[Failure]) -> RepositoryStatus:
-    top, log, checkout = notes.top_of(context), notes.recent(context), context.checkout
+    top, log, checkout = top_of(context), notes.recent(context), context.checkout
     branch, dirty = (checkout.branch(), _count_dirty(top)) if checkout else (None, None)
     at, files, changed = _freshness(context, top)
     latest = log[0].text if log else None

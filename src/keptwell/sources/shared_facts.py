@@ -12,13 +12,12 @@ from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.facts import lifecycle, remember, write
 from keptwell.records import SHARED_FACTS, TRUSTED, TYPES, Draft, Record
 from keptwell.scope.context import Context
-from keptwell.sources.files import read_bytes
-from keptwell.sources.notes import top_of
+from keptwell.sources.files import read_bytes, top_of
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.clean import checked, clean, decode, one_line
 from keptwell.text.keys import digest, fingerprint
 from keptwell.text.redact import only_redactions, redact
-from keptwell.text.statement_types import is_personal
+from keptwell.text.tags import is_personal
 from keptwell.text.times import day, now_micros
 
 MOST_FILES = 1_000

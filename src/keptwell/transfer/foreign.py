@@ -15,7 +15,7 @@ from keptwell.sources import notes
 from keptwell.store.engine import in_batches
 from keptwell.text.clean import checked, shorten
 from keptwell.text.redact import only_redactions, redact
-from keptwell.text.statement_types import infer_type
+from keptwell.text.tags import infer_type
 from keptwell.text.times import from_micros, now
 from keptwell.transfer import markdown
 from keptwell.transfer.imports import Imported

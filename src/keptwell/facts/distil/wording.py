@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from keptwell.facts.distil.cues import without_lead_in
 from keptwell.records import STANDING, TRUSTED, Origin
 from keptwell.text.redact import redact
-from keptwell.text.statement_types import infer_type
+from keptwell.text.tags import infer_type
 from keptwell.text.times import local
 
 # Turn "yesterday" and "next Friday" into dates, so that a fact still means the same next year.

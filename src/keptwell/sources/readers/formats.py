@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable
 
-from keptwell.code.grammars import GRAMMARS
-from keptwell.code.symbols import KEYWORD_LANGUAGES
+from keptwell.code.symbols import GRAMMARS, KEYWORD_LANGUAGES
 from keptwell.errors import KeptwellError
-from keptwell.sources.readers import ExtractedText, Unreadable, office, structured, tables
+from keptwell.sources.readers import ExtractedText, Unreadable, office, structured
 from keptwell.text.clean import clean, decode, shorten
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
 
@@ -29,8 +28,8 @@ BINARY_READERS: dict[str, Callable[[bytes], ExtractedText]] = {
     "pptx": office.read_pptx,
 }
 TEXT_READERS: dict[str, Callable[[str], ExtractedText]] = {
-    "csv": tables.read_delimited,
-    "tsv": tables.read_delimited,
+    "csv": structured.read_delimited,
+    "tsv": structured.read_delimited,
     "json": structured.read_json,
     "jsonl": structured.read_json,
     "ipynb": structured.read_notebook,

@@ -11,7 +11,7 @@ from typing import Any
 from keptwell import limits
 from keptwell.errors import Refused
 from keptwell.sources.readers import ExtractedText, Unreadable
-from keptwell.sources.readers.tables import read_rows
+from keptwell.sources.readers.structured import read_rows
 from keptwell.text.clean import counted, shorten
 
 # Office wraps a password-protected file in the compound format of its older versions.
