@@ -26,7 +26,7 @@ from torch.nn.functional import cross_entropy
 
 from benchmarks import fine_tuning
 from benchmarks.train_distil import LABELS
-from keptwell.skills.ir.procedure import Shape
+from keptwell.skills.procedure import Shape
 from keptwell.skills.routing.reading import KINDS, InputQuestion, skill_words
 from keptwell.skills.routing.values import value_of
 

@@ -5,8 +5,7 @@ import shutil
 import pytest
 from procedures import coded, guarded, learn, step
 
-from keptwell.skills.ir.outline import outline_text
-from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.procedure import Procedure, outline_text
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 TEXT = {"type": "string"}

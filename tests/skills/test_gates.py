@@ -6,9 +6,9 @@ from procedures import EXAMPLES, SOURCE, coded, guarded, step, tidy
 from keptwell.limits import REPLY_CHARS
 from keptwell.skills import brief
 from keptwell.skills.gates.pipeline import pass_gates
-from keptwell.skills.ir.lowering import lower
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.sandbox.worker import MODULES
+from keptwell.skills.lowering import lower
+from keptwell.skills.procedure import Procedure
+from keptwell.skills.sandbox import MODULES
 
 JOB = "Do the job."
 EXAMPLE = tidy()["examples"][0]

@@ -5,7 +5,7 @@ import random
 import pytest
 from procedures import step
 
-from keptwell.skills.ir.procedure import Procedure, Shape
+from keptwell.skills.procedure import Procedure, Shape
 from keptwell.skills.replies import route_reply
 from keptwell.skills.routing.match import KnownSkill, match
 from keptwell.skills.routing.reading import read_task

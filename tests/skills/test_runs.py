@@ -11,8 +11,8 @@ from scripted_model import Call, Status
 
 from keptwell import Memory
 from keptwell.errors import InvalidInput, NotFound, Refused
+from keptwell.skills import sandbox
 from keptwell.skills.runs import attempts
-from keptwell.skills.sandbox import worker
 
 TEXT = {"type": "string"}
 NAMES = ["first_name", "total"]
@@ -112,8 +112,8 @@ def test_a_skill_that_misbehaves_is_stopped_and_leaves_a_failed_attempt(memory, 
     learn(memory, coded("rogue", code, write=["*.txt"]))
     learn(memory, coded("calm", "result = 'fine'"))
     with monkeypatch.context() as limits:
-        limits.setattr(worker, "MAX_SECONDS", 0.2 if error == "time limit" else worker.MAX_SECONDS)
-        limits.setattr(worker, "MAX_HOST_CALLS", 100)
+        limits.setattr(sandbox, "MAX_SECONDS", 0.2 if error == "time limit" else sandbox.MAX_SECONDS)
+        limits.setattr(sandbox, "MAX_HOST_CALLS", 100)
         run = memory.skills.use("rogue")
     assert run.status == "failed"
     assert run.summary.startswith("step work: ")

@@ -96,7 +96,7 @@ def test_an_approval_ends_when_a_file_changes_and_the_skill_goes_with_its_files(
 def test_listing_files_runs_nothing_and_even_a_harmless_one_needs_approval(memory, repo, monkeypatch):
     shutil.copytree(EXAMPLES, repo / ".keptwell" / "skills")
     with monkeypatch.context() as patch:
-        patch.setattr("keptwell.skills.sandbox.worker._session", lambda **_: pytest.fail("the sandbox was started"))
+        patch.setattr("keptwell.skills.sandbox._session", lambda **_: pytest.fail("the sandbox was started"))
         assert set(listed(memory).values()) == {("repository", "needs approval")}
         assert len(memory.skills.pending()) == 3
         assert memory.skills.solve("Check the docs for broken links").approvals

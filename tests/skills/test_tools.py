@@ -178,5 +178,5 @@ def test_listing_skills_loads_neither_the_compiler_nor_the_sandbox():
 
 def test_without_the_sandbox_skills_say_what_is_missing():
     code = """import sys; sys.modules['pydantic_monty'] = None
-import keptwell.skills.api, keptwell.skills.sandbox.worker as sandbox; sandbox.type_errors('')"""
+import keptwell.skills.api, keptwell.skills.sandbox as sandbox; sandbox.type_errors('')"""
     assert "x64 Python" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

@@ -12,9 +12,9 @@ from keptwell.records import Project
 from keptwell.scope.context import Context
 from keptwell.skills import drafts, library, repository, reviews, solve
 from keptwell.skills.chat import AskPerson, Chat
-from keptwell.skills.eject import as_script
 from keptwell.skills.gates.pipeline import pass_gates
-from keptwell.skills.ir.outline import outline, outline_text
+from keptwell.skills.lowering import as_script
+from keptwell.skills.procedure import outline, outline_text
 from keptwell.skills.records import REVIEW, Approval, Compiled, Evaluation, Run, Skill, Solved, StepOutline, Version
 from keptwell.skills.runs import attempts, runner
 from keptwell.skills.source import MAX_SOURCE, SkillSource, parse_source, read_source

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from keptwell.skills.ir.procedure import Procedure
-from keptwell.skills.sandbox.worker import MODULES
+from keptwell.skills.procedure import Procedure
+from keptwell.skills.sandbox import MODULES
 from keptwell.skills.source import mandates
 from keptwell.text.clean import shorten
 

@@ -13,8 +13,8 @@ from keptwell.scope.context import Context
 from keptwell.skills import library, repository, reviews
 from keptwell.skills.brief import write_brief
 from keptwell.skills.gates.pipeline import pass_gates
-from keptwell.skills.ir.procedure import Procedure
 from keptwell.skills.library import SkillEntry
+from keptwell.skills.procedure import Procedure
 from keptwell.skills.records import Compiled, Diagnostic, Run, Skill
 from keptwell.skills.runs import attempts
 from keptwell.skills.source import amended

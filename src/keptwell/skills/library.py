@@ -18,8 +18,7 @@ from keptwell.records import GLOBAL
 from keptwell.scope.context import Context
 from keptwell.scope.projects import EVERYWHERE, NOWHERE
 from keptwell.skills import repository
-from keptwell.skills.ir.outline import outline_text
-from keptwell.skills.ir.procedure import Procedure, object_schema
+from keptwell.skills.procedure import Procedure, object_schema, outline_text
 from keptwell.skills.records import Approval, Gate, Scope, Skill
 from keptwell.store import projects, skill_runs, skills
 from keptwell.store.skill_runs import Tally

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from keptwell import atomic
 from keptwell.errors import InvalidInput, Refused
-from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.procedure import Procedure
 from keptwell.text.clean import clean, decode, shorten
 from keptwell.text.redact import redact
 
@@ -89,12 +89,12 @@ def _source(data: bytes) -> str:
 @lru_cache(maxsize=MOST_SKILLS)
 def _parse(source_file: bytes, ir_file: bytes) -> tuple[str, Procedure, tuple[str, ...]]:
     """Every listing of tools looks for these files, so the parsers are loaded only once there are some."""
-    from keptwell.skills.gates import form, tracing
+    from keptwell.skills.gates import form
 
     source = _source(source_file)
     procedure = form.read_procedure(decode(ir_file), source)
     if isinstance(procedure, list):
         raise InvalidInput(f"In its {IR}: {procedure[0]}")
-    stale = [*tracing.check_quotes(procedure, source), *tracing.check_coverage(procedure, source)]
+    stale = [*form.check_quotes(procedure, source), *form.check_coverage(procedure, source)]
     notes = [f"Its {IR} does not match its {SOURCE}: {each}" for each in stale[:5]]
-    return source, procedure, (*notes, *tracing.unenforced(procedure))
+    return source, procedure, (*notes, *form.unenforced(procedure))

@@ -14,13 +14,12 @@ from keptwell.models.language import LanguageModel
 from keptwell.records import CONFIDENCE, Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.skills import library
-from keptwell.skills.gates.examples import check_examples, check_work, with_recordings
-from keptwell.skills.ir.procedure import Example, Procedure
+from keptwell.skills.gates.examples import check_examples, check_work, rehearse, with_recordings
 from keptwell.skills.library import SkillEntry
+from keptwell.skills.procedure import Example, Procedure
 from keptwell.skills.records import REVIEW_SCHEMA, Evaluation, Grader, Run
 from keptwell.skills.runs import attempts, probe_copy, runner
 from keptwell.skills.runs.probe_copy import MAX_FILE_SHOWN, MOST_FILES_SHOWN
-from keptwell.skills.sandbox.rehearsal import rehearse
 from keptwell.skills.standalone.effects import Folder
 from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs

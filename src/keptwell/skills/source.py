@@ -11,7 +11,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from keptwell.errors import InvalidInput
-from keptwell.skills.ir.procedure import MAX_QUOTE, MAX_SIGNATURE, Level, Rule
+from keptwell.skills.procedure import MAX_QUOTE, MAX_SIGNATURE, Level, Rule
 from keptwell.text.clean import NotText, clean, decode
 from keptwell.text.sentences import sentences
 

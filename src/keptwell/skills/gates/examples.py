@@ -1,21 +1,27 @@
 """Gates 7 and 8, which use the sandbox: the module type-checks, and the examples pass and show it at work."""
 
 import ast
-from collections.abc import Iterator
+import shlex
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
 
-from keptwell.skills.gates import python
-from keptwell.skills.ir import procedure as ir
-from keptwell.skills.ir.lowering import Line, as_text, lower
-from keptwell.skills.ir.procedure import Example, Procedure, Step, walk
-from keptwell.skills.sandbox.rehearsal import rehearse
-from keptwell.skills.sandbox.worker import type_errors
+from keptwell.models.language import LanguageModel
+from keptwell.skills import procedure as ir
+from keptwell.skills.gates import flow, python
+from keptwell.skills.lowering import PRELUDE, Line, as_text, lower
+from keptwell.skills.sandbox import INSTRUCTIONS, Functions, Host, RunOutcome, execute, type_errors
+from keptwell.skills.standalone.effects import Folder, Stop, command_matches
 
 MOST_FAILING = 3
 OBSERVABLE = {"outputs", "summary", "steps", "ran", "read_text", "exists", "list_files"}
 WHAT_IT_TESTS = {"task", "inputs", "files", "assertions", "fails"}
 
 
-def check_types(procedure: Procedure) -> Iterator[str]:
+def check_types(procedure: ir.Procedure) -> Iterator[str]:
     lines = lower(procedure)
     for number, message in type_errors(as_text(lines)):
         line = lines[number - 1] if 0 < number <= len(lines) else Line("")
@@ -24,7 +30,7 @@ def check_types(procedure: Procedure) -> Iterator[str]:
         yield f"{where}{message}" + (f". Correct `{shown}`." if shown else "")
 
 
-def check_examples(procedure: Procedure, reached: set[str]) -> Iterator[str]:
+def check_examples(procedure: ir.Procedure, reached: set[str]) -> Iterator[str]:
     """Adds to `reached` the steps that the examples ran."""
     examples = procedure.examples
     if not any(each.fails is None and any(map(_observes, each.assertions)) for each in examples):
@@ -32,7 +38,7 @@ def check_examples(procedure: Procedure, reached: set[str]) -> Iterator[str]:
     yield from failures(procedure, examples, reached)
 
 
-def failures(procedure: Procedure, examples: list[Example], reached: set[str]) -> Iterator[str]:
+def failures(procedure: ir.Procedure, examples: list[ir.Example], reached: set[str]) -> Iterator[str]:
     failing = 0
     for number, example in enumerate(examples, 1):
         if failing == MOST_FAILING:  # each may have run to the time limit
@@ -44,14 +50,14 @@ def failures(procedure: Procedure, examples: list[Example], reached: set[str]) -
         yield from (f"example {name}: {problem}" for problem in problems)
 
 
-def inherited_examples(procedure: Procedure, earlier: Procedure) -> list[Example]:
+def inherited_examples(procedure: ir.Procedure, earlier: ir.Procedure) -> list[ir.Example]:
     """Those of the earlier version's examples that the new one does not repeat."""
     own = [each.model_dump(include=WHAT_IT_TESTS) for each in procedure.examples]
     missing = (each for each in earlier.examples if each.model_dump(include=WHAT_IT_TESTS) not in own)
     return [with_recordings(example, procedure) for example in missing]
 
 
-def with_recordings(example: Example, procedure: Procedure) -> Example:
+def with_recordings(example: ir.Example, procedure: ir.Procedure) -> ir.Example:
     """An earlier version's example, with this version's recordings for the steps and commands that are new."""
     filled = {}
     for field, key in (("answers", "step"), ("commands", "command")):
@@ -70,90 +76,122 @@ def _observes(assertion: str) -> bool:
     return any(isinstance(node, ast.Name) and node.id in OBSERVABLE for node in ast.walk(tree))
 
 
-# Find a skill, or a step of one, that does nothing. Citing a rule is not carrying it out.
-
-EFFECTS = {"write_text", "run"}
-SENSES = {"read_text", "exists", "list_files", "task", "facts", "datetime", "time", "random"}
-
-
-def check_work(procedure: Procedure) -> Iterator[str]:
-    """The examples must show an effect, or the result must depend on something; and each rule needs a working step."""
-    steps = list(walk(procedure.steps))
+def check_work(procedure: ir.Procedure) -> Iterator[str]:
+    """Whether the examples show the skill at work."""
     runs = [(each, rehearse(procedure, each)[0]) for each in procedure.examples if each.fails is None]
-    reached = {name for _, outcome in runs for name in outcome.steps}
-    acted = any(
+    had_effect = any(
         outcome.commands or any(text.strip() and text != example.files.get(at) for at, text in outcome.produced.items())
         for example, outcome in runs
-    ) or any(isinstance(step, ir.AgentStep | ir.CallStep) and step.id in reached for step in steps)
-    if not acted and any(_reads(step) & EFFECTS for step in steps):
-        yield "In no example does it write anything new or run a command."
-    elif not acted and not _depends_on_anything(procedure, [step for step in steps if step.id in reached]):
-        yield "It writes nothing and runs nothing, and its result is always the same."
-    yield from idle_rules(procedure)
+    )
+    return flow.check_work(procedure, {name for _, outcome in runs for name in outcome.steps}, had_effect)
 
 
-def idle_rules(procedure: Procedure) -> Iterator[str]:
-    """The must rules that are cited only by steps that do nothing."""
-    working = _working(procedure)
-    for rule in procedure.rules:
-        citing = [step.id for step in procedure.citing(rule)]
-        if rule.level == "must" and citing and not working.intersection(citing):
-            yield f'Idle: "{rule.quote[:160]}" (step {citing[0]} does nothing)'
+# Run an example: a scratch folder, recorded answers and recorded commands. No program runs.
+
+# Examples see one fixed day, so that one that passes today passes next year.
+EXAMPLE_TIME = datetime(2025, 1, 15, 12, tzinfo=UTC)
+MAX_SHOWN = 600
+
+Recording = TypeVar("Recording", ir.RecordedAnswer, ir.RecordedCommand)
 
 
-def _working(procedure: Procedure) -> set[str]:
-    """The steps that act or can stop the run, and those whose variables such a step reads."""
-    steps = list(walk(procedure.steps))
-    working = {step.id for step in steps if _acts(step)}
-    while True:
-        needed = {name for step in steps if step.id in working for name in _reads(step)}
-        more = {step.id for step in steps if _sets(step) & needed or any(each.id in working for each in walk([step]))}
-        if more <= working:
-            return working
-        working |= more
+def rehearse(
+    procedure: ir.Procedure, example: ir.Example, model: LanguageModel | None = None
+) -> tuple[RunOutcome, list[str]]:
+    """The outcome, with the text of each file written, and how it fails the example. A `model` fills the slots live."""
+    with tempfile.TemporaryDirectory(prefix="keptwell-example-") as folder:
+        scratch = _Scratch(Path(folder), (), ())
+        try:
+            scratch.place(example.files)
+        except Stop as stop:
+            return RunOutcome(error=str(stop)), [str(stop)]
+        host = _RecordedHost(example, scratch, model, set(), procedure=procedure, root=scratch.root, now=EXAMPLE_TIME)
+        outcome = host.perform(example.inputs, example.task)
+        outcome.produced = {path: scratch.read_text(path) for path in outcome.files if scratch.readable(path)}
+        return outcome, list(_problems(example, outcome, scratch))
 
 
-def _depends_on_anything(procedure: Procedure, steps: list[Step]) -> bool:
-    varying = SENSES | set(procedure.inputs)
-    for _ in steps:
-        for step in steps:
-            if isinstance(step, ir.SlotStep | ir.AskStep) or _reads(step) & varying:
-                inside = walk([step]) if not _reads(step) <= set(procedure.inputs) else [step]
-                varying |= {name for each in inside if each in steps for name in _sets(each)}
-    verdicts = (step for step in steps if isinstance(step, ir.ReturnStep | ir.CheckStep | ir.BranchStep))
-    # A summary that only repeats an input is no result.
-    return any(_reads(step) & varying - (set(procedure.inputs) - _computed(step)) for step in verdicts)
+class _Scratch(Folder):
+    """The example's own view of its folder, which the skill's globs do not narrow."""
+
+    def place(self, files: Mapping[str, str]) -> None:
+        for path, text in files.items():
+            try:
+                self.write_text(path, text)
+            except (OSError, ValueError) as error:
+                raise Stop(f"cannot create the file {path!r}: {error}") from None
+
+    def _permitted(self, path: str, access: str) -> Path:
+        return self.locate(path)
 
 
-def _acts(step: Step) -> bool:
-    if isinstance(step, ir.CheckStep):
-        return python.ends_run(step) or bool(_computed(step))
-    if isinstance(step, ir.CodeStep):
-        stops = any(isinstance(node, ast.Raise | ast.Assert) for node in python.nodes(step))
-        return stops or bool(_reads(step) & (EFFECTS | {"read_text"}))
-    return not isinstance(step, ir.SlotStep | ir.BranchStep | ir.LoopStep) or bool(_reads(step) & EFFECTS)
+@dataclass
+class _RecordedHost(Host):
+    example: ir.Example
+    scratch: _Scratch
+    model: LanguageModel | None
+    used: set[int]
+    """The ids of the recordings that have been served."""
+
+    def judge(self, step: ir.SlotStep | ir.AgentStep, prompt: str, siblings: list[str]) -> Any:
+        if self.model and isinstance(step, ir.SlotStep):
+            return self.model.ask_json(INSTRUCTIONS, self.slot_prompt(step, prompt), step.shape.json_schema())
+        return self.ask(step, prompt)
+
+    def ask(self, step: ir.Step, question: Any) -> Any:
+        matching = [each for each in self.example.answers if each.step == step.id]
+        return self._take(matching, f'add {{"step": "{step.id}", "value": ...}} to the example\'s answers').value
+
+    def confirm(self, programs: str) -> None:
+        """No program starts here."""
+
+    def call(self, step: ir.CallStep, inputs: dict[str, Any]) -> Any:
+        return self.ask(step, inputs)
+
+    def start_program(self, argv: list[str], folder: Path, seconds: float) -> dict[str, Any]:
+        matching = [each for each in self.example.commands if command_matches(argv, each.command)]
+        recorded = self._take(matching, f"add `{shlex.join(argv)}` and its output to the example's commands")
+        return recorded.model_dump(include={"code", "stdout", "stderr"})
+
+    def _take(self, matching: list[Recording], remedy: str) -> Recording:
+        if not matching:
+            raise Stop(remedy)
+        chosen = next((each for each in matching if id(each) not in self.used), matching[-1])
+        self.used.add(id(chosen))
+        self.scratch.place(chosen.files)
+        return chosen
 
 
-def _computed(step: Step) -> set[str]:
-    """The names in a step's expressions, unless an expression is only a name that is passed on."""
-    trees = list(python.trees(step).values())
-    if isinstance(step, ir.ReturnStep | ir.BranchStep):
-        trees = [tree for tree in trees if not isinstance(tree.body, ast.Name)]
-    return {name for tree in trees for name in python.free(tree)}
+def _problems(example: ir.Example, outcome: RunOutcome, folder: _Scratch) -> Iterator[str]:
+    if example.fails is None and outcome.error:
+        yield f"the run failed at {outcome.error}"
+    elif example.fails is not None and example.fails not in (outcome.error or ""):
+        happened = f"failed at {outcome.error}" if outcome.error else "succeeded"
+        yield f"the run should fail with {example.fails!r}, but it {happened}"
+    else:
+        yield from filter(None, (_test(assertion, outcome, folder) for assertion in example.assertions))
 
 
-def _reads(step: Step) -> set[str]:
-    nodes = python.nodes(step)
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    return names | {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)} | python.inserted(step)
+def _test(assertion: str, outcome: RunOutcome, folder: _Scratch) -> str | None:
+    seen: dict[str, Any] = {}
 
+    def read_text(path: str) -> str:
+        seen[path] = text = folder.read_text(path)
+        return text
 
-def _sets(step: Step) -> set[str]:
-    """Any value that a step uses may be changed by a call that stands alone, or by an assignment into it."""
-    nodes = python.nodes(step)
-    names = python.bound(nodes)
-    calls = (node.value for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
-    stores = any(isinstance(n, ast.Subscript | ast.Attribute) and isinstance(n.ctx, ast.Store) for n in nodes)
-    if stores or any(getattr(call.func, "id", "") != "print" for call in calls):
-        names |= _reads(step)
-    return names | {getattr(step, each) for each in ("into", "item") if hasattr(step, each)}
+    variables = {
+        "outputs": outcome.outputs,
+        "summary": outcome.summary,
+        "steps": outcome.steps,
+        "ran": outcome.commands,
+    }
+    functions: Functions = {"read_text": read_text, "exists": folder.exists, "list_files": folder.list_files}
+    code = f"{PRELUDE}bool((\n{assertion}\n))"
+    try:
+        if execute(code, variables, functions, now=EXAMPLE_TIME, environment={}):
+            return None
+    except Stop as stop:
+        return f"`{assertion}` could not be tested: {stop}"
+    seen |= {name: value for name, value in variables.items() if name in assertion}
+    found = "; ".join(f"{name} is {repr(value)[:MAX_SHOWN]}" for name, value in seen.items())
+    return f"`{assertion}` is false" + (f": {found}" if found else "")

@@ -1,17 +1,20 @@
-"""Gates 4 and 5: what must hold on every path through a procedure."""
+"""Gates 4 to 6, which follow a procedure without running it: its variables, its obligations and its effects."""
 
 import ast
 import builtins
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
-from pathlib import PurePosixPath
+from pathlib import PurePosixPath, PureWindowsPath
 
+from keptwell.skills import procedure as ir
 from keptwell.skills.gates import python
-from keptwell.skills.ir import procedure as ir
-from keptwell.skills.ir.lowering import PLACEHOLDER, PRELUDE_MODULES, placeholders
+from keptwell.skills.lowering import PLACEHOLDER, PRELUDE_MODULES, placeholders
+from keptwell.skills.sandbox import MODULES
 from keptwell.skills.source import NEVER
+from keptwell.skills.standalone.effects import command_matches, in_git_folder, path_matches
 
 FUNCTIONS = {"read_text", "write_text", "exists", "list_files", "run", "parse_csv", "format_csv"}
 GIVEN = {"task", "facts"}
@@ -165,3 +168,167 @@ def _check_rule(rule: ir.Rule, procedure: ir.Procedure) -> Iterator[str]:
             yield f"rule {rule.id} needs a person's consent. Cite it in an ask step."
         elif BEFOREHAND.search(rule.quote) and not any(ask.approves for ask in asks):
             yield f"step {asks[0].id}: list in `approves` the steps that rule {rule.id} holds back."
+
+
+# Gate 6: the effects that can be seen in the IR fit its capabilities. The host checks the rest.
+
+FIELD_FOR = {"read_text": "read", "exists": "read", "list_files": "read", "write_text": "write", "run": "commands"}
+# The sandbox lacks these, or they would hide from the gates what the code does.
+OPAQUE = {"open", "eval", "exec", "compile", "globals", "locals", "vars", "input", "__import__"}
+
+
+def check_effects(procedure: ir.Procedure) -> Iterator[str]:
+    allowed = procedure.capabilities
+    yield from _check_capabilities(allowed)
+    for path in procedure.deliverables:
+        by_program = allowed.commands or allowed.skills
+        if not (by_program or placeholders(path) or _within(path, allowed.write)):
+            yield f"The deliverable {path} cannot be written. Add it to capabilities.write."
+    for step in ir.walk(procedure.steps):
+        problems = [*_check_calls(step, allowed), *_check_code(step)]
+        if isinstance(step, ir.CallStep) and step.skill == procedure.signature:
+            problems.append("a skill cannot call itself. Use a loop step.")
+        elif isinstance(step, ir.CallStep) and not any(fnmatchcase(step.skill, glob) for glob in allowed.skills):
+            problems.append(f"it calls {step.skill}. Add that to capabilities.skills.")
+        yield from (f"step {step.id}: {problem}" for problem in dict.fromkeys(problems))
+
+
+def _check_capabilities(allowed: ir.Capabilities) -> Iterator[str]:
+    for glob in [*allowed.read, *allowed.write]:
+        path = PureWindowsPath(glob)
+        if path.anchor or ".." in path.parts or "\\" in glob or glob.startswith("~"):
+            yield f"The glob {glob} must be relative to the working folder, with / between names."
+    for glob in filter(in_git_folder, allowed.write):
+        yield f"No skill may write to .git. Remove {glob} from capabilities.write."
+    for pattern in allowed.commands:
+        if set(shlex.split(pattern)[0]) & set("*?["):
+            yield f"The command `{pattern}` must begin with a program's name. List each program."
+
+
+def _check_calls(step: ir.Step, allowed: ir.Capabilities) -> Iterator[str]:
+    tools = step.tools if isinstance(step, ir.AgentStep) else []
+    calls = [*python.host_calls(step, *FIELD_FOR), *((tool, None) for tool in tools)]
+    for name, argument in calls:
+        field = FIELD_FOR[name]
+        granted = [*getattr(allowed, field), *(allowed.write if field == "read" else ())]
+        if name == "run":
+            yield from _check_command(argument, granted)
+        elif (path := python.literal(argument)) and name != "list_files":
+            if not _within(path, granted):
+                yield f"it uses {name} on {path}. Add that to capabilities.{field}."
+        elif not granted:
+            yield f"it uses {name}. Say on which files in capabilities.{field}."
+
+
+def _check_command(argument: ast.expr | None, patterns: list[str]) -> Iterator[str]:
+    words = [python.literal(each) for each in getattr(argument, "elts", [None])]
+    known = [word for word in words[: [*words, None].index(None)] if word is not None]
+    if not (is_whole := len(known) == len(words)):  # it is enough that a pattern could begin so
+        patterns = [shlex.join(shlex.split(pattern)[: len(known)]) for pattern in patterns]
+    if not any(command_matches(known, pattern) for pattern in patterns):
+        command = shlex.join(known) + ("" if is_whole else " *")
+        what = f"`{command}`. Add that" if known else "a program. Name it in a pattern, and add that"
+        yield f"it runs {what} to capabilities.commands."
+
+
+def _check_code(step: ir.Step) -> Iterator[str]:
+    for name, _ in python.host_calls(step, *OPAQUE):
+        yield f"a skill cannot use {name}(). Files go through read_text and write_text."
+    for node in python.nodes(step):
+        if isinstance(node, ast.alias) and node.name == "*":
+            yield "`import *` hides which names it defines. Import each by name."
+        modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+        for module in [node.module or "."] if isinstance(node, ast.ImportFrom) else modules:
+            if module.split(".")[0] not in MODULES:
+                yield f"the sandbox has no module {module}. It has {', '.join(MODULES)}."
+
+
+def _within(path: str, globs: list[str]) -> bool:
+    return any(path_matches(PurePosixPath(path).as_posix(), glob) for glob in globs)
+
+
+# Find a skill, or a step of one, that does nothing. Citing a rule is not carrying it out.
+
+EFFECTS = {"write_text", "run"}
+SENSES = {"read_text", "exists", "list_files", "task", "facts", "datetime", "time", "random"}
+
+
+def check_work(procedure: ir.Procedure, reached: set[str], had_effect: bool) -> Iterator[str]:
+    """The examples must show an effect, or the result must depend on something; and each rule needs a working step."""
+    steps = list(ir.walk(procedure.steps))
+    taken = [step for step in steps if step.id in reached]
+    if not had_effect and not any(isinstance(step, ir.AgentStep | ir.CallStep) for step in taken):
+        if any(_reads(step) & EFFECTS for step in steps):
+            yield "In no example does it write anything new or run a command."
+        elif not _depends_on_anything(procedure, taken):
+            yield "It writes nothing and runs nothing, and its result is always the same."
+    yield from idle_rules(procedure)
+
+
+def idle_rules(procedure: ir.Procedure) -> Iterator[str]:
+    """The must rules that are cited only by steps that do nothing."""
+    working = _working(procedure)
+    for rule in procedure.rules:
+        citing = [step.id for step in procedure.citing(rule)]
+        if rule.level == "must" and citing and not working.intersection(citing):
+            yield f'Idle: "{rule.quote[:160]}" (step {citing[0]} does nothing)'
+
+
+def _working(procedure: ir.Procedure) -> set[str]:
+    """The steps that act or can stop the run, and those whose variables such a step reads."""
+    steps = list(ir.walk(procedure.steps))
+    working = {step.id for step in steps if _acts(step)}
+    while True:
+        needed = {name for step in steps if step.id in working for name in _reads(step)}
+        more = {
+            step.id for step in steps if _sets(step) & needed or any(each.id in working for each in ir.walk([step]))
+        }
+        if more <= working:
+            return working
+        working |= more
+
+
+def _depends_on_anything(procedure: ir.Procedure, steps: list[ir.Step]) -> bool:
+    varying = SENSES | set(procedure.inputs)
+    for _ in steps:
+        for step in steps:
+            if isinstance(step, ir.SlotStep | ir.AskStep) or _reads(step) & varying:
+                inside = ir.walk([step]) if not _reads(step) <= set(procedure.inputs) else [step]
+                varying |= {name for each in inside if each in steps for name in _sets(each)}
+    verdicts = (step for step in steps if isinstance(step, ir.ReturnStep | ir.CheckStep | ir.BranchStep))
+    # A summary that only repeats an input is no result.
+    return any(_reads(step) & varying - (set(procedure.inputs) - _computed(step)) for step in verdicts)
+
+
+def _acts(step: ir.Step) -> bool:
+    if isinstance(step, ir.CheckStep):
+        return python.ends_run(step) or bool(_computed(step))
+    if isinstance(step, ir.CodeStep):
+        stops = any(isinstance(node, ast.Raise | ast.Assert) for node in python.nodes(step))
+        return stops or bool(_reads(step) & (EFFECTS | {"read_text"}))
+    return not isinstance(step, ir.SlotStep | ir.BranchStep | ir.LoopStep) or bool(_reads(step) & EFFECTS)
+
+
+def _computed(step: ir.Step) -> set[str]:
+    """The names in a step's expressions, unless an expression is only a name that is passed on."""
+    trees = list(python.trees(step).values())
+    if isinstance(step, ir.ReturnStep | ir.BranchStep):
+        trees = [tree for tree in trees if not isinstance(tree.body, ast.Name)]
+    return {name for tree in trees for name in python.free(tree)}
+
+
+def _reads(step: ir.Step) -> set[str]:
+    nodes = python.nodes(step)
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return names | {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)} | python.inserted(step)
+
+
+def _sets(step: ir.Step) -> set[str]:
+    """Any value that a step uses may be changed by a call that stands alone, or by an assignment into it."""
+    nodes = python.nodes(step)
+    names = python.bound(nodes)
+    calls = (node.value for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
+    stores = any(isinstance(n, ast.Subscript | ast.Attribute) and isinstance(n.ctx, ast.Store) for n in nodes)
+    if stores or any(getattr(call.func, "id", "") != "print" for call in calls):
+        names |= _reads(step)
+    return names | {getattr(step, each) for each in ("into", "item") if hasattr(step, each)}

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keptwell.skills.gates import examples
-from keptwell.skills.gates.effects import check_effects
-from keptwell.skills.gates.flow import check_flow, check_obligations
-from keptwell.skills.gates.form import read_procedure
-from keptwell.skills.gates.tracing import check_coverage, check_quotes, unenforced
-from keptwell.skills.ir.procedure import MAX_EXAMPLES, Procedure, walk
+from keptwell.skills.gates.flow import check_effects, check_flow, check_obligations, idle_rules
+from keptwell.skills.gates.form import check_coverage, check_quotes, read_procedure, unenforced
+from keptwell.skills.procedure import MAX_EXAMPLES, Procedure, walk
 from keptwell.skills.records import Diagnostic
 
 MOST_PER_GATE = 25
@@ -54,7 +52,7 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced
         procedure = procedure.model_copy(update={"examples": [*procedure.examples, *inherited][:MAX_EXAMPLES]})
     if failed:
         return GateResult(diagnostics=failed)
-    notes = [*unenforced(procedure), *examples.idle_rules(procedure)]
+    notes = [*unenforced(procedure), *idle_rules(procedure)]
     if missed := [step.id for step in walk(procedure.steps) if step.id not in reached]:
         notes.append(f"Untested: no example reaches {', '.join(missed)}")
     return GateResult(procedure, notes=notes)

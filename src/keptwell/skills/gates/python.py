@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from keptwell.skills.ir import procedure as ir
-from keptwell.skills.ir.lowering import placeholders, statements
+from keptwell.skills import procedure as ir
+from keptwell.skills.lowering import placeholders, statements
 
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from keptwell.models.interfaces import Embedder
-from keptwell.skills.ir.procedure import Procedure
+from keptwell.skills.procedure import Procedure
 from keptwell.skills.routing.reading import MAX_READ, Kind, TaskReading, in_words_of, read_task
 from keptwell.store.engine import Vectors
 from keptwell.text.terms import query_terms

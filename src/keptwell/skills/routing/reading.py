@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from keptwell.skills.gates import python
-from keptwell.skills.ir.procedure import Procedure, Shape, walk
+from keptwell.skills.procedure import Procedure, Shape, walk
 from keptwell.skills.routing.values import FILE, QUOTED, VERSION, bare, value_of
 from keptwell.text.terms import query_terms
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from keptwell.skills.ir.procedure import Shape
+from keptwell.skills.procedure import Shape
 from keptwell.skills.standalone.shapes import from_text, misfits
 
 _UNDER_TWENTY = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen

@@ -17,7 +17,7 @@ from keptwell.scope.secrecy import masked_branch
 from keptwell.skills.library import SkillEntry, in_project
 from keptwell.skills.records import Question, Run, Status
 from keptwell.skills.runs import pauses
-from keptwell.skills.sandbox.host import RunOutcome
+from keptwell.skills.sandbox import RunOutcome
 from keptwell.store import skill_runs
 from keptwell.store.skill_runs import RunRow
 from keptwell.text.clean import clean, shorten

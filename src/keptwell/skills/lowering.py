@@ -1,12 +1,14 @@
-"""Turn a procedure into one Python module. The same procedure always gives the same text."""
+"""Turn a procedure into Python, for the sandbox or as a script. The same procedure always gives the same text."""
 
 import ast
+import pprint
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from importlib import resources
+from typing import Any, NamedTuple
 
-from keptwell.skills.ir import procedure as ir
+from keptwell.skills import procedure as ir
 
 # Text with `{name}` placeholders. Other braces, such as those of JSON, are plain text.
 
@@ -190,3 +192,61 @@ class _Lowering:
         if step.until and not step.over:
             reason = f"`{step.until}` is still false after {step.max} rounds"
             yield from ("else:", f"{INDENT}kw_step({step.id!r})", f"{INDENT}kw_fail({reason!r})")
+
+
+# An ejected skill: one script that needs only the standard library.
+
+HEADER = '''\
+#!/usr/bin/env python3
+"""The skill {signature}, ejected from Keptwell. It needs Python 3.11 or later; try --help.
+
+Its host functions keep to the skill's globs and commands, but its code is not in a sandbox.
+"""
+'''
+FOOTER = """\
+SKILLS = {skills}
+
+if __name__ == "__main__":
+    command_line(SKILLS, globals())
+"""
+
+
+def as_script(procedure: ir.Procedure, siblings: Sequence[ir.Procedure] = ()) -> str:
+    """`siblings` are the skills that its call steps name, which are copied in."""
+    procedures = [procedure, *siblings]
+    standalone = resources.files("keptwell.skills.standalone")
+    runtime = [(standalone / name).read_text(encoding="utf-8") for name in ("shapes.py", "effects.py", "script.py")]
+    parts = [_split(source) for source in (PRELUDE, *runtime)]
+    imports = sorted({line for lines, _ in parts for line in lines}, key=lambda line: (line[0] == "f", line))
+    described = pprint.pformat({each.signature: _described(each) for each in procedures}, width=120, sort_dicts=False)
+    sections = [
+        HEADER.format(signature=procedure.signature) + "\n" + "\n".join(imports),
+        *(as_text(lower(each, prelude="")).strip() for each in procedures),
+        *(body for _, body in parts),
+        FOOTER.format(skills=described),
+    ]
+    return "\n\n\n".join(sections)
+
+
+def _split(source: str) -> tuple[list[str], str]:
+    """A module's imports of the standard library, and all that follows its imports."""
+    imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    kept = [line for line in map(ast.unparse, imports) if "keptwell" not in line]
+    return kept, "\n".join(source.splitlines()[imports[-1].end_lineno :]).strip()
+
+
+def _described(procedure: ir.Procedure) -> dict[str, Any]:
+    steps: dict[str, Any] = {}
+    for step in ir.walk(procedure.steps):
+        if isinstance(step, ir.CallStep):
+            steps[step.id] = {"skill": step.skill}
+        elif isinstance(step, ir.Answered):
+            rules = "" if isinstance(step, ir.AskStep) else procedure.rules_for(step)
+            steps[step.id] = {"schema": step.shape.json_schema(), "rules": rules}
+    return {
+        "intent": procedure.intent,
+        "inputs": ir.object_schema(procedure.inputs),
+        "outputs": ir.object_schema(procedure.outputs),
+        **procedure.capabilities.model_dump(include={"read", "write", "commands"}),
+        "steps": steps,
+    }

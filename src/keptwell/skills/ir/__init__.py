@@ -1,1 +1,0 @@
-"""The typed procedure (AG-IR) and its lowering to Python."""

@@ -1,1 +1,0 @@
-"""Run a procedure's code in isolation, for a real run or for an example."""
