@@ -45,8 +45,7 @@ from keptwell.scope.injections import ShownMemories
 from keptwell.scope.pods import Pods
 from keptwell.settings import Settings
 from keptwell.status import Status, activity, status
-from keptwell.store import citations, conflicts, jobs, memories, sessions
-from keptwell.store.connect import connect
+from keptwell.store import citations, conflicts, connect, jobs, memories, sessions
 from keptwell.store.projects import holding
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment

@@ -4,7 +4,7 @@ from conversations import ClaudeLog
 from keptwell import KeptwellError, Memory, Turn
 from keptwell.facts import purge, write
 from keptwell.records import Citation, Draft
-from keptwell.store.sqlite.schema import back_up
+from keptwell.store.sqlite.database import back_up
 from keptwell.transfer.purge import purge_everywhere
 
 

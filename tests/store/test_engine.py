@@ -8,8 +8,7 @@ import pytest
 
 from keptwell.errors import StoreBusy, StoreError
 from keptwell.settings import Settings
-from keptwell.store import migrations, sessions
-from keptwell.store.connect import connect
+from keptwell.store import connect, migrations, sessions
 from keptwell.store.engine import UNLESS_THERE
 
 NAMES = "SELECT name FROM workspaces ORDER BY name"

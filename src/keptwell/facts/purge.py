@@ -11,9 +11,8 @@ from keptwell.scope.context import Context
 from keptwell.store import capture, citations, memories, versions
 from keptwell.store.engine import Database, Store
 from keptwell.store.erase import Erased, erase, repeats, survey
-from keptwell.store.sqlite.database import SqliteDatabase
+from keptwell.store.sqlite.database import SqliteDatabase, backups
 from keptwell.store.sqlite.index import SqliteIndex
-from keptwell.store.sqlite.schema import backups
 from keptwell.text.times import to_micros
 
 BEYOND_REACH = (

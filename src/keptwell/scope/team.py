@@ -14,7 +14,7 @@ from keptwell.scope import projects
 from keptwell.scope.context import checked_folder
 from keptwell.settings import Settings
 from keptwell.store import projects as stored_projects
-from keptwell.store.connect import require_driver
+from keptwell.store import require_driver
 from keptwell.text.clean import clean
 
 require_driver()

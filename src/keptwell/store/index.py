@@ -11,7 +11,7 @@ from keptwell.store import candidates
 from keptwell.store.engine import Candidate, Database, Vectors
 from keptwell.store.filters import Filter
 
-UNEMBEDDED = "FROM memories AS m WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE memory_id = m.id AND model = ?)"
+_UNEMBEDDED = "FROM memories AS m WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE memory_id = m.id AND model = ?)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,15 +101,15 @@ class Index(ABC):
 
         It goes on from the last batch, so that filling a large store is linear, and at the end looks from the top.
         """
-        sql = f"SELECT id {UNEMBEDDED} AND id >= ? ORDER BY id LIMIT ?"
+        sql = f"SELECT id {_UNEMBEDDED} AND id >= ? ORDER BY id LIMIT ?"
         for start in dict.fromkeys((self._resume_at.pop(model, 0), 0)):
             if ids := [each for (each,) in self._db.rows(sql, [model, start, limit], prepare=False)]:
                 self._resume_at[model] = ids[0]
                 return ids
         return []
 
-    @abstractmethod
-    def count_unembedded(self, model: str) -> int: ...
+    def count_unembedded(self, model: str) -> int:
+        return int(self._db.rows(f"SELECT count(*) {_UNEMBEDDED}", [model], prepare=False)[0][0])
 
     @abstractmethod
     def rebuild(self) -> int:

@@ -16,8 +16,7 @@ from keptwell.records import Record
 from keptwell.store import counts, memories, projects, sessions, tables
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
-from keptwell.store.sqlite.database import SqliteDatabase
-from keptwell.store.sqlite.schema import back_up
+from keptwell.store.sqlite.database import SqliteDatabase, back_up
 from keptwell.text.clean import one_line
 from keptwell.text.keys import digest
 from keptwell.text.times import now

@@ -140,7 +140,7 @@ def test_a_single_search_copies_nothing_and_warming_up_does(ana, monkeypatch):
     assert ana.memory.search("heron") and ana.memory.context.index._mirror is None
     monkeypatch.setattr(mirror, "BATCH", 3)
     ana.memory.warm_up()
-    monkeypatch.setattr(index.Keywords, "match", None)
+    monkeypatch.setattr(index.PostgresIndex, "_match_on_server", None)
     assert sorted(hit.id for hit in ana.memory.search("heron")) == ids
 
 

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from psycopg.sql import Identifier
+from psycopg.sql import quote as literal
+
 from keptwell.store import migrations
 from keptwell.store.postgres.database import PostgresDatabase
-from keptwell.store.postgres.dialect import identifier, literal
 
 # Who may read and change each table's rows. A table that is not named here is its rows' owners' alone.
 
@@ -153,3 +155,7 @@ def _admit(db: PostgresDatabase, team: str, names: list[str]) -> None:
         GRANT UPDATE (name, kind, folder, merged_into) ON projects TO {team};
         GRANT EXECUTE ON FUNCTION {functions} TO {team}"""
     )
+
+
+def identifier(name: str) -> str:
+    return Identifier(name).as_string()

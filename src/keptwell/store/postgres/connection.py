@@ -1,26 +1,52 @@
-"""Open and set up one connection, directly or through a pooler, and notice a server that has gone silent."""
+"""From the setting `database_url` to a pool of connections, made directly or through a pooler."""
 
+import os
 import re
 import secrets
+import select
+import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
 
 import psycopg
-from psycopg.abc import PQGen
+from psycopg.abc import Buffer, PQGen
+from psycopg.adapt import Loader
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import ConnectionTimeout, Error
 from psycopg.pq import TransactionStatus
+from psycopg.sql import quote as literal
 
-from keptwell.errors import StoreError
+from keptwell import priority
+from keptwell.errors import InvalidInput, StoreBusy, StoreError
 from keptwell.settings import Settings
-from keptwell.store.postgres.address import Address
-from keptwell.store.postgres.dialect import NumberLoader, literal
 from keptwell.text.keys import digest
 
+APPLICATION = "keptwell"
+# A server that has gone silent is given up on within seconds, not the system's quarter of an hour.
+DEFAULTS = {
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+}
+_DRIVER = re.compile(r"^(postgres(?:ql)?)\+\w+(?=://)")
+_SEARCH_PATH = re.compile(r"(?:-c ?|--)search_path=((?:\\.|[^\\\s])+)")
+_PERSONAL = ("user", "password", "passfile", "sslcert", "sslkey", "sslpassword", "service")
+_MALFORMED = (
+    "The setting database_url is not a PostgreSQL address. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+    "with any @ / ? # % or space in the password percent-encoded, or unset it to use SQLite."
+)
+MOST_CONNECTIONS = 8
+IDLE_SECONDS = 300.0
 QUIET_SECONDS = 5.0
 REMEMBERED_SECONDS = 30.0
 PATIENCE_SECONDS = 0.2
@@ -39,6 +65,63 @@ SETTINGS = {
 }
 _STORE = "(SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = to_regclass('keptwell_store'))"
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """The setting `database_url`, checked without ever repeating it: it may hold a password."""
+
+    parts: dict[str, str] = field(repr=False)
+
+    @classmethod
+    def parse(cls, url: str) -> "Address":
+        try:
+            parts = {key: str(value) for key, value in conninfo_to_dict(_DRIVER.sub(r"\1", url.strip())).items()}
+        except (psycopg.Error, ValueError):
+            raise InvalidInput(_MALFORMED) from None
+        # An unescaped @ or / splits a password, and part of it would be shown as the host or the database.
+        if "@" in parts.get("host", "") + parts.get("dbname", "") or not re.fullmatch(r"[\d,]*", parts.get("port", "")):
+            raise InvalidInput(_MALFORMED)
+        return cls(parts)
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        parts = {key: value for key, value in self.parts.items() if not (key == "options" and self.search_path)}
+        return DEFAULTS | parts | {"application_name": APPLICATION, "client_encoding": "UTF8"}
+
+    @property
+    def search_path(self) -> str | None:
+        """The path that `options` names. Poolers refuse it when connecting, so it is set afterwards."""
+        found = _SEARCH_PATH.fullmatch(self.parts.get("options", "").strip())
+        return re.sub(r"\\(.)", r"\1", found[1]) if found else None
+
+    def __str__(self) -> str:
+        return self._url(quote(self.parts.get("user", ""), safe=""))
+
+    def for_person(self, name: str, password: str | None, **more: str) -> str:
+        """The same server and database, for someone else."""
+        login = ":".join(quote(part, safe="") for part in (name, password) if part)
+        rest = {key: value for key, value in self.parts.items() if key not in (*_PERSONAL, "host", "port", "dbname")}
+        return self._url(login) + (f"?{urlencode(rest | more, quote_via=quote)}" if rest or more else "")
+
+    def hide(self, text: str) -> str:
+        for secret in (self.parts.get("password"), self.parts.get("sslpassword"), os.environ.get("PGPASSWORD")):
+            # Starring a password that is also the user's or the database's name would show what it is.
+            if secret and secret not in str(self):
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        return text
+
+    def _url(self, login: str) -> str:
+        hosts, ports = self.parts.get("host", "").split(","), self.parts.get("port", "").split(",")
+        servers = map(_server, hosts, cycle(ports))
+        database = quote(self.parts.get("dbname") or self.parts.get("user", ""), safe="")
+        return f"postgresql://{login}{'@' if login else ''}{','.join(servers)}/{database}"
+
+
+def _server(host: str, port: str) -> str:
+    """A host is an IPv6 address, a name or the folder of a socket."""
+    name = f"[{host}]" if ":" in host else quote(host, safe="")
+    return f"{name}:{port}" if port else name
 
 
 class PostgresConnection(psycopg.Connection[tuple[Any, ...]]):
@@ -109,7 +192,7 @@ class Server:
         connection = self._attempt_briefly() if self._was_silent() else self._attempt()
         connection.server_answers = self._answers
         try:
-            connection.adapters.register_loader("numeric", NumberLoader)
+            connection.adapters.register_loader("numeric", _NumberLoader)
             self._set_up(connection)
         except BaseException:
             connection.close()
@@ -213,3 +296,79 @@ def _machine_id(home: Path) -> str:
         return path.read_bytes().split()[0].decode("ascii", "replace")
     except OSError as error:
         raise StoreError(f"Cannot use {path}: {error.strerror}. Set KEPTWELL_HOME to a writable folder.") from error
+
+
+class _NumberLoader(Loader):
+    """A sum or an average is an int or a float, never a Decimal."""
+
+    def load(self, data: Buffer) -> int | float:
+        text = bytes(data)
+        return int(text) if text.lstrip(b"-").isdigit() else float(text)
+
+
+class Pool:
+    """A bounded pool that connects on the caller's thread.
+
+    psycopg's own pool connects in the background, so a caller waits out the whole timeout and never learns the cause.
+    """
+
+    def __init__(self, connect: Callable[[], PostgresConnection], busy_seconds: float) -> None:
+        self._connect, self._busy_seconds = connect, busy_seconds
+        self._free = threading.Semaphore(MOST_CONNECTIONS)
+        self._lock = threading.Lock()
+        self._idle: list[tuple[PostgresConnection, float]] = []
+        self._closed = False
+
+    @contextmanager
+    def lend(self) -> Iterator[PostgresConnection]:
+        priority.give_way()
+        if not self._free.acquire(timeout=max(self._busy_seconds, 1)):
+            raise StoreBusy("Every connection to the database is in use. Try again shortly.")
+        try:
+            connection = self._reuse() or self._connect()
+            try:
+                yield connection
+            finally:
+                self._take_back(connection)
+        finally:
+            self._free.release()
+
+    def close(self) -> None:
+        self._closed = True
+        self._retire(float("inf"))
+
+    def _reuse(self) -> PostgresConnection | None:
+        if self._closed:
+            raise StoreError("This Memory is closed. Open it again with Memory.open().")
+        self._retire(time.time() - IDLE_SECONDS)  # the wall clock, because it runs on while a laptop sleeps
+        while True:
+            with self._lock:
+                if not self._idle:
+                    return None
+                connection, _ = self._idle.pop()
+            if not _hung_up(connection):
+                return connection
+            connection.close()
+
+    def _take_back(self, connection: PostgresConnection) -> None:
+        if connection.broken:  # what cut this one off has most likely cut off the others
+            self._retire(float("inf"))
+        with self._lock:
+            if not self._closed and not connection.in_transaction:
+                self._idle.append((connection, time.time()))
+                return
+        connection.close()
+
+    def _retire(self, idle_since: float) -> None:
+        with self._lock:
+            while self._idle and self._idle[0][1] < idle_since:
+                self._idle.pop(0)[0].close()
+
+
+def _hung_up(connection: PostgresConnection) -> bool:
+    """An idle connection has something to read only if the server has said goodbye."""
+    if sys.platform == "win32":
+        return bool(select.select([connection], [], [], 0)[0])
+    waiting = select.poll()  # `select` takes only the first thousand descriptors
+    waiting.register(connection, select.POLLIN)
+    return bool(waiting.poll(0))

@@ -1,31 +1,25 @@
-"""Statements and transactions on PostgreSQL, with its pool of connections and its errors in plain words."""
+"""Statements and transactions on PostgreSQL, and its errors in plain words."""
 
 import hashlib
 import re
-import select
-import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from keptwell import priority
 from keptwell.errors import KeptwellError, Refused, StoreBusy, StoreError, StoreUnreachable
 from keptwell.settings import Settings
 from keptwell.store import migrations
 from keptwell.store.engine import Database, Params
-from keptwell.store.postgres import dialect
-from keptwell.store.postgres.address import Address
-from keptwell.store.postgres.connection import PostgresConnection, Server, milliseconds
+from keptwell.store.postgres.connection import Address, Pool, PostgresConnection, Server, milliseconds
 
 BACKUP_PREFIX = "keptwell_backup_"
-MOST_CONNECTIONS = 8
-IDLE_SECONDS = 300.0
 _BEGIN, _SNAPSHOT = "BEGIN ISOLATION LEVEL READ COMMITTED", "BEGIN ISOLATION LEVEL REPEATABLE READ"
 # A laptop that falls asleep in the middle of a write must not keep its locks.
 _NO_SLEEPING = "SET LOCAL idle_in_transaction_session_timeout = '2min'"
@@ -46,17 +40,17 @@ class PostgresDatabase(Database):
         self, sql: str, params: Params = (), *, prepare: bool | None = None, binary: bool = False
     ) -> list[tuple[Any, ...]]:
         with self.connection() as connection:
-            cursor = connection.run(dialect.statement(sql), dialect.values(params), prepare=prepare, binary=binary)
+            cursor = connection.run(_statement(sql), _values(params), prepare=prepare, binary=binary)
             return cursor.fetchall() if cursor.rownumber is not None else []
 
     def execute(self, sql: str, params: Params = ()) -> int:
         with self.connection() as connection, self._writing(connection):
-            return max(connection.execute(dialect.statement(sql), dialect.values(params)).rowcount, 0)
+            return max(connection.execute(_statement(sql), _values(params)).rowcount, 0)
 
     def execute_many(self, sql: str, rows: Iterable[Params]) -> None:
-        if values := [dialect.values(row) for row in rows]:
+        if values := [_values(row) for row in rows]:
             with self.connection() as connection, self._writing(connection):
-                connection.cursor().executemany(dialect.statement(sql), values)
+                connection.cursor().executemany(_statement(sql), values)
 
     def script(self, sql: str) -> None:
         """Run statements of PostgreSQL's own, as they are."""
@@ -126,7 +120,7 @@ class PostgresDatabase(Database):
                     self._held.connection = None
         except psycopg.Error as error:
             # The driver's error keeps the connection's details, so it is left out of tracebacks.
-            raise explain(error, self.address) from None
+            raise _explained(error, self.address) from None
 
     def _writing(self, connection: PostgresConnection) -> AbstractContextManager[None]:
         return nullcontext() if connection.in_transaction else self.transaction()
@@ -156,77 +150,47 @@ def _key(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)
 
 
-class Pool:
-    """A bounded pool that connects on the caller's thread.
+# The store's portable SQL and values, as PostgreSQL takes them.
 
-    psycopg's own pool connects in the background, so a caller waits out the whole timeout and never learns the cause.
-    """
-
-    def __init__(self, connect: Callable[[], PostgresConnection], busy_seconds: float) -> None:
-        self._connect, self._busy_seconds = connect, busy_seconds
-        self._free = threading.Semaphore(MOST_CONNECTIONS)
-        self._lock = threading.Lock()
-        self._idle: list[tuple[PostgresConnection, float]] = []
-        self._closed = False
-
-    @contextmanager
-    def lend(self) -> Iterator[PostgresConnection]:
-        priority.give_way()
-        if not self._free.acquire(timeout=max(self._busy_seconds, 1)):
-            raise StoreBusy("Every connection to the database is in use. Try again shortly.")
-        try:
-            connection = self._reuse() or self._connect()
-            try:
-                yield connection
-            finally:
-                self._take_back(connection)
-        finally:
-            self._free.release()
-
-    def close(self) -> None:
-        self._closed = True
-        self._retire(float("inf"))
-
-    def _reuse(self) -> PostgresConnection | None:
-        if self._closed:
-            raise StoreError("This Memory is closed. Open it again with Memory.open().")
-        self._retire(time.time() - IDLE_SECONDS)  # the wall clock, because it runs on while a laptop sleeps
-        while True:
-            with self._lock:
-                if not self._idle:
-                    return None
-                connection, _ = self._idle.pop()
-            if not _hung_up(connection):
-                return connection
-            connection.close()
-
-    def _take_back(self, connection: PostgresConnection) -> None:
-        if connection.broken:  # what cut this one off has most likely cut off the others
-            self._retire(float("inf"))
-        with self._lock:
-            if not self._closed and not connection.in_transaction:
-                self._idle.append((connection, time.time()))
-                return
-        connection.close()
-
-    def _retire(self, idle_since: float) -> None:
-        with self._lock:
-            while self._idle and self._idle[0][1] < idle_since:
-                self._idle.pop(0)[0].close()
+_TOKEN = re.compile(
+    r"""'[^']*'|"[^"]*"|--.*|(?P<none>\bNOT IN \?)|(?P<keys>(?<=_id )IN \?)|(?P<any>\bIN \?)|(?P<one>\?)"""
+)
+# A planner that can see that a list of keys is short plans anew each time, which takes longer than the look-up.
+_PLACEHOLDERS = {
+    "none": "<> ALL (${})",
+    "keys": "= ANY ((SELECT ${}::bigint[])::bigint[])",
+    "any": "= ANY (${})",
+    "one": "${}",
+}
+_LISTS = (list, tuple, set, frozenset)
 
 
-def _hung_up(connection: PostgresConnection) -> bool:
-    """An idle connection has something to read only if the server has said goodbye."""
-    if sys.platform == "win32":
-        return bool(select.select([connection], [], [], 0)[0])
-    waiting = select.poll()  # `select` takes only the first thousand descriptors
-    waiting.register(connection, select.POLLIN)
-    return bool(waiting.poll(0))
+@lru_cache(maxsize=1024)
+def _statement(sql: str) -> str:
+    numbers = count(1)
+    return _TOKEN.sub(lambda m: _PLACEHOLDERS[m.lastgroup].format(next(numbers)) if m.lastgroup else m[0], sql)
+
+
+def _values(params: Params) -> list[Any]:
+    return [_value(each) for each in params]
+
+
+def _value(value: Any) -> Any:
+    if isinstance(value, _LISTS):
+        # As untyped text, an array takes the type of the column that it is compared with.
+        return "{" + ",".join(map(str if set(map(type, value)) == {int} else _element, value)) + "}"
+    return int(value) if isinstance(value, bool) else value
+
+
+def _element(value: Any) -> str:
+    if isinstance(value, str):
+        return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return "NULL" if value is None else str(value)
 
 
 # PostgreSQL's errors in plain words.
 
-OURS = "KW001"
+_OURS = "KW001"
 """The state of an error that Keptwell's own triggers raise. Its message is meant for the user."""
 
 _BUSY = (errors.LockNotAvailable, errors.DeadlockDetected, errors.SerializationFailure, errors.QueryCanceled)
@@ -242,12 +206,12 @@ _REMEDIES: dict[type[psycopg.Error], str] = {
 }
 
 
-def explain(error: psycopg.Error, address: Address) -> KeptwellError:
+def _explained(error: psycopg.Error, address: Address) -> KeptwellError:
     # Only the primary message: the details may quote a row.
     cause = error.diag.message_primary or str(error).strip().partition("\n")[0].rpartition("failed: ")[2]
     cause = address.hide(" ".join(cause.removeprefix("FATAL:").split()).rstrip("."))
     state = error.sqlstate
-    if state == OURS:
+    if state == _OURS:
         return Refused(f"{cause}.")
     if isinstance(error, _BUSY):
         return StoreBusy(f"The store {address} is locked by another process. Try again shortly.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
-from keptwell.store.index import UNEMBEDDED, Index, Matches
+from keptwell.store.index import Index, Matches
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.text import bm25
 
@@ -21,6 +21,10 @@ CALLS_BEFORE_COPYING = 16
 EXACT_UP_TO = 2_000
 """With so few rows passing a filter, comparing them all is both exact and quicker than walking the graph."""
 HNSW_DIMENSIONS = 4_000
+LARGE = 1_000
+"""From this many rows on, a few more hardly move the averages, and counting them for each search is slow."""
+KEEP_SECONDS = 60.0
+_MOST_KEPT = 256
 _DISTANCE = (
     "(SELECT vector <=> ?::halfvec FROM vectors WHERE memory_id = m.id AND model = ? AND vector_dims(vector) = ?)"
 )
@@ -31,7 +35,7 @@ class PostgresIndex(Index):
 
     def __init__(self, db: PostgresDatabase) -> None:
         super().__init__(db)
-        self._keywords = Keywords(db)
+        self._sizes: dict[Filter, tuple[float, int, float]] = {}
         self._mirror: Mirror | None = None
         self._calls, self._lock = 0, threading.Lock()
 
@@ -46,7 +50,7 @@ class PostgresIndex(Index):
 
     def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
         found = (mirror := self._copy()) and mirror.match(terms, where, limit)
-        return found or self._keywords.match(terms, where, limit)
+        return found or self._match_on_server(terms, where, limit)
 
     def put_vectors(self, model: str, ids: Sequence[int], vectors: Vectors) -> None:
         """A vector that a teammate made is replaced only if the memory is the caller's."""
@@ -90,9 +94,6 @@ class PostgresIndex(Index):
         # A vector of zeros has no direction: its distance is NaN, which is not below 3.
         return known | {each: 1 - distance if distance < 3 else 0.0 for each, distance in rows if distance is not None}
 
-    def count_unembedded(self, model: str) -> int:
-        return int(self._db.rows(f"SELECT count(*) {UNEMBEDDED}", [model], prepare=False)[0][0])
-
     def rebuild(self) -> int:
         with self._db.transaction(lock="keyword index"):
             self._db.rows("SELECT keptwell_index_keywords()")
@@ -114,40 +115,8 @@ class PostgresIndex(Index):
                 self._mirror = Mirror(self._db, self._searches)
             return self._mirror
 
-    def _walk(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
-        indexed = min(len(vector), HNSW_DIMENSIONS)
-        # The order and the first two conditions spell out the model's partial index; only an unprepared plan sees it.
-        rows = self._db.rows(
-            f"""SELECT memory_id FROM (
-                SELECT memory_id, vector FROM vectors AS v WHERE model = ? AND vector_dims(vector) = {len(vector)}
-                AND (SELECT {where.sql} FROM memories AS m WHERE m.id = v.memory_id)
-                ORDER BY subvector(vector, 1, {indexed})::halfvec({indexed}) <=> ?::halfvec LIMIT ?
-            ) AS near ORDER BY vector <=> ?::halfvec, memory_id DESC""",
-            [model, *where.params, _text(vector[:indexed]), limit, _text(vector)],
-            prepare=False,
-        )
-        return [each for (each,) in rows]
-
-
-def _text(vector: Vectors) -> str:
-    """Five digits are all that half precision keeps."""
-    return "[" + ("%.5g," * len(vector))[:-1] % tuple(vector.tolist()) + "]"
-
-
-# Keyword candidates from PostgreSQL. `ts_rank` knows nothing of how rare a term is, so BM25 ranks them instead.
-
-LARGE = 1_000
-"""From this many rows on, a few more hardly move the averages, and counting them for each search is slow."""
-KEEP_SECONDS = 60.0
-_MOST_KEPT = 256
-
-
-class Keywords:
-    def __init__(self, db: PostgresDatabase) -> None:
-        self._db = db
-        self._sizes: dict[Filter, tuple[float, int, float]] = {}
-
-    def match(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
+    def _match_on_server(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:
+        """`ts_rank` knows nothing of how rare a term is, so BM25 ranks the rows instead."""
         rows, average = self._size(where)
         if not rows or not terms:
             return Matches([], {}, rows, average)
@@ -189,3 +158,22 @@ class Keywords:
         count = f"SELECT count(*), coalesce(sum(length), 0) FROM memories AS m WHERE {where.sql} AND m.project NOT IN ?"
         [(rows, length)] = self._db.rows(count, [*where.params, without])
         return rows, length
+
+    def _walk(self, model: str, vector: Vectors, where: Filter, limit: int) -> list[int]:
+        indexed = min(len(vector), HNSW_DIMENSIONS)
+        # The order and the first two conditions spell out the model's partial index; only an unprepared plan sees it.
+        rows = self._db.rows(
+            f"""SELECT memory_id FROM (
+                SELECT memory_id, vector FROM vectors AS v WHERE model = ? AND vector_dims(vector) = {len(vector)}
+                AND (SELECT {where.sql} FROM memories AS m WHERE m.id = v.memory_id)
+                ORDER BY subvector(vector, 1, {indexed})::halfvec({indexed}) <=> ?::halfvec LIMIT ?
+            ) AS near ORDER BY vector <=> ?::halfvec, memory_id DESC""",
+            [model, *where.params, _text(vector[:indexed]), limit, _text(vector)],
+            prepare=False,
+        )
+        return [each for (each,) in rows]
+
+
+def _text(vector: Vectors) -> str:
+    """Five digits are all that half precision keeps."""
+    return "[" + ("%.5g," * len(vector))[:-1] % tuple(vector.tolist()) + "]"

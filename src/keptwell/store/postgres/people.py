@@ -5,11 +5,13 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
+from psycopg.sql import quote as literal
+
 from keptwell.errors import StoreError
 from keptwell.store.postgres import access
-from keptwell.store.postgres.address import APPLICATION
+from keptwell.store.postgres.access import identifier
+from keptwell.store.postgres.connection import APPLICATION
 from keptwell.store.postgres.database import PostgresDatabase
-from keptwell.store.postgres.dialect import identifier, literal
 
 _WANTS_PLAIN_TEXT = re.compile(r"plain.?text password|hashed password", re.IGNORECASE)
 

@@ -1,6 +1,5 @@
 """The keyword and vector indexes on SQLite."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,17 +9,10 @@ from keptwell.errors import StoreBusy, StoreError
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.index import Index, Matches
-from keptwell.store.sqlite.database import RESTORE, SqliteDatabase
-from keptwell.store.sqlite.schema import INDEXES
+from keptwell.store.sqlite.database import KEYWORDS, RESTORE, SqliteDatabase
 
 if TYPE_CHECKING:
     from keptwell.store.sqlite.search import Searcher
-
-_TABLES = "type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')"
-_DEFINITIONS = re.compile(
-    r"^(?:CREATE VIRTUAL TABLE keywords .*?^\);|INSERT INTO keywords .*?;|CREATE TRIGGER keywords_.*?^END;)",
-    re.M | re.S,
-)
 
 
 class SqliteIndex(Index):
@@ -105,7 +97,7 @@ def _unlink(db: SqliteDatabase) -> None:
     """Take the index out of the schema without reading it: SQLite cannot drop a table that it cannot open."""
     db.rows("PRAGMA writable_schema = ON")
     try:
-        db.execute(f"DELETE FROM sqlite_schema WHERE {_TABLES}")
+        db.execute("DELETE FROM sqlite_schema WHERE type = 'table' AND (name = 'keywords' OR name GLOB 'keywords_*')")
     finally:
         db.rows("PRAGMA writable_schema = RESET")
 
@@ -113,8 +105,7 @@ def _unlink(db: SqliteDatabase) -> None:
 def _create(db: SqliteDatabase) -> int:
     for trigger in db.column("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB 'keywords_*'"):
         db.execute(f"DROP TRIGGER {trigger}")
-    for statement in _DEFINITIONS.findall(INDEXES.read_text(encoding="utf-8")):
-        db.execute(statement)
+    db.execute(KEYWORDS.read_text(encoding="utf-8"))
     indexed = db.execute("INSERT INTO keywords (rowid, terms) SELECT id, terms FROM memories NOT INDEXED")
     # Counted through another b-tree than the one that was just read.
     stored = db.value("SELECT count(form) FROM memories INDEXED BY memories_shelf")

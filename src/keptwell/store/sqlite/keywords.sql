@@ -1,4 +1,4 @@
--- Derived from `memories`, and rebuildable from it.
+-- The keyword index. It is derived from `memories`, and `reindex` runs this again.
 
 -- Terms arrive ready-made and separated by spaces. Ranking is done outside FTS5, so it keeps no positions.
 CREATE VIRTUAL TABLE keywords USING fts5 (
@@ -19,15 +19,3 @@ CREATE TRIGGER keywords_update AFTER UPDATE OF terms ON memories BEGIN
     INSERT INTO keywords (keywords, rowid, terms) VALUES ('delete', old.id, old.terms);
     INSERT INTO keywords (rowid, terms) VALUES (new.id, new.terms);
 END;
-
-CREATE TABLE vectors (
-    sequence INTEGER PRIMARY KEY AUTOINCREMENT,
-    memory_id INTEGER NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
-    model TEXT NOT NULL,
-    vector BLOB NOT NULL,
-    UNIQUE (memory_id, model)
-);
-
--- Counts the changes after which a process must read afresh its copy of the rows' places and terms, or of the vectors.
-CREATE TABLE layout (revision INTEGER NOT NULL, vector_revision INTEGER NOT NULL);
-INSERT INTO layout VALUES (0, 0);
