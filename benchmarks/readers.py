@@ -13,7 +13,7 @@ from keptwell.skills.source import read_source
 from keptwell.sources.chunks import split
 from keptwell.sources.readers.formats import read
 from keptwell.text.redact import redact
-from keptwell.transfer import lines, markdown
+from keptwell.transfer import foreign, imports
 
 SENTENCE = "Zoë keeps the token for service {0} in vault {0}, and rotates it."
 
@@ -83,7 +83,7 @@ def document(lang: str) -> Callable[[Path], object]:
 
 
 def rules(path: Path) -> object:
-    return markdown.parse(lines.read_text(path))
+    return foreign.parse_markdown(foreign.read_text(path))
 
 
 def skill(path: Path) -> object:
@@ -117,8 +117,8 @@ CASES: dict[str, tuple[Callable[[Path], object], Callable[[int], bytes]]] = {
     "PDF": (document("pdf"), pdf),
     "import, Markdown": (rules, repeated("- @\n", "# Rules\n")),
     "import, open comments": (rules, repeated("@ <!--\n\n")),
-    "import, graph": (lines.objects, repeated(f"{ENTITY}\n")),
-    "import, export": (lambda path: list(lines.entries(path)), repeated(f"{ENTITY}\n")),
+    "import, graph": (foreign.objects, repeated(f"{ENTITY}\n")),
+    "import, export": (lambda path: list(imports.entries(path)), repeated(f"{ENTITY}\n")),
     "SKILL.md": (skill, lambda count: repeated("%. @\n", "---\nname: a\ndescription: b\n---\n")(count // 20)),
 }
 

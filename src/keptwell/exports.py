@@ -6,7 +6,6 @@ from keptwell.capture.tidy import Junk, Tidying, Untidied
 from keptwell.code.symbols import Symbol
 from keptwell.episodes.history import History
 from keptwell.errors import InvalidInput, KeptwellError, ModelError, NotFound, Refused, StoreError
-from keptwell.facts.purge import Forgotten
 from keptwell.facts.sessions import Session, Sessions
 from keptwell.facts.sharing import Sharing
 from keptwell.facts.staleness import Stale
@@ -24,6 +23,7 @@ from keptwell.records import (
     EntityType,
     Episode,
     EpisodeOutcome,
+    Forgotten,
     Form,
     Hit,
     MemoryType,
@@ -65,9 +65,8 @@ from keptwell.sources.shared_facts import SharedFact, SharedFacts
 from keptwell.status import FailedJob, ProjectCount, Status
 from keptwell.store.documents import Document
 from keptwell.store.pods import PodDocument
-from keptwell.transfer.api import Data
+from keptwell.transfer.api import Data, Reindexed
 from keptwell.transfer.imports import Imported
-from keptwell.transfer.reindex import Reindexed
 from keptwell.transfer.sync import Machine, Sync, SyncState
 
 __all__ = [

@@ -15,7 +15,6 @@ from keptwell.errors import Refused, StoreError
 from keptwell.facts import lifecycle, remember, review, staleness
 from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
-from keptwell.facts.purge import Forgotten, reach
 from keptwell.facts.sharing import Sharing
 from keptwell.graph.api import Graph
 from keptwell.models.registry import Models
@@ -30,6 +29,7 @@ from keptwell.records import (
     Conflict,
     Draft,
     Episode,
+    Forgotten,
     Hit,
     MemoryType,
     Project,
@@ -260,10 +260,8 @@ class Memory:
             purge: Erase every version for good, with what was drawn from it.
             agent: Refuse unless this agent saved it.
         """
-        from keptwell.transfer.purge import purge_everywhere
-
         record = lifecycle.forget(self.context, id, agent)
-        return purge_everywhere(self.context, [record]) if purge else Forgotten(record.id, record.uid, False, [])
+        return self._purge([record]) if purge else Forgotten(record.id, record.uid, False, [])
 
     def forget_session(self, session: str, purge: bool = False) -> Forgotten:
         """Hide the turns, facts and episodes of a `session`, or with `purge` erase them for good.
@@ -272,7 +270,6 @@ class Memory:
         whether hidden or erased.
         """
         from keptwell.capture import opt_out
-        from keptwell.transfer.purge import purge_everywhere
 
         there = self.using(session=session).context
         records = opt_out.close_session(there, session, for_good=purge)
@@ -281,10 +278,18 @@ class Memory:
             return Forgotten(0, "", False, [], [each.id for each in hidden])
         injections.erase(self.settings.home, (), there.session)
         stored = [lifecycle.stored(self.context, each.id) for each in records]
-        return purge_everywhere(self.context, stored, earlier=False)
+        return self._purge(stored, earlier=False)
+
+    def _purge(self, records: Sequence[Record], *, earlier: bool = True) -> Forgotten:
+        from keptwell.transfer.purge import purge
+
+        forgotten = purge(self.context, records, earlier=earlier)
+        return replace(forgotten, beyond_reach=[*self.sync.after_purge(), *forgotten.beyond_reach])
 
     def plan_purge(self, id: Id | None = None, *, session: str | None = None) -> list[Record]:
         """The memories that purging the memory `id`, or a whole `session`, would erase. Nothing is changed."""
+        from keptwell.transfer.purge import reach
+
         if session is None:
             records = [lifecycle.stored(self.context, "" if id is None else id)]
         else:
@@ -679,9 +684,9 @@ class Memory:
     @property
     def sync(self) -> "Sync":
         """One memory on several machines, through a folder."""
-        from keptwell.transfer.purge import sync_of
+        from keptwell.transfer.sync import Sync
 
-        return sync_of(self.context)
+        return Sync(self.context)
 
     @property
     def shared(self) -> "SharedFacts":

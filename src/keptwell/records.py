@@ -184,6 +184,17 @@ class Saved:
 
 
 @dataclass(frozen=True, slots=True)
+class Forgotten:
+    id: int
+    uid: str
+    purged: bool
+    beyond_reach: list[str]
+    """After a purge, the places that may still hold the text."""
+    erased: list[int] = field(default_factory=list)
+    """After a purge, the ids of all that is gone: the memory, its other versions and what was drawn from it alone."""
+
+
+@dataclass(frozen=True, slots=True)
 class Citation:
     """Where a fact was said: a span of a stored turn or chunk, or just a session or a source."""
 

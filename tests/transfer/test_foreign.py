@@ -8,7 +8,7 @@ import pytest
 from keptwell import KeptwellError
 from keptwell.facts import write
 from keptwell.store import engine
-from keptwell.transfer import markdown
+from keptwell.transfer import foreign
 
 RULES = """# Shop
 
@@ -82,7 +82,7 @@ def test_a_memory_folder_is_read_without_its_index_lines(memory, tmp_path):
     ],
 )
 def test_each_item_makes_sense_alone(text, expected):
-    assert [item.statement for item in markdown.parse(text)[0]] == expected
+    assert [item.statement for item in foreign.parse_markdown(text)[0]] == expected
 
 
 def test_the_lines_of_one_file_never_retire_each_other_but_an_edit_does(memory, repo):
@@ -190,6 +190,6 @@ def test_every_statement_of_any_markdown_file_arrives(seed):
     frames = ["- {}", "1. {}", "{}", "> {}", "  - {}", "```\n{}\n```", "| {} |", "---", "## Part", ""]
     for _ in range(60):
         text = "\n".join(chance.choice(frames).format(f"We keep w{number}x") for number in range(8))
-        items, _ = markdown.parse(text)
+        items, _ = foreign.parse_markdown(text)
         kept = " ".join(" ".join([item.statement, *item.headings]) for item in items)
         assert [word for word in re.findall(r"w\dx", text) if word not in kept] == [], text

@@ -19,7 +19,7 @@ from keptwell.text.clean import clean
 
 require_driver()
 
-from keptwell.store.postgres import people, schema  # noqa: E402
+from keptwell.store.postgres import access, schema  # noqa: E402
 
 _NAME = re.compile(r"(?!pg_|(?:public|none)$)\w[\w.@+-]*")
 _LONGEST_NAME = 63
@@ -69,7 +69,7 @@ class Team:
     def set_up(self) -> None:
         """Open the store to other people. It can be repeated, and then repairs the access rules."""
         self._require_administrator()
-        people.set_up(self._db)
+        access.set_up(self._db)
 
     def add(self, name: str, projects: Sequence[str] = (), *, new_password: bool = False) -> Person:
         """Admit a person to these `projects`, with a new role unless one has that name. The first sets the team up.
@@ -82,15 +82,15 @@ class Team:
                 f"{clean(name)[:80]!r} cannot name a role. Use up to {_LONGEST_NAME} letters, digits and . _ - + @"
             )
         db, wanted = self._db, [self._project(each) for each in projects]
-        login = people.can_log_in(db, name)
+        login = access.can_log_in(db, name)
         if login is False:
             raise InvalidInput(f"The role {name} exists but cannot log in, so it is not a person's. Use another name.")
-        if login and new_password and name not in people.members(db):
+        if login and new_password and name not in access.members(db):
             raise Refused(f"The role {name} is not on the team, so its password was left alone. Add it first.")
-        role = people.team_role(db) or people.set_up(db)
+        role = access.team_role(db) or access.set_up(db)
         password = secrets.token_urlsafe(24) if login is None or new_password else None
-        people.admit(db, role, name, password, then=lambda: self._grant(name, *wanted))
-        return replace(self._person(name), database_url=people.url(db, name, password))
+        access.admit(db, role, name, password, then=lambda: self._grant(name, *wanted))
+        return replace(self._person(name), database_url=access.url(db, name, password))
 
     def remove(self, name: str, *, erase: bool = False) -> None:
         """End a person's access. What they shared stays; so does what is private to them, unless `erase`."""
@@ -98,7 +98,7 @@ class Team:
         self._person(name)
         if name == self._db.owner:
             raise Refused("You cannot remove yourself from the team. Another administrator can.")
-        people.dismiss(self._db, people.team_role(self._db) or "", name, erase=erase)
+        access.dismiss(self._db, access.team_role(self._db) or "", name, erase=erase)
 
     def grant(self, name: str, project: str | None = None) -> Granted:
         """Let a person read and write a `project`: one by name, uid or folder, or else this folder's."""
@@ -113,14 +113,14 @@ class Team:
         self._require_administrator()
         self._person(name)
         found = self._project(project)
-        if not people.revoke(self._db, name, found.uid):
+        if not access.revoke(self._db, name, found.uid):
             raise NotFound(f"{name} has no grant of the project {found.name}. `keptwell team list` shows the grants.")
         return Granted(found.uid, found.name)
 
     def people(self) -> list[Person]:
         """Everyone with their projects. A member sees only their own."""
         db = self._db
-        members, grants = people.members(db) or {db.owner: True}, people.grants(db)
+        members, grants = access.members(db) or {db.owner: True}, access.grants(db)
         return [
             Person(name, administrator, [Granted(uid, label) for person, uid, label in grants if person == name])
             for name, administrator in members.items()
@@ -145,7 +145,7 @@ class Team:
             for project in wanted:
                 if not stored_projects.find(self._db, project.uid):
                     projects.register(self._db, project)
-                people.grant(self._db, name, project.uid)
+                access.grant(self._db, name, project.uid)
 
     def _require_administrator(self) -> None:
         if not schema.is_administrator(self._db):

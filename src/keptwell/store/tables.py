@@ -3,6 +3,7 @@
 Row ids never leave a store: a reference is written as the row's uid.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,9 +12,21 @@ from typing import Any, Literal, get_args
 from keptwell.records import FORMS, TYPES, Ending, Origin, Visibility
 from keptwell.store import migrations
 from keptwell.store.engine import UNLESS_THERE, Database, Row
+from keptwell.text.clean import clean
+from keptwell.text.redact import redact
+from keptwell.text.times import from_micros, moment, to_micros
 
 Kind = Literal["text", "prose", "integer", "number", "flag", "time", "list", "object", "reference", "commit"]
 """`prose` is text that a person wrote, which is redacted on its way in."""
+_EXPECTED = {
+    "integer": "a whole number",
+    "number": "a number",
+    "flag": "true or false",
+    "list": "a list of text",
+    "object": "an object",
+    "commit": "a commit's full hash",
+}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +45,51 @@ class Column:
     def stored_as(self) -> str:
         return self.id_column or self.name
 
+    def to_file(self, value: Any) -> Any:
+        """A stored value as an export or a sync writes it."""
+        if value is None:
+            return None
+        if self.kind == "time":
+            return from_micros(value).isoformat()
+        if self.kind in ("list", "object"):
+            return json.loads(value)
+        return bool(value) if self.kind == "flag" else value
+
+    def to_store(self, value: Any) -> Any:
+        """The reverse. Raises ValueError with what is wrong. A reference stays a uid."""
+        match self.kind, value:
+            case _, None if self.optional:
+                return None
+            case "flag", bool():
+                return int(value)
+            case "number", _ if _is_number(value):
+                return value
+            case "integer", _ if _is_number(value) and value == int(value):
+                return int(value)  # some tools that rewrite JSON make 3.0 of 3
+            case "list", list() if all(isinstance(each, str) for each in value):
+                return _json_text(value)
+            case "object", dict():
+                return _json_text(value)
+            case "prose", str():
+                return redact(clean(value))
+            case "commit", str() if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value):
+                return value
+            case "time", str() if not _UNSTORABLE.search(value):
+                return to_micros(moment(value, f"`{self.name}`"))
+            case "text" | "reference", str() if value in (self.choices or [value]) and not _UNSTORABLE.search(value):
+                return value
+        expected = f"one of {', '.join(self.choices)}" if self.choices else _EXPECTED.get(self.kind, "text")
+        raise ValueError(f"`{self.name}` must be {expected}")
+
+
+def _json_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False).encode("utf-8", "replace").decode()
+
+
+def _is_number(value: Any) -> bool:
+    """One that every store can hold, which is neither infinite nor NaN."""
+    return type(value) in (int, float) and abs(value) < 2**63
+
 
 @dataclass(frozen=True, slots=True)
 class Table:
@@ -39,10 +97,13 @@ class Table:
     """What an export calls one row."""
     name: str
     columns: list[Column]
-    order: list[str]
+    order: Sequence[str] = ()
     """By field names, so that it is the same in any store."""
-    owned: bool
+    owned: bool = False
     condition: str = "1 = 1"
+
+    def column(self, name: str) -> Column:
+        return next(each for each in self.columns if each.name == name)
 
 
 # A field's kind follows from its column's type, unless it is named here.
@@ -76,15 +137,19 @@ def _column(definition: tuple[str, str, str]) -> Column:
     return Column(name, "time" if name.endswith("_at") else _KINDS.get(name, _BY_TYPE[sql_type]), optional)
 
 
-# Each engine keeps projects in its own way, so they are no `Table`. They precede all other records.
-PROJECT_COLUMNS = [
-    Column("uid"),
-    Column("name"),
-    Column("kind", choices=("git", "folder", "named")),
-    Column("folder", optional=True),
-    Column("merged_into", optional=True),
-    Column("keys", "list"),
-]
+# Each engine keeps projects in its own way, so they are not read or written as the other tables are. They come first.
+_PROJECTS = Table(
+    "project",
+    "projects",
+    [
+        Column("uid"),
+        Column("name"),
+        Column("kind", choices=("git", "folder", "named")),
+        Column("folder", optional=True),
+        Column("merged_into", optional=True),
+        Column("keys", "list"),
+    ],
+)
 
 # Parents come before the rows that refer to them. Derived data and one person's work in progress are left out, and a
 # skill's approval in particular must never arrive from elsewhere.
@@ -157,7 +222,7 @@ TABLES = (
     _table("transcript", "capture_places", f"file {_PLACE} bytes_read seal", order="file"),
     _table("captured", "capture_marks", f"mark {_PLACE} marked_at", order="mark"),
 )
-BY_RECORD = {table.record: table for table in TABLES}
+BY_RECORD = {table.record: table for table in (_PROJECTS, *TABLES)}
 
 
 _PAGE = 500
@@ -194,9 +259,9 @@ def _expression(column: Column) -> str:
 
 
 def _sort_key(db: Database, table: Table, name: str) -> str:
-    column = next((each for each in table.columns if each.name == name), None)
-    if column is None:
-        return f"t.{name}"
+    if name == "id":
+        return "t.id"
+    column = table.column(name)
     # SQLite orders text by its bytes; PostgreSQL would follow the server's language.
     if db.engine == "postgres" and column.kind in ("text", "reference"):
         return f'{_expression(column)} COLLATE "C"'
@@ -204,8 +269,8 @@ def _sort_key(db: Database, table: Table, name: str) -> str:
 
 
 def add_row(db: Database, table: Table, row: Row) -> bool:
-    """Insert a row by column name, and say whether it was new."""
-    return db.insert(table.name, row, UNLESS_THERE)
+    """Insert a row by column name, as the caller's own, and say whether it was new."""
+    return db.insert(table.name, {**row, "owner": db.owner} if table.owned else row, UNLESS_THERE)
 
 
 def is_a_teammates(db: Database, table: Table, row: Row) -> bool:
@@ -221,5 +286,5 @@ def id_of(db: Database, table: str, uid: str) -> int | None:
     return found
 
 
-def has_document(db: Database, uid: str) -> bool:
-    return bool(db.value("SELECT 1 FROM documents WHERE uid = ?", [uid]))
+def holds(db: Database, table: str, uid: str) -> bool:
+    return bool(db.value(f"SELECT 1 FROM {table} WHERE uid = ?", [uid]))

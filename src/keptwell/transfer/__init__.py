@@ -1,1 +1,1 @@
-"""Moving data in and out: export, import, backup and reindex."""
+"""Moving data in and out: export, import, backup, reindex, purge and sync."""

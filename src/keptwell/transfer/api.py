@@ -1,22 +1,42 @@
-"""`memory.data`."""
+"""`memory.data`: export, import, backup and reindex."""
 
 import os
+import secrets
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from keptwell import settings
 from keptwell.arguments import checks_arguments
-from keptwell.errors import InvalidInput
-from keptwell.records import Origin
+from keptwell.errors import InvalidInput, ModelError, StoreError
+from keptwell.facts import vectors
+from keptwell.graph.api import Graph
+from keptwell.models.registry import Models
+from keptwell.records import Origin, Record
 from keptwell.scope.context import Context
+from keptwell.store import memories, sessions
+from keptwell.store.sqlite.database import SqliteDatabase, back_up
 from keptwell.text.clean import checked_path, quoted
-from keptwell.transfer import export, imports, reindex
-from keptwell.transfer.imports import Imported
-from keptwell.transfer.lines import MARKDOWN, entries, objects, read_text
-from keptwell.transfer.reindex import Progress, Reindexed
+from keptwell.text.times import now
+from keptwell.transfer import export, imports
+from keptwell.transfer.export import MARKDOWN
+from keptwell.transfer.imports import Imported, entries
 
 Location = str | os.PathLike[str]
+Progress = Callable[[str, int, int], None]
+_BATCH = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Reindexed:
+    memories: int
+    model: str
+    model_problem: str | None
+    """Why the vectors were left as they were."""
 
 
 @checks_arguments
@@ -54,9 +74,9 @@ class Data:
             return foreign.from_markdown(self._context, source, origin)
         if _is_export(source):
             return imports.from_export(self._context, source)
-        if source.suffix.lower() == ".txt" and not read_text(source).lstrip().startswith("{"):
+        if source.suffix.lower() == ".txt" and not foreign.read_text(source).lstrip().startswith("{"):
             return foreign.from_markdown(self._context, source, origin)
-        if not (found := objects(source)):
+        if not (found := foreign.objects(source)):
             raise InvalidInput(f"{source}, line 1: the file is empty. Nothing was imported.")
         number, first = found[0]
         if "record" in first:
@@ -72,7 +92,19 @@ class Data:
 
     def backup(self) -> Path:
         """Make a verified copy in the home's backups folder, while others go on working."""
-        return export.make_backup(self._context.db, self._home)
+        db, folder = self._context.db, self._home / "backups"
+        try:
+            if isinstance(db, SqliteDatabase):
+                return back_up(db)
+            folder.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"Cannot write a backup in {folder}: {error.strerror}.") from error
+        path = folder / f"{now():%Y%m%d-%H%M%S}-backup-{secrets.token_hex(2)}.jsonl"  # on PostgreSQL, an export
+        records = export.write_jsonl(db, path).total()
+        if sum(1 for _ in entries(path)) != records + 2:
+            path.unlink()
+            raise StoreError(f"The backup in {folder} did not read back whole. Check that disk.")
+        return path
 
     def reindex(self, model: str | None = None, *, progress: Progress | None = None) -> Reindexed:
         """Rebuild the keyword index, the graph and the vectors.
@@ -81,7 +113,7 @@ class Data:
             model: Another embedding model, which becomes the setting once every memory has a vector from it.
             progress: Called with the stage, how much of it is done and its total.
         """
-        return reindex.reindex(self._context, model, progress or (lambda stage, done, total: None))
+        return _reindex(self._context, model, progress or (lambda stage, done, total: None))
 
     def _path(self, path: Location) -> Path:
         full = self._context.cwd / checked_path(path, "file")
@@ -107,3 +139,44 @@ def _is_export(path: Path) -> bool:
     with suppress(InvalidInput):
         return "record" in next(entries(path), (1, {}))[1]
     return False
+
+
+def _reindex(context: Context, model: str | None, progress: Progress) -> Reindexed:
+    """Each step replaces in place, so a kill at any point loses nothing."""
+    if model:  # a model that cannot be had must fail before anything is touched
+        chosen = replace(context.settings, embed_model=model)
+        context = replace(context, settings=chosen, models=Models(chosen))
+        context.models.fetch_embedder(progress=True)
+    total = context.index.rebuild()
+
+    def go_over(stage: str, rebuild: Callable[[list[Record]], object]) -> None:
+        done = 0
+        for records in memories.own_pages(context.db, _BATCH):
+            rebuild(records)
+            progress(stage, done := done + len(records), total)
+
+    go_over("Keywords", partial(_refresh_terms, context))
+    for workspace in sessions.workspaces(context.db):
+        Graph(replace(context, workspace=workspace)).rebuild()
+    try:
+        embedder = context.models.fetch_embedder(progress=True)
+    except ModelError as error:
+        return Reindexed(total, context.settings.embed_model, str(error))
+    go_over("Vectors", partial(vectors.embed, context, embedder))
+    vectors.embed_missing(context, {})
+    # Searches use the old model's vectors until this moment.
+    if model:
+        settings.change(context.settings.home, "embed_model", model)
+    context.index.drop_other_models(embedder.name)
+    return Reindexed(total, context.settings.embed_model, None)
+
+
+def _refresh_terms(context: Context, records: list[Record]) -> None:
+    def derived(record: Record) -> dict[str, Any]:
+        return memories.derived(record.text, record.tags, record.meta)
+
+    stored = memories.terms_of(context.db, [record.id for record in records])
+    if stale := [each.id for each in records if derived(each)["terms"] != stored.get(each.id)]:
+        with context.db.transaction():
+            for record in memories.load(context.db, stale):
+                memories.change(context.db, record.id, **derived(record))

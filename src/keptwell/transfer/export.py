@@ -1,13 +1,14 @@
-"""Write the store out: as JSON lines, which can be imported, as Markdown to read, or as a backup."""
+"""Write the store out: as JSON lines, which can be imported, or as Markdown to read."""
 
+import json
 import os
 import re
-import secrets
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TextIO
 
 from keptwell import atomic
 from keptwell.errors import StoreError
@@ -16,16 +17,15 @@ from keptwell.records import Record
 from keptwell.store import counts, memories, projects, sessions, tables
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
-from keptwell.store.sqlite.database import SqliteDatabase, back_up
 from keptwell.text.clean import one_line
 from keptwell.text.keys import digest
 from keptwell.text.times import now
-from keptwell.transfer.lines import Entry, entries, line_of, replacing, written
 
-# The export format: a header, a line for each row, and a last line that counts them.
-
+Entry = dict[str, Any]
+"""The object on one line of an export."""
 HEADER = {"record": "keptwell-export", "version": 1}
 END = "end"
+"""The kind of the last line, which counts those between it and the header."""
 
 
 def write_jsonl(db: Database, path: Path) -> Counter[str]:
@@ -45,28 +45,25 @@ def _entries(db: Database) -> Iterator[Entry]:
     for table in tables.TABLES:
         for row in tables.read_rows(db, table):
             entry: Entry = {"record": table.record}
-            entry |= {each.name: written(each, row[each.name]) for each in table.columns}
+            entry |= {each.name: each.to_file(row[each.name]) for each in table.columns}
             # Whoever imports a row will own it, so a teammate's name has to travel inside it.
             if table.record == "memory" and row["owner"] != db.owner:
                 entry |= {"origin": "teammate", "meta": {"author": row["owner"]} | entry["meta"]}
             yield entry
 
 
-def make_backup(db: Database, home: Path) -> Path:
-    """A copy of the file on SQLite, and on PostgreSQL an export."""
-    folder = home / "backups"
+def line_of(entry: Entry) -> str:
+    return json.dumps(entry, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """Write a private file that takes the place of `path` only once it is complete."""
     try:
-        if isinstance(db, SqliteDatabase):
-            return back_up(db)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        with atomic.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+            yield file
     except OSError as error:
-        raise StoreError(f"Cannot write a backup in {folder}: {error.strerror}.") from error
-    path = folder / f"{now():%Y%m%d-%H%M%S}-backup-{secrets.token_hex(2)}.jsonl"
-    records = write_jsonl(db, path).total()
-    if sum(1 for _ in entries(path)) != records + 2:
-        path.unlink()
-        raise StoreError(f"The backup in {folder} did not read back whole. Check that disk.")
-    return path
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def note_export(home: Path, path: Path) -> None:
@@ -77,6 +74,7 @@ def note_export(home: Path, path: Path) -> None:
 
 # The Markdown export: for reading, not for importing again.
 
+MARKDOWN = (".md", ".markdown", ".mdc", ".mdx")
 TITLE = "# Keptwell memory"
 SECTIONS = {"fact": "Facts", "note": "Notes", "episode": "Episodes", "attempt": "Skill runs", "turn": "Conversations"}
 # Text in a code span is shown as it is, so only what lies outside one needs escaping.

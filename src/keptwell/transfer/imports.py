@@ -1,28 +1,29 @@
 """Read an export into a store. Rows that are already there are left as they are, so it can be repeated."""
 
+import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from keptwell.episodes.work import check_meta
-from keptwell.errors import Refused
+from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import sharing, vectors
 from keptwell.records import STATEMENTS, Citation, Project
 from keptwell.scope.context import Context
 from keptwell.scope.projects import own_uid
 from keptwell.store import citations, erase, memories, projects, skills, tables
 from keptwell.store.engine import Database, in_batches
-from keptwell.store.tables import Table
+from keptwell.store.tables import BY_RECORD, Table
 from keptwell.text.blanking import blank_values
 from keptwell.text.redact import redact
 from keptwell.text.times import from_micros, to_micros
-from keptwell.transfer.export import END, HEADER, note_export
-from keptwell.transfer.lines import Entry, Line, at_line, bad_line, entries, stored
+from keptwell.transfer.export import END, HEADER, Entry, note_export
 
-_TABLES = tables.BY_RECORD | {"project": Table("project", "projects", tables.PROJECT_COLUMNS, order=[], owned=False)}
+Line = tuple[int, Entry]
+"""A line's number and its object."""
 _BATCH = 500
 _CITATION = ("cited_id", "span_start", "span_end", "source", "session", "agent", "origin")
 
@@ -50,6 +51,47 @@ def from_export(context: Context, path: Path, lines: list[Line] | None = None) -
     reader = _Reader(context, path)
     in_batches(context.db, _records(path, lines), reader.take)
     return reader.finish()
+
+
+def entries(path: Path) -> Generator[Line, None, None]:
+    """The lines of a file of any size in one of JSON's encodings."""
+    try:
+        with (
+            path.open("rb") as file,
+            io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), "surrogateescape") as lines,
+        ):
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    with at_line(path, number):
+                        entry = as_entry(json.loads(line.encode()))
+                    yield number, entry
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeError:
+        raise InvalidInput(f"{path} is cut short in the middle of a character. Nothing was imported.") from None
+
+
+def as_entry(value: object) -> Entry:
+    if not isinstance(value, dict):
+        raise ValueError("it is not a JSON object")
+    return value
+
+
+@contextmanager
+def at_line(path: Path, number: int) -> Iterator[None]:
+    """Blame what goes wrong inside on a line of the file."""
+    try:
+        yield
+    except (json.JSONDecodeError, RecursionError):
+        raise bad_line(path, number, "it is cut short or is not JSON") from None
+    except UnicodeError:
+        raise bad_line(path, number, "it is not UTF-8. Save the file in that encoding") from None
+    except (ValueError, InvalidInput, Refused) as error:
+        raise bad_line(path, number, str(error).rstrip(".")) from None
+
+
+def bad_line(path: Path, number: int, cause: str) -> InvalidInput:
+    return InvalidInput(f"{path}, line {number}: {cause}. Nothing was imported.")
 
 
 def _records(path: Path, given: list[Line] | None) -> Iterator[Line]:
@@ -81,17 +123,16 @@ def _check(db: Database, path: Path, records: Iterable[Line]) -> None:
     successors: list[tuple[int, str]] = []
 
     def require(table: str, uid: str) -> None:
-        held = uid in uids or (tables.has_document(db, uid) if table == "documents" else tables.id_of(db, table, uid))
-        if not held:
+        if uid not in uids and not tables.holds(db, table, uid):
             raise ValueError(f"it refers to {uid}, which the export does not hold")
 
     for number, entry in records:
-        if not isinstance(record := entry.get("record"), str) or record not in _TABLES:
+        if not isinstance(record := entry.get("record"), str) or record not in BY_RECORD:
             raise bad_line(path, number, f"there is no kind of record {record!r}")
         with at_line(path, number):
-            for column in _TABLES[record].columns:
+            for column in BY_RECORD[record].columns:
                 value = entry.get(column.name)
-                stored(column, "" if column.kind == "prose" and isinstance(value, str) else value)
+                column.to_store("" if column.kind == "prose" and isinstance(value, str) else value)
                 if column.name == "superseded_by" and value:
                     successors.append((number, value))
                 elif column.parent and value is not None:
@@ -119,10 +160,8 @@ class _Reader:
     def take(self, line: Line) -> None:
         number, entry = line
         with at_line(self._path, number):
-            record, table = entry["record"], _TABLES[entry["record"]]
-            row = {each.stored_as: stored(each, entry.get(each.name)) for each in table.columns}
-            if table.owned:
-                row["owner"] = self._db.owner
+            record, table = entry["record"], BY_RECORD[entry["record"]]
+            row = {each.stored_as: each.to_store(entry.get(each.name)) for each in table.columns}
             if "project" in row:
                 row["project"] = self._projects.get(row["project"], row["project"])
             if record != "memory" or len(self._waiting) >= _BATCH:
@@ -166,8 +205,9 @@ class _Reader:
         # Also for a row that is here, since an import that was interrupted has not linked it yet.
         if successor := row.pop("superseded_by"):
             self._successors.append((row["uid"], successor))
-        if row["uid"] in self._waiting or tables.id_of(self._db, "memories", row["uid"]) or self._was_purged(row):
+        if row["uid"] in self._waiting or tables.holds(self._db, "memories", row["uid"]) or self._was_purged(row):
             return False
+        row["owner"] = self._db.owner
         if row["form"] == "chunk":
             row["text"] = erase.erase_again(self._db, row["workspace"], row["project"], row["text"])
         # An export may have been written by hand or by another tool, so its labels are redacted like its text.
@@ -208,7 +248,7 @@ class _Reader:
     def _is_free(self, skill: Entry) -> bool:
         """Whether no other skill has its name here. The export may hold a shared and a private row of one skill."""
         name = (skill["workspace"], skill["project"], skill["signature"])
-        if tables.id_of(self._db, "skills", skill["uid"]) or not skills.is_taken(self._db, *name):
+        if tables.holds(self._db, "skills", skill["uid"]) or not skills.is_taken(self._db, *name):
             self._skills.add(name)
         return name in self._skills
 

@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from keptwell import worker
 from keptwell.errors import InvalidInput, StoreError, StoreUnreachable
-from keptwell.facts.jobs import HANDLERS
 from keptwell.store import sessions
 
 
@@ -132,7 +132,7 @@ def test_a_job_that_an_outage_cut_off_runs_again(relay, machine, monkeypatch):
         if len(runs) == 1:
             relay.cut()
 
-    monkeypatch.setitem(HANDLERS, "embed", handler)
+    monkeypatch.setattr(worker.HANDLERS["facts.embed"].replace(":", "."), handler)
     memory.context.enqueue("facts.embed")
     with pytest.raises(StoreUnreachable):
         memory.wait()

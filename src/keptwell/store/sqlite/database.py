@@ -247,7 +247,3 @@ def back_up(db: SqliteDatabase, label: str = "backup") -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return path
-
-
-def backups(home: Path) -> list[Path]:
-    return sorted((home / "backups").glob("*.db"))

@@ -16,7 +16,7 @@ from keptwell.store.tables import BY_RECORD, Column
 Row = dict[str, Any]
 
 # Each kind of item, parents first, and the fields that name one in any store.
-KEYS = {
+_NAMED_BY = {
     "project": ("uid",),
     "session": ("workspace", "session"),
     "memory": ("uid",),
@@ -26,13 +26,17 @@ KEYS = {
     "pending_ending": ("old", "new", "branch"),
     "alias": ("workspace", "alias", "target"),
 }
+KEYS = {kind: [BY_RECORD[kind].column(name) for name in names] for kind, names in _NAMED_BY.items()}
 PARTS = ("citation", "episode_file", "anchor", "mention", "relation")
 """The records that travel inside their memory."""
-COLUMNS = {
-    record: [each for each in BY_RECORD[record].columns if each.name not in ("uses", "used_at")]
-    for record in KEYS
-    if record != "project"
-} | {record: BY_RECORD[record].columns[1:] for record in PARTS}
+COLUMNS = {kind: [each for each in BY_RECORD[kind].columns if each.name not in ("uses", "used_at")] for kind in KEYS}
+COLUMNS |= {record: BY_RECORD[record].columns[1:] for record in PARTS}
+# A project travels with the uids of all that were merged into it, and without this machine's folder.
+COLUMNS["project"] = [
+    *map(BY_RECORD["project"].column, ("name", "kind")),
+    Column("uids", "list"),
+    Column("keys", "list"),
+]
 
 # Each machine reads its documents for itself, and so draws their facts for itself.
 _FORMS = "('fact', 'note', 'turn', 'episode')"
@@ -91,8 +95,7 @@ def watch(db: Database) -> None:
         for name, sql in missing.items():
             db.execute(f"DROP TRIGGER IF EXISTS {name}; {sql}")
         for kind in KEYS:
-            table = "projects" if kind == "project" else BY_RECORD[kind].name
-            travels = _TRAVELS if kind == "memory" else "true"
+            table, travels = BY_RECORD[kind].name, _TRAVELS if kind == "memory" else "true"
             db.execute(_mark(f"SELECT {_key(kind, 't')} AS key FROM {table} AS t WHERE {travels} ORDER BY t.rowid"))
         db.execute(_mark("SELECT key FROM sync_items"))
 
@@ -114,8 +117,7 @@ def _triggers() -> Iterable[tuple[str, str]]:
 
 
 def _key(kind: str, row: str) -> str:
-    columns = {each.name: each for each in COLUMNS.get(kind, [Column("uid")])}
-    names = [_portable(columns[name], row) for name in KEYS[kind]]
+    names = [_portable(column, row) for column in KEYS[kind]]
     if kind == "conflict":
         names = [f"{pick}({', '.join(names)})" for pick in ("min", "max")]
     return f"CASE WHEN {' || '.join(names)} IS NOT NULL THEN json_array('{kind}', {', '.join(names)}) END"
@@ -178,7 +180,7 @@ def rows(db: Database, keys: Sequence[str]) -> dict[str, Row]:
             found |= {key: _project(db, project.uid)} if (project := projects.find(db, names[0])) else {}
         elif kind != "memory" and (place := locate(db, kind, names)):
             for row in _select(db, kind, equal(place), list(place.values())):
-                found[key] = row | dict(zip(KEYS[kind], names, strict=True))  # a pair is stored in the order of ids
+                found[key] = row | dict(zip(_NAMED_BY[kind], names, strict=True))  # a pair is stored by its ids
     return found
 
 
@@ -197,8 +199,7 @@ def _project(db: Database, uid: str) -> Row:
 
 def locate(db: Database, kind: str, names: Sequence[Any]) -> Row | None:
     """An item's key by this store's columns and ids. None if a row that it refers to is not here."""
-    columns = {each.name: each for each in COLUMNS[kind]}
-    key = [columns[name] for name in KEYS[kind]]
+    key = KEYS[kind]
     values: list[Any] = [
         tables.id_of(db, each.parent, name) if each.parent else name for each, name in zip(key, names, strict=True)
     ]
@@ -216,7 +217,7 @@ def write(db: Database, kind: str, place: Row, values: Row | None) -> None:
     else:
         db.execute(f"DELETE FROM {table.name} WHERE {equal(place)}", list(place.values()))
     if values:
-        tables.add_row(db, table, row | place | ({"owner": db.owner} if table.owned else {}))
+        tables.add_row(db, table, row | place)
 
 
 # Files

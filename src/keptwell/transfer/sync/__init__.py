@@ -20,7 +20,7 @@ from keptwell.text.clean import checked_path, counted
 from keptwell.text.times import from_micros, local, now_micros
 from keptwell.transfer.sync import entries
 from keptwell.transfer.sync.folder import DamagedFile, SyncFolder, WrongKey, machine_of, secret_of
-from keptwell.transfer.sync.merge import Erase, Merge, review
+from keptwell.transfer.sync.merge import Merge, review
 
 SETUP, LAST = "sync.json", "sync-last.json"
 LOOK_SECONDS, SEND_SECONDS = 30, 5
@@ -71,8 +71,8 @@ class SyncState:
 class Sync:
     """One memory on several machines, through a folder that something else carries between them."""
 
-    def __init__(self, context: Context, erase: Erase) -> None:
-        self._context, self._erase, self._home = context, erase, context.settings.home
+    def __init__(self, context: Context) -> None:
+        self._context, self._home = context, context.settings.home
 
     @property
     def is_on(self) -> bool:
@@ -145,7 +145,7 @@ class Sync:
             last = read_json(self._home / LAST) | {"sent": 0, "received": 0, "tried_at": now_micros()}
             try:
                 with _reaching(Path(setup["folder"])):
-                    last |= _Round(self._context, self._open(setup), self._erase).run()
+                    last |= _Round(self._context, self._open(setup)).run()
                     last["synced_at"] = last["tried_at"] = now_micros()
             except KeptwellError as error:
                 last["problems"] = [str(error)]
@@ -223,8 +223,8 @@ class Sync:
 class _Round:
     """One sync. It can be killed at any point: a file is deleted only after all that it holds is in another."""
 
-    def __init__(self, context: Context, folder: SyncFolder, erase: Erase) -> None:
-        self._context, self._db, self._folder, self._erase = context, context.db, folder, erase
+    def __init__(self, context: Context, folder: SyncFolder) -> None:
+        self._context, self._db, self._folder = context, context.db, folder
         self._received = 0
         self._problems: dict[str, str] = {}
         self._unread: dict[str, Exception] = {}
@@ -282,7 +282,7 @@ class _Round:
                 self._problems[name] = f"An entry of {name} was left out: {error}. An upgrade may read it."
         self._set_back(name, written_at, found)
         merge = Merge(self._context, found)
-        self._spared += merge.purge(self._erase)
+        self._spared += merge.purge()
         with self._db.transaction():
             merge.run()
             replica.record_file(self._db, name, state * (merge.whole and len(found) == len(given)), merge.stale)

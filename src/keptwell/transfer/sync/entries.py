@@ -23,7 +23,6 @@ from keptwell.text.blanking import blank_values
 from keptwell.text.keys import digest
 from keptwell.text.redact import REDACTED, redact
 from keptwell.text.times import now_micros
-from keptwell.transfer.lines import stored, written
 
 # The fields of a memory that change together. Any other item is one group.
 GROUPS = (
@@ -39,8 +38,6 @@ GROUPS = (
     ("version_of",),
 )
 WORDS, LIFE, ITS_PARTS = 0, 1, 2
-_PROJECT = [Column("name"), Column("kind", choices=("git", "folder", "named"))]
-_PROJECT += [Column("uids", "list"), Column("keys", "list")]
 _PROJECT_UID = re.compile(r"project-[0-9a-f]{16}")
 _LABELS = ("source", "speaker", "name", "folded", "reason", "tags", "meta")
 
@@ -132,7 +129,7 @@ def encode(item: SyncItem, row: Row | None) -> str:
 
 
 def _written(record: str, row: Row) -> Row:
-    values = {each.name: written(each, row[each.name]) for each in COLUMNS.get(record, _PROJECT)}
+    values = {each.name: each.to_file(row[each.name]) for each in COLUMNS[record]}
     values |= {part: [_written(part, each) for each in row[part]] for part in PARTS if row.get(part)}
     return {name: value for name, value in values.items() if value is not None}
 
@@ -143,10 +140,9 @@ def decode(given: Any) -> SyncEntry:
         (kind, *names), stamps, values = given["key"], given["stamps"], given["values"]
         if kind not in KEYS:
             raise ValueError("it is of an unknown kind")
-        columns = {each.name: each for each in COLUMNS.get(kind, [Column("uid")])}
-        names = [stored(columns[field], name) for field, name in zip(KEYS[kind], names, strict=True)]
+        names = [column.to_store(name) for column, name in zip(KEYS[kind], names, strict=True)]
         row = None if values is None else _stored(kind, values)
-        stamps = [[stored(Column("clock", "integer"), at), stored(Column("digest"), tie)] for at, tie in stamps]
+        stamps = [[Column("clock", "integer").to_store(at), Column("digest").to_store(tie)] for at, tie in stamps]
         if len(stamps) != (len(GROUPS) if kind == "memory" and row else 1):
             raise ValueError("its stamps do not fit it")
         if kind == "project" and not (row and all(map(_PROJECT_UID.fullmatch, names + json.loads(row["uids"])))):
@@ -162,7 +158,7 @@ def decode(given: Any) -> SyncEntry:
 
 def _stored(record: str, values: Row) -> Row:
     values = {name: blank_values(value, redact) if name in _LABELS else value for name, value in values.items()}
-    row = {each.name: stored(each, values.get(each.name)) for each in COLUMNS.get(record, _PROJECT)}
+    row = {each.name: each.to_store(values.get(each.name)) for each in COLUMNS[record]}
     if record == "memory":
         row |= {part: [_stored(part, each) for each in values.get(part, ())] for part in PARTS}
     return row
@@ -176,6 +172,6 @@ def _check_memory(row: Row, uid: str) -> None:
         raise ValueError(f"its text is over the limit of {limits.TEXT_CHARS:,} characters")
     row["tags"] = json.dumps(json.loads(row["tags"])[: limits.TAGS], ensure_ascii=False)
     meta = json.loads(row["meta"])
-    stored(Column("packages", "list"), meta.get("packages", []))
+    Column("packages", "list").to_store(meta.get("packages", []))
     if row["form"] == "episode":
         check_meta(meta)

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -18,10 +18,8 @@ from keptwell.store.tables import BY_RECORD
 from keptwell.text.blanking import BLANK
 from keptwell.text.keys import fingerprint
 from keptwell.text.times import now, to_micros
+from keptwell.transfer.purge import purge
 from keptwell.transfer.sync.entries import GROUPS, ITS_PARTS, LIFE, WORDS, SyncEntry, digests, local_rows, stamp_changes
-
-Erase = Callable[[Sequence[Record]], object]
-"""Purges exactly these memories, which are of one workspace."""
 
 MOST_COMPARED = 1_000
 """Of the facts that one sync brings, the newest that are compared with those saved here."""
@@ -49,7 +47,7 @@ class Merge:
         self.stale: dict[str, bool] = {}
         """For each key, whether the file holds words that the memory no longer has."""
 
-    def purge(self, erase: Erase) -> list[Record]:
+    def purge(self) -> list[Record]:
         """Erase what was purged elsewhere, before `run` and outside its transaction. Returns the edits that stay."""
         db, keys = self._db, [each.key for each in self._entries if each.kind == "memory"]
         gone = {key for key, item in replica.items(db, keys).items() if not item.digests}
@@ -57,11 +55,11 @@ class Merge:
         doomed = memories.load(db, memories.ids_of(db, uids).values())
         edits = versions.edits_with(db, [each.id for each in doomed]) - {each.id for each in doomed}
         # The episode of a commit gives way to that of the session which made it, and holds only what git does.
-        given_way = [each.id for each in doomed if (each.form, each.origin) == ("episode", "git")]
-        if given_way:
+        if given_way := [each.id for each in doomed if (each.form, each.origin) == ("episode", "git")]:
             memories.delete(db, given_way)
-        for workspace in {each.workspace for each in doomed if each.id not in given_way}:
-            erase([each for each in doomed if each.workspace == workspace and each.id not in given_way])
+        erased = [each for each in doomed if each.id not in given_way]
+        for workspace in {each.workspace for each in erased}:
+            purge(self._context, [each for each in erased if each.workspace == workspace], exactly=True)
         self.changed += len(doomed)
         return [each for each in memories.load(db, edits) if each.current]
 
@@ -172,7 +170,7 @@ class Merge:
         """Parts only accumulate. False if a turn that is cited has yet to arrive."""
         whole = True
         for record in PARTS:
-            table, held = BY_RECORD[record], {tuple(each.values()) for each in mine[record]}
+            held = {tuple(each.values()) for each in mine[record]}
             for part in (each for each in theirs[record] if tuple(each.values()) not in held):
                 row = {name: value for name, value in part.items() if name != "cited"} | {"memory_id": memory_id}
                 try:
@@ -181,7 +179,9 @@ class Merge:
                     whole = False
                     continue
                 if cited or not part.get("cited"):
-                    tables.add_row(self._db, table, row | ({"owner": "", "cited_id": cited} if table.owned else {}))
+                    tables.add_row(
+                        self._db, BY_RECORD[record], row | {"cited_id": cited} if record == "citation" else row
+                    )
                 if record == "anchor" and part["path"]:  # a job finds the file after the anchor is made
                     graph.set_anchor_path(self._db, graph.Anchor(memory_id, **part), part["path"])
                 if cited and mine["ended"]:

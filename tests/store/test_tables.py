@@ -1,7 +1,6 @@
 import pytest
 
 from keptwell.store.tables import Column
-from keptwell.transfer.lines import stored, written
 
 
 @pytest.mark.parametrize(
@@ -18,8 +17,8 @@ from keptwell.transfer.lines import stored, written
 )
 def test_a_value_is_stored_and_written_back(kind, given, kept):
     column = Column("field", kind)
-    assert repr(stored(column, given)) == repr(kept)
-    assert written(column, kept) == given
+    assert repr(column.to_store(given)) == repr(kept)
+    assert column.to_file(kept) == given
 
 
 @pytest.mark.parametrize(
@@ -39,4 +38,4 @@ def test_a_value_is_stored_and_written_back(kind, given, kept):
 def test_a_value_of_another_kind_is_refused_by_its_fields_name(kind, values):
     for value in [None, *values]:
         with pytest.raises(ValueError, match="`field` must be"):
-            stored(Column("field", kind), value)
+            Column("field", kind).to_store(value)

@@ -2,10 +2,10 @@ import pytest
 from conversations import ClaudeLog
 
 from keptwell import KeptwellError, Memory, Turn
-from keptwell.facts import purge, write
+from keptwell.facts import write
 from keptwell.records import Citation, Draft
 from keptwell.store.sqlite.database import back_up
-from keptwell.transfer.purge import purge_everywhere
+from keptwell.transfer import purge
 
 
 def on_disk(home, word):
@@ -99,7 +99,7 @@ def test_all_that_a_session_said_is_purged_at_once_and_the_rest_is_spared(memory
     kept = memory.add_turns("other", [Turn("user", "now run the tests"), Turn("user", f"Hi. {said[3]}")])
     fact = memory.using(session="talk").remember("We switched from npm to Zanzibarqx")
     memory.update(fact.id, "We switched from npm to Zanzibarqx 2")
-    purge_everywhere(memory.context, [memory.get(each) for each in (*ids, fact.id)], earlier=False)
+    purge.purge(memory.context, [memory.get(each) for each in (*ids, fact.id)], earlier=False)
     assert on_disk(home, "wombatine") == on_disk(home, "zanzibarqx") == []
     assert [memory.get(each).text.strip("█") for each in (earlier.id, *kept)] == [
         earlier.text,
