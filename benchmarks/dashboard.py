@@ -29,7 +29,7 @@ import numpy as np
 import uvicorn
 
 from keptwell import Memory, Turn
-from keptwell.episodes import work
+from keptwell.capture import work
 from keptwell.facts import write
 from keptwell.graph.linking import link
 from keptwell.records import TYPES, Draft, new_uid

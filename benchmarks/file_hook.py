@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.scratch import scratch_memory
 from benchmarks.warm import compare, filler, keptwell, timed, warm_daemon
 from keptwell import Memory
-from keptwell.episodes.work import Work, save
+from keptwell.capture.work import Work, save
 from keptwell.hooks import payloads, respond
 
 FILES = {"in a tenth of them": "src/app.py", "in a few": "src/part7.py", "in none": "src/new.py"}

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from keptwell.capture.echoes import own_words
-from keptwell.capture.events import Message
+from keptwell.capture.events import Message, own_words
 from keptwell.capture.transcripts.reader import Bookmark, Transcript
 
 PROJECTS = ("git-sync", "context-evaluator")

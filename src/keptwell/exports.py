@@ -4,7 +4,6 @@ from keptwell.capture.api import Capture, CaptureStatus
 from keptwell.capture.backfill import Backfilled
 from keptwell.capture.tidy import Junk, Tidying, Untidied
 from keptwell.code.symbols import Symbol
-from keptwell.episodes.history import History
 from keptwell.errors import InvalidInput, KeptwellError, ModelError, NotFound, Refused, StoreError
 from keptwell.facts.sessions import Session, Sessions
 from keptwell.facts.sharing import Sharing
@@ -13,6 +12,7 @@ from keptwell.graph.anchors import Tie
 from keptwell.graph.api import Graph
 from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk
 from keptwell.memory import Memory
+from keptwell.recall.history import History
 from keptwell.recall.prime import HotContext
 from keptwell.records import (
     Action,

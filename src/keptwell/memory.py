@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
 from keptwell.arguments import checks_arguments
-from keptwell.episodes.history import History
 from keptwell.errors import Refused, StoreError
 from keptwell.facts import lifecycle, remember, review, staleness
 from keptwell.facts import sessions as facts_of_sessions
@@ -19,6 +18,7 @@ from keptwell.facts.sharing import Sharing
 from keptwell.graph.api import Graph
 from keptwell.models.registry import Models
 from keptwell.recall import prime
+from keptwell.recall.history import History
 from keptwell.recall.inject import context_for
 from keptwell.recall.prime import HotContext
 from keptwell.recall.query import Query, QueryVectors
@@ -269,7 +269,7 @@ class Memory:
         No more of it is captured. A fact that was also said elsewhere stays. The result's `erased` holds the ids,
         whether hidden or erased.
         """
-        from keptwell.capture import opt_out
+        from keptwell.capture import api as opt_out
 
         there = self.using(session=session).context
         records = opt_out.close_session(there, session, for_good=purge)
@@ -299,7 +299,7 @@ class Memory:
 
     def restore_session(self, session: str) -> list[Record]:
         """Undo `forget_session` for a `session`, and return what it had hidden. What was forgotten alone stays so."""
-        from keptwell.capture import opt_out
+        from keptwell.capture import api as opt_out
 
         there = self.using(session=session).context
         restored = facts_of_sessions.restore(self.context, there.session or "")
@@ -311,13 +311,13 @@ class Memory:
 
         What is said meanwhile is never backfilled.
         """
-        from keptwell.capture import opt_out
+        from keptwell.capture import api as opt_out
 
         return opt_out.set_paused(self.context, True, everywhere)
 
     def unpause(self, *, everywhere: bool = False) -> bool:
         """End this project's pause, or with `everywhere` all pauses. False if there was none."""
-        from keptwell.capture import opt_out
+        from keptwell.capture import api as opt_out
 
         return opt_out.set_paused(self.context, False, everywhere)
 

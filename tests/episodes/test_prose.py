@@ -1,4 +1,4 @@
-from keptwell.episodes.prose import opening, steps_left, summary
+from keptwell.capture.prose import opening, steps_left, summary
 
 
 def test_a_summary_keeps_the_cause_and_the_question_and_drops_praise_code_and_tables():

@@ -9,10 +9,10 @@ import pytest
 from conversations import ClaudeLog, CodexLog, hook, on_disk
 
 from keptwell import InvalidInput, Memory
+from keptwell.capture import work
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline
 from keptwell.capture.transcripts import reader
-from keptwell.episodes import work
 from keptwell.hooks import payloads, respond
 
 LONG_AGO = datetime(2025, 3, 3, 9, tzinfo=UTC)

@@ -5,7 +5,7 @@ from conversations import ClaudeLog, hook
 from procedures import coded, guarded, learn, step
 from processes import injected
 
-from keptwell.episodes import work
+from keptwell.capture import work
 from keptwell.records import new_uid
 from keptwell.skills.offers import offer
 from keptwell.text.times import now

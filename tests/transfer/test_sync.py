@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from keptwell import KeptwellError, Memory, Turn, atomic
-from keptwell.episodes.work import Work, save
+from keptwell.capture.work import Work, save
 from keptwell.store import graph, memories
 from keptwell.store.sqlite import replica
 from keptwell.text.times import now

@@ -4,7 +4,7 @@ from processes import run
 from starlette.testclient import TestClient
 
 from keptwell import Turn, link
-from keptwell.episodes.work import Work, save
+from keptwell.capture.work import Work, save
 from keptwell.records import new_uid
 from keptwell.store import conflicts
 from keptwell.text.times import moment

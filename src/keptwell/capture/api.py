@@ -1,15 +1,20 @@
-"""`memory.capture`."""
+"""`memory.capture`, and how `Memory` pauses capture and takes a session out of it."""
 
 import os
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from keptwell.arguments import checks_arguments
-from keptwell.capture import backfill, drain, pipeline, tidy
+from keptwell.capture import backfill, drain, exclusions, pipeline, tidy
 from keptwell.capture.backfill import Backfilled, Progress
-from keptwell.capture.spool import Spool
+from keptwell.capture.exclusions import Exclusions
+from keptwell.capture.spool import OpenSessions, Spool
 from keptwell.capture.tidy import Tidying, Untidied
+from keptwell.errors import NotFound, StoreError
+from keptwell.facts import sessions
+from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import capture
 from keptwell.text.clean import checked_path
@@ -86,3 +91,36 @@ class Capture:
             problem = f"{len(failures)} of the captures failed ({failures[-1]}). `keptwell backfill` retries them."
         last_at = capture.last_marked(self._context.db)
         return CaptureStatus(pipeline.mode_in(self._context), last_at, len(spool.waiting()), problem)
+
+
+def set_paused(context: Context, paused: bool, everywhere: bool) -> bool:
+    """False if it already was so. What was said before a pause is stored first."""
+    if paused:
+        with suppress(StoreError):
+            drain.drain(context)
+    context.settings.make_home()
+    project = context.project
+    if everywhere or project.kind in ("unfiled", "global"):
+        return exclusions.set_paused(context.settings.home, "", "", paused)
+    place = exclusions.place_of(project.folder) if project.folder else ""
+    return exclusions.set_paused(context.settings.home, project.uid, place, paused)
+
+
+def close_session(context: Context, name: str, *, for_good: bool) -> list[Record]:
+    """Capture no more of the context's session, which its client calls `name`, and return what it has left."""
+    drain.drain(context)
+    try:
+        records = sessions.left_by(context, context.session or "")
+    except NotFound:
+        if not OpenSessions(context.settings).holds(name):
+            raise
+        records = []  # It is still in its first turn, or crashed in it, and would be captured later.
+    if for_good:
+        Exclusions.of(context).go_off_the_record()
+    else:
+        Exclusions.of(context).set_forgotten(True)
+    return records
+
+
+def reopen_session(context: Context) -> None:
+    Exclusions.of(context).set_forgotten(False)

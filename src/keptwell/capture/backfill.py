@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from keptwell.capture import commits, pipeline
+from keptwell.capture import commits, pipeline, prose, work
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline, commit_uid
-from keptwell.capture.selection import TRAIL_SECONDS, end_trails
+from keptwell.capture.spool import TRAIL_SECONDS, Spool
 from keptwell.capture.transcripts.reader import Transcript
-from keptwell.episodes import prose, work
-from keptwell.episodes.work import Commit, Work
+from keptwell.capture.work import Commit, Work
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts import write
 from keptwell.facts.distil import distil
@@ -123,7 +122,7 @@ def _take(context: Context, transcript: Transcript, report: Backfilled, *, idle:
         damaged, unknown = damaged + batch.damaged, unknown + batch.unknown
         yield batch.place.offset
     if idle > TRAIL_SECONDS:
-        end_trails(context, str(transcript.path))
+        Spool(context.settings).end_trails(str(transcript.path))
     damaged += pipeline.is_cut(context, transcript)
     report.damaged, report.unknown = report.damaged + damaged, report.unknown + unknown
     losses = [counted(n, what) for n, what in ((damaged, "damaged line"), (unknown, "unknown row")) if n]

@@ -4,21 +4,26 @@ import errno
 import logging
 import threading
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import Timeout
 
-from keptwell.capture import open_sessions, pipeline, spool
+from keptwell.atomic import write_private
+from keptwell.capture import pipeline, spool
 from keptwell.capture.events import as_scripted
 from keptwell.capture.pipeline import Pipeline
-from keptwell.capture.selection import end_trails
 from keptwell.capture.spool import Spool, SpoolEntry
 from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Transcript
-from keptwell.episodes.history import follow_renames
 from keptwell.errors import KeptwellError, StoreBusy, StoreError
+from keptwell.known_clients.paths import registration, transcript_files
+from keptwell.known_clients.table import CLIENTS, Client
+from keptwell.recall.history import follow_renames
+from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
+from keptwell.settings import Settings
 from keptwell.store import sessions
 from keptwell.text.times import moment, now_micros
 
@@ -27,11 +32,13 @@ TURN_SECONDS = 0.25
 """How long one transcript may keep the other sessions waiting."""
 DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 """These are no entry's fault, so none is set aside for them."""
+SLACK_SECONDS = 5
+"""How much earlier than its list of sessions a client may write the session itself."""
 
 
 def drain(context: Context, stop: threading.Event | None = None) -> int:
     """Deliver entries until none is left or `stop` is set. A `StoreError` leaves the rest for next time."""
-    open_sessions.poll(context.settings)
+    _poll(context.settings)
     waiting, delivered, stop = Spool(context.settings), 0, stop or threading.Event()
     lock = waiting.lock()
     while waiting.waiting() and not stop.is_set():
@@ -84,7 +91,7 @@ def _deliver(context: Context, entry: SpoolEntry) -> bool:
     elif not _capture(context, entry, transcript, mode):
         return False
     if entry.final:
-        end_trails(context, entry.session, entry.transcript)
+        Spool(settings).end_trails(entry.session, entry.transcript)
     if entry.final or transcript:
         set_ended(context, entry.final)
     return True
@@ -116,3 +123,32 @@ def _capture(context: Context, entry: SpoolEntry, transcript: Transcript | None,
     if transcript:
         reader.record_subagents(transcript)
     return True
+
+
+def _poll(settings: Settings) -> None:
+    """Leave in the spool each changed transcript of a client that has no hooks, if the user has connected it.
+
+    With no change this costs two small reads and a `stat`.
+    """
+    for client in (client for client in CLIENTS if client.session_list):
+        with suppress(OSError, ValueError):
+            _poll_client(settings, client)
+
+
+def _poll_client(settings: Settings, client: Client) -> None:
+    machine, registered = registration(settings.home, client.name)
+    if registered is None:
+        return
+    spool, folder = Spool(settings), machine.path(client.editions[0].folder)
+    changed, record = (folder / client.session_list).stat().st_mtime, spool.folder / f"polled-{client.name}"
+    seen = float(record.read_text(encoding="ascii")) if record.exists() else 0.0
+    if changed == seen or changed < registered:
+        return
+    workspace = Settings.load(settings.home).workspace  # A daemon's own is not the active one.
+    for written, file in sorted((file.stat().st_mtime, file) for file in transcript_files([client], machine)):
+        if written > max(registered, seen - SLACK_SECONDS) and (transcript := Transcript.open(file)):
+            session, cwd = transcript.header.session, transcript.header.cwd
+            branch = checkout.branch() if (checkout := find_checkout(machine.user / cwd)) else None
+            entry = SpoolEntry(client=client.name, session=session, cwd=cwd, transcript=str(file), workspace=workspace)
+            spool.put(replace(entry, branch=branch or ""))
+    write_private(record, repr(changed), durable=False)

@@ -3,6 +3,7 @@
 An event's `key` is the same each time it is read, which is what makes capture repeatable.
 """
 
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
@@ -13,6 +14,12 @@ Role = Literal["user", "assistant"]
 Via = Literal["typed", "script", "command", "dialog", "refusal", "plan"]
 """How a user's message came: typed, as the prompt of a script or an SDK, as a slash command with its arguments, as the
 answer to a question dialog, as the reason for refusing a tool call, or as a plan that the client pasted in."""
+_WRAPPED = re.compile(
+    r"<(keptwell-memory|system-reminder|hook_context|hook_prompt|environment_context|ide_opened_file|ide_selection)"
+    r"\b.*?(?:</\1>|\Z)",
+    re.DOTALL,
+)
+RECALLED_LINE = re.compile(r"^[ >]*- \[\d+\] (?P<text>.+) \(\w+, \d{4}-\d\d-\d\d, .*$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -101,6 +108,11 @@ def as_scripted(event: Event) -> Event:
     if isinstance(event, Message) and (event.role, event.via) == ("user", "typed"):
         return replace(event, via="script")
     return event
+
+
+def own_words(text: str) -> str:
+    """A message without what Keptwell or the client put into it."""
+    return RECALLED_LINE.sub("", _WRAPPED.sub("", text)).strip()
 
 
 def digest(*parts: object) -> str:

@@ -21,19 +21,16 @@ from datetime import datetime, timedelta
 from itertools import dropwhile
 from pathlib import Path
 
-from keptwell.capture import jobs, statements
-from keptwell.capture.actions import Rename
+from keptwell.capture import jobs, statements, work
 from keptwell.capture.commits import LoggedCommit
-from keptwell.capture.echoes import own_words
-from keptwell.capture.events import Event, Injected, Message, Summary, digest
+from keptwell.capture.events import Event, Injected, Message, Summary, digest, own_words
 from keptwell.capture.exclusions import Exclusions, capture_mode
 from keptwell.capture.fixes import Fix
-from keptwell.capture.recorder import Recorder, StoredTurn
-from keptwell.capture.selection import KeptMessage, Selector, pieces
-from keptwell.capture.statements import Statements
+from keptwell.capture.recorder import Recorder, Rename, StoredTurn
+from keptwell.capture.spool import Spool
+from keptwell.capture.statements import KeptMessage, Selector, Statements, pieces
 from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Batch, Bookmark, Transcript
-from keptwell.episodes import work
 from keptwell.facts import write
 from keptwell.records import CONFIDENCE, Citation, Draft, Record, Saved
 from keptwell.scope import branches, projects
@@ -75,7 +72,8 @@ class Pipeline:
     def __init__(self, context: Context, trail: str, mode: str, *, delegated: bool = False, live: bool = True) -> None:
         """The `mode` facts stores no turns and no episodes. For the rest, see `Selector` and `Recorder`."""
         self.added: Counter[str] = Counter()
-        self._context, self._selector, self._keeps_turns = context, Selector(context, trail), mode == "all"
+        self._context, self._keeps_turns = context, mode == "all"
+        self._selector = Selector(context, Spool(context.settings).trail(trail))
         self._exclusions, self._delegated, self._live = Exclusions.of(context), delegated, live
         self._start_recorder()
 

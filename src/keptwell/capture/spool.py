@@ -12,10 +12,10 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keptwell.atomic import prune, write_json, write_private
-from keptwell.capture.echoes import own_words
-from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
-from keptwell.capture.exclusions import Exclusions, capture_mode
+from keptwell.atomic import prune, read_json, write_json, write_private
+from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest, own_words
+from keptwell.capture.exclusions import Exclusions, capture_mode, place_of
+from keptwell.capture.transcripts.fields import table
 from keptwell.capture.transcripts.reader import Bookmark, Transcript
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
@@ -33,6 +33,11 @@ EXCERPT_BYTES = 2 << 20
 """A hook has no time for more. The rest is read from the transcript, as all of it usually is."""
 KEEP_SECONDS = 30 * 86_400
 """How long the record of a session that sends no more hooks is kept."""
+TRAIL_SECONDS = 86_400
+LAST_WRITE_SECONDS = 5
+"""How long after its transcript's last row a session that was cut off may still have written a file."""
+FLUSH_SECONDS = 60
+"""How long after its last hook a client may still be writing its transcript, as Copilot CLI does."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -165,6 +170,16 @@ class Spool:
                     if (changed := _changed(document, change)) != document:
                         write_json(file, changed)
 
+    def trail(self, name: str) -> Path:
+        """Where `Selector` keeps what a session, or a transcript, has left open."""
+        return self.folder / "trails" / digest(name)
+
+    def end_trails(self, *names: str) -> None:
+        """Drop these trails, and those of sessions that never reported their end."""
+        for name in names:
+            self.trail(name).unlink(missing_ok=True)
+        prune(self.folder / "trails", TRAIL_SECONDS)
+
     def has_grown(self, transcript: str) -> bool:
         """Whether a transcript holds more than when a hook last handed it over."""
         with suppress(OSError):
@@ -195,6 +210,63 @@ class Spool:
         with suppress(OSError, ValueError, TypeError):
             return record, Bookmark(*json.loads(record.read_bytes()))
         return record, Bookmark()
+
+
+class OpenSessions:
+    """The sessions that have begun on this machine, and whose transcripts may hold more than has been read.
+
+    No hook runs when a turn is interrupted or a client crashes. So each start and prompt leaves a note of where the
+    transcript is, and the next session in that project has the rest of it read. A note holds no conversation.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._spool = settings, Spool(settings)
+
+    def note(self, entry: SpoolEntry, *, working: bool) -> None:
+        """With `working`, the note's own time is when the agent set to work, until it is handed over."""
+        if entry.session and not read_json(self._file(entry.session)).get("working"):
+            self._write(entry, working=working)
+
+    def hand_over(self, entry: SpoolEntry, *, goes_on: bool) -> SpoolEntry:
+        """The entry, with what the prompt's hook knew: who wrote the prompt, and when the agent set to work."""
+        note, worked = read_json(self._file(entry.session)), None
+        with suppress(OSError):
+            worked = (self._file(entry.session).stat().st_mtime, time.time()) if note.get("working") else None
+        entry = replace(entry, worked=worked, scripted=bool(table(note.get("entry")).get("scripted")))
+        if entry.session and not goes_on:
+            self._write(entry, working=False)
+        return entry
+
+    def left_behind(self, cwd: str) -> list[SpoolEntry]:
+        """An entry for each session of this folder's project whose transcript has rows that no hook handed over."""
+        folder, place, entries = self._spool.folder / "open", place_of(cwd), []
+        prune(folder, KEEP_SECONDS)
+        for file in folder.glob("*") if capture_mode(self._settings, cwd) != "off" else ():
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                if (note := read_json(file))["place"] != place:
+                    continue
+                if self._spool.has_grown((known := note["entry"])["transcript"]):
+                    last = Path(known["transcript"]).stat().st_mtime
+                    worked = (file.stat().st_mtime, last + LAST_WRITE_SECONDS) if note["working"] else None
+                    entries.append((last, SpoolEntry(**known, worked=worked)))
+                elif known["final"] and file.stat().st_mtime < time.time() - FLUSH_SECONDS:
+                    file.unlink()
+        return [entry for _, entry in sorted(entries, key=lambda each: each[0])]
+
+    def holds(self, session: str) -> bool:
+        return self._file(session).exists()
+
+    def _write(self, entry: SpoolEntry, *, working: bool) -> None:
+        known = {name: getattr(entry, name) for name in ("client", "session", "cwd", "transcript", "final", "scripted")}
+        known |= {"workspace": self._settings.workspace, "off": capture_mode(self._settings, entry.cwd) == "off"}
+        known["branch"] = Exclusions(self._settings.home, entry.session, entry.cwd).branch(entry.branch)
+        with suppress(OSError):
+            self._settings.make_home()
+            note = {"entry": known, "place": place_of(entry.cwd), "working": working}
+            write_json(self._file(entry.session), note, durable=False)
+
+    def _file(self, session: str) -> Path:
+        return self._spool.folder / "open" / digest(session)
 
 
 def load(file: Path) -> SpoolEntry:

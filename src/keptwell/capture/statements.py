@@ -1,26 +1,86 @@
-"""From a message to the facts that are saved."""
+"""What is worth keeping of a conversation.
 
-from dataclasses import replace
+`Selector` picks from its events the messages, the user's decisions and the fixes of commands. `Statements` then finds
+what lasts in a message, and saves it as facts. What an agent only repeats from memory is neither.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from keptwell.capture.echoes import Echoes
-from keptwell.capture.events import Message, Role
+from keptwell import limits
+from keptwell.atomic import read_json, write_json
+from keptwell.capture import fixes
+from keptwell.capture.events import RECALLED_LINE, Call, Event, Injected, Message, Outcome, Role, own_words
+from keptwell.capture.fixes import FailedCommand, Fix
 from keptwell.facts import write
 from keptwell.facts.distil import Corrects, Distilled, cues, distil, distil_with_model, proposals
-from keptwell.facts.distil.proposals import Proposal
+from keptwell.facts.distil.proposals import Proposal, proposals_in
 from keptwell.facts.distil.wording import standalone
 from keptwell.records import CONFIDENCE, STANDING, TRUSTED, Citation, Draft, Record, Saved
 from keptwell.scope.context import Context
 from keptwell.scope.injections import ShownMemories
 from keptwell.store import citations, memories
-from keptwell.text.clean import one_line
-from keptwell.text.redact import only_redactions
+from keptwell.text.clean import clean, one_line
+from keptwell.text.redact import only_redactions, redact
+from keptwell.text.sentences import sentences
+from keptwell.text.terms import index_terms
 from keptwell.text.times import now
 
 JUDGED = {"captured": 2}
 """In the `meta` of a captured fact: the edition of the rules that let it in. `tidy` judges the others again."""
 _SHORTEST_QUOTE = 40
+MOST_CALLS = 30
+ACKNOWLEDGEMENT = re.compile(
+    r"(?:(?:ok(?:ay)?|k|y|yes|yep|yeah|no|nope|sure|thanks|thank you|thx|noted|done|got it|understood|great|good|fine"
+    r"|nice|perfect|cool|lgtm|sounds good|will do|go ahead|go on|continue|proceed|please|hi|hello|hey)\b\W*){0,4}",
+    re.IGNORECASE,
+)
+# How an agent introduces what it recalls.
+RECALLING = frozenset(
+    index_terms("according memory memories remember recall noted notes saved earlier previously mentioned said project")
+)
+OVERLAP = 0.75
+
+
+class Echoes(NamedTuple):
+    """The memories that an agent was shown, to tell when it is only repeating them."""
+
+    shown: frozenset[frozenset[str]] = frozenset()
+
+    def and_also(self, texts: Iterable[str]) -> "Echoes":
+        """A copy, since more memories bear only on what is said after them."""
+        return Echoes(self.shown | {terms for text in texts if (terms := frozenset(index_terms(text)))})
+
+    def adds_nothing(self, message: str) -> bool:
+        said = (part for sentence in sentences(message) for part in sentence.text.split(": "))
+        return bool(self.shown) and all(is_acknowledgement(part) or self._is_covered(_terms(part)) for part in said)
+
+    def repeats(self, statement: str) -> bool:
+        terms = _terms(statement)
+        return self._is_covered(terms) or any(len(terms & shown) >= OVERLAP * len(shown) for shown in self.shown)
+
+    def _is_covered(self, terms: frozenset[str]) -> bool:
+        return any(len(terms & shown) >= OVERLAP * len(terms) for shown in self.shown)
+
+
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(index_terms(text)) - RECALLING
+
+
+def shown_to(context: Context) -> Echoes:
+    """What this session has been shown."""
+    ids = memories.ids_of(context.db, list(ShownMemories(context.settings.home, context.session).uids()))
+    return Echoes().and_also(each.text for each in memories.load(context.db, ids.values()) if each.form != "episode")
+
+
+def is_acknowledgement(text: str) -> bool:
+    return len(text) < 80 and bool(ACKNOWLEDGEMENT.fullmatch(text))
 
 
 class Decision(NamedTuple):
@@ -37,6 +97,116 @@ def decided_by(reply: Message, before: Message | None, proposed: list[Proposal])
         return Decision(Proposal(text, 0, len(before.text)), len(reply.text)) if text else None
     found = proposals.accepted(reply.text, proposed) if reply.via == "typed" else None
     return Decision(*found) if found else None
+
+
+@dataclass(frozen=True, slots=True)
+class KeptMessage:
+    message: Message
+    """In the speaker's own words, redacted."""
+    decision: Decision | None = None
+    echoes: Echoes | None = None
+    """For the agent's message, what it had been shown by then."""
+
+
+class Selector:
+    """For one session, whose events it takes in order.
+
+    It keeps only a trail, carried from one hook to the next, of what the conversation has left open: commands that are
+    still running or still failing, and choices that the agent has just proposed. Those are raw conversation, so they
+    stay on this machine, and go once they are settled.
+    """
+
+    def __init__(self, context: Context, trail: Path) -> None:
+        self._trail, self._shown = trail, shown_to(context)
+        self._request = ""
+        self._last: Message | None = None
+        self._calls: dict[str, Call] = {}
+        self._failures: list[FailedCommand] = []
+        self._proposals: list[Proposal] = []
+        with suppress(KeyError, TypeError):
+            saved = read_json(self._trail)
+            self._calls = {call["key"]: Call(**call) for call in saved["calls"]}
+            self._failures = [FailedCommand(**failure) for failure in saved["failures"]]
+            self._proposals = [Proposal(**proposal) for proposal in saved["proposals"]]
+
+    def save_trail(self) -> None:
+        calls = [_redacted(call) for call in self._calls.values()]
+        held: dict[str, list[Any]] = {"calls": calls, "failures": self._failures, "proposals": self._proposals}
+        if any(held.values()):
+            write_json(self._trail, {name: list(map(asdict, each)) for name, each in held.items()}, durable=False)
+        else:
+            self._trail.unlink(missing_ok=True)
+
+    def select(self, events: Iterable[Event]) -> tuple[list[KeptMessage], list[tuple[Fix, datetime | None]]]:
+        """The messages to keep, and each fix with its time."""
+        messages: list[KeptMessage] = []
+        fixed: list[tuple[Fix, datetime | None]] = []
+        for event in events:
+            if isinstance(event, Message):
+                messages += filter(None, [self._message(event)])
+            elif isinstance(event, Injected):
+                self._shown = self._shown.and_also(RECALLED_LINE.findall(event.text))
+            elif isinstance(event, Call):
+                self._call(event)
+            elif isinstance(event, Outcome):
+                fixed += [(fix, event.at) for fix in self._outcome(event)]
+        return messages, fixed
+
+    def _message(self, message: Message) -> KeptMessage | None:
+        said = replace(message, text=redact(own_words(message.text)), at=min(message.at or now(), now()))
+        if not said.text or only_redactions(said.text):
+            return None
+        before, self._last = self._last, said
+        if said.role == "assistant":
+            self._note_proposals(said)
+            selected, is_empty = KeptMessage(said, echoes=self._shown), self._shown.adds_nothing(said.text)
+        else:
+            selected, is_empty = KeptMessage(said, decided_by(said, before, self._proposals)), False
+            self._proposals, self._request = [], said.text
+        answers = selected.decision or said.via == "dialog"
+        return selected if answers or not (is_empty or is_acknowledgement(said.text)) else None
+
+    def _note_proposals(self, message: Message) -> None:
+        found = [] if message.narration else proposals_in(message.text, self._request)
+        # The transcript's copy of a message taken early comes without the request that said what it is about.
+        if self._request or [each.end for each in found] != [each.end for each in self._proposals]:
+            self._proposals = found
+
+    def _call(self, call: Call) -> None:
+        if len(call.command) <= fixes.LONGEST_COMMAND:
+            self._calls[call.key] = call
+        if len(self._calls) > MOST_CALLS:
+            del self._calls[next(iter(self._calls))]
+
+    def _outcome(self, outcome: Outcome) -> list[Fix]:
+        call, failures = self._calls.pop(outcome.key, None), self._failures
+        if not call or not (outcome.failed or failures):
+            return []
+        call = _redacted(call)
+        if outcome.failed and call.command:
+            fixes.note_failure(failures, call.command, redact(outcome.output))
+        elif call.path and not outcome.failed:
+            fixes.note_edit(failures, call.path)
+        elif not outcome.failed:
+            return fixes.note_success(failures, call.command, outcome.output)
+        return []
+
+
+def _redacted(call: Call) -> Call:
+    return Call(call.key, redact(clean(call.command)), redact(clean(call.path)))
+
+
+def pieces(selected: KeptMessage) -> Iterator[KeptMessage]:
+    """A message in parts that fit a memory, cut at a line or a word where there is one. The first has its decision."""
+    message, text, start = selected.message, selected.message.text, 0
+    while start < len(text):
+        end = start + limits.TEXT_CHARS
+        if end < len(text):
+            cuts = (text.rfind(gap, start + limits.TEXT_CHARS // 2, end) + 1 for gap in "\n ")
+            end = next(filter(None, cuts), end)
+        piece = replace(message, key=f"{message.key}:{start}", text=text[start:end])
+        yield KeptMessage(piece, None if start else selected.decision, selected.echoes)
+        start = end
 
 
 class Statements:
@@ -111,9 +281,3 @@ def may_state(message: Message) -> bool:
 def message_of(turn: Record) -> Message:
     role: Role = "user" if turn.origin == "user" else "assistant"
     return Message(turn.uid, role, turn.text, turn.meta.get("via", "typed"), turn.kind == "narration", at=turn.at)
-
-
-def shown_to(context: Context) -> Echoes:
-    """What this session has been shown."""
-    ids = memories.ids_of(context.db, list(ShownMemories(context.settings.home, context.session).uids()))
-    return Echoes().and_also(each.text for each in memories.load(context.db, ids.values()) if each.form != "episode")

@@ -16,7 +16,7 @@ from keptwell.facts.distil.wording import standalone, type_for
 from keptwell.facts.judge import StoredFact, judge
 from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context
-from keptwell.store import citations, conflicts, documents, memories, tidy
+from keptwell.store import capture, citations, conflicts, documents, memories
 from keptwell.store.engine import in_batches
 from keptwell.text.times import from_micros, to_micros
 
@@ -60,7 +60,7 @@ def plan(context: Context) -> Tidying:
     """For every project of the workspace. Nothing is changed."""
     found, junk = Tidying(), set()
     lessons: set[tuple[str, str]] = set()
-    for fact in tidy.unjudged(context.db, context.workspace, (*_SPOKEN, "document")):
+    for fact in capture.unjudged(context.db, context.workspace, (*_SPOKEN, "document")):
         if reason := _fault(context, fact, lessons):
             junk.add(fact.id)
             found.set_aside += [Junk(fact, reason)] if fact.current else []
@@ -77,7 +77,7 @@ def plan(context: Context) -> Tidying:
 def apply(context: Context, planned: Tidying) -> None:
     """A fact that somebody has touched since the plan was made is left alone."""
     db = context.db
-    untouched = {fact.id: fact for fact in tidy.unjudged(db, context.workspace, (*_SPOKEN, "document"))}
+    untouched = {fact.id: fact for fact in capture.unjudged(db, context.workspace, (*_SPOKEN, "document"))}
     retired = {fact.id: lifecycle.lineage(context, fact.id)[-1].id for fact in planned.brought_back}
 
     def set_aside(junk: Junk) -> None:
@@ -88,7 +88,7 @@ def apply(context: Context, planned: Tidying) -> None:
                 _bring_back(context, old)
 
     in_batches(db, planned.set_aside, set_aside)
-    in_batches(db, planned.dismissed, lambda pair: tidy.dismiss_conflict(db, pair.older.id, pair.newer.id))
+    in_batches(db, planned.dismissed, lambda pair: capture.dismiss_conflict(db, pair.older.id, pair.newer.id))
     passed = [untouched[fact.id] for fact in planned.kept if fact.id in untouched]
     in_batches(db, passed, lambda fact: lifecycle.change(context, fact, meta=fact.meta | JUDGED))
 
@@ -97,7 +97,7 @@ def undo(context: Context) -> Untidied:
     """Take back all that tidying did in the workspace, but for what has been changed again since."""
     undone = 0
     with context.db.transaction():
-        for fact in tidy.tidied(context.db, context.workspace):
+        for fact in capture.tidied(context.db, context.workspace):
             was = fact.meta.pop("tidied")
             if "reason" in was and fact.ended == "outdated":
                 lifecycle.change(context, fact, ended=None, valid_to=None, meta=fact.meta)
@@ -106,12 +106,12 @@ def undo(context: Context) -> Untidied:
                 lifecycle.change(context, fact, meta=fact.meta)
                 lifecycle.end(context, fact, was["ended"], successor, from_micros(was["at"]))
                 undone += 1
-        return Untidied(undone, tidy.reopen_dismissed(context.db, context.workspace))
+        return Untidied(undone, capture.reopen_dismissed(context.db, context.workspace))
 
 
 def would_help(context: Context) -> bool:
     """A quick guess: captured facts await today's rules, or some of the latest conflicts are none."""
-    if any(fact.current for fact in tidy.unjudged(context.db, context.workspace, _SPOKEN, 10 * _SAMPLE)):
+    if any(fact.current for fact in capture.unjudged(context.db, context.workspace, _SPOKEN, 10 * _SAMPLE)):
         return True
     is_many = conflicts.count_open(context.db, context.everywhere()) > _SAMPLE // 4
     return is_many and not all(map(_contradict, review.open_conflicts(context, context.everywhere(), _SAMPLE)))

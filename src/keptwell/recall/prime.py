@@ -6,7 +6,8 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.graph.anchors import warnings_for
-from keptwell.recall import handoff, render
+from keptwell.recall import history as handoff
+from keptwell.recall import render
 from keptwell.recall.instruction_files import already_loaded
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope import branches

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from keptwell.episodes.work import check_meta
+from keptwell.capture.work import check_meta
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import sharing, vectors
 from keptwell.records import STATEMENTS, Citation, Project

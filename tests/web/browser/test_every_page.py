@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 from procedures import compile_example
 
-from keptwell.episodes.work import Commit
+from keptwell.capture.work import Commit
 from keptwell.web.app import PAGES
 
 pytestmark = [pytest.mark.sqlite_only, pytest.mark.usefixtures("keywords_only")]

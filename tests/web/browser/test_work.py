@@ -7,7 +7,7 @@ from conversations import ClaudeLog, hook, on_disk
 from playwright.sync_api import expect
 
 from keptwell import Turn
-from keptwell.episodes.work import Commit
+from keptwell.capture.work import Commit
 from keptwell.facts import write
 from keptwell.records import Citation, Draft
 from keptwell.text.times import now

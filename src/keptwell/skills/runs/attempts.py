@@ -5,8 +5,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from keptwell.capture import work
 from keptwell.capture.exclusions import capture_mode
-from keptwell.episodes import work
 from keptwell.errors import NotFound
 from keptwell.facts.write import append
 from keptwell.records import Draft, EpisodeOutcome

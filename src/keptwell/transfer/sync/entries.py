@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keptwell import limits
-from keptwell.episodes.work import check_meta
+from keptwell.capture.work import check_meta
 from keptwell.errors import InvalidInput
 from keptwell.records import SHARED_FACTS, STATEMENTS
 from keptwell.store.engine import Database

@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple, TypedDict, get_args, get_origin, get_type_hints
 
-from keptwell.episodes import prose
+from keptwell.capture import prose
 from keptwell.facts import vectors, write
 from keptwell.facts.drafts import prepare
 from keptwell.records import Draft, EpisodeOutcome, Origin, Record

@@ -1,1 +1,0 @@
-"""Episodes: pieces of work, each a request with its follow-ups and what came of it."""
