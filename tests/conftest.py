@@ -188,3 +188,18 @@ def reopen(home, repo, embedding_model, monkeypatch):
             return stack.enter_context(Memory.open(home, cwd=repo))
 
         yield open_with
+
+
+@pytest.fixture
+def log(tmp_path, repo):
+    """The transcript of a session of Claude Code in `repo`."""
+    from conversations import ClaudeLog
+
+    return ClaudeLog(tmp_path / "transcripts", repo)
+
+
+@pytest.fixture(params=["ClaudeLog", "CodexLog"])
+def any_log(request, tmp_path, repo):
+    import conversations
+
+    return getattr(conversations, request.param)(tmp_path / "transcripts", repo)

@@ -26,7 +26,7 @@ from keptwell.text.redact import redact
 from keptwell.text.times import to_micros
 
 HANDLERS = {
-    "capture.distil": "keptwell.capture.jobs:_distil",
+    "capture.distil": "keptwell.capture.pipeline:distil_message",
     "facts.compare": "keptwell.facts.review:compare_arrivals",
     "facts.embed": "keptwell.facts.vectors:embed_missing",
     "facts.fetch": "keptwell.facts.vectors:fetch_pair_model",

@@ -50,11 +50,11 @@ def test_an_interrupted_run_is_taken_up_where_it_stopped(memory, log, monkeypatc
     assert texts(memory, "turn") == ["one", "two", "three"]
 
 
-def test_what_is_passed_over_is_named(memory, with_settings, log):
+def test_what_is_passed_over_is_named(memory, reopen, log):
     log.user("Fix the cart").write("{broken\n")
     other = log.path.with_name("other.jsonl")
     other.write_text('{"a": 1}\n')
-    assert "capture is off for shop" in with_settings(capture="off").capture.backfill(log.path).skipped[0]
+    assert "capture is off for shop" in reopen(capture="off").capture.backfill(log.path).skipped[0]
     assert sorted(memory.capture.backfill(log.path.parent).skipped) == [
         f"{log.path}: 1 damaged line",
         f"{other}: no conversation of a known client in it",

@@ -104,8 +104,8 @@ def test_a_decision_cites_both_turns_though_they_come_with_two_hooks(memory, log
     assert cited(memory) == ["yes", reply]
 
 
-def test_a_decision_is_kept_where_turns_are_not(with_settings, tmp_path, repo):
-    memory, log = with_settings(capture="facts"), CodexLog(tmp_path, repo)
+def test_a_decision_is_kept_where_turns_are_not(store_env, reopen, tmp_path, repo):
+    memory, log = reopen(capture="facts"), CodexLog(tmp_path, repo)
     hook(memory, log.assistant(SQS).payload("Stop"))
     hook(memory, log.user("ok do that").payload("Stop"))
     assert (texts(memory, "fact"), texts(memory, "turn")) == ([USE_SQS], [])

@@ -25,8 +25,8 @@ def typed(cwd, text):
     return json.dumps({"hook_event_name": "BeforeAgent", "session_id": "s", "cwd": str(cwd), "prompt": text})
 
 
-def test_captures_wait_redacted_while_the_store_is_locked_then_arrive_once(memory, with_settings, home, log):
-    impatient = with_settings(busy_seconds=0.01)
+def test_captures_wait_redacted_while_the_store_is_locked_then_arrive_once(memory, reopen, home, log):
+    impatient = reopen(busy_seconds="0.01")
     with memory.context.db.transaction():
         for payload in (log.user("Fix the cart").payload("Stop"), typed(log.cwd, f"Try the token {SECRET} there")):
             with pytest.raises(StoreError):

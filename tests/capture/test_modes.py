@@ -9,15 +9,15 @@ from keptwell.settings import Settings
 PNPM = "We use pnpm as the package manager."
 
 
-def test_facts_only_keeps_no_other_words(with_settings, home, log):
-    memory = with_settings(capture="facts")
+def test_facts_only_keeps_no_other_words(store_env, reopen, home, log):
+    memory = reopen(capture="facts")
     hook(memory, log.user(f"Look at the walrus page. {PNPM}").payload("Stop", last_assistant_message="A walrus!"))
     assert [record.text for record in memory.recent()] == [PNPM]
     assert b"walrus" not in on_disk(home)
 
 
-def test_what_was_said_while_capture_was_off_is_never_captured(memory, with_settings, home, log):
-    off = with_settings(capture="off")
+def test_what_was_said_while_capture_was_off_is_never_captured(memory, reopen, home, log):
+    off = reopen(capture="off")
     hook(off, log.user("The walrus merger is on Friday").payload("Stop", last_assistant_message="Walrus noted."))
     hook(off, json.dumps({"hook_event_name": "BeforeAgent", "session_id": "s", "cwd": log.cwd, "prompt": "walrus"}))
     hook(memory, log.user("Fix the cart").payload("Stop"))
@@ -25,8 +25,8 @@ def test_what_was_said_while_capture_was_off_is_never_captured(memory, with_sett
     assert b"alrus" not in on_disk(home)
 
 
-def test_a_project_can_be_left_out(with_settings, log, make_repo, tmp_path):
-    memory, blog = with_settings(capture_projects={"shop": "off"}), make_repo("blog")
+def test_a_project_can_be_left_out(store_env, reopen, log, make_repo, tmp_path):
+    memory, blog = reopen(capture_projects="shop=off"), make_repo("blog")
     hook(memory, log.user("In the shop").payload("Stop"))
     hook(memory, ClaudeLog(tmp_path, blog).user("In the blog").payload("Stop"))
     assert [record.text for record in memory.recent(scope="global")] == ["In the blog"]

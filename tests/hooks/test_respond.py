@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from conversations import ClaudeLog, hook, texts
+from conversations import hook, texts
 from processes import injected
 
 from keptwell import Hit, limits
@@ -13,11 +13,6 @@ from keptwell.records import Draft
 
 STRIPE = "Payments go through Stripe, and its webhooks are verified in billing/webhooks.py"
 ASK = "Where are the Stripe webhooks verified?"
-
-
-@pytest.fixture
-def log(tmp_path, repo):
-    return ClaudeLog(tmp_path, repo)
 
 
 @pytest.fixture

@@ -12,16 +12,19 @@ Every step can be repeated: a turn's uid follows from its message, a repeated fa
 only once all that comes of it is stored. So being killed halfway, or racing another reader, leaves no gap and no copy.
 """
 
+import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import dropwhile
 from pathlib import Path
+from typing import Any
 
-from keptwell.capture import jobs, statements, work
+from keptwell.atomic import write_json
+from keptwell.capture import statements, work
 from keptwell.capture.commits import LoggedCommit
 from keptwell.capture.events import Event, Injected, Message, Summary, digest, own_words
 from keptwell.capture.exclusions import Exclusions, capture_mode
@@ -40,7 +43,7 @@ from keptwell.store import capture, episodes, memories
 from keptwell.text.clean import clean, shorten
 from keptwell.text.keys import fingerprint
 from keptwell.text.redact import PRIVATE, redact
-from keptwell.text.times import now
+from keptwell.text.times import moment, now
 
 TURNS: tuple[str, ...] = ()
 EPISODES = ("episodes",)
@@ -183,7 +186,7 @@ class Pipeline:
         stating = [self._store_facts(part, turn_id) for part, turn_id in stored if statements.may_state(part.message)]
         with context.db.transaction():
             for said in stating if context.settings.small_model else ():
-                jobs.distil_later(said)
+                _distil_later(said)
             kind = "early" if early else "said"
             self._mark([*unseen, *(self._reply_mark(kind, replies[key]) for key in unseen if key in replies)])
 
@@ -300,6 +303,37 @@ class Pipeline:
 
     def _turn_uid(self, key: str) -> str:
         return f"turn-{digest(self._context.workspace, self._context.db.owner, key)[:16]}"
+
+
+def _distil_later(said: Statements) -> None:
+    """The job names its input and never holds it: a message that is not to be stored waits on this machine."""
+    context, message, name = said.context, said.message, digest(said.message.key)
+    if said.turn_id is None:
+        held = {"role": message.role, "text": message.text, "via": message.via, "at": (message.at or now()).isoformat()}
+        write_json(Spool(context.settings).held(name), held)
+    context.enqueue("capture.distil", {"held": name} if said.turn_id is None else {"turn": said.turn_id})
+
+
+def distil_message(context: Context, payload: Mapping[str, Any]) -> None:
+    """Distil a message with `small_model`. That is slow and can fail, so it is a job."""
+    turn_id, file = payload.get("turn"), Spool(context.settings).held(payload.get("held", ""))
+
+    def remembered() -> Message | None:
+        if turn_id:
+            turn = memories.find(context.db, turn_id)
+            return statements.message_of(turn) if turn and turn.ended != "forgotten" else None
+        if not file.is_file() or Exclusions.of(context).off_the_record:
+            return None
+        held = json.loads(file.read_bytes())
+        return Message(file.name, **held | {"at": moment(held["at"])})
+
+    if message := remembered():
+        said = Statements(context, message, turn_id)
+        found = said.find(by_model=bool(context.settings.small_model))
+        if remembered() == message:  # It may have been forgotten or purged meanwhile.
+            said.save(found, statements.shown_to(context) if message.role == "assistant" else None)
+    if not turn_id:
+        file.unlink(missing_ok=True)
 
 
 def commit_uid(context: Context, full_hash: str) -> str:

@@ -170,6 +170,10 @@ class Spool:
                     if (changed := _changed(document, change)) != document:
                         write_json(file, changed)
 
+    def held(self, name: str) -> Path:
+        """Where a message that is not to be stored waits for its job."""
+        return self.folder / "held" / Path(name).name
+
     def trail(self, name: str) -> Path:
         """Where `Selector` keeps what a session, or a transcript, has left open."""
         return self.folder / "trails" / digest(name)

@@ -11,6 +11,11 @@ from keptwell import Memory
 TASK = "Uploads time out on large videos. Make them retry."
 
 
+@pytest.fixture
+def memory(keywords_only, memory):
+    return memory
+
+
 def context(answer):
     return answer.get("hookSpecificOutput", {}).get("additionalContext", "")
 

@@ -15,6 +15,7 @@ from keptwell.capture.pipeline import Pipeline
 from keptwell.capture.transcripts import reader
 from keptwell.hooks import payloads, respond
 
+pytestmark = pytest.mark.usefixtures("keywords_only")
 LONG_AGO = datetime(2025, 3, 3, 9, tzinfo=UTC)
 
 
