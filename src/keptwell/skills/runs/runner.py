@@ -19,7 +19,7 @@ from keptwell.skills import library
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.procedure import AgentStep, AskStep, CallStep, Procedure, Shape, SlotStep, object_schema
 from keptwell.skills.records import Question, Run
-from keptwell.skills.routing.reading import read_task
+from keptwell.skills.routing.reading import plain_values, read_task
 from keptwell.skills.runs import attempts, pauses, probe_copy
 from keptwell.skills.runs.pauses import State
 from keptwell.skills.sandbox import CATCHABLE, INSTRUCTIONS, Host, Journal, RunOutcome, RunPaused
@@ -347,7 +347,8 @@ def _complete_inputs(host: LiveHost, inputs: dict[str, Any]) -> None:
     procedure, task, model = host.procedure, host.task, small_model(host.context)
     if not task or inputs.keys() >= procedure.inputs.keys():
         return
-    from_task_alone, stated = not inputs, read_task(task, procedure, host.context.models.pair_model(fetch=True))
+    pair_model = host.context.models.pair_model(fetch=plain_values(task, procedure) is None)
+    from_task_alone, stated = not inputs, read_task(task, procedure, pair_model)
     missing = {name for name, value in stated.values.items() if _is_missing_file(host, name, value)}
     inputs |= {name: value for name, value in stated.values.items() if name not in {*inputs, *missing}}
     unset = {name: shape for name, shape in procedure.inputs.items() if name not in inputs}
