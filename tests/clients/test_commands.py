@@ -10,12 +10,11 @@ from scripted_model import ScriptedModel, Status
 from typer.testing import CliRunner
 
 from keptwell import Memory, cli
-from keptwell.clients import probes
+from keptwell.clients import doctor
 from keptwell.clients.launcher import Launcher
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.facts.write import append
-from keptwell.known_clients.hooks import lacks_file_hook
-from keptwell.known_clients.table import CLIENTS
+from keptwell.known_clients import CLIENTS, lacks_file_hook
 from keptwell.models import hub
 from keptwell.records import Draft
 from keptwell.store import jobs
@@ -42,7 +41,7 @@ def model_is_cached(embedding_model):
 @pytest.fixture
 def no_round_trip(monkeypatch):
     """Starting the server takes a second or two, so only the tests that are about it do."""
-    monkeypatch.setattr(probes, "over_stdio", lambda argv: "was not started")
+    monkeypatch.setattr(doctor, "call_over_stdio", lambda argv: "was not started")
 
 
 def test_init_without_a_terminal_proves_the_server_and_touches_no_client(write, snapshot, home):
@@ -180,7 +179,7 @@ def test_every_command_starts_from_an_awkward_home_with_no_environment(tmp_path,
 @posix
 def test_a_hook_that_exits_0_and_does_nothing_fails_its_probe(home):
     with pytest.raises(KeptwellError, match="no sign"):
-        probes.hook("true", "codex", home)
+        doctor.run_hook("true", "codex", home)
 
 
 @posix
@@ -224,7 +223,7 @@ def test_the_windows_launcher_and_its_commands(tmp_path):
 
 def test_a_server_that_does_not_speak_mcp():
     with pytest.raises(KeptwellError, match="no such store"):
-        probes.over_stdio([sys.executable, "-c", "raise SystemExit('no such store')"])
+        doctor.call_over_stdio([sys.executable, "-c", "raise SystemExit('no such store')"])
 
 
 def test_doctor_finds_each_fault_of_a_client_and_its_remedy_works(user_home, write, home):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keptwell.clients.formats import jsonc
+from keptwell.clients import jsonc
 
 ENTRY = {"command": "/a b/é", "args": ["mcp"]}
 KEYS = ("servers", "keptwell")

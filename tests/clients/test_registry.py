@@ -6,11 +6,10 @@ import tomllib
 import pytest
 import yaml
 
-from keptwell.clients.formats import jsonc, markdown
+from keptwell.clients import jsonc
+from keptwell.clients.additions import ClientSetup, Rules
 from keptwell.clients.registry import Registry
-from keptwell.clients.setup import ClientSetup
-from keptwell.known_clients.paths import UserPaths
-from keptwell.known_clients.table import CLIENTS, named
+from keptwell.known_clients import CLIENTS, UserPaths, named
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
 
@@ -231,7 +230,7 @@ def test_the_rules_follow_an_override_file_that_would_hide_them(registry, write,
 
 
 def test_opencode_is_left_no_agents_file_to_hide_the_users_claude_rules(registry, write, user_home):
-    earlier = write(".config/opencode/AGENTS.md", markdown.put("", "Rules of an earlier release"))
+    earlier = write(".config/opencode/AGENTS.md", Rules("rules", None, "Rules of an earlier release").add(""))
     register(registry, "opencode")
     assert not earlier.exists()
     [rules] = json.loads((user_home / ".config/opencode/opencode.json").read_text())["instructions"]

@@ -1,12 +1,13 @@
 import pytest
 
-from keptwell.clients.formats import toml_table
+from keptwell.clients import toml_table
 
+KEYS = ("servers", "keptwell")
 TABLE = {"url": "u", "headers": {"A": "b"}}
 
 
 def put(text, table):
-    return toml_table.put(text, "servers", "keptwell", table)
+    return toml_table.put(text, KEYS, table)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ def put(text, table):
 def test_the_table_goes_at_the_end_and_removing_undoes_it(text):
     edited = put(text, TABLE)
     assert edited.startswith(text)
-    assert toml_table.get(edited, "servers", "keptwell") == TABLE
+    assert toml_table.get(edited, KEYS) == TABLE
     assert put(edited, None) == text
 
 
@@ -35,7 +36,7 @@ def test_comments_after_the_table_outlive_it():
 def test_an_inline_table():
     text = "servers = { other = { a = 1 } } # mine\n"
     edited = put(text, TABLE)
-    assert toml_table.get(edited, "servers", "keptwell") == TABLE
+    assert toml_table.get(edited, KEYS) == TABLE
     assert put(edited, None).split() == text.split()
 
 

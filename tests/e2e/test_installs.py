@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from keptwell.clients import probes
+from keptwell.clients.doctor import call_over_stdio
 
 ROOT = Path(__file__).parents[2]
 CACHE = os.environ.get("KEPTWELL_TEST_INSTALLS")
@@ -66,7 +66,7 @@ def test_a_plugin_installs_its_own_copy_where_there_is_none(clone, home, monkeyp
     monkeypatch.setenv("PATH", f"{tools}:{Path(sys._base_executable).parent}:{os.defpath}")
     script = ["sh", str(clone / "packaging/plugin.sh"), "claude-code"]
     try:
-        assert "called status" in probes.over_stdio([*script, "mcp"])
+        assert "called status" in call_over_stdio([*script, "mcp"])
         run(home / "plugin/bin/keptwell", "remember", "Always write commit messages in French.", cwd=repo)
         start = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(repo)})
         assert "in French" in run(*script, "hook", input=start)
@@ -83,6 +83,6 @@ def test_the_bundle_runs_as_its_manifest_says(clone, tmp_path):
     server = json.loads((folder / "manifest.json").read_text())["server"]["mcp_config"]
     argv = [server["command"], *(each.replace("${__dirname}", str(folder)) for each in server["args"])]
     try:
-        assert "called status" in probes.over_stdio(argv)
+        assert "called status" in call_over_stdio(argv)
     finally:
         run(sys.executable, "-m", "keptwell", "daemon", "stop")

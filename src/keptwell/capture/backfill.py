@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from keptwell import known_clients as paths
 from keptwell.capture import commits, pipeline, prose, work
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline, commit_uid
@@ -15,7 +16,6 @@ from keptwell.capture.work import Commit, Work
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts import write
 from keptwell.facts.distil import distil
-from keptwell.known_clients import paths
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.store import capture, episodes, memories

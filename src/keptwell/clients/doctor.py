@@ -1,28 +1,30 @@
 """Check the store, the models, the background work and each client's files, and name the remedy for each problem."""
 
+import asyncio
+import json
 import os
 import re
+import subprocess
 import sys
+import tempfile
 import tomllib
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from keptwell import __version__, link
-from keptwell.clients import files, probes
-from keptwell.clients.additions import Addition, Hooks, Plugin, ServerEntry
-from keptwell.clients.formats import jsonc
-from keptwell.clients.launcher import Launcher
+from keptwell.clients import files, jsonc
+from keptwell.clients.additions import Addition, ClientSetup, Hooks, Plugin, ServerEntry
 from keptwell.clients.registry import Registry
-from keptwell.clients.setup import ClientSetup
 from keptwell.errors import KeptwellError
-from keptwell.known_clients.hooks import file_hook_missing
-from keptwell.known_clients.table import CLIENTS, Client
+from keptwell.known_clients import BY_NAME, CLIENTS, Client, file_hook_missing
 from keptwell.memory import Memory
 from keptwell.recall.query import MULTILINGUAL_MODEL, knows_only_english
+from keptwell.scope.injections import ShownMemories
 from keptwell.status import Status
 from keptwell.text.clean import counted
 from keptwell.text.language import is_english
@@ -159,12 +161,12 @@ def _daemon(home: str) -> Finding:
 
 def _connections(registry: Registry, deep: bool) -> Iterator[Finding]:
     launcher = registry.launcher
-    round_trip = cache(probes.over_stdio)  # Most clients have the same command.
+    round_trip = cache(call_over_stdio)  # Most clients have the same command.
     yield _launcher(registry)
     if deep:
         yield _probe("server", lambda: round_trip(tuple(launcher.usable_argv("mcp"))))
         if launcher.path.exists():
-            yield _probe("hook", lambda: _run_hook(launcher, "claude-code"))
+            yield _probe("hook", lambda: run_hook(launcher.hook_command("claude-code"), "claude-code", launcher.home))
     installed = registry.installed()
     for client in CLIENTS:
         if client.name in registry.ledger.clients or client in installed:
@@ -179,7 +181,7 @@ def _launcher(registry: Registry) -> Finding:
     python = launcher.python() if os.access(launcher.path, os.X_OK) else None
     if python and python.parent == Path(sys.executable).parent and python.exists():
         return Finding("launcher", "ok", str(launcher.path))
-    if python and probes.has_keptwell(python):
+    if python and _has_keptwell(python):
         other = f"It runs {python}, and this installation is {sys.executable}."
         return Finding("launcher", "warn", other, "Run `keptwell init` to use this one.")
     try:
@@ -250,15 +252,11 @@ def _prove(part: Addition, client: Client, setup: ClientSetup, round_trip: Round
         home = str(setup.launcher.home)
         with suppress(link.LinkError):
             if (link.status(home) or {}).get("url") == setup.url:
-                return probes.over_http(setup.address, setup.headers) if round_trip else None
+                return call_over_http(setup.address, setup.headers) if round_trip else None
         raise KeptwellError(f"Nothing serves {setup.url}.")
-    if round_trip and isinstance(part, ServerEntry):
-        return round_trip(tuple(setup.argv))
-    return _run_hook(setup.launcher, client.name) if round_trip and isinstance(part, Hooks | Plugin) else None
-
-
-def _run_hook(launcher: Launcher, client: str) -> str:
-    return probes.hook(launcher.hook_command(client), client, launcher.home)
+    if round_trip and isinstance(part, Hooks | Plugin):
+        return run_hook(setup.launcher.hook_command(client.name), client.name, setup.launcher.home)
+    return round_trip(tuple(setup.argv)) if round_trip and isinstance(part, ServerEntry) else None
 
 
 def _held_back(client: Client, hooks: Hooks, text: str) -> str | None:
@@ -272,3 +270,103 @@ def _held_back(client: Client, hooks: Hooks, text: str) -> str | None:
     approved = {tuple(key.replace("_", "").split(":")[-3:-1]) for key in config.get("hooks", {}).get("state", {})}
     ours = {(event.lower(), str(group)) for _, event, group, *_ in hooks.find(text)}
     return None if ours <= approved else client.next_step
+
+
+# Run the server and the hooks the way a client does, to prove that they work.
+
+SERVER_SECONDS = 60
+HOOK_SECONDS = 60
+# Any profile has one of these, and none of them changes anything.
+HARMLESS_CALLS: dict[str, dict[str, Any]] = {
+    "status": {},
+    "list_recent": {},
+    "read_memory": {},
+    "recall_memory": {"query": "keptwell doctor"},
+    "search": {"query": "keptwell doctor"},
+}
+
+
+def call_over_stdio(argv: Sequence[str]) -> str:
+    """Start the server, list its tools and call one. Return what happened, or raise KeptwellError."""
+    from mcp import StdioServerParameters, stdio_client
+
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+        server = StdioServerParameters(command=argv[0], args=list(argv[1:]), env=dict(os.environ))
+        try:
+            return asyncio.run(_round_trip(stdio_client(server, errlog=log)))
+        except Exception as error:  # The SDK raises groups of whatever went wrong beneath it.
+            log.seek(0)
+            raise KeptwellError(f"The MCP server failed: {_last_line(log.read()) or _reason(error)}") from error
+
+
+def call_over_http(url: str, headers: dict[str, str]) -> str:
+    import httpx2
+    from mcp.client.streamable_http import streamable_http_client
+
+    async def round_trip() -> str:
+        async with httpx2.AsyncClient(headers=headers, timeout=SERVER_SECONDS, trust_env=False) as http:
+            return await _round_trip(streamable_http_client(url, http_client=http))
+
+    try:
+        return asyncio.run(round_trip())
+    except Exception as error:
+        raise KeptwellError(f"The MCP server at {url} failed: {_reason(error)}") from error
+
+
+def run_hook(command: str, client: str, home: Path) -> str:
+    """Run a hook's command line through a shell, and raise KeptwellError unless the store in `home` answers it."""
+    session = f"doctor-{uuid.uuid4()}"
+    start = next(name for name, event in BY_NAME[client].events.items() if event.kind == "start")  # It stores nothing.
+    payload = {"hook_event_name": start, "source": "startup", "cwd": str(Path.cwd())}
+    payload |= {"conversation_id" if client == "cursor" else "session_id": session}
+    # As a subagent, it cannot be taken for a new session of the client from which `doctor` may have been run.
+    payload["agent_id"] = "probe"
+    given, unhurried = json.dumps(payload).encode(), os.environ | {"KEPTWELL_HOOK_SECONDS": str(HOOK_SECONDS)}
+    shell = ["/bin/sh", "-c"]
+    if os.name == "nt":
+        shell, command = ["powershell", "-NoProfile", "-Command"], f"& {command.removeprefix('& ')}"
+    try:
+        done = subprocess.run(
+            [*shell, command], input=given, env=unhurried, capture_output=True, timeout=HOOK_SECONDS + 5
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise KeptwellError(f"The hook failed: {error}") from error
+    # A hook always exits 0, and reports a failure on standard error.
+    if (complaint := _last_line(done.stderr.decode(errors="replace"))) or done.returncode:
+        raise KeptwellError(f"The hook failed: {complaint or f'exit status {done.returncode}'}")
+    shown = ShownMemories(home, f"{session}/probe")
+    if not shown.primed:
+        raise KeptwellError(f"The hook ran, but left no sign of it in {home}.")
+    shown.reset()
+    return "ran the start hook, which reached the store"
+
+
+def _has_keptwell(python: Path) -> bool:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        done = subprocess.run([python, "-P", "-c", "import keptwell.link"], capture_output=True, timeout=30)
+        return not done.returncode
+    return False
+
+
+async def _round_trip(transport: Any) -> str:
+    import mcp
+
+    async with asyncio.timeout(SERVER_SECONDS), mcp.Client(transport) as client:
+        names = [tool.name for tool in (await client.list_tools()).tools]
+        name = next((name for name in HARMLESS_CALLS if name in names), None)
+        if name is None:
+            return f"listed {len(names)} tools"
+        result = await client.call_tool(name, HARMLESS_CALLS[name])
+    if result.is_error:
+        raise KeptwellError(" ".join(getattr(block, "text", "") for block in result.content))
+    return f"listed {len(names)} tools and called {name}"
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or ("it did not answer in time" if isinstance(error, TimeoutError) else type(error).__name__)
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]

@@ -9,13 +9,11 @@ from shutil import which
 
 from keptwell import link
 from keptwell.clients import files
-from keptwell.clients.additions import Addition, ServerEntry
+from keptwell.clients.additions import Addition, ClientSetup, ServerEntry
 from keptwell.clients.files import Ledger
 from keptwell.clients.launcher import Launcher
-from keptwell.clients.setup import ClientSetup
 from keptwell.errors import StoreError
-from keptwell.known_clients.paths import UserPaths
-from keptwell.known_clients.table import CLIENTS, TYPED, Client, ServerFile
+from keptwell.known_clients import CLIENTS, TYPED, Client, ServerFile, UserPaths
 from keptwell.settings import Settings
 
 

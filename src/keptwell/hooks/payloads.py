@@ -9,8 +9,7 @@ from pathlib import Path
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, digest, message
 from keptwell.capture.transcripts import claude, copilot, fields, gemini, tools
 from keptwell.capture.transcripts.fields import Row, string, table
-from keptwell.known_clients.paths import UserPaths
-from keptwell.known_clients.table import BY_NAME, Kind
+from keptwell.known_clients import BY_NAME, Kind, UserPaths
 from keptwell.text.clean import clean, shorten
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from keptwell.known_clients.table import CLIENTS
+from keptwell.known_clients import CLIENTS
 from keptwell.scope.context import Context
 from keptwell.store import memories
 from keptwell.store.filters import Filter

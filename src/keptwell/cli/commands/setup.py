@@ -11,12 +11,12 @@ from keptwell import link
 from keptwell.cli.commands import Commands, OpenMemory, Tools, checked_tools
 from keptwell.cli.terminal import as_json, note, show
 from keptwell.errors import ModelError
-from keptwell.known_clients.table import BY_NAME, CLIENTS, Client, named
+from keptwell.known_clients import BY_NAME, CLIENTS, Client, named
 from keptwell.settings import home_folder
 
 if TYPE_CHECKING:
+    from keptwell.clients.additions import ClientSetup
     from keptwell.clients.registry import ClientEdits, Registry
-    from keptwell.clients.setup import ClientSetup
 
 app = Commands("Set-up")
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
@@ -31,14 +31,14 @@ def init(
     index: Annotated[bool, typer.Option(help="Offer to index the repository that this folder is in.")] = True,
 ) -> int:
     """Create the store, fetch the models, test the server, and connect the clients on this machine."""
-    from keptwell.clients import probes
+    from keptwell.clients.doctor import call_over_stdio
     from keptwell.clients.registry import Registry
 
     print(f"Store: {memory.context.db.location}", flush=True)
     print(f"Model: {_fetch_model(memory)}", flush=True)
     registry = Registry(memory.settings.home)
     registry.install_launcher()
-    print(f"Server: an MCP client {probes.over_stdio(registry.launcher.argv('mcp'))}.", flush=True)
+    print(f"Server: an MCP client {call_over_stdio(registry.launcher.argv('mcp'))}.", flush=True)
     sound = _connect(registry, [(client, registry.setup_of(client)) for client in registry.installed()], yes)
     if index:
         _offer_to_index(memory, yes)
@@ -54,8 +54,8 @@ def register(
     yes: Yes = False,
 ) -> int:
     """Connect the named clients without asking, or offer to connect all that are installed."""
+    from keptwell.clients.additions import ClientSetup
     from keptwell.clients.registry import Registry
-    from keptwell.clients.setup import ClientSetup
 
     clients, registry = named(client or []), Registry(home_folder())
     tools = checked_tools(tools) if tools else None
@@ -105,7 +105,7 @@ def _fetch_model(memory: OpenMemory) -> str:
 
 def _connect(registry: "Registry", wanted: Sequence[tuple[Client, "ClientSetup"]], yes: bool) -> bool:
     """Show the plan, ask, and carry it out. Return False if a client that was to be connected was not."""
-    from keptwell.clients.setup import ClientSetup
+    from keptwell.clients.additions import ClientSetup
 
     plans = [registry.plan(*each) for each in wanted]
     if not wanted:

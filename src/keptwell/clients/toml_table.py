@@ -1,4 +1,4 @@
-"""One table, `[section.name]`, of a TOML file.
+"""Edit one table, `[section.name]`, of a TOML file, and leave every other character alone.
 
 It is edited by lines where it can be, because tomlkit counts the comments above the next table as part of
 this one, and would drop them with it.
@@ -14,25 +14,35 @@ from tomlkit.exceptions import TOMLKitError
 
 HEADER = re.compile(r"""\s*\[\[?\s*([\w"'-].*?)\s*\]\]?\s*(#.*)?""")
 Table = dict[str, Any]
+Keys = tuple[str, str]
+"""The section and the name."""
 
 
-def get(text: str, section: str, name: str) -> Table | None:
-    tables = tomllib.loads(text).get(section, {})
-    if not isinstance(tables, dict):
-        raise ValueError(f"{section} is not a table")
-    return table if isinstance(table := tables.get(name), dict) else None
+def get(text: str, keys: Keys) -> Any:
+    return _split(text, keys)[0]
 
 
-def put(text: str, section: str, name: str, table: Table | None) -> str:
-    """Set the table, or with None remove it."""
-    if get(text, section, name) == table:
+def put(text: str, keys: Keys, table: Table | None) -> str:
+    old, rest = _split(text, keys)
+    if old == table:
         return text
     for edit in (_by_lines, _by_tomlkit):
         with suppress(ValueError, TOMLKitError):
-            edited = edit(text, section, name, table)
-            if get(edited, section, name) == table and _rest(edited, section, name) == _rest(text, section, name):
+            if _split(edited := edit(text, *keys, table), keys) == (table, rest):
                 return edited
-    raise ValueError(f"{section} is written in a way that Keptwell cannot edit")
+    raise ValueError(f"{keys[0]} is written in a way that Keptwell cannot edit")
+
+
+def drop(text: str, keys: Keys) -> str:
+    return put(text, keys, None)
+
+
+def _split(text: str, keys: Keys) -> tuple[Table | None, Table]:
+    """The table, and all that the file holds beside it."""
+    document, (section, name) = tomllib.loads(text), keys
+    if not isinstance(tables := document.setdefault(section, {}), dict):
+        raise ValueError(f"{section} is not a table")
+    return table if isinstance(table := tables.pop(name, None), dict) else None, document
 
 
 def _by_lines(text: str, section: str, name: str, table: Table | None) -> str:
@@ -63,9 +73,3 @@ def _by_tomlkit(text: str, section: str, name: str, table: Table | None) -> str:
     else:
         document[section][name] = table
     return tomlkit.dumps(document)
-
-
-def _rest(text: str, section: str, name: str) -> Table:
-    document = tomllib.loads(text)
-    document.setdefault(section, {}).pop(name, None)
-    return document

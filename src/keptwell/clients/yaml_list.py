@@ -1,23 +1,26 @@
-"""A named item in a top-level list of a YAML file."""
+"""Edit one named item in a top-level list of a YAML file, and leave every other character alone."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
+Keys = tuple[str, str]
+"""The key of the list, and the name of the item."""
 
-def get(text: str, key: str, name: str) -> dict[str, Any] | None:
-    return next((item for item in _items(_load(text), key) if _is_named(item, name)), None)
+
+def get(text: str, keys: Keys) -> Any:
+    return next((item for item in _items(_load(text), keys[0]) if _is_named(item, keys[1])), None)
 
 
-def put(text: str, key: str, item: dict[str, Any]) -> str:
+def put(text: str, keys: Keys, fields: dict[str, Any]) -> str:
     """Add the item at the head of the list, in place of any with its name."""
-    if get(text, key, item["name"]) == item:
+    key, item = keys[0], {"name": keys[1]} | fields
+    if get(text, keys) == item:
         return text
-    text = drop(text, key, item["name"])
-    document = _load(text)
-    line = json.dumps(item, ensure_ascii=False)
-    found = _find(text, key)
+    text = drop(text, keys)
+    document, found, line = _load(text), _find(text, key), json.dumps(item, ensure_ascii=False)
     if found is None:
         edited = f"{text.rstrip()}\n{key}:\n  - {line}\n".lstrip("\n")
     elif not isinstance(node := found[1], yaml.SequenceNode):
@@ -32,7 +35,8 @@ def put(text: str, key: str, item: dict[str, Any]) -> str:
     return _checked(edited, document, key, [item, *_items(document, key)])
 
 
-def drop(text: str, key: str, name: str) -> str:
+def drop(text: str, keys: Keys) -> str:
+    key, name = keys
     document, found = _load(text), _find(text, key)
     items = _items(document, key)
     index = next((index for index, item in enumerate(items) if _is_named(item, name)), None)
@@ -79,12 +83,10 @@ def _find(text: str, key: str) -> tuple[Any, Any] | None:
 
 def _checked(edited: str, before: dict[str, Any], key: str, items: list[Any]) -> str:
     """YAML has too many spellings to edit them all, so prove that this edit did only what was meant."""
-    try:
+    with suppress(ValueError):
         after = _load(edited)
         if _items(after, key) == items and {**after, key: None} == {**before, key: None}:
             return edited
-    except ValueError:
-        pass
     raise ValueError(f"{key} is written in a way that Keptwell cannot edit")
 
 

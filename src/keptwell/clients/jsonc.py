@@ -1,4 +1,4 @@
-"""JSON, with the comments and trailing commas that editors allow."""
+"""Edit one value of a JSON file, which may have comments and trailing commas, and leave every other character alone."""
 
 import json
 import re
@@ -35,12 +35,6 @@ def load(text: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("it is not a JSON object")
     return value
-
-
-def require(text: str, strict: bool) -> None:
-    """Refuse comments and trailing commas, for a client that does."""
-    if strict and text.strip():
-        json.loads(text)
 
 
 def get(text: str, keys: Keys) -> Any:
