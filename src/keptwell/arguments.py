@@ -9,7 +9,10 @@ from numbers import Integral, Real
 from types import FunctionType, NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, Unpack, get_args, get_origin
 
+from keptwell import limits
 from keptwell.errors import InvalidInput
+from keptwell.records import CONFIDENCE
+from keptwell.text.clean import clean, quoted
 
 Class = TypeVar("Class", bound=type)
 
@@ -121,3 +124,32 @@ def _described(value: object) -> str:
     if isinstance(value, list | tuple) and value:
         return f"a list of {' and '.join(dict.fromkeys(type(each).__name__ for each in value))}"
     return "None" if value is None else type(value).__name__
+
+
+# What the values mean.
+
+
+def checked_count(value: object, what: str, least: int = 1, most: int = limits.RESULTS) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {quoted(value)}.")
+    return value
+
+
+def checked_switch(value: object, what: str) -> bool | None:
+    """The text "false" is true to Python, so only real truth values pass."""
+    if value is not None and value not in (True, False):
+        raise InvalidInput(f"`{what}` must be True or False, not {quoted(value)}.")
+    return None if value is None else bool(value)
+
+
+def checked_confidence(value: object) -> float:
+    number = CONFIDENCE.get(value.lower()) if isinstance(value, str) else value
+    if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= 1:
+        raise InvalidInput(f"The confidence must be low, medium, high or a number from 0 to 1, not {quoted(value)}.")
+    return float(number)
+
+
+def checked_choice(value: object, what: str, known: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in known:
+        raise InvalidInput(f"There is no {what} {clean(str(value))[:60]!r}. Use one of: {', '.join(known)}.")
+    return value

@@ -39,8 +39,7 @@ from keptwell.records import (
 )
 from keptwell.scope.filters import Filters
 from keptwell.scope.injections import InjectedItem, Injection, ShownMemories
-from keptwell.scope.pod_catalogue import Pod
-from keptwell.scope.pods import PodContents, Pods
+from keptwell.scope.pods import Pod, PodContents, Pods
 from keptwell.settings import Settings
 from keptwell.skills.api import Skills
 from keptwell.skills.chat import Chat

@@ -12,6 +12,10 @@ _COMMAND = ("git", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false", "
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
 
 
+class Unavailable(Exception):
+    """Git failed, could not be started or took too long, so nothing can be concluded."""
+
+
 def run(
     *arguments: str, cwd: Path | None = None, timeout: float | None = None, stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
@@ -35,3 +39,14 @@ def output(*arguments: str, cwd: Path | None, timeout: float | None = None) -> b
     except (OSError, subprocess.TimeoutExpired):
         return b""
     return b"" if done.returncode else done.stdout
+
+
+def text(*arguments: str, cwd: Path, timeout: float, stdin: bytes = b"", check: bool = True) -> str:
+    """What git prints. Raises `Unavailable`; without `check`, a command that fails only prints nothing."""
+    try:
+        done = run(*arguments, cwd=cwd, timeout=timeout, stdin=stdin)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(str(error)) from error
+    if done.returncode and check:
+        raise Unavailable(done.stderr.decode(errors="replace"))
+    return "" if done.returncode else done.stdout.decode(errors="replace")

@@ -9,7 +9,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from keptwell import limits, worker
-from keptwell.arguments import checks_arguments
+from keptwell.arguments import checked_confidence, checked_count, checks_arguments
 from keptwell.errors import Refused, StoreError
 from keptwell.facts import lifecycle, remember, review, staleness
 from keptwell.facts import sessions as facts_of_sessions
@@ -40,7 +40,7 @@ from keptwell.records import (
 )
 from keptwell.scope import branches, injections, projects
 from keptwell.scope.context import Context, checked_folder
-from keptwell.scope.filters import Filters, Scope, build_filter, checked_confidence, checked_count
+from keptwell.scope.filters import Filters, Scope, build_filter
 from keptwell.scope.injections import ShownMemories
 from keptwell.scope.pods import Pods
 from keptwell.settings import Settings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from keptwell import limits
+from keptwell.arguments import checked_count
 
 Item = TypeVar("Item")
 Fetch = Callable[..., Sequence[Item]]
@@ -51,8 +52,6 @@ def sliced(items: Sequence[Item], limit: int, offset: int) -> Page[Item]:
 
 def ranked(first: Fetch[Item], limit: int, offset: int) -> Page[Item]:
     """A page of a ranking, which takes no offset."""
-    from keptwell.scope.filters import checked_count  # It loads the store, which `keptwell --help` does without.
-
     end = checked_count(offset, "offset", 0, limits.RESULTS - 1) + checked_count(limit, "limit")
     found = first(limit=min(end + 1, limits.RESULTS))
     return Page(found[offset:end], limit, offset, len(found) > end, capped=end >= len(found) == limits.RESULTS)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from keptwell import limits
+from keptwell.arguments import checked_confidence, checked_switch
 from keptwell.errors import InvalidInput, Refused
 from keptwell.records import GLOBAL, STANDING, STATEMENTS, TRUSTED, TYPES, UNFILED, Draft, Visibility, new_uid
 from keptwell.scope.context import Context
-from keptwell.scope.filters import checked_confidence, checked_switch
 from keptwell.store import memories
 from keptwell.text.blanking import blank_values
 from keptwell.text.clean import checked, checked_name, clean

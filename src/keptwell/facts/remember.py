@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from keptwell import limits
+from keptwell.arguments import checked_switch
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, write
 from keptwell.facts.drafts import checked_type
@@ -11,7 +12,6 @@ from keptwell.graph.linking import GivenRelation
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Draft, Origin, Record, Saved, Turn
 from keptwell.scope import branches, filters
 from keptwell.scope.context import Context
-from keptwell.scope.filters import checked_switch
 from keptwell.scope.secrecy import require_not_secret
 from keptwell.store import pods
 from keptwell.text.clean import checked_name

@@ -10,9 +10,10 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from keptwell import git
 from keptwell.graph.names import Name
 from keptwell.graph.renames import UNKNOWN, CodeStatus, defines, follow_file, follow_symbol
-from keptwell.graph.working_tree import OutOfTime, WorkingTree
+from keptwell.graph.working_tree import WorkingTree
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import checkouts, graph, memories
@@ -41,7 +42,7 @@ def _last_judgement(*key: object) -> _Judgement:
 
 
 def status_of(tree: WorkingTree, anchor: Anchor, record: Record) -> CodeStatus:
-    """Git is run only for what is no longer where it was last seen. Raises `OutOfTime`."""
+    """Git is run only for what is no longer where it was last seen. Raises `git.Unavailable`."""
     seen = CodeStatus("present", anchor.path or anchor.name if anchor.kind == "file" else anchor.name, anchor.path)
     if _still_there(tree, anchor, seen):
         return seen
@@ -92,7 +93,7 @@ def tie(context: Context, record: Record, names: Sequence[Name]) -> None:
         return
     base = None
     if record.recorded_at - record.at < SAID_JUST_NOW:
-        with suppress(OutOfTime):
+        with suppress(git.Unavailable):
             base = tree.head
     found = []
     for name in code[:MOST_ANCHORS]:
@@ -109,7 +110,7 @@ def locate(context: Context, payload: Mapping[str, Any]) -> None:
     record, tree = memories.find(context.db, payload["memory"]), tree_of(context, JOB_SECONDS)
     if record is None or tree is None:
         return
-    with suppress(OutOfTime):  # an anchor that is not settled is still judged, only more slowly
+    with suppress(git.Unavailable):  # an anchor that is not settled is still judged, only more slowly
         for anchor in graph.anchors_of(context.db, [record.id]):
             if anchor.path is not None:
                 continue
@@ -176,7 +177,7 @@ def _ties(context: Context, tree: WorkingTree | None, records: Sequence[Record])
     for anchor in [*graph.anchors_of(context.db, list(ours)), *_files_read(context, list(ours.values()))]:
         try:
             status = status_of(tree, anchor, ours[anchor.memory_id])
-        except OutOfTime:
+        except git.Unavailable:
             continue
         if status.state != "unknown":
             is_lost = status.state in ("gone", "absent")

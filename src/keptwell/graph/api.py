@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import get_args
 
 from keptwell import limits
-from keptwell.arguments import checks_arguments
+from keptwell.arguments import checked_count, checks_arguments
 from keptwell.errors import InvalidInput
 from keptwell.graph import traversal
 from keptwell.graph.anchors import Tie, ties
@@ -15,7 +15,7 @@ from keptwell.graph.view import ALL, GraphView, keys_of
 from keptwell.records import EntityType, Record, WalkAction
 from keptwell.scope import pods
 from keptwell.scope.context import Context
-from keptwell.scope.filters import Scope, checked_count, filter_for_scope
+from keptwell.scope.filters import Scope, filter_for_scope
 from keptwell.store import graph, memories
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
@@ -215,7 +215,7 @@ class Graph:
         return len(ids)
 
     def _record(self, memory_id: int | str) -> Record:
-        return pods._records_of(self._context, [memory_id])[0]
+        return pods.records_of(self._context, [memory_id])[0]
 
     def _view(self, scope: Scope, at: Moment | None = None, *, history: bool = False) -> GraphView:
         where = replace(filter_for_scope(self._context, scope), at=moment(at), history=history and at is None)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,17 +9,13 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from keptwell.git import run as run_git
+from keptwell import git
 from keptwell.scope.checkout import Checkout, find_checkout
 
 LARGEST_SOURCE = 2_000_000
 _COMMIT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _LEFTOVERS = ("__pycache__", ".DS_Store", "node_modules")
 _LARGEST_CACHED = 50_000
-
-
-class OutOfTime(Exception):
-    """Git did not answer in the time allowed, or could not be run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,15 +57,11 @@ class WorkingTree:
         return self.root, self.head, stamp(self.checkout.own / "index") if self.checkout else None
 
     def git(self, *arguments: str) -> str:
-        """The output of a command, which is empty if it fails."""
+        """The output of a command, which is empty if it fails. Raises `git.Unavailable` once the time is up."""
         remaining = self._deadline - time.monotonic()
         if remaining <= 0:
-            raise OutOfTime
-        try:
-            done = run_git(*arguments, cwd=self.root, timeout=remaining)
-        except (subprocess.TimeoutExpired, OSError):
-            raise OutOfTime from None
-        return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+            raise git.Unavailable("The time allowed is up.")
+        return git.text(*arguments, cwd=self.root, timeout=remaining, check=False)
 
     def history(self, *arguments: str) -> str:
         """Like `git`, for commands that read only commits: their answers hold for as long as HEAD does."""

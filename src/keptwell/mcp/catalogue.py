@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from keptwell.errors import InvalidInput
 from keptwell.mcp.tool import Tool
-from keptwell.mcp.tools import documents, graph, memories, pods, search, skills
+from keptwell.mcp.tools import documents, memories, organise, search, skills
 
 PROFILES = {
     "core": "prime search get_memories get_document remember update_memory forget ingest status history",
@@ -19,7 +19,7 @@ PROFILES = {
 
 
 def catalogue() -> dict[str, Tool]:
-    modules = (documents, graph, memories, pods, search, skills)
+    modules = (documents, memories, organise, search, skills)
     return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Tool)}
 
 

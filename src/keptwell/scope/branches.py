@@ -14,11 +14,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from keptwell import atomic
+from keptwell import atomic, git
 from keptwell.errors import Refused, StoreError
 from keptwell.records import Project, Record
 from keptwell.scope.checkout import Checkout, checkout_of
-from keptwell.scope.merges import TRUNKS, GitUnavailable, history_of, state_of
+from keptwell.scope.merges import TRUNKS, history_of, state_of
 from keptwell.scope.secrecy import masked_branch
 from keptwell.store import citations, conflicts, projects, versions
 from keptwell.store.filters import Filter
@@ -118,7 +118,7 @@ def where_said(context: "Context", branch: str | None, at: datetime, *, confined
             return everywhere
         if branch and branch != checkout.branch() and not history.knows(branch):
             return everywhere if history.named_in_merges([point]) else None
-    except GitUnavailable as error:
+    except git.Unavailable as error:
         log.warning("Git cannot tell whether the branch %s is merged: %s", branch, error)
         return None if branch else everywhere
     return point._replace(confined=confined)
@@ -190,7 +190,7 @@ def _follow(
         history = history_of(checkout)
         before = {point for each, point in asked.items() if each in checked}
         progress = history.follow(set(asked.values()), before, known["trunks"])
-    except GitUnavailable as error:
+    except git.Unavailable as error:
         log.warning("Git cannot tell which branches of %s are merged: %s", checkout.top, error)
         return {}
     known |= {

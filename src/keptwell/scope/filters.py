@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, get_args
 
-from keptwell import limits
+from keptwell.arguments import checked_choice, checked_confidence, checked_switch
 from keptwell.errors import InvalidInput
-from keptwell.records import CONFIDENCE, FORMS, TYPES, Confidence, Form, MemoryType, Origin
+from keptwell.records import FORMS, TYPES, Confidence, Form, MemoryType, Origin
 from keptwell.scope import projects
 from keptwell.scope.context import Context
-from keptwell.scope.pod_catalogue import PodCatalogue, project_of
+from keptwell.scope.pods import PodCatalogue, project_of
 from keptwell.store.checkouts import hidden_chunks
 from keptwell.store.filters import Filter
-from keptwell.text.clean import checked, checked_name, clean, quoted
+from keptwell.text.clean import checked, checked_name
 from keptwell.text.tags import canonical_lang
 from keptwell.text.times import Moment, moment
 
@@ -138,29 +138,6 @@ def build_filter(context: Context, narrowing: Filters) -> Filter:
     )
 
 
-def checked_count(value: object, what: str, least: int = 1, most: int = limits.RESULTS) -> int:
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-        raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {quoted(value)}.")
-    return value
-
-
-def checked_switch(value: object, what: str) -> bool | None:
-    """The text "false" is true to Python, so only real truth values pass."""
-    if value is not None and value not in (True, False):
-        raise InvalidInput(f"`{what}` must be True or False, not {quoted(value)}.")
-    return None if value is None else bool(value)
-
-
-def checked_confidence(value: object) -> float:
-    number = CONFIDENCE.get(value.lower()) if isinstance(value, str) else value
-    if isinstance(number, bool) or not isinstance(number, int | float) or not 0 <= number <= 1:
-        raise InvalidInput(f"The confidence must be low, medium, high or a number from 0 to 1, not {quoted(value)}.")
-    return float(number)
-
-
 def _choices(value: object, known: tuple[str, ...], what: str) -> tuple[str, ...]:
-    names = tuple(str(each).strip().lower() for each in (value if isinstance(value, list | tuple) else [value]))
-    for name in names:
-        if name not in known:
-            raise InvalidInput(f"There is no {what} {clean(name)[:60]!r}. Use one of: {', '.join(known)}.")
-    return names
+    given = value if isinstance(value, list | tuple) else [value]
+    return tuple(checked_choice(str(each).strip().lower(), what, known) for each in given)

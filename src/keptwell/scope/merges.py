@@ -6,7 +6,6 @@ in the reflogs as well. However many branches are asked about, git is started th
 
 import os
 import re
-import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -37,10 +36,6 @@ _DIFF = ("--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--no-n
 Points = Collection[BranchPoint]
 Lines = Counter[tuple[str, str]]
 """By file and line, how often it was added, less how often it was removed."""
-
-
-class GitUnavailable(Exception):
-    """Git failed or took too long, so nothing can be concluded."""
 
 
 class Progress(NamedTuple):
@@ -99,7 +94,7 @@ def _history(checkout: Checkout, state: str) -> "BranchHistory":
 
 
 class BranchHistory:
-    """A repository's branches at one moment. It keeps what it has read, and raises `GitUnavailable`."""
+    """A repository's branches at one moment. It keeps what it has read, and raises `git.Unavailable`."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
@@ -156,7 +151,7 @@ class BranchHistory:
         old = {tip for point in latest if point in checked for tip in latest[point]}
         new = {tip for point in latest if point not in checked for tip in latest[point]}
         copied: set[str] = set()
-        with suppress(GitUnavailable):  # the patches may be too large, or missing from a partial clone
+        with suppress(git.Unavailable):  # the patches may be too large, or missing from a partial clone
             copied |= self._copied(old, unmerged, earlier) if old and list(earlier) != self.trunks else set()
             copied |= self._copied(new, unmerged, self._fork_of(new, unmerged)) if new else set()
         merged |= {point for point in latest if copied.intersection(latest[point])}
@@ -301,13 +296,7 @@ class BranchHistory:
 
     def _git(self, *arguments: str, stdin: Collection[str] = ()) -> str:
         given, options = "".join(f"{each}\n" for each in stdin).encode(), ["--stdin"] if stdin else []
-        try:
-            done = git.run(*arguments, *options, cwd=self._checkout.top, timeout=_SECONDS, stdin=given)
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise GitUnavailable(str(error)) from error
-        if done.returncode:
-            raise GitUnavailable(done.stderr.decode("utf-8", "replace"))
-        return done.stdout.decode("utf-8", "replace")
+        return git.text(*arguments, *options, cwd=self._checkout.top, timeout=_SECONDS, stdin=given)
 
 
 def _beyond(commits: Iterable[str]) -> list[str]:

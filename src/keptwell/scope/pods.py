@@ -1,27 +1,45 @@
-"""Pods: making them, and moving memories between them."""
+"""Pods of all five types: finding them and their memories, making them, and moving memories between them."""
 
-import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from difflib import get_close_matches
+from typing import Any, Literal, get_args
 
-from keptwell import limits
-from keptwell.arguments import checks_arguments
+from keptwell import git, limits
+from keptwell.arguments import checked_choice, checked_count, checks_arguments
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, PodType, Project, Record
-from keptwell.scope import pod_catalogue, projects
+from keptwell.scope import projects
 from keptwell.scope.context import Context
-from keptwell.scope.filters import checked_count
-from keptwell.scope.pod_catalogue import POD_TYPES, Pod, PodCatalogue, project_of
 from keptwell.store import graph, memories, pods, sessions
-from keptwell.store import projects as stored_projects
-from keptwell.text.clean import checked_name, clean
+from keptwell.store.filters import Filter
+from keptwell.store.pods import PodDocument
+from keptwell.text.clean import checked, checked_name, clean, counted, one_line
 from keptwell.text.keys import key_of
 from keptwell.text.redact import redact
-from keptwell.text.times import now_micros
+from keptwell.text.times import day, from_micros, now, now_micros
 
 RESERVED = ("auto", "all", "global", "unfiled")
-_MOST_HINTS = 3
+POD_TYPES = get_args(PodType)
+IDLE_SESSION = timedelta(days=1)
+"""A client that crashes never says that its conversation ended."""
+MOST_GATHERED = 5_000
+"""What is said about a person is found by name when it is asked for, so that it is never out of date."""
+MOST_PEOPLE = 500
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pod:
+    uid: str
+    type: str
+    name: str
+    status: str = "active"
+    metadata: dict[str, Any] = field(default_factory=dict)
+    created_at: datetime | None = None
+    memories: int = 0
+    """How many current memories it holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +47,164 @@ class PodContents:
     pod: Pod
     memories: list[Record]
     """Its facts and notes, newest first."""
-    documents: list[pods.PodDocument]
+    documents: list[PodDocument]
     more: bool = False
     """Whether the next page holds memories or documents."""
+
+
+class PodCatalogue:
+    """Finds pods, and the memories that each holds. Made for one request."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.rows = pods.stored(context.db, [context.workspace])
+
+    def find(self, name: str) -> Pod:
+        name, context = checked(name, "pod", 4096), self._context
+        try:
+            project = projects.named(context.db, name, context.project)
+        except NotFound:
+            project = None
+        if project and not any(row.type != "project" and name in (row.name, row.uid) for row in self.rows):
+            return self.of_project(project)
+        every = [pod for kind in POD_TYPES for pod in self.of_type(kind)]
+        found = [pod for pod in every if pod.uid == name] or [p for p in every if p.name.casefold() == name.casefold()]
+        if len(found) > 1:
+            choices = ", ".join(f"{pod.uid} ({pod.type})" for pod in found)
+            raise InvalidInput(f"Several pods are named {name!r}. Name one by its uid: {choices}.")
+        if found:
+            return found[0]
+        raise NotFound(f"There is no pod {name[:200]!r}. {_suggestion(name, every)}")
+
+    def find_open(self, name: str, *, sessions_too: bool = False) -> Pod:
+        """A pod that takes new members."""
+        pod = self.find(name)
+        if pod.type == "session" and not sessions_too:
+            raise InvalidInput("A session pod holds only what its conversation saved. Attach to a custom pod instead.")
+        if pod.status == "archived" and pod.type != "project":
+            raise Refused(f"The pod {pod.name!r} is archived. Restore it first, or choose another.")
+        return pod
+
+    def row(self, pod: Pod) -> pods.PodRow | None:
+        """The stored row of a pod. A project has one only to keep its status, and a person only once created."""
+        if pod.type == "project":
+            return next((row for row in self.rows if row.type == "project" and row.project == pod.uid), None)
+        return next((row for row in self.rows if row.uid == pod.uid), None)
+
+    def row_id(self, pod: Pod) -> int:
+        """The id of the pod's row, which is made now for a project or a person that had none."""
+        if row := self.row(pod):
+            return row.id
+        project = project_of(pod) if pod.type == "project" else self._context.project
+        uid = self.add_row(project, pod.type, pod.name, {}, private=True)  # its name may be from a private fact
+        return next(each.id for each in self.rows if each.uid == uid)
+
+    def add_row(
+        self, project: Project, kind: str, name: str, meta: Mapping[str, object], *, private: bool = False
+    ) -> str:
+        db, workspace = self._context.db, self._context.workspace
+        with db.transaction():
+            sessions.register_workspace(db, workspace)
+            projects.register(db, project)
+            private = private or kind == "project" or project.uid in (GLOBAL, UNFILED)
+            place = {"workspace": workspace, "project": project.uid, "visibility": "private" if private else "shared"}
+            uid = pods.add(db, **place, type=kind, name=name, meta=dict(meta))
+        self.rows = pods.stored(db, [workspace])
+        return uid
+
+    def of_type(self, kind: str) -> list[Pod]:
+        context = self._context
+        if kind == "project":
+            found = [self.of_project(*each) for each in pods.projects_in(context.db, context.workspace)]
+            return sorted(found, key=lambda pod: pod.uid != context.project.uid)
+        if kind == "session":
+            return [_session(*row) for row in sessions.newest(context.db, context.workspace)]
+        stored = [_stored(row) for row in self.rows if row.type == kind]
+        return stored + self._people(stored) if kind == "person" else stored
+
+    def of_project(self, project: Project, created_at: int | None = None) -> Pod:
+        metadata = {"kind": project.kind} | ({"folder": project.folder} if project.folder else {})
+        created = from_micros(created_at)
+        pod = Pod(uid=project.uid, type="project", name=project.name, metadata=metadata, created_at=created)
+        row = self.row(pod)
+        return replace(pod, status=row.status) if row else pod
+
+    def members(self, *named: Pod) -> Filter:
+        """A filter for the current memories of these pods."""
+        return self._context.everywhere(
+            projects=tuple(pod.uid for pod in named if pod.type == "project"),
+            sessions=tuple(pod.name for pod in named if pod.type == "session"),
+            pods=tuple(row.id for pod in named if pod.type != "project" and (row := self.row(pod))),
+            ids=tuple(each for pod in named if pod.type == "person" for each in self._naming(pod)),
+        )
+
+    def _naming(self, person: Pod) -> list[int]:
+        """The facts and notes, ended ones too, that hold one of a person's names as a whole word. Newest first."""
+        db, where = self._context.db, self._context.everywhere(forms=STATEMENTS, history=True)
+        merged = graph.describe_entities(db, where, graph.load_aliases(db, where).group(key_of(person.name)))
+        row, (first, *rest) = self.row(person), person.name.split()
+        names = [person.name, *(row.other_names if row else ()), *(each.name for each in merged.values())]
+        patterns = [rf"(?i:{re.escape(each.removeprefix('@'))})" for each in names]
+        first_names = [each.name.split()[0].casefold() for each in self.rows if each.type == "person"]
+        if rest and row and first_names.count(first.casefold()) == 1:
+            names.append(first)
+            patterns.append(rf"{re.escape(first)}(?! [A-Z])|{re.escape(first.lower())}")
+        pattern = re.compile(rf"(?<![\w/.-])(?:{'|'.join(patterns)})(?![\w/@-]|\.\w)")
+        # Both engines lower ASCII alike, so they look for each name's longest such run and the pattern decides.
+        clues = {max(re.findall(r"[a-z0-9]+", each.lower()), key=len, default="") for each in names}
+        found = [memory_id for memory_id, text in pods.containing(db, where, sorted(clues)) if pattern.search(text)]
+        return found[:MOST_GATHERED]
+
+    def _people(self, stored: list[Pod]) -> list[Pod]:
+        """Anyone that memories mention has a pod. It has no row, so a purge leaves no name behind."""
+        db, where = self._context.db, self._context.everywhere()
+        keys = [key for key, _ in graph.matching_entities(db, where, [], "person", MOST_PEOPLE)]
+        named, same = graph.describe_entities(db, where, keys), graph.load_aliases(db, where)
+        leaders = [key for key in keys if same.leader(key) == key or same.leader(key) not in named]
+        ever_same = graph.load_aliases(db, replace(where, history=True))
+        taken = {ever_same.leader(key_of(name)) for pod in stored for name in (pod.name, pod.name.split()[0])}
+        return [
+            Pod(uid=f"person-{key:016x}", type="person", name=each.name, metadata={"name": each.name})
+            for key in leaders
+            if (each := named.get(key)) and ever_same.leader(key) not in taken
+        ]
+
+
+def project_of(pod: Pod) -> Project:
+    if pod.type != "project":
+        raise InvalidInput(f"{pod.name!r} is a {pod.type} pod, and this needs a project.")
+    return Project(pod.uid, pod.name, pod.metadata["kind"], pod.metadata.get("folder"))
+
+
+def _suggestion(name: str, every: Sequence[Pod]) -> str:
+    labels = {label.casefold(): pod for pod in every for label in (pod.name, pod.uid)}
+    wanted = name[:200].casefold()
+    near = [labels[label] for label in get_close_matches(wanted, labels, cutoff=0.6)]
+    near += [pod for pod in every if wanted in pod.name.casefold()]
+    listed = ", ".join(dict.fromkeys(f"{pod.name} ({pod.uid})" for pod in (near or every)[:5]))
+    if near:
+        return f"Near matches: {listed}."
+    return "Create it with `keptwell pod create`" + (f", or use one such as: {listed}." if listed else ".")
+
+
+def _stored(row: pods.PodRow) -> Pod:
+    metadata = {"name": row.name, **row.meta} if row.type == "person" else row.meta
+    created = from_micros(row.created_at)
+    return Pod(uid=row.uid, type=row.type, name=row.name, status=row.status, metadata=metadata, created_at=created)
+
+
+def _session(session: str, project: str, agent: str | None, start: int, end: int | None, last: int) -> Pod:
+    started, ended = from_micros(start), from_micros(end)
+    closed = ended is not None or now() - from_micros(last) > IDLE_SESSION
+    metadata = {"project": project, "agent": agent, "started": day(started), "ended": ended and day(ended)}
+    return Pod(
+        uid=f"session-{session}",
+        type="session",
+        name=session,
+        status="archived" if closed else "active",
+        metadata={key: value for key, value in metadata.items() if value},
+        created_at=started,
+    )
 
 
 @checks_arguments
@@ -52,7 +225,7 @@ class Pods:
         db, where = self._context.db, catalogue.members(found)
         checked_count(limit, "limit")
         checked_count(offset, "offset", 0, 2**31)
-        if found.type == "person" and (address := pod_catalogue.git_address(self._context, found.name)):
+        if found.type == "person" and (address := _git_address(self._context, found.name)):
             found = replace(found, metadata={"name": found.name, "email": address} | found.metadata)
         stated = memories.newest(db, replace(where, forms=STATEMENTS), limit + 1, offset)
         documents = pods.documents_in(db, where, offset + limit + 1)[offset:]
@@ -78,7 +251,7 @@ class Pods:
             metadata: Short texts, by name.
         """
         name, context = redact(checked_name(name, "pod name")), self._context
-        if _checked_type(type) == "session":
+        if checked_choice(type, "pod type", POD_TYPES) == "session":
             raise InvalidInput("A session pod is made by its conversation. Create a custom pod instead.")
         if name.casefold() in RESERVED:
             raise InvalidInput(f"The name {name!r} already means a scope. Choose another.")
@@ -125,7 +298,7 @@ class Pods:
         with self._context.db.transaction():
             catalogue = PodCatalogue(self._context)
             found = catalogue.find_open(pod)
-            records = _records_of(self._context, members)
+            records = records_of(self._context, members)
             if found.type == "project":
                 _move_memories(self._context, records, project_of(found))
             else:
@@ -141,7 +314,7 @@ class Pods:
                 raise InvalidInput(
                     f"A memory cannot leave its {found.type}. Attach it to another project, or forget it."
                 )
-            row, ids = catalogue.row(found), [record.id for record in _records_of(self._context, members)]
+            row, ids = catalogue.row(found), [record.id for record in records_of(self._context, members)]
             if row and (detached := pods.detach(self._context.db, row.id, ids)):
                 return detached
         reason = " What names a person stays in their pod until it is forgotten." if found.type == "person" else ""
@@ -150,7 +323,7 @@ class Pods:
     def merge(self, source: str, target: str) -> int:
         """Make the project `source` part of `target`, for good and in every workspace. Returns how many moved."""
         with self._context.db.transaction():
-            return _merge_projects(self._context, project_of(self.find(source)), project_of(self.find(target)))
+            return projects.merge(self._context.db, project_of(self.find(source)), project_of(self.find(target)))
 
     def move(self, project: str) -> int:
         """Bring a project to this folder, as after a folder outside git was renamed. Returns how many memories moved.
@@ -160,31 +333,14 @@ class Pods:
         with self._context.db.transaction():
             others = [each for each in projects.without_folder(self._context.db) if each.name == project]
             source, target = others[0] if len(others) == 1 else project_of(self.find(project)), self._context.project
-            if not target.folder:
-                raise InvalidInput(
-                    "This folder is no project. Run this in the project's new folder, or name that folder."
-                )
-            moved = _merge_projects(self._context, source, target)
-            if source.folder:
-                stored_projects.move_checkout(self._context.db, target.uid, source.folder, clean(target.folder))
-                projects.release_folder(self._context.db, source.folder)
-            return moved
+            return projects.move(self._context.db, source, target)
 
     def rename_hint(self) -> str | None:
         """If this folder has no memories and another project's folder has gone, a sentence that points to `move`."""
         db, project = self._context.db, self._context.project
         if not project.folder or memories.newest(db, self._context.everywhere(projects=(project.uid,)), 1):
             return None
-        held = {each.uid for each in stored_projects.holding(db, self._context.workspace)}
-        gone = [each for each in projects.without_folder(db) if each.uid in held]
-        names = [each.name for each in gone]
-        hints = [
-            f"If this folder was {each.folder}, `keptwell pod move "
-            f"{shlex.quote(each.name) if names.count(each.name) == 1 else each.uid}` brings its memory here."
-            for each in gone[:_MOST_HINTS]
-        ]
-        more = [f"`keptwell pod list --type project` has {len(gone) - _MOST_HINTS} more."] if gone[_MOST_HINTS:] else []
-        return " ".join(hints + more) or None
+        return projects.rename_hint(db, self._context.workspace)
 
     def list(
         self,
@@ -200,7 +356,7 @@ class Pods:
         checked_count(limit, "limit")
         checked_count(offset, "offset", 0, 2**31)
         catalogue = PodCatalogue(self._context)
-        kinds = POD_TYPES if type in (None, "all") else [_checked_type(type)]
+        kinds = POD_TYPES if type in (None, "all") else [checked_choice(type, "pod type", POD_TYPES)]
         found = [pod for kind in kinds for pod in catalogue.of_type(kind) if status in (pod.status, "all")]
         return [
             replace(pod, memories=memories.count(self._context.db, catalogue.members(pod)))
@@ -223,12 +379,6 @@ class Pods:
             return replace(pod, status=status)
 
 
-def _checked_type(kind: object) -> str:
-    if not isinstance(kind, str) or kind not in POD_TYPES:
-        raise InvalidInput(f"There is no pod type {str(kind)[:60]!r}. Use one of: {', '.join(POD_TYPES)}.")
-    return kind
-
-
 def _checked_details(details: Mapping[str, str] | None) -> dict[str, object]:
     if details is not None and (not isinstance(details, Mapping) or len(details) > limits.TAGS or "handles" in details):
         raise InvalidInput(f"A pod's details are at most {limits.TAGS} names, each with a short text.")
@@ -242,7 +392,7 @@ def _require(changed: bool, name: str) -> None:
         raise Refused(f"The pod {name!r} belongs to a teammate and cannot be changed by you.")
 
 
-def _records_of(context: Context, members: Sequence[int | str]) -> list[Record]:
+def records_of(context: Context, members: Sequence[int | str]) -> list[Record]:
     """The memories that ids, uids and document uids stand for. Each must exist."""
     members = [members] if isinstance(members, int | str) else members
     if not isinstance(members, Sequence) or not 0 < len(members) <= limits.RESULTS:
@@ -268,17 +418,31 @@ def _move_memories(context: Context, records: Sequence[Record], project: Project
             raise Refused(f"Memory {record.id} belongs to {record.owner} and cannot be moved by you.")
 
 
-def _merge_projects(context: Context, source: Project, target: Project) -> int:
-    db = context.db
-    if source.uid == target.uid:
-        raise InvalidInput(f"Those are the same project, {target.name!r}. Name two different ones.")
-    if {source.uid, target.uid} & {GLOBAL, UNFILED}:
-        raise InvalidInput("Only two real projects can be merged. Attach memories to move them to or from there.")
-    if stored_projects.has_teammates(db, source.uid):
-        raise Refused(f"Teammates have memories in {source.name!r}, which you cannot move. Merge the other way round.")
-    for project in (source, target):
-        projects.register(db, project)
-    if key_of(source.name) != key_of(target.name):  # what "we" use is filed under the project's name
-        for workspace in stored_projects.workspaces_of(db, source.uid):
-            graph.add_aliases(db, workspace, key_of(source.name), key_of(target.name))
-    return stored_projects.merge_projects(db, source.uid, target.uid)
+def _git_address(context: Context, name: str) -> str | None:
+    """The address of the latest commit in the caller's checkout by an author of exactly this name."""
+    if context.project.kind != "git":
+        return None
+    log = git.output("log", "-5000", "--format=%aN%x00%aE", cwd=context.cwd, timeout=5)
+    authors = (line.partition("\0") for line in log.decode(errors="replace").splitlines())
+    return next((clean(address) for author, _, address in authors if author.casefold() == name.casefold()), None)
+
+
+# Pods as lines of text, for the tools and the commands alike.
+
+
+def pod_line(found: Pod) -> str:
+    labels = [found.type, found.status, counted(found.memories, "memory")]
+    labels += [f"since {day(found.created_at)}"] if found.created_at else []
+    return f"[{found.uid}] {one_line(found.name)} ({', '.join(labels)})"
+
+
+def heading_lines(found: Pod) -> Iterator[str]:
+    yield pod_line(found)
+    for name, value in found.metadata.items():
+        text = ", ".join(f"{key} {each}" for key, each in value.items()) if isinstance(value, dict) else str(value)
+        if text:
+            yield one_line(f"{name}: {text}")
+
+
+def document_line(found: PodDocument) -> str:
+    return one_line(f"- [{found.uid}] {found.title} ({found.name}, {day(found.ingested_at)})")

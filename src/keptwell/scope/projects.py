@@ -1,8 +1,9 @@
-"""Which project a folder or a name stands for. Looking one up writes nothing to the store."""
+"""Which project a folder or a name stands for, and making two one. Looking one up writes nothing to the store."""
 
 import json
 import os
 import re
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -10,13 +11,13 @@ from itertools import count
 from pathlib import Path
 
 from keptwell import atomic
-from keptwell.errors import InvalidInput, NotFound
+from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import GLOBAL, UNFILED, Project
 from keptwell.scope.checkout import Checkout, address_of, checkout_of, find_checkout, superproject_of
-from keptwell.store import projects
+from keptwell.store import graph, projects
 from keptwell.store.engine import Database
 from keptwell.text.clean import checked, clean
-from keptwell.text.keys import digest
+from keptwell.text.keys import digest, key_of
 from keptwell.text.redact import redact_name
 
 EVERYWHERE = Project(GLOBAL, "global", "global")
@@ -76,17 +77,6 @@ def superprojects(db: Database, project: Project) -> list[Project]:
     outer = superproject_of(project.folder) if project.kind == "git" and project.folder else None
     parent = locate(db, outer) if outer else None
     return [parent, *superprojects(db, parent)] if parent else []
-
-
-def without_folder(db: Database) -> list[Project]:
-    """The projects outside git whose folder has gone, as it has when it was renamed."""
-    outside_git = (each for each in projects.every(db) if each.kind == "folder")
-    return [each for each in outside_git if each.folder and not Path(each.folder).exists()]
-
-
-def release_folder(db: Database, folder: str) -> None:
-    """Let a folder that is made at this path be a project of its own."""
-    projects.drop_key(db, _folder_key(Path(folder)))
 
 
 def named(db: Database, name: str, here: Project, *, create: bool = False) -> Project:
@@ -220,3 +210,54 @@ def _name(name: str) -> str:
 
 def _uid(key: str) -> str:
     return f"project-{digest(key, 8)}"
+
+
+# Making two projects one, as after a folder outside git was renamed.
+
+_MOST_HINTS = 3
+
+
+def merge(db: Database, source: Project, target: Project) -> int:
+    """Make `source` part of `target`, and return how many memories moved."""
+    if source.uid == target.uid:
+        raise InvalidInput(f"Those are the same project, {target.name!r}. Name two different ones.")
+    if {source.uid, target.uid} & {GLOBAL, UNFILED}:
+        raise InvalidInput("Only two real projects can be merged. Attach memories to move them to or from there.")
+    if projects.has_teammates(db, source.uid):
+        raise Refused(f"Teammates have memories in {source.name!r}, which you cannot move. Merge the other way round.")
+    for project in (source, target):
+        register(db, project)
+    if key_of(source.name) != key_of(target.name):  # what "we" use is filed under the project's name
+        for workspace in projects.workspaces_of(db, source.uid):
+            graph.add_aliases(db, workspace, key_of(source.name), key_of(target.name))
+    return projects.merge_projects(db, source.uid, target.uid)
+
+
+def move(db: Database, source: Project, target: Project) -> int:
+    """Merge a project into that of its new folder."""
+    if not target.folder:
+        raise InvalidInput("This folder is no project. Run this in the project's new folder, or name that folder.")
+    moved = merge(db, source, target)
+    if source.folder:
+        projects.move_checkout(db, target.uid, source.folder, clean(target.folder))
+        projects.drop_key(db, _folder_key(Path(source.folder)))  # a folder made at that path is a project of its own
+    return moved
+
+
+def without_folder(db: Database) -> list[Project]:
+    """The projects outside git whose folder has gone, as it has when it was renamed."""
+    outside_git = (each for each in projects.every(db) if each.kind == "folder")
+    return [each for each in outside_git if each.folder and not Path(each.folder).exists()]
+
+
+def rename_hint(db: Database, workspace: str) -> str | None:
+    held = {each.uid for each in projects.holding(db, workspace)}
+    gone = [each for each in without_folder(db) if each.uid in held]
+    names = [each.name for each in gone]
+    hints = [
+        f"If this folder was {each.folder}, `keptwell pod move "
+        f"{shlex.quote(each.name) if names.count(each.name) == 1 else each.uid}` brings its memory here."
+        for each in gone[:_MOST_HINTS]
+    ]
+    more = [f"`keptwell pod list --type project` has {len(gone) - _MOST_HINTS} more."] if gone[_MOST_HINTS:] else []
+    return " ".join(hints + more) or None

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from keptwell import worker
-from keptwell.arguments import checks_arguments
+from keptwell.arguments import checked_count, checks_arguments
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
 from keptwell.scope.context import Context
-from keptwell.scope.filters import Scope, checked_count, filter_for_scope
+from keptwell.scope.filters import Scope, filter_for_scope
 from keptwell.scope.paths import real_path
 from keptwell.sources import browse, notes, repository, write
 from keptwell.sources.ask import Answer, RankedFile, answer, last_session
