@@ -4,6 +4,8 @@ import pytest
 
 from keptwell.errors import InvalidInput, NotFound
 
+pytestmark = pytest.mark.usefixtures("keywords_only")
+
 
 def names(matches):
     return [match.entity.name for match in matches]
@@ -39,7 +41,7 @@ def test_a_bare_name_stands_for_the_service_of_that_name_in_its_project(memory, 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 @pytest.mark.parametrize("bare", ["billing", "Billing"])
-def test_a_bare_name_joins_its_service_whichever_is_said_first(keywords_only, memory, triples, bare, order):
+def test_a_bare_name_joins_its_service_whichever_is_said_first(memory, triples, bare, order):
     said = [f"{bare} uses Redis", f"{bare} runs on Fargate", "Priya owns the billing service"]
     first, *rest = (said[at] for at in order)
     memory.remember_all([first, f"{bare} sends mail at night", *rest])
@@ -48,7 +50,7 @@ def test_a_bare_name_joins_its_service_whichever_is_said_first(keywords_only, me
     assert [each.lower() for each in names(memory.graph.search("billing"))] == ["billing service"]
 
 
-def test_a_bare_name_in_a_question_leads_to_its_service(keywords_only, memory):
+def test_a_bare_name_in_a_question_leads_to_its_service(memory):
     far = memory.remember_all(["Billing uses Redis", "Redis runs on Fargate", "Priya owns the billing service"])[1]
     assert far.id not in [hit.id for hit in memory.search("billing")]
     assert far.id in [hit.id for hit in memory.search("billing", use_graph=True)]
@@ -71,7 +73,7 @@ def test_a_denial_moves_to_the_service_with_what_it_denied(memory, triples):
     ],
     ids=["listed", "used", "person", "by hand", "renamed"],
 )
-def test_a_name_that_may_mean_something_else_is_not_joined(keywords_only, memory, before, name):
+def test_a_name_that_may_mean_something_else_is_not_joined(memory, before, name):
     before(memory)
     related = memory.graph.entity(name).relations
     memory.remember(f"Priya owns the {name} service")
@@ -171,7 +173,8 @@ def test_rebuilding_keeps_ids(memory, billing):
     assert memory.graph.query() == before
 
 
-def test_search_with_the_graph_brings_facts_two_relations_away(memory):
+def test_search_with_the_graph_brings_facts_two_relations_away(store_env, reopen):
+    memory = reopen(recall_mode="hybrid")
     memory.remember("Priya owns the ledger")
     far = memory.remember("nightly invoicing depends on the ledger")
     memory.remember("the blog runs on Netlify")
