@@ -74,11 +74,12 @@ SWITCHES: dict[Kind, tuple[str, ...]] = {
     ),
 }
 # A statement, and then what it is said in place of.
-CONTRAST = (
+_CONTRAST = re.compile(
     r"(?P<statement>.+?)(?:,? (?:instead of|rather than|in place of|(?:up|down) from)|(?:,| and| -) not"
     r"|(?<! is)(?<! are)(?<! do)(?<! does)(?<! did)(?<! must)(?<! should)(?<! can)(?<! will)(?<! was)(?<! has)"
     r"(?<! have)(?<! were)(?<! would)(?<! could)(?<! to)(?<! or)(?<! need)(?<! am) not"
-    r"|(?:,| \()\s?(?:(?:it )?(?:was|used to be)|previously|formerly|no longer|not)) (?P<old>.+)"
+    r"|(?:,| \()\s?(?:(?:it )?(?:was|used to be)|previously|formerly|no longer|not)) (?P<old>.+)",
+    re.IGNORECASE,
 )
 # Each names what is gone.
 DROPS = (
@@ -95,20 +96,19 @@ DROPS = (
     r"(?:we )?(?:just )?(?:scrap|forget(?: about)?|ditch|nix|axe|scratch|never ?mind) (?!to |\w+ing )(?P<old>.+)",
 )
 # What is left once these words are taken out is what has ended.
-ENDING = (
+_ENDING = re.compile(
     r"\bno longer\b|\b(?:no one|nobody|no|not)\b(?=.*\banymore\b)|\bno more\b(?! than)"
-    r"|\b(?:stopped|stop|quit)(?= \w+ing\b)"
+    r"|\b(?:stopped|stop|quit)(?= \w+ing\b)",
+    re.IGNORECASE,
 )
 
 _HINT = re.compile(
     rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|{_HANDED}|replace|supersede|traded|finished|left|over|off|out|used to|was|were"
     r"|back|down|renamed|rebranded|called|named|known|short|alias|another|ownership|took|taken|ended|dead|history"
     r"|obsolete|toast|no more|done|through|bye|good|rip|so long|boot|chop|no-go|scra|forget|ditch|nix|axe"
-    r"|never ?mind)|->",
-    re.IGNORECASE,
+    r"|never ?mind)|->"
 )
-_CONTRAST = re.compile(CONTRAST, re.IGNORECASE)
-_ENDING = re.compile(ENDING, re.IGNORECASE)
+"""Most clauses have none of these. It reads lower case, since a search that ignores case is several times slower."""
 _COPULA = re.compile(r" (?:is|are) ")
 _DENIAL = re.compile(r"\b(?:not|never|no|nobody|nothing)\b", re.IGNORECASE)
 # "Uploads are converted to WebP" describes a routine, not a change of plan.
@@ -128,18 +128,17 @@ class Change:
 
 @lru_cache(maxsize=64)  # a clause is tried alone, and again with each that may continue it
 def read_change(text: str) -> Change | None:
-    for kind, patterns in SWITCHES.items() if _HINT.search(text) else ():
+    is_likely = _HINT.search(text.lower())
+    for kind, patterns in SWITCHES.items() if is_likely else ():
         for pattern in patterns:
             if (found := compiled(pattern).fullmatch(text)) and (switch := _switch(kind, found)):
                 return switch
     if (found := _CONTRAST.fullmatch(text)) and (contrast := _contrast(found["statement"], found["old"])):
         return contrast
     if (found := _ENDING.search(text)) and not _DENIAL.search(text, 0, found.start()):
-        return Change(
-            "ending",
-            read_clause(("we" if found.start() == 0 and found[0][0] in "sSqQ" else "") + _ENDING.sub(" ", text)),
-        )
-    for pattern in DROPS if _HINT.search(text) else ():
+        speaker = "we" if found.start() == 0 and found[0][0] in "sSqQ" else ""  # "stopped using Redis"
+        return Change("ending", read_clause(speaker + _ENDING.sub(" ", text)))
+    for pattern in DROPS if is_likely else ():
         if (found := compiled(pattern).fullmatch(text)) and (drop := _drop(found.groupdict(""))):
             return drop
     return None
@@ -182,6 +181,5 @@ def _drop(parts: dict[str, str]) -> Change | None:
     ):
         return None
     gone = [replace(phrase, after_verb=True) for phrase in gone]
-    return Change(
-        "ending", Clause((*read_phrases(head, opens_sentence=True), *gone), has_verb=True), next(iter(gone), None)
-    )
+    clause = Clause((*read_phrases(head, opens_sentence=True), *gone), has_verb=True)
+    return Change("ending", clause, next(iter(gone), None))

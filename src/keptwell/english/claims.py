@@ -12,15 +12,16 @@ from keptwell.english.words import LITERAL, plain_english, stems
 from keptwell.text.language import is_english
 from keptwell.text.sentences import Sentence, sentences
 
+# The cues read lower case, since a search that ignores case is several times slower.
 # Anywhere in a sentence, these make all of it a question, an idea or an example of what not to do.
-UNDECIDED = (
+_UNDECIDED = re.compile(
     r"\?\W*$|^❌|^(?:does|did|is|are|was|were|why|how|what|which|who|whether|can we|should we|do (?:we|you"
     r"|they))\b(?! not)|\b(?:maybe|perhaps|possibly|someday|eventually|roadmap|next (?:week|month|quarter|year|sprint)"
     r"|not yet|undecided|rfc|pending|backlog|at some point|one day|no decision|nothing (?:is )?decided|not decided|tbd"
     r"|hypothetical\w*|in (?:the )?future|in theory|not true|a myth|just kidding|jk|not sure|ideally|hopefully|idea)\b"
 )
 # These make a wish, a plan or a failed try of their own clause and of what follows it.
-UNREAL = (
+_UNREAL = re.compile(
     r"\b(?:would|might|could|consider(?:s|ed|ing)?|propos\w+|suggest(?:ed|ion|s(?= we| that| \w+ing))|evaluating"
     r"|exploring|thinking|thought|wonder\w*|plan(?:s|ned|ning)? (?:is )?(?:to|on)|wants?|wanted|hop(?:e|es|ing)"
     r"|intends?|spike|prototyp\w+|experiment\w*|trial(?:l?ing)|(?<!stop )(?<!quit )looking (?:at|into)|discuss\w+"
@@ -29,7 +30,7 @@ UNREAL = (
     r"|issue) (?:open )?to|may (?:go|move|switch|drop|replace|try)|aim(?:s|ing)|goal is|whether)\b"
 )
 # Real, but not the whole story or not yet: enough to raise a doubt, and too little to retire a fact.
-HEDGED = (
+_HEDGED = re.compile(
     r"^(?!.*(?:ed|done|complete|now)\b).* -> "
     r"|\b(?:(?<!\bwe )(?<!\bi )will(?! not)|will(?! use| not)|(?<!been )going to|gonna|if|unless|temporar\w+"
     r"|for now|until|probably|think|guess|believe|apparently|supposedly|seems?|says?|(?<!\bi )said|according to"
@@ -38,9 +39,9 @@ HEDGED = (
     r"|(?:rolled|switched|moved|went) (?:it )?back(?! (?:to|from))|reverted(?! (?:.+ )?(?:to|from))"
     r"|(?:for|during) (?:today|tonight|this \w+)|on (?:this|my|a) (?:\w+ )?(?:branch|machine|laptop|fork))\b"
 )
-UNDER_WAY = r"\b(?<!finished )(?<!completed )(?:migrating|moving|switching)\b"
+_UNDER_WAY = re.compile(r"\b(?<!finished )(?<!completed )(?:migrating|moving|switching)\b")
 # Worded as one more, or as an exception.
-ADDITION = (
+_ADDITION = re.compile(
     r"\b(?:also|not (?:just|only)|too(?= *$|[,;]| now| btw)|as well|in addition|additionally|alongside|another"
     r"|(?<!\d )(?<!per )second|(?<!is )(?<!are )added|cop(?:y|ies)|mirror\w*|extra|fallback|besides|except"
     r"|exceptions?|exempt\w*|apart from|other than|aside from)\b"
@@ -59,7 +60,9 @@ OPENERS = (
     r"|meh|hm+|hey|got it|careful|yeah|yep|yes|so(?! long)|and|lol|by the way|for the record|just so you know|(?:quick"
     r"|small|tiny|one) (?:one|thing|note|(?=correction|update))|(?:remember|note) that"
 )
-NEWS = r"\b(?:now|actually|again|instead|nowadays|anymore|correction|new \w+ is|as of|since(?! it| we| they)|finally)\b"
+_NEWS = re.compile(
+    r"\b(?:now|actually|again|instead|nowadays|anymore|correction|new \w+ is|as of|since(?! it| we| they)|finally)\b"
+)
 WHEN = (
     r"(?:(?:as of|since|on|in|back in|earlier|during) )?(?:(?:last|this) (?:week|month|year|sprint|quarter|night"
     r"|morning|\w+day)|yesterday|today|(?:a (?:couple|few)(?: of)?|\w+) (?:days?|weeks?|months?|years?) ago"
@@ -69,9 +72,6 @@ WHEN = (
     r"|over the (?:weekend|holidays|summer|winter)|across the board|(?:as of|since) \w+day"
 )
 
-_UNDECIDED, _UNREAL, _HEDGED, _UNDER_WAY, _ADDITION, _NEWS = (
-    re.compile(pattern, re.IGNORECASE) for pattern in (UNDECIDED, UNREAL, HEDGED, UNDER_WAY, ADDITION, NEWS)
-)
 _WHEN = re.compile(rf",? ?\b(?:{WHEN})\b(?!'s)", re.IGNORECASE)
 _OPENER = re.compile(
     rf"(?:[-*+•✅]|\[[ x]\]|#{{1,6}}|\d{{1,3}}[.)]) |(?:({CORRECTING})|{OPENERS})(?![\w'/-])[,:;.!]*(?: [-–—]+)? ?",
@@ -178,17 +178,10 @@ class Statement:
     def tells_news(self) -> bool:
         """Whether it reads as a person telling of a change: by its words, by a deed done, or as a hurried run-on."""
         said = [claim for claim in self.claims if not claim.unreal and (self.simple or not claim.hedged)]
-        is_hurried = (
-            len(self.claims) > 1 and bool(_HURRIED.match(self.claims[0].sentence.text)) and "`" not in self.prose
-        )
-        return (
-            any(
-                each.news
-                or (each.clause.past and (each.clause.pronoun in ("we", "i") or each.sentence.text[0].islower()))
-                for each in said
-            )
-            or is_hurried
-        )
+        personal = (each for each in said if each.clause.pronoun in ("we", "i") or each.sentence.text[0].islower())
+        if any(claim.news for claim in said) or any(claim.clause.past for claim in personal):
+            return True
+        return len(self.claims) > 1 and "`" not in self.prose and bool(_HURRIED.match(self.claims[0].sentence.text))
 
     @property
     def is_brief(self) -> bool:
@@ -206,9 +199,8 @@ class Statement:
         if self.is_documentation or self.tells_news or not self.claims:
             return self.tells_news and not self.is_documentation
         is_informal = self.claims[0].sentence.text[0].islower() or _SPOKEN.search(self.prose)
-        return self.is_brief and bool(
-            _PAUSE.search(self.prose) and (is_informal or any(c.clause.past for c in self.claims))
-        )
+        is_past = any(claim.clause.past for claim in self.claims)
+        return self.is_brief and bool(_PAUSE.search(self.prose) and (is_informal or is_past))
 
     @cached_property
     def single(self) -> bool:
@@ -241,7 +233,7 @@ def read(text: str) -> Statement:
 
 
 def _claims(body: str, sentence: Sentence, before: Claim | None, correcting: bool) -> Iterator[Claim]:
-    cues = LITERAL.sub("x", body)
+    cues = LITERAL.sub("x", body).lower()
     news, undecided = correcting or bool(_NEWS.search(cues)), bool(_UNDECIDED.search(cues))
     body = _RELATIVE.sub(r"\1; ", _REASON.sub("", body).rstrip(".!:"))
     if inserted := _INSERTION.match(body):
@@ -254,13 +246,13 @@ def _claims(body: str, sentence: Sentence, before: Claim | None, correcting: boo
         if joint.strip(", ") == "so":  # what led up to a decision casts no doubt on it
             cues = cues[cues.find(own) :]
         is_done = joint.strip(", ") in ("but", "so") or (joint == ", " and _DONE.search(own))
-        wished = bool(_UNREAL.search(own)) or (wished and not is_done)
-        when = found[0].strip(", ") if (found := _WHEN.search(part)) else ""
+        wished = bool(_UNREAL.search(own.lower())) or (wished and not is_done)
+        when = found[0].strip(", ").lower() if (found := _WHEN.search(part)) else ""
         antecedent = before.clause.complements[-1:] if before and joint.endswith(("which ", "who ")) else ()
         part = " ".join([*(word.written for each in antecedent for word in each.words if word.written), part])
         change = read_change(_undated(part))
         clause = change.clause if change else _with_subject(part, joint, before)
-        is_passing = not (change or clause.past) and when.lower().startswith(("this", "today"))  # "is out this week"
+        is_passing = not (change or clause.past) and when.startswith(("this", "today"))  # "is out this week"
         claim = Claim(
             clause,
             sentence,
@@ -269,14 +261,15 @@ def _claims(body: str, sentence: Sentence, before: Claim | None, correcting: boo
             new=change.new if change else None,
             news=news or (change is not None and change.kind != "contrast"),
             unreal=undecided or wished,
-            hedged=is_passing or bool(_HEDGED.search(cues)),
-            under_way=bool(change and _UNDER_WAY.search(own)),
-            additive=bool(_ADDITION.search(cues)),
+            hedged=is_passing or bool(_HEDGED.search(cues.lower())),
+            under_way=bool(change and _UNDER_WAY.search(own.lower())),
+            additive=bool(_ADDITION.search(cues.lower())),
         )
         if clause.keys or claim.ended:
             yield (before := claim)
 
 
+@lru_cache(maxsize=64)
 def _undated(part: str) -> str:
     return _WHEN.sub("", part).strip() or part
 
@@ -328,10 +321,8 @@ def _continues(left: str, joint: str, piece: str) -> bool:
     if not before and not (opening := read_clause(left)).has_verb and not _opens_with_verb(left):
         # "In staging, the port is 80" sets a scene. "Too much drift, we retrain weekly" is an aside and a clause.
         is_aside = joint.strip() in (",", "so") and len(opening.words) > 1 and not opening.phrases[0].preposition
-        return not (
-            is_aside and (joint == " so " or not opening.keys & _PLACES) and (after or read_clause(piece).has_verb)
-        )
-    is_item = joint in (" and ", ", and ") or (
-        joint == ", " and not before and len(piece.split()) <= 3 and not _NEWS.search(left + joint + piece)
-    )
+        is_aside = is_aside and (joint == " so " or not opening.keys & _PLACES)
+        return not (is_aside and (after or read_clause(piece).has_verb))
+    is_short = joint == ", " and not before and len(piece.split()) <= 3
+    is_item = joint in (" and ", ", and ") or (is_short and not _NEWS.search(f"{left}, {piece}".lower()))
     return is_item and not after and not read_clause(piece).has_verb and not _opens_with_verb(piece)

@@ -1,12 +1,12 @@
 """Find the subject, the verb and the phrases of one clause."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from keptwell.english import vocabulary as v
-from keptwell.english.words import Word, split_words, stem, stems
+from keptwell.english.words import PROPER, Word, split_words, stem, stems
 
 LINKS = {stem(verb): group for group, verbs in v.LINK_VERBS.items() for verb in verbs.split()}
 LABELS = stems(v.LABELS)
@@ -89,10 +89,8 @@ class Clause:
     @cached_property
     def parts_named(self) -> frozenset[str]:
         """The components that single something out, as `server` does in "the server config"."""
-        before_nouns = (
-            word for phrase in self.phrases for word, noun in pairwise(phrase.words) if noun.key not in LABELS
-        )
-        return keys_of(before_nouns) & COMPONENTS
+        pairs = (pair for phrase in self.phrases for pair in pairwise(phrase.words))
+        return keys_of(word for word, noun in pairs if noun.key not in LABELS) & COMPONENTS
 
     @cached_property
     def labels(self) -> frozenset[str]:
@@ -139,7 +137,7 @@ def read_clause(text: str) -> Clause:
     before, after = (words, []) if main is None else (words[:main], words[main + 1 :])
     return Clause(
         phrases=(*_phrases(before, after_verb=False), *_phrases(after, after_verb=True)),
-        verb=replace(verb, key=stem(verb.text)) if verb else None,
+        verb=verb._replace(key=stem(verb.text)) if verb else None,
         grammar=frozenset(word.text for word in words if word.kind == "grammar" or word.text in v.RELATIONS),
         passive=passive,
         past=bool(group & v.PAST_VERBS or (verb and not passive and _ends_in_ed(verb))),
@@ -164,7 +162,7 @@ def _letters_as_names(words: list[Word]) -> list[Word]:
     for i, word in enumerate(words):
         after = words[i + 1] if i + 1 < len(words) else None
         if word.text == "a" and (not after or after.kind == "grammar" or _is_third_person(after)):
-            words[i] = Word("a", "a", "name", frozenset({"proper"}))
+            words[i] = Word("a", "a", "name", PROPER)
     return words
 
 
@@ -214,14 +212,10 @@ def _verb_group(words: Sequence[Word]) -> tuple[int, int | None]:
             break
         takes_any_verb = auxiliary not in v.COPULAS and auxiliary not in ("has", "have", "had")
         is_continuous = word.text.endswith("ing") and word.key in VERBS
-        if word.text in v.AUXILIARIES or (
-            word.kind == "plain"
-            and (takes_any_verb or _is_participle(word) or is_continuous)
-            and word.text not in _STATES
-        ):
-            main = i
-        else:
+        fits = word.kind == "plain" and (takes_any_verb or _is_participle(word) or is_continuous)
+        if word.text not in v.AUXILIARIES and (not fits or word.text in _STATES):
             break
+        main = i
     return start, main
 
 

@@ -1,10 +1,9 @@
 """Split a clause into words, say what sort of word each is, and give equal amounts one spelling."""
 
 import re
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache, lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from keptwell.english import vocabulary as v
 from keptwell.text.keys import fold
@@ -13,8 +12,7 @@ from keptwell.text.products import PRODUCTS
 Kind = Literal["grammar", "plain", "name", "number", "unit"]
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str
     """In lower case."""
     key: str
@@ -55,10 +53,8 @@ _ANY_PHRASE = re.compile(
     rf"{LITERAL.pattern}|(?<!/)\*\*(?!/)|(?<![\w.-])(?:{'|'.join(v.PHRASES)})(?![\w-])", re.IGNORECASE
 )
 _USUAL = {spelling: usual for usual, spellings in v.SYNONYMS.items() for spelling in spellings.split()}
-_LONG_NAMES = {name.replace("-", " ") for name in (*PRODUCTS, *_USUAL) if re.search("[ -]", name)} - {
-    "sign in",
-    "log in",
-}
+_LONG_NAMES = {name.replace("-", " ") for name in (*PRODUCTS, *_USUAL) if re.search("[ -]", name)}
+_LONG_NAMES -= {"sign in", "log in"}
 _FIRST_WORDS = {name.split()[0] for name in _LONG_NAMES}
 _BARE = r"""[^\s"“”`()\[\],;]"""
 _TOKEN = re.compile(rf"(?:{LITERAL.pattern})(?:'s)?|{_BARE}+(?:\(\)|(?<=\d),\d{{3}}\b{_BARE}*)*|[,()]")
@@ -75,7 +71,7 @@ _UNITS = {
 }
 _SMALLER_UNITS = {larger: (unit, factor) for unit, (larger, factor) in v.LARGER_UNITS.items()}
 _SERIES = {word: name for name, words in v.SERIES.items() for word in words.split()}
-_IDENTIFIER = frozenset({"identifier"})
+_IDENTIFIER, PROPER = frozenset({"identifier"}), frozenset({"proper"})
 
 
 def plain_english(sentence: str) -> str:
@@ -133,14 +129,14 @@ def split_words(clause: str, *, opens_sentence: bool = True, is_value: bool = Fa
             continue
         before = words[-1] if words else None
         if before and before.kind == "number" and (unit := _unit(token.lower().rstrip(".:!?"))):
-            found: tuple[Word, ...] = (replace(unit, written=token),)
+            found: tuple[Word, ...] = (unit._replace(written=token),)
         else:
             suits_a_product = before.text in _BEFORE_A_PRODUCT if before else is_value
             found = _read(token, opens_sentence and not before, suits_a_product)
-        words += [replace(word, aside=True) for word in found] if depth else found
+        words += [word._replace(aside=True) for word in found] if depth else found
         if found and len(words) > 1 and words[-1].kind == "unit":
             number, larger = _in_largest_unit(words[-2].key, words[-1].key)
-            words[-2:] = replace(words[-2], key=number), replace(words[-1], key=larger)
+            words[-2:] = words[-2]._replace(key=number), words[-1]._replace(key=larger)
         if token.endswith(":"):
             words.append(Word(":", ":", "grammar", aside=bool(depth)))
     return words
@@ -151,15 +147,14 @@ def _read(token: str, opens_sentence: bool, suits_a_product: bool) -> tuple[Word
     written = token.replace(_GLUE, " ").rstrip(".:!?").strip("'")
     bare = written.removesuffix("'s")
     if bare[:1] == "`" or (bare[:1] in '"“' and " " in bare):
-        inner = [
-            part for each in re.findall(f"{_BARE}+", bare) for part in _sort(each.rstrip(".:") or each, True, True)
-        ]
+        tokens = re.findall(f"{_BARE}+", bare)
+        inner = [part for each in tokens for part in _sort(each.rstrip(".:") or each, True, True)]
         kept = ("name", "number", "unit") if bare.strip("`")[:1].isdigit() else ("name",)
         words = [word if word.kind in kept else Word(word.text, word.key, "name", _IDENTIFIER) for word in inner]
     else:
         bare, written = bare.strip('"“”').removesuffix("()"), written.strip('"“”')
         words = _sort(bare, opens_sentence, suits_a_product) if bare.strip("-–—") else []
-    return (replace(words[0], written=written), *words[1:]) if words else ()
+    return (words[0]._replace(written=written), *words[1:]) if words else ()
 
 
 def _sort(token: str, opens_sentence: bool, suits_a_product: bool) -> list[Word]:
@@ -171,7 +166,7 @@ def _sort(token: str, opens_sentence: bool, suits_a_product: bool) -> list[Word]
     if product and (not product.seldom_meant or is_capitalised or suits_a_product):
         name = product.name.lower()
         is_variant = text.startswith(name) and any(map(str.isdigit, text))  # argon2i is not argon2id
-        return [Word(text, text if is_variant else name, "name", product.jobs or frozenset({"proper"}))]
+        return [Word(text, text if is_variant else name, "name", product.jobs or PROPER)]
     if text in _GRAMMAR and not (is_capitalised and token in ("A", "US", "IT")):
         return [Word(text, text, "grammar")]
     if series := _SERIES.get(text) or _SERIES.get(text.removesuffix("s")):
@@ -184,9 +179,7 @@ def _sort(token: str, opens_sentence: bool, suits_a_product: bool) -> list[Word]
     if "-" in text.strip("-"):
         parts = (part for part in text.split("-") if part and part != "of")
         return [Word(part, v.NUMBER_WORDS.get(part) or stem(part), "name", _IDENTIFIER) for part in parts]
-    return [
-        Word(text, stem(text), "name", frozenset({"proper"})) if is_capitalised else Word(text, stem(text), "plain")
-    ]
+    return [Word(text, stem(text), "name", PROPER) if is_capitalised else Word(text, stem(text), "plain")]
 
 
 def _unit(text: str) -> Word | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import get_args
 
 from keptwell.english import Phrase
@@ -348,6 +349,7 @@ def hosts_software(name: Name) -> bool:
     return is_host(name.text) or bool(_REGION.fullmatch(name.text)) or name.text.split()[-1].lower() in HOST_NOUNS
 
 
+@lru_cache(maxsize=8192)
 def type_by_shape(token: str) -> str | None:
     """The entity type that the spelling alone shows, if it shows one."""
     if token.isalpha() and token.islower():
