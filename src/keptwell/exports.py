@@ -58,8 +58,7 @@ from keptwell.skills.records import (
 from keptwell.sources.api import Sources
 from keptwell.sources.ask import Answer, RankedFile
 from keptwell.sources.notes import Note
-from keptwell.sources.report import Failure, Ingested
-from keptwell.sources.repository import RepositoryStatus
+from keptwell.sources.report import Failure, Ingested, RepositoryStatus
 from keptwell.sources.shared_facts import SharedFact, SharedFacts
 from keptwell.status import FailedJob, ProjectCount, Status
 from keptwell.store.documents import Document

@@ -18,7 +18,7 @@ from keptwell.text.clean import counted, singular
 from keptwell.text.times import from_micros, local
 
 if TYPE_CHECKING:
-    from keptwell.sources.repository import RepositoryStatus
+    from keptwell.sources.report import RepositoryStatus
     from keptwell.transfer.sync import SyncState
 
 _PROJECTS_NAMED = 20

@@ -1,7 +1,7 @@
 import pytest
 
 from keptwell.sources import code_index
-from keptwell.store import profiles
+from keptwell.store import documents
 
 FILLER = "".join(f"def step_{n}(value):\n    return value + {n}\n\n\n" for n in range(80))
 FILES = {
@@ -25,7 +25,7 @@ def paths(hits):
 
 
 def profiled(memory):
-    found = profiles.of_documents(memory.context.db, [memory.workspace], [memory.project.uid])
+    found = documents.profiles(memory.context.db, [memory.workspace], [memory.project.uid])
     return {each.name for each in found}
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from keptwell.sources.ingest import project_folder_for
+from keptwell.cli.commands.sources import _project_of
 
 
 @pytest.fixture
@@ -43,9 +43,17 @@ def test_a_moved_repository_keeps_its_chunks(lexical, repo, write):
 def test_from_outside_a_repository_a_path_goes_to_its_own_project(memory, make_repo, user_home, tmp_path):
     other, loose = make_repo("other"), tmp_path / "loose"
     loose.mkdir()
-    nowhere, above = memory.using(cwd=user_home).context, memory.using(cwd=tmp_path).context
-    assert project_folder_for(memory.context, other / "a.md") is None
-    assert project_folder_for(above, other / "a.md") == other
-    assert project_folder_for(above, loose) is None
-    assert project_folder_for(nowhere, loose) == loose
-    assert project_folder_for(nowhere, loose / "a.md") is None
+    nowhere, above = memory.using(cwd=user_home), memory.using(cwd=tmp_path)
+    assert _project_of(memory, other / "a.md") is memory
+    assert _project_of(above, other / "a.md").context.cwd == other
+    assert _project_of(above, loose) is above
+    assert _project_of(nowhere, loose).context.cwd == loose
+    assert _project_of(nowhere, loose / "a.md") is nowhere
+
+
+def test_a_refresh_in_no_project_looks_only_at_what_was_ingested(lexical, user_home, write, monkeypatch):
+    monkeypatch.chdir(write(user_home, {"tool.py": "def walrus(): ...", "diary.txt": "Mine"}))
+    nowhere = lexical.using(cwd=user_home)
+    uid = nowhere.ingest("tool.py").uid
+    assert nowhere.sources.refresh().unchanged == 1
+    assert lexical.context.db.column("SELECT path FROM code_files") == [uid]

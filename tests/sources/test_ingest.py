@@ -6,7 +6,6 @@ import pytest
 
 from keptwell import KeptwellError, limits
 from keptwell.sources import write as writing
-from keptwell.sources.report import summary
 
 GUIDE = "".join(f"## Part {n}\n\n" + f"Shelf {n} of the north hall holds crates. " * 8 + "\n\n" for n in range(12))
 
@@ -276,7 +275,7 @@ def test_what_came_from_a_file_says_so_when_the_file_goes(lexical, repo, write, 
 def test_the_reply_says_what_an_open_private_tag_took(lexical):
     report = lexical.ingest(content="# Tags\n\nWrite `a <private> tag`.\n\nOr <private> bare.\n\nLost", name="a.md")
     assert lexical.sources.text("a.md") == "# Tags\n\nWrite `a <private> tag`.\n\nOr [private]"
-    assert "redacted: 1." in summary(report) and "Left out of a.md: all from line 5 to the end" in summary(report)
+    assert "redacted: 1." in report.summary() and "Left out of a.md: all from line 5 to the end" in report.summary()
     assert lexical.ingest(content="a <private>b</private>").left_out == []
 
 

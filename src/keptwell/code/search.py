@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from keptwell.scope.context import Context
-from keptwell.store import candidates, profiles
+from keptwell.store import candidates, documents
+from keptwell.store.documents import DocumentProfile
 from keptwell.store.engine import Candidate
 from keptwell.store.filters import Filter
-from keptwell.store.profiles import DocumentProfile
 from keptwell.text import bm25
 from keptwell.text.clean import one_line
 
@@ -42,7 +42,7 @@ class CodeRanking:
         self._shares = dict(zip(uids, (weighted / (weighted.max() or 1)).tolist(), strict=True))
         self._priors = dict(zip(uids, scored.priors.tolist(), strict=True))
 
-        texts = [row for row in profiles.chunk_texts(context.db, found) if row[1] in self._shares]
+        texts = [row for row in documents.chunk_texts(context.db, found) if row[1] in self._shares]
         self._files = {chunk: uid for chunk, uid, _ in texts}
         quote = one_line(text).casefold().strip("\"'`.?")
         is_quote = len(quote.split()) >= QUOTED_WORDS
@@ -50,7 +50,7 @@ class CodeRanking:
 
         for place in (-weighted).argsort(kind="stable")[: min(LEADING_FILES, (weighted > 0).sum())]:
             uid, line = uids[place], ranking.line_defining(files[place].profile, question.names)
-            chunks = profiles.chunk_terms(context.db, uid)
+            chunks = documents.chunk_terms(context.db, uid)
             if best := next((chunk for chunk in chunks if line and chunk.holds(line)), None):
                 self._bonuses.setdefault(best.id, DEFINITION * self._priors[uid])
             if best := best or max(chunks, key=lambda chunk: _keyword_score(chunk.terms, scored.rarity), default=None):
@@ -84,7 +84,7 @@ class CodeRanking:
 def rank_code(context: Context, text: str, where: Filter, found: Iterable[Candidate]) -> CodeRanking | None:
     """Rank the ingested files of the projects whose chunks were `found`. None if those projects hold no code."""
     projects = {row.id: row.project for row in found if row.form == "chunk"}
-    files = profiles.of_documents(context.db, where.workspaces, list({*projects.values()})) if projects else []
+    files = documents.profiles(context.db, where.workspaces, list({*projects.values()})) if projects else []
     return CodeRanking(context, text, where, list(projects), files) if files else None
 
 

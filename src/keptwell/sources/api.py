@@ -4,25 +4,25 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from keptwell import worker
+from keptwell import git, worker
 from keptwell.arguments import checked_count, checks_arguments
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.scope.filters import Scope, filter_for_scope
 from keptwell.scope.paths import real_path
-from keptwell.sources import browse, notes, repository, write
+from keptwell.sources import browse, code_index, notes, write
 from keptwell.sources.ask import Answer, RankedFile, answer, last_session
-from keptwell.sources.files import Location, checkout_of, checkouts_seen, place_of, resolved
+from keptwell.sources.files import Location, checkouts_seen, place_of, resolved, stored_checkout
 from keptwell.sources.ingest import Ingestion, Progress
 from keptwell.sources.notes import Note
-from keptwell.sources.report import Failure, Ingested, IngestOptions, note_line
-from keptwell.sources.repository import RepositoryStatus
-from keptwell.store import checkouts, citations, counts, documents, memories
+from keptwell.sources.report import Failure, Ingested, IngestOptions, RepositoryStatus
+from keptwell.store import citations, counts, documents, memories
 from keptwell.store.documents import Document
 from keptwell.text.clean import checked, checked_name, counted, shorten
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang
+from keptwell.text.times import from_micros
 
 MOST = 10_000_000
 MAX_NAME = 8000
@@ -105,7 +105,7 @@ class Sources:
 
     def failures(self) -> list[Failure]:
         """The files that could not be read when their folders were last ingested or refreshed."""
-        roots = (root for checkout in checkouts_seen(self._context) for root in checkouts.roots(self._db, checkout))
+        roots = (root for checkout in checkouts_seen(self._context) for root in checkout.roots())
         return [Failure(*each) for root in roots for each in root.failed]
 
     def documents(
@@ -167,28 +167,19 @@ class Sources:
 
     def facts(self, source: str) -> list[Record]:
         """The current facts that a document states, whichever source stated them first, in the order of saving."""
-        chunk_ids = [place.id for place in documents.places(self._db, self.document(source).uid).values()]
+        chunk_ids = [chunk.id for chunk in documents.chunks_of(self._db, self.document(source).uid)]
         return [each for each in memories.load(self._db, sorted(citations.citing(self._db, chunk_ids))) if each.current]
 
     def removed(self) -> list[str]:
         """The names of this project's files that `remove` keeps out."""
-        return checkouts.removed(self._db, checkout_of(self._context))
+        return stored_checkout(self._context).removed()
 
     def remove(self, source: str) -> Document:
         """Drop a document with its chunks, until it is ingested by name. The facts that only it stated end."""
         document = self.document(source)
         if document.owner != self._db.owner:
             raise Refused(f"The document {document.uid} belongs to {document.owner} and cannot be removed by you.")
-        checkout = checkout_of(self._context)._replace(project=document.project)
-        if document.channel != "file":
-            write.remove(self._context, document.uid, document.name)
-            return document
-        with self._db.transaction():  # each worktree may have a version of its own
-            for each in documents.versions(self._db, document.workspace, document.project, "file", document.name):
-                for folder in checkouts.viewers(self._db, each.uid):
-                    checkouts.drop_root(self._db, checkout._replace(folder=folder), each.name)
-                write.remove(self._context, each.uid, each.name)
-            checkouts.set_removed(self._db, checkout, document.name, True)
+        write.remove(self._context, document)
         return document
 
     def describe(self, scope: str = "root") -> str:
@@ -222,16 +213,32 @@ class Sources:
         """The latest `limit` notes, and the last question that was asked with its files, as Markdown."""
         log = self.notes(limit)
         lines = [f"# Memory of {self._context.project.name}", "", f"## Recent notes ({len(log)})"]
-        lines += map(note_line, log) if log else ["None yet. Leave one with `note`."]
+        lines += map(Note.line, log) if log else ["None yet. Leave one with `note`."]
         return "\n".join([*lines, *last_session(self._context)])
 
     def repository_status(self) -> RepositoryStatus | None:
         """The checkout's branch, changes, index and notes. None where there is no project folder."""
-        return repository.status(self._context, self.failures()) if self._context.project.folder else None
+        context, checkout = self._context, self._context.checkout
+        if not context.project.folder:
+            return None
+        log, (indexed_at, files, changed) = notes.recent(context), code_index.freshness(context)
+        # The first line, for the branch, tells a clean tree from a git that cannot answer.
+        options = "--porcelain", "--branch", "-z", "--no-renames", "--untracked-files=all"
+        listing = git.output("status", *options, ".", cwd=context.top) if checkout else b""
+        return RepositoryStatus(
+            branch=checkout.branch() if checkout else None,
+            dirty_files=listing.count(b"\0") - 1 if listing else None,
+            indexed_at=from_micros(indexed_at),
+            indexed_files=files,
+            changed_files=changed,
+            stale=changed > 0,
+            failed=self.failures(),
+            notes=len(log),
+            latest_note=log[0].text if log else None,
+        )
 
     def _visible(self, found: Collection[Document], asked_for: Collection[str] = ()) -> list[Document]:
         """Less the versions that are other checkouts', and the spare copies that teammates have ingested."""
-        project = self._context.project
-        hidden = set(checkouts.hidden_documents(self._db, self._context.workspace, project.uid, project.folder))
+        hidden = set(stored_checkout(self._context).hidden_documents())
         hidden.update(documents.spare_copies(self._db, [each.uid for each in found if each.uid not in asked_for]))
         return [document for document in found if document.uid not in hidden]

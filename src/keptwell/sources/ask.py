@@ -17,10 +17,9 @@ from keptwell.graph.anchors import ties
 from keptwell.models.interfaces import Embedder
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, notes
-from keptwell.sources.files import checkout_of, top_of
+from keptwell.sources.files import stored_checkout, top_of
 from keptwell.sources.notes import Note
-from keptwell.sources.report import note_line
-from keptwell.store import memories, profiles
+from keptwell.store import memories
 from keptwell.text.clean import checked, clean, one_line, shorten
 from keptwell.text.redact import redact
 from keptwell.text.times import now
@@ -51,7 +50,7 @@ class Answer:
     def __str__(self) -> str:
         lines = [f"# {self.query}"]
         if self.notes:
-            lines += ["", "## Notes", *map(note_line, self.notes)]
+            lines += ["", "## Notes", *map(Note.line, self.notes)]
         lines += ["", "## Files"]
         for number, file in enumerate(self.files, start=1):
             lines.append(f"{number}. {file.path}" + (" (named in a note)" if file.notes else ""))
@@ -62,8 +61,8 @@ class Answer:
 def answer(context: Context, query: str, limit: int) -> Answer:
     question = read_question(checked(query, "query", limits.QUERY_CHARS))
     top = top_of(context)
-    code_index.update(context, top)
-    scores = score_files(question, profiles.of_checkout(context.db, checkout_of(context)), context.project.name)
+    code_index.update(context)
+    scores = score_files(question, stored_checkout(context).profiles(), context.project.name)
     recent = notes.recent(context, RECENT_NOTES)
 
     def ranked(embedder: Embedder | None) -> Answer:

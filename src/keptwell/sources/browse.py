@@ -16,6 +16,7 @@ from keptwell.sources.report import chunk_label, document_line, tags_of
 from keptwell.store import citations, counts, documents, memories
 from keptwell.store import projects as stored_projects
 from keptwell.store.documents import Document
+from keptwell.store.filters import Filter
 from keptwell.text.clean import counted, shorten
 
 if TYPE_CHECKING:
@@ -24,127 +25,120 @@ if TYPE_CHECKING:
 SHOWN = 15
 SUGGESTED = 3
 
-_View = tuple[list[str], list[str]]
-"""The lines to show, and the calls to suggest."""
-
 
 def describe(context: Context, sources: "Sources", scope: str) -> str:
     kind, _, name = scope.partition(":")
-    kind, name = kind.strip().lower(), name.strip()
-    views = {"root": _root, "project": _project, "topic": _topic, "source": _source, "chunk": _chunk}
-    if kind not in views or (kind == "root") == bool(name):
+    kind, name, view = kind.strip().lower(), name.strip(), _View(context, sources)
+    named = {"project": view.project, "topic": view.topic, "source": view.source, "chunk": view.chunk}
+    if kind == "root" and not name:
+        view.root()
+    elif kind in named and name:
+        named[kind](name)
+    else:
         raise InvalidInput("The scope must be root, project:<name>, topic:<name>, source:<path> or chunk:<id>.")
-    lines, steps = views[kind](context, sources, name)
-    return escape("\n".join([*lines, "", "Next steps:", *(f"- {step}" for step in dict.fromkeys(steps))]))
+    steps = dict.fromkeys(view.steps or ["Nothing is stored yet: call ingest or remember."])
+    return escape("\n".join([*view.lines, "", "Next steps:", *(f"- {step}" for step in steps)]))
 
 
-def _root(context: Context, sources: "Sources", name: str) -> _View:
-    sizes = counts.forms_by_project(context.db, context.workspace)
-    largest = sorted(sizes, key=lambda uid: -sizes[uid].total())
-    names = {uid: _project_name(context, uid) for uid in largest}
-    topics = counts.topics(context.db, context.everywhere())
-    lines = [f"Workspace {context.workspace}"]
-    lines += _section("Projects", [f"- {names[uid]}: {_sizes(sizes[uid])}" for uid in largest])
-    lines += _topic_section(topics)
-    steps = [_scope("project", names[uid]) for uid in largest[:SUGGESTED]] + _topic_steps(topics)
-    return lines, steps or ["Nothing is stored yet: call ingest or remember."]
+class _View:
+    """The lines to show, and the calls to suggest. A list suggests its first few items."""
 
+    def __init__(self, context: Context, sources: "Sources") -> None:
+        self.context, self.db, self.sources = context, context.db, sources
+        self.lines: list[str] = []
+        self.steps: list[str] = []
 
-def _project(context: Context, sources: "Sources", name: str) -> _View:
-    project = projects.named(context.db, name, context.project)
-    where = context.everywhere(projects=(project.uid,))
-    sizes = counts.forms_by_project(context.db, context.workspace).get(project.uid, Counter())
-    found = sorted(sources.documents(project=project.uid), key=lambda each: -each.chunks)
-    topics = counts.topics(context.db, where)
-    facts = memories.newest(context.db, replace(where, forms=STATEMENTS), 5)
-    lines = [f"Project {project.name}: {_sizes(sizes)}", *_topic_section(topics)]
-    lines += _section("Sources", [document_line(each) for each in found]) + _memory_section("Latest facts", facts)
-    return lines, [*_topic_steps(topics), *_source_steps(found), _call("search", query="...", project=name)]
+    def root(self) -> None:
+        sizes = counts.forms_by_project(self.db, self.context.workspace)
+        largest = [(self._project_name(uid), sizes[uid]) for uid in sorted(sizes, key=lambda uid: -sizes[uid].total())]
+        self.lines.append(f"Workspace {self.context.workspace}")
+        self._list("Projects", [f"- {name}: {_sizes(forms)}" for name, forms in largest])
+        self.steps += [_scope("project", name) for name, _ in largest[:SUGGESTED]]
+        self._list_topics(self.context.everywhere())
 
+    def project(self, name: str) -> None:
+        project = projects.named(self.db, name, self.context.project)
+        where = self.context.everywhere(projects=(project.uid,))
+        sizes = counts.forms_by_project(self.db, self.context.workspace).get(project.uid, Counter())
+        self.lines.append(f"Project {project.name}: {_sizes(sizes)}")
+        self._list_topics(where)
+        self._list_sources(sorted(self.sources.documents(project=project.uid), key=lambda each: -each.chunks))
+        self._list_memories("Latest facts", memories.newest(self.db, replace(where, forms=STATEMENTS), 5))
+        self.steps.append(_call("search", query="...", project=name))
 
-def _topic(context: Context, sources: "Sources", name: str) -> _View:
-    topics = counts.topics(context.db, context.everywhere())
-    topic = next((each for each in topics if each.casefold() == name.casefold()), None)
-    if topic is None:
-        known = ", ".join(each for each, _ in topics.most_common(SHOWN)) or "none yet"
-        raise NotFound(f"There is no topic {name[:80]!r}. Topics: {known}.")
-    filters = [context.everywhere(domain=topic), context.everywhere(tag=topic)]
-    chunks: Counter[str] = sum((counts.chunks_by_source(context.db, where) for where in filters), Counter())
-    found = sorted((each for each in sources.documents("global") if each.uid in chunks), key=lambda d: -chunks[d.uid])
-    stated = (replace(where, forms=STATEMENTS) for where in filters)
-    facts = list({each.id: each for where in stated for each in memories.newest(context.db, where, SHOWN)}.values())
-    lines = [f"Topic {topic}: {topics[topic]:,} in all"]
-    lines += _section("Sources", [document_line(each) for each in found]) + _memory_section("Facts", facts)
-    return lines, [*_source_steps(found), *_chunk_steps(facts), _call("search", query=topic)]
+    def topic(self, name: str) -> None:
+        topics = counts.topics(self.db, self.context.everywhere())
+        topic = next((each for each in topics if each.casefold() == name.casefold()), None)
+        if topic is None:
+            known = ", ".join(each for each, _ in topics.most_common(SHOWN)) or "none yet"
+            raise NotFound(f"There is no topic {name[:80]!r}. Topics: {known}.")
+        filters = [self.context.everywhere(domain=topic), self.context.everywhere(tag=topic)]
+        chunks: Counter[str] = sum((counts.chunks_by_source(self.db, where) for where in filters), Counter())
+        found = (each for each in self.sources.documents("global") if each.uid in chunks)
+        stated = (replace(where, forms=STATEMENTS) for where in filters)
+        facts = {each.id: each for where in stated for each in memories.newest(self.db, where, SHOWN)}
+        self.lines.append(f"Topic {topic}: {topics[topic]:,} in all")
+        self._list_sources(sorted(found, key=lambda each: -chunks[each.uid]))
+        self._list_memories("Facts", facts.values())
+        self.steps += [*(_scope("chunk", each) for each in list(facts)[:2]), _call("search", query=topic)]
 
+    def source(self, name: str) -> None:
+        document = self.sources.document(name)
+        stated = self.context.everywhere(source=document.uid, forms=("fact",))
+        self.lines += document_line(document).removeprefix("- "), f"Tags: {tags_of(document)}"
+        self.steps.append(_call("file_chunks", source=document.uid, start=0, end=min(document.chunks, 5) - 1))
+        self._list_chunks("Chunks", self.sources.chunks(document.uid, 0, SHOWN - 1), document.chunks)
+        self._list_memories("Facts", memories.newest(self.db, stated, SHOWN))
+        self.steps += _call("get_document", uid=document.uid), _scope("project", self._project_name(document.project))
 
-def _source(context: Context, sources: "Sources", name: str) -> _View:
-    document = sources.document(name)
-    chunks = sources.chunks(document.uid, 0, SHOWN - 1)
-    facts = memories.newest(context.db, context.everywhere(source=document.uid, forms=("fact",)), SHOWN)
-    lines = [document_line(document).removeprefix("- "), f"Tags: {tags_of(document)}"]
-    lines += _chunk_section("Chunks", chunks, document.chunks)
-    lines += _memory_section("Facts", facts)
-    read = _call("file_chunks", source=document.uid, start=0, end=min(document.chunks, 5) - 1)
-    up = _scope("project", _project_name(context, document.project))
-    return lines, [read, *_chunk_steps(chunks), _call("get_document", uid=document.uid), up]
+    def chunk(self, name: str) -> None:
+        record = lifecycle.get(self.context, name)
+        drawn = memories.load(self.db, sorted(citations.citing(self.db, [record.id])))
+        self.lines.append(line(record))
+        self.steps.append(_call("neighbors", id=record.id))
+        self._list_memories("Facts drawn from it", drawn)
+        if document := documents.find(self.db, self.context.workspace, record.source or ""):
+            around = memories.around(self.db, record, 1) if record.form == "chunk" else []
+            self._list_chunks("Before and after", [each for each in around if each.id != record.id])
+            self.steps.append(_source_step(document))
+        self.steps += [_scope("topic", topic) for topic in filter(None, [record.domain, *record.tags[:2]])]
 
+    def _project_name(self, uid: str) -> str:
+        """The uid stands in for a name that several projects have."""
+        name = projects.named(self.db, uid or "unfiled", self.context.project).name
+        return name if len(stored_projects.by_name(self.db, name)) < 2 else uid
 
-def _chunk(context: Context, sources: "Sources", name: str) -> _View:
-    record = lifecycle.get(context, name)
-    drawn = memories.load(context.db, sorted(citations.citing(context.db, [record.id])))
-    lines = [line(record), *_memory_section("Facts drawn from it", drawn)]
-    steps = [_call("neighbors", id=record.id)]
-    if document := documents.find(context.db, context.workspace, record.source or ""):
-        place = record.position or 0
-        around = documents.chunks_of(context.db, document.uid, place - 1, place + 1) if record.form == "chunk" else []
-        around = [each for each in around if each.id != record.id and each.ended != "forgotten"]
-        lines += _chunk_section("Before and after", around)
-        steps += [*_chunk_steps(around), *_source_steps([document])]
-    return lines, steps + [_scope("topic", topic) for topic in filter(None, [record.domain, *record.tags[:2]])]
+    def _list(self, title: str, items: Sequence[str], total: int = 0) -> None:
+        if items:
+            more = max(total, len(items)) - SHOWN
+            self.lines += ["", f"{title}:", *items[:SHOWN], *([f"... and {more:,} more"] if more > 0 else [])]
 
+    def _list_memories(self, title: str, records: Iterable[Record]) -> None:
+        self._list(title, [line(record, whole=False) for record in records if record.current])
 
-def _project_name(context: Context, uid: str) -> str:
-    """The uid stands in for a name that several projects have."""
-    name = projects.named(context.db, uid or "unfiled", context.project).name
-    return name if len(stored_projects.by_name(context.db, name)) < 2 else uid
+    def _list_chunks(self, title: str, chunks: Sequence[Record], total: int = 0) -> None:
+        self._list(title, [f"- {chunk_label(chunk)}: {shorten(chunk.text, 100)}" for chunk in chunks], total)
+        self.steps += [_scope("chunk", chunk.id) for chunk in chunks[:2]]
 
+    def _list_sources(self, found: Sequence[Document]) -> None:
+        self._list("Sources", [document_line(each) for each in found])
+        self.steps += map(_source_step, found[:SUGGESTED])
 
-def _section(title: str, lines: Sequence[str], total: int = 0) -> list[str]:
-    more = max(total, len(lines)) - SHOWN
-    return ["", f"{title}:", *lines[:SHOWN], *([f"... and {more:,} more"] if more > 0 else [])] if lines else []
-
-
-def _memory_section(title: str, records: Iterable[Record]) -> list[str]:
-    return _section(title, [line(record, whole=False) for record in records if record.current])
-
-
-def _chunk_section(title: str, chunks: Iterable[Record], total: int = 0) -> list[str]:
-    return _section(title, [f"- {chunk_label(chunk)}: {shorten(chunk.text, 100)}" for chunk in chunks], total)
-
-
-def _topic_section(topics: Counter[str]) -> list[str]:
-    listed = ", ".join(f"{topic} ({count:,})" for topic, count in topics.most_common(2 * SHOWN))
-    return ["", f"Topics: {listed}"] if topics else []
+    def _list_topics(self, where: Filter) -> None:
+        if topics := counts.topics(self.db, where).most_common(2 * SHOWN):
+            self.lines += "", "Topics: " + ", ".join(f"{topic} ({count:,})" for topic, count in topics)
+            self.steps += [_scope("topic", topic) for topic, _ in topics[:SUGGESTED]]
 
 
 def _sizes(forms: Counter[str]) -> str:
     return ", ".join(counted(count, form) for form, count in sorted(forms.items())) or "nothing stored"
 
 
-def _topic_steps(topics: Counter[str]) -> list[str]:
-    return [_scope("topic", topic) for topic, _ in topics.most_common(SUGGESTED)]
+def _source_step(document: Document) -> str:
+    return f"{_scope('source', document.uid)} for {document.name}"
 
 
-def _source_steps(found: Sequence[Document]) -> list[str]:
-    return [_scope("source", each.uid) + f" for {each.name}" for each in found[:SUGGESTED]]
-
-
-def _chunk_steps(records: Sequence[Record]) -> list[str]:
-    return [_scope("chunk", str(each.id)) for each in records[:2]]
-
-
-def _scope(kind: str, name: str) -> str:
+def _scope(kind: str, name: str | int) -> str:
     return _call("graph_scope", scope=f"{kind}:{name}")
 
 

@@ -14,7 +14,7 @@ from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.scope.context import Context
 from keptwell.scope.paths import name_within, real_path
 from keptwell.sources.report import naming
-from keptwell.store.checkouts import OUTSIDE, CheckoutKey
+from keptwell.store.checkouts import OUTSIDE, StoredCheckout
 from keptwell.text.clean import NotText, clean, decode
 
 LOCK_FILES = """
@@ -68,20 +68,20 @@ class File:
         return f"{stored}:".startswith(f"{self.stamp}:")
 
 
-def checkout_of(context: Context, folder: str | None = None) -> CheckoutKey:
-    folder = clean(context.project.folder or OUTSIDE) if folder is None else folder
-    return CheckoutKey(context.workspace, context.project.uid, context.db.owner, folder)
+def stored_checkout(context: Context) -> StoredCheckout:
+    return StoredCheckout(context.db, context.workspace, context.project.uid, clean(context.project.folder or OUTSIDE))
 
 
-def checkouts_seen(context: Context) -> list[CheckoutKey]:
+def checkouts_seen(context: Context) -> list[StoredCheckout]:
     """The caller's checkout, and the one that holds files from outside the project."""
-    return list(dict.fromkeys([checkout_of(context), checkout_of(context, OUTSIDE)]))
+    here = stored_checkout(context)
+    return [here, here.at(OUTSIDE)] if here.folder else [here]
 
 
-def place_of(context: Context, path: Path) -> tuple[CheckoutKey, str]:
+def place_of(context: Context, path: Path) -> tuple[StoredCheckout, str]:
     """The checkout that holds a resolved path, and the path's name there."""
-    name = name_within(context.project.folder, path)
-    return (checkout_of(context, OUTSIDE), clean(path.as_posix())) if name is None else (checkout_of(context), name)
+    here, name = stored_checkout(context), name_within(context.project.folder, path)
+    return (here.at(OUTSIDE), clean(path.as_posix())) if name is None else (here, name)
 
 
 def top_of(context: Context) -> Path:

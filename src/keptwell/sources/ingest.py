@@ -12,12 +12,12 @@ from keptwell.scope import projects
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.sources import code_index, files, write
-from keptwell.sources.files import UNREADABLE, File, checkout_of, look_at, place_of
+from keptwell.sources.files import UNREADABLE, File, look_at, place_of, stored_checkout
 from keptwell.sources.readers.formats import BINARY_READERS, known_lang
 from keptwell.sources.report import Failure, Ingested, IngestOptions, naming
 from keptwell.sources.write import Empty, RawDocument
-from keptwell.store import checkouts, documents, profiles
-from keptwell.store.checkouts import CheckoutKey, covers
+from keptwell.store import documents
+from keptwell.store.checkouts import StoredCheckout, covers
 from keptwell.text.clean import Binary, checked_name, clean
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang, lang_of
@@ -56,7 +56,7 @@ class Ingestion:
         if path.is_dir():
             with self._db.transaction():
                 self._context.register()
-                checkouts.put_root(self._db, checkout, name, asdict(replace(options, title=None)))
+                checkout.put_root(name, asdict(replace(options, title=None)))
             if background:
                 self.report.job = self._context.enqueue("sources.folder", {"checkout": checkout.folder, "name": name})
                 return
@@ -67,29 +67,29 @@ class Ingestion:
                     raise InvalidInput("it is not a regular file")
                 self.report.uid = self._store_file(checkout, path, name, file, options)
             with self._db.transaction():
-                checkouts.set_removed(self._db, checkout, name, False)
-                checkouts.put_root(self._db, checkout, name, asdict(options))
-                checkouts.mark_read(self._db, checkout, name)
+                checkout.set_removed(name, False)
+                checkout.put_root(name, asdict(options))
+                checkout.mark_read(name)
         code_index.profile_documents(self._context)
 
     def refresh(self, under: Path | None) -> Ingested:
         """What is `under` a path that was never ingested is ingested now."""
-        context, here = self._context, checkout_of(self._context)
+        context, here = self._context, stored_checkout(self._context)
         self._inherit_roots(here)
         if under is None:
             for checkout in files.checkouts_seen(context):
                 self.read_roots(checkout)
         else:
             checkout, name = place_of(context, under)
-            if not any(covers(root.path, name) for root in checkouts.roots(self._db, checkout)):
+            if not any(covers(root.path, name) for root in checkout.roots()):
                 if not checkout.folder and under.is_dir() and find_checkout(under):  # it is a project of its own
                     return Ingestion(replace(context, cwd=under, chosen=None), self._progress).refresh(under)
                 self.add_path(under, _DEFAULTS)
                 return self.report
             self.read_roots(checkout, name)
-        if profiles.made_at(self._db, here):
-            code_index.update(context, Path(here.folder))
         if here.folder:
+            if here.profiled_at():
+                code_index.update(context)
             self._drop_removed_checkouts(here)
         code_index.profile_documents(context)
         return self.report
@@ -107,11 +107,11 @@ class Ingestion:
                 self.report.failed.append(Failure(document.name, str(error)))
         return self.report
 
-    def read_roots(self, checkout: CheckoutKey, under: str = "") -> None:
+    def read_roots(self, checkout: StoredCheckout, under: str = "") -> None:
         """Read what has changed at or below `under`, and drop what is gone or now ignored."""
         top = self._context.top if checkout.folder else Path()
-        roots = {root.path: IngestOptions(**root.options) for root in checkouts.roots(self._db, checkout)}
-        removed, missing = set(checkouts.removed(self._db, checkout)), checkouts.stamps(self._db, checkout, under)
+        roots = {root.path: IngestOptions(**root.options) for root in checkout.roots()}
+        removed, missing = set(checkout.removed()), checkout.stamps(under)
         for root, options in roots.items():
             if not (covers(under, root) or covers(root, under)):
                 continue
@@ -126,13 +126,13 @@ class Ingestion:
                 missing.pop(name, None)
             if covers(under, root):
                 failed = [(each.name, each.reason) for each in self.report.failed[earlier_failures:]]
-                checkouts.mark_read(self._db, checkout, root, failed)
+                checkout.mark_read(root, failed)
         for name in missing:
             if (found := look_at(str(top / name), name)) is None or found.stamp != UNREADABLE:
                 write.release(self._context, checkout, name)
                 self.report.removed += 1
 
-    def _take(self, checkout: CheckoutKey, root: Path, name: str, file: File, options: IngestOptions) -> bool:
+    def _take(self, checkout: StoredCheckout, root: Path, name: str, file: File, options: IngestOptions) -> bool:
         """Store a file of a root or report why not. False if it is no document, and an earlier version should go."""
         path = root / file.path
         if not file.stamp:
@@ -147,18 +147,17 @@ class Ingestion:
             return False
         except (InvalidInput, Refused) as error:
             # Binaries are passed over in silence, unless the name promised text or it was text before.
-            if not isinstance(error, Binary) or known_lang(path.name) or checkouts.viewed(self._db, checkout, name):
+            if not isinstance(error, Binary) or known_lang(path.name) or checkout.viewed(name):
                 self.report.failed.append(Failure(name, str(error)))
         return True
 
-    def _store_file(self, checkout: CheckoutKey, path: Path, name: str, file: File, options: IngestOptions) -> str:
+    def _store_file(self, checkout: StoredCheckout, path: Path, name: str, file: File, options: IngestOptions) -> str:
         if self._progress:
             self._progress(name)
         label = name if checkout.folder else clean(file.path or path.name)
-        source = RawDocument(
-            "file", name, label, files.read_bytes(path), lang_of(name), options, from_micros(file.modified)
-        )
-        return write.store(self._context, source, self.report, write.View(checkout, _stamp(file, options)))
+        data, modified, stamp = files.read_bytes(path), from_micros(file.modified), _stamp(file, options)
+        source = RawDocument("file", name, label, data, lang_of(name), options, modified, checkout, stamp)
+        return write.store(self._context, source, self.report)
 
     def _download(self, context: Context, url: str, options: IngestOptions, *, trusted: bool) -> str:
         from keptwell.sources.download import checked_url, fetch, origin_of
@@ -179,31 +178,19 @@ class Ingestion:
         source = RawDocument("url", name, label, page.data, page.lang, options, charset=page.charset, meta=meta)
         return write.store(context, source, self.report)
 
-    def _inherit_roots(self, checkout: CheckoutKey) -> None:
+    def _inherit_roots(self, checkout: StoredCheckout) -> None:
         """A checkout that has ingested nothing refreshes what the project's other checkouts have."""
-        if checkout.folder and not checkouts.roots(self._db, checkout):
-            for other in checkouts.others(self._db, checkout):
-                for root in checkouts.roots(self._db, other):
-                    checkouts.put_root(self._db, checkout, root.path, root.options)
+        if checkout.folder and not checkout.roots():
+            for other in checkout.others():
+                for root in other.roots():
+                    checkout.put_root(root.path, root.options)
 
-    def _drop_removed_checkouts(self, here: CheckoutKey) -> None:
-        for other in checkouts.others(self._db, here, profiled_too=True):
-            if not Path(other.folder).is_dir() and checkouts.was_on_this_machine(self._db, other):
-                for name in checkouts.stamps(self._db, other):
+    def _drop_removed_checkouts(self, here: StoredCheckout) -> None:
+        for other in here.others(profiled_too=True):
+            if not Path(other.folder).is_dir() and other.was_on_this_machine():
+                for name in other.stamps():
                     write.release(self._context, other, name)
-                checkouts.drop_checkout(self._db, other)
-
-
-def project_folder_for(context: Context, path: Path) -> Path | None:
-    """From a folder that is no project, or that merely holds repositories, a path goes to its own project.
-
-    None if it goes to the caller's.
-    """
-    folder = path if path.is_dir() else path.parent
-    if context.project.kind == "git" or not folder.is_dir():
-        return None
-    is_own_project = find_checkout(folder.resolve()) or (path.is_dir() and not context.project.folder)
-    return folder if is_own_project else None
+                other.drop()
 
 
 def _stamp(file: File, options: IngestOptions) -> str:

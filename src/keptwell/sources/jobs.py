@@ -13,10 +13,9 @@ from keptwell.models.language import LanguageModel
 from keptwell.records import Citation, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.sources import code_index
-from keptwell.sources.files import checkout_of
+from keptwell.sources.files import checkouts_seen
 from keptwell.sources.ingest import Ingestion
 from keptwell.store import citations, documents, memories
-from keptwell.store.checkouts import OUTSIDE
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
 
@@ -31,9 +30,10 @@ TOPIC_INSTRUCTIONS = (
 
 def read_folder(context: Context, payload: Mapping[str, Any]) -> None:
     """Read a folder that was ingested in the background, unless its checkout has gone since."""
-    if payload["checkout"] in (OUTSIDE, checkout_of(context).folder):
-        Ingestion(context).read_roots(checkout_of(context, payload["checkout"]), payload["name"])
-        code_index.profile_documents(context)
+    for checkout in checkouts_seen(context):
+        if checkout.folder == payload["checkout"]:
+            Ingestion(context).read_roots(checkout, payload["name"])
+            code_index.profile_documents(context)
 
 
 def extract_facts(context: Context, payload: Mapping[str, Any]) -> None:
@@ -104,12 +104,3 @@ def _save(context: Context, draft: Draft, chunk: Record) -> None:
             for ended in memories.same_words(context.db, draft.text, context.workspace, context.project.uid)[-1:]:
                 citations.add(context.db, ended.id, cited)
                 citations.refresh_cited(context.db, ended.id)
-
-
-HANDLERS = {
-    "folder": read_folder,
-    "entities": link_entities,
-    "facts": extract_facts,
-    "topics": name_topics,
-    "tags": tag_fact,
-}

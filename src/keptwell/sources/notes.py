@@ -17,10 +17,10 @@ from keptwell.scope.context import Context
 from keptwell.scope.secrecy import masked_branch, require_not_secret
 from keptwell.sources.files import read_bytes, top_of
 from keptwell.store import citations, memories, projects, versions
-from keptwell.text.clean import checked, checked_name, clean, decode, shorten
+from keptwell.text.clean import checked, checked_name, clean, decode, one_line, shorten
 from keptwell.text.keys import digest
 from keptwell.text.redact import only_redactions, redact
-from keptwell.text.times import from_micros, moment, now
+from keptwell.text.times import from_micros, local, moment, now
 
 FOLDER, NOTES = ".context", "notes.ndjson"
 # Only `note` and `ask` create the folder, and git sees nothing in it but the notes.
@@ -58,6 +58,12 @@ class Note:
     """The memory that makes it searchable."""
     warnings: list[str] = field(default_factory=list)
     """What has become of the code that it names."""
+
+    def line(self) -> str:
+        """The note as an item of a list."""
+        when = f"{local(self.ts):%Y-%m-%d %H:%M}" if self.ts else "undated"
+        branch, tag = f" ({self.branch})" if self.branch else "", f"#{self.tag}" if self.tag else ""
+        return one_line(f"- [{when}{branch}] {self.text} {tag} ({', '.join([f'id {self.id}', *self.warnings])})")
 
 
 def add(context: Context, text: str, tag: str | None = None) -> Note:

@@ -1,19 +1,18 @@
-"""What an ingest did, and the lines that the tools and the commands both print."""
+"""What an ingest did and how a checkout stands, with the lines that the tools and the commands both print."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from datetime import datetime
 
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.records import Record
 from keptwell.store.documents import Document
 from keptwell.text.clean import counted, one_line, shorten
-from keptwell.text.times import day, local
+from keptwell.text.times import day, now
 
-if TYPE_CHECKING:
-    from keptwell.sources.notes import Note
-
+SHOWN_FAILURES = 5
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 _OUTCOMES = ("added", "updated", "unchanged", "removed")
 
 
@@ -69,6 +68,16 @@ class Ingested:
         totals = {name: getattr(self, name) + getattr(other, name) for name in summed}
         return Ingested(project=other.project, job=other.job or self.job, **totals)
 
+    def summary(self) -> str:
+        """What happened and what was left out, less the failures."""
+        counts: dict[str, int] = {name: getattr(self, name) for name in _OUTCOMES}
+        redacted = f" Secrets and private spans redacted: {self.redacted:,}." if self.redacted else ""
+        end = "\n".join([f"{counted(self.chunks, 'new chunk')}.{redacted}", *self.left_out])
+        if self.uid:
+            return f"{max(counts, key=counts.__getitem__).capitalize()}: {self.uid} in project {self.project}, {end}"
+        parts = [f"{count:,} {name}" for name, count in (counts | {"failed": len(self.failed)}).items() if count]
+        return f"Documents in project {self.project}: {', '.join(parts) or 'none found'}; {end}"
+
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
@@ -80,23 +89,41 @@ def naming(name: str) -> Iterator[None]:
         raise kind(Failure(name, str(error))) from error
 
 
-def note_line(note: "Note") -> str:
-    when = [f"{local(note.ts):%Y-%m-%d %H:%M}" if note.ts else "undated", f"({note.branch})" if note.branch else ""]
-    tag = f"#{note.tag}" if note.tag else ""
-    remarks = ", ".join([f"id {note.id}", *note.warnings])
-    return one_line(f"- [{' '.join(filter(None, when))}] {note.text} {tag} ({remarks})")
+@dataclass(frozen=True, slots=True)
+class RepositoryStatus:
+    branch: str | None
+    dirty_files: int | None
+    """None outside git."""
+    indexed_at: datetime | None
+    indexed_files: int
+    changed_files: int
+    """How many were changed, added or deleted since they were indexed."""
+    stale: bool
+    failed: list[Failure]
+    """The files that could not be ingested."""
+    notes: int
+    latest_note: str | None
+
+    def lines(self) -> list[str]:
+        indexed = "never; run `keptwell ingest .` or `keptwell ask`"
+        if self.indexed_at:
+            indexed = f"{_age(self.indexed_at)} ({counted(self.indexed_files, 'file')})"
+            indexed += f", STALE: {counted(self.changed_files, 'file')} changed since" if self.stale else ", up to date"
+        elif self.changed_files:
+            indexed = f"not finished: {counted(self.indexed_files, 'file')} read, {self.changed_files:,} to go"
+        tree = f"{counted(self.dirty_files, 'file')} changed" if self.dirty_files else "clean"
+        in_git = [f"Branch: {self.branch or 'none (detached HEAD)'}", f"Working tree: {tree}"]
+        lines = [*(in_git if self.dirty_files is not None else []), f"Last index: {indexed}"]
+        lines += [f"Not ingested: {each.name}: {each.reason}" for each in self.failed[:SHOWN_FAILURES]]
+        if (more_failed := len(self.failed) - SHOWN_FAILURES) > 0:
+            lines.append(f"Not ingested: {more_failed:,} more; `keptwell refresh` lists them")
+        latest = f" (latest: {shorten(self.latest_note, 100)})" if self.latest_note else ""
+        return [*lines, f"Notes: {self.notes}{latest}"]
 
 
-def summary(report: Ingested) -> str:
-    """What happened and what was left out, less the failures."""
-    counts: dict[str, int] = {name: getattr(report, name) for name in _OUTCOMES}
-    new = counted(report.chunks, "new chunk")
-    end = f"{new}. Secrets and private spans redacted: {report.redacted:,}." if report.redacted else f"{new}."
-    end = "\n".join([end, *report.left_out])
-    if report.uid:
-        return f"{max(counts, key=counts.__getitem__).capitalize()}: {report.uid} in project {report.project}, {end}"
-    parts = [f"{count:,} {name}" for name, count in (counts | {"failed": len(report.failed)}).items() if count]
-    return f"Documents in project {report.project}: {', '.join(parts) or 'none found'}; {end}"
+def _age(then: datetime) -> str:
+    seconds = (now() - then).total_seconds()
+    return next((f"{seconds // size:.0f}{unit} ago" for unit, size in _UNITS if seconds >= size), "just now")
 
 
 def document_line(document: Document) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, astuple, dataclass, field, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from keptwell.errors import InvalidInput
 from keptwell.facts import write
@@ -18,9 +18,9 @@ from keptwell.sources.chunks import split
 from keptwell.sources.readers.formats import read
 from keptwell.sources.report import Ingested, IngestOptions
 from keptwell.store import checkouts, citations, documents, memories, pods
-from keptwell.store.checkouts import CheckoutKey
+from keptwell.store.checkouts import StoredCheckout
 from keptwell.store.documents import Channel, Document
-from keptwell.store.engine import PAUSE_SECONDS
+from keptwell.store.engine import PAUSE_SECONDS, Database
 from keptwell.store.erase import erase_again
 from keptwell.text.blanking import BLANK
 from keptwell.text.clean import shorten
@@ -46,13 +46,6 @@ class Empty(InvalidInput):
     """The content holds no text."""
 
 
-class View(NamedTuple):
-    """For a file: the checkout that has it, and its stamp there."""
-
-    checkout: CheckoutKey
-    stamp: str
-
-
 @dataclass(frozen=True, slots=True)
 class RawDocument:
     channel: Channel
@@ -63,6 +56,10 @@ class RawDocument:
     lang: str
     options: IngestOptions
     modified_at: datetime | None = None
+    checkout: StoredCheckout | None = None
+    """For a file, the checkout that has it."""
+    stamp: str = ""
+    """The file's stamp there."""
     charset: str | None = None
     meta: dict[str, Any] = field(default_factory=dict)
 
@@ -77,50 +74,62 @@ class RawDocument:
         return self.lang in PROSE_LANGS and (self.channel != "file" or is_manual)
 
 
-def store(context: Context, source: RawDocument, report: Ingested, view: View | None = None) -> str:
+def store(context: Context, source: RawDocument, report: Ingested) -> str:
     """Count the document in `report` and return its uid. If it cannot be read, nothing changes."""
     digest = source.digest()
-    return _keep(context, source, digest, report, view) or _NewVersion(context, source, report, view).write(digest)
+    return _keep(context, source, digest, report) or _NewVersion(context, source, report).write(digest)
 
 
-def release(context: Context, checkout: CheckoutKey, name: str) -> None:
+def release(context: Context, checkout: StoredCheckout, name: str) -> None:
     """A checkout no longer has this file. The document goes with the last checkout that had it."""
     with _transaction(context):
-        if uid := checkouts.viewed(context.db, checkout, name):
-            checkouts.drop_view(context.db, checkout, uid)
+        if uid := checkout.viewed(name):
+            checkout.drop_view(uid)
             if not checkouts.viewers(context.db, uid):
-                remove(context, uid, name)
+                _delete(context.db, uid, name)
 
 
-def remove(context: Context, uid: str, name: str) -> None:
+def remove(context: Context, document: Document) -> None:
+    """Delete a document. A file goes in each worktree's version, and is marked so that no refresh brings it back."""
+    db, name, project = context.db, document.name, StoredCheckout(context.db, document.workspace, document.project)
     with _transaction(context):
-        chunk_ids = [place.id for place in documents.places(context.db, uid).values()]
-        stated = citations.citing(context.db, chunk_ids)
-        _drop_chunks(context, chunk_ids, {})
-        for fact in memories.load(context.db, stated):
-            if fact.source == uid:  # its uid is about to name nothing
-                memories.change(context.db, fact.id, meta=fact.meta | {"removed_source": name})
-        documents.delete(context.db, uid)
+        if document.channel != "file":
+            _delete(db, document.uid, name)
+            return
+        for version in documents.versions(db, document.workspace, document.project, "file", name):
+            for folder in checkouts.viewers(db, version.uid):
+                project.at(folder).drop_root(name)
+            _delete(db, version.uid, name)
+        project.set_removed(name, True)
 
 
-def _keep(context: Context, source: RawDocument, digest: str, report: Ingested, view: View | None) -> str | None:
+def _delete(db: Database, uid: str, name: str) -> None:
+    chunk_ids = [chunk.id for chunk in documents.chunks_of(db, uid)]
+    stated = citations.citing(db, chunk_ids)
+    _drop_chunks(db, chunk_ids, {})
+    for fact in memories.load(db, stated):
+        if fact.source == uid:  # its uid is about to name nothing
+            memories.change(db, fact.id, meta=fact.meta | {"removed_source": name})
+    documents.delete(db, uid)
+
+
+def _keep(context: Context, source: RawDocument, digest: str, report: Ingested) -> str | None:
     """Use the stored document that has this very content, which may be another worktree's."""
     if not any(each.digest == digest for each in _versions(context, source)):
         return None
     with _transaction(context):
         if not (same := next((each for each in _versions(context, source) if each.digest == digest), None)):
             return None
-        current = _current(context, source, view)
-        if current is None:
+        if (current := _current(context, source)) is None:
             report.added += 1
         elif current.uid == same.uid:
             report.unchanged += 1
         else:
             report.updated += 1
-            if view:
-                release(context, view.checkout, source.name)
-        if view:
-            checkouts.put_view(context.db, view.checkout, same.uid, view.stamp)
+            if source.checkout:
+                release(context, source.checkout, source.name)
+        if source.checkout:
+            source.checkout.put_view(same.uid, source.stamp)
         else:
             documents.change(context.db, same.uid, meta=same.meta | source.meta)
         return same.uid
@@ -129,11 +138,11 @@ def _keep(context: Context, source: RawDocument, digest: str, report: Ingested, 
 class _NewVersion:
     """A document is read, redacted, tagged and cut into chunks before any write begins."""
 
-    def __init__(self, context: Context, source: RawDocument, report: Ingested, view: View | None) -> None:
+    def __init__(self, context: Context, source: RawDocument, report: Ingested) -> None:
         def fit(text: str) -> str:
             return erase_again(context.db, context.workspace, context.project.uid, redact(text))
 
-        self.context, self.db, self.source, self.report, self.view = context, context.db, source, report, view
+        self.context, self.db, self.source, self.report = context, context.db, source, report
         reading = read(source.content, source.lang, source.charset)
         if not reading.text:
             raise Empty("it holds no text")
@@ -151,7 +160,7 @@ class _NewVersion:
 
     def write(self, digest: str) -> str:
         source, report = self.source, self.report
-        before = _current(self.context, source, self.view)
+        before = _current(self.context, source)
         if len(self.chunks) > CHUNKS_PER_TRANSACTION:
             with _transaction(self.context):
                 uid = self._claim().uid
@@ -164,8 +173,8 @@ class _NewVersion:
             old = self._claim()
             self._replace_chunks(old)
             documents.put(self.db, replace(self._document(old.uid), digest=digest, topics=old.topics), self.text)
-            if self.view:
-                checkouts.put_view(self.db, self.view.checkout, old.uid, self.view.stamp)
+            if source.checkout:
+                source.checkout.put_view(old.uid, source.stamp)
         report.left_out += (f"Left out of {source.label or source.name}: {what}." for what in self.left_out)
         report.redacted += self.redacted
         report.updated += before is not None
@@ -225,35 +234,35 @@ class _NewVersion:
         It is marked as unread, so that the next refresh finishes a write that was cut short.
         """
         self.context.register()
-        document, view = _current(self.context, self.source, self.view), self.view
-        if document and view and set(checkouts.viewers(self.db, document.uid)) - {view.checkout.folder}:
-            release(self.context, view.checkout, document.name)
+        document, checkout = _current(self.context, self.source), self.source.checkout
+        if document and checkout and set(checkouts.viewers(self.db, document.uid)) - {checkout.folder}:
+            release(self.context, checkout, document.name)
             document = None
         if document:
             documents.change(self.db, document.uid, digest="")
         else:
             document = self._document(new_uid("doc"))
             documents.put(self.db, document, "")
-        if view:
-            checkouts.put_view(self.db, view.checkout, document.uid, "unread")
+        if checkout:
+            checkout.put_view(document.uid, "unread")
         return document
 
     def _replace_chunks(self, old: Document) -> None:
-        stored = documents.places(self.db, old.uid)
+        stored = documents.chunks_of(self.db, old.uid)
         drafts = {str(draft.uid): draft for draft in self._drafts(old.uid)}
-        kept = {uid: place for uid, place in stored.items() if uid in drafts}
+        kept = {chunk.uid: chunk for chunk in stored if chunk.uid in drafts}
         ids = self._add([draft for uid, draft in drafts.items() if uid not in kept])
-        for pod in documents.pods_holding(self.db, [place.id for place in stored.values()]):
+        for pod in documents.pods_holding(self.db, [chunk.id for chunk in stored]):
             pods.attach(self.db, pod, list(ids.values()))
-        for uid, place in kept.items():
-            ids[uid], draft = place.id, drafts[uid]
-            meta = place.meta | {name: draft.meta[name] for name in ("line", "end_line")}
-            if (place.position, place.meta) != (draft.position, meta):
-                memories.change(self.db, place.id, position=draft.position, meta=meta)
-        gone = [place.id for uid, place in stored.items() if uid not in drafts]
-        _drop_chunks(self.context, gone, {} if self.past else {ids[uid]: draft.text for uid, draft in drafts.items()})
+        for uid, chunk in kept.items():
+            ids[uid], draft = chunk.id, drafts[uid]
+            meta = chunk.meta | {name: draft.meta[name] for name in ("line", "end_line")}
+            if (chunk.position, chunk.meta) != (draft.position, meta):
+                memories.change(self.db, chunk.id, position=draft.position, meta=meta)
+        gone = [chunk.id for chunk in stored if chunk.uid not in drafts]
+        _drop_chunks(self.db, gone, {} if self.past else {ids[uid]: draft.text for uid, draft in drafts.items()})
         if kept and old.meta["options"] != asdict(self.source.options):
-            self._queue_jobs(old.uid, [place.id for place in kept.values()])
+            self._queue_jobs(old.uid, [chunk.id for chunk in kept.values()])
 
     def _add(self, drafts: Sequence[Draft]) -> dict[str, int]:
         """Store the drafts that are new, and give their ids by uid."""
@@ -287,21 +296,14 @@ def _versions(context: Context, source: RawDocument) -> list[Document]:
     return documents.versions(context.db, context.workspace, context.project.uid, source.channel, source.name)
 
 
-def _current(context: Context, source: RawDocument, view: View | None) -> Document | None:
+def _current(context: Context, source: RawDocument) -> Document | None:
     """The version that the checkout has; else one that no checkout has, as with a URL or an imported file."""
     viewers = [(each, checkouts.viewers(context.db, each.uid)) for each in _versions(context, source)]
-    own = (each for each, folders in viewers if view and view.checkout.folder in folders)
+    own = (each for each, folders in viewers if source.checkout and source.checkout.folder in folders)
     return next(own, None) or next((each for each, folders in viewers if not folders), None)
 
 
-def _drop_chunks(context: Context, chunk_ids: list[int], remaining: dict[int, str]) -> None:
-    """A fact follows its words into the chunk that now holds them, or loses this source."""
-    if not chunk_ids:
-        return
-    for quote in citations.quotes(context.db, chunk_ids):
-        if home := next((each for each, text in remaining.items() if quote.text in text), None):
-            citations.move_quote(context.db, quote, home, remaining[home].index(quote.text))
-            citations.refresh_cited(context.db, quote.fact)
-        else:
-            citations.withdraw_quote(context.db, quote)
-    memories.delete(context.db, chunk_ids)
+def _drop_chunks(db: Database, chunk_ids: list[int], remaining: dict[int, str]) -> None:
+    if chunk_ids:
+        citations.follow_words(db, chunk_ids, remaining)
+        memories.delete(db, chunk_ids)

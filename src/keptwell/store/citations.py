@@ -1,8 +1,7 @@
 """Where facts were said, and the tombstones that keep ended facts from being captured again."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from keptwell.records import Citation, Record
 from keptwell.store.engine import Database
@@ -68,6 +67,28 @@ def refresh_cited(db: Database, fact_id: int) -> None:
             db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = ? {row}", [min(e[1] for e in ends), cited])
 
 
+def follow_words(db: Database, chunk_ids: Sequence[int], remaining: Mapping[int, str]) -> None:
+    """As these chunks go, a fact follows its words into the `remaining` chunk that holds them, or loses the source.
+
+    One that has no other source ends, but leaves no tombstone: it may return.
+    """
+    sql = """SELECT c.id, c.memory_id, m.text, c.span_start, c.span_end
+        FROM citations AS c JOIN memories AS m ON m.id = c.cited_id WHERE c.cited_id IN ?"""
+    drawn = "id = ? AND origin = 'document' AND ended IS NULL"
+    for citation, fact, text, start, end in db.rows(sql, [list(chunk_ids)]):
+        words = text[start:end]
+        if home := next((chunk for chunk, said in remaining.items() if words in said), None):
+            at = remaining[home].index(words)
+            db.update("citations", {"id": citation}, {"cited_id": home, "span_start": at, "span_end": at + len(words)})
+            refresh_cited(db, fact)
+            continue
+        db.execute("DELETE FROM citations WHERE id = ?", [citation])
+        if others := of(db, fact):
+            db.execute(f"UPDATE memories SET source = ? WHERE {drawn}", [others[0].source, fact])
+        else:
+            db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = ? WHERE {drawn}", [now_micros(), fact])
+
+
 def add_tombstone(db: Database, record: Record, at: datetime) -> None:
     db.execute(
         """INSERT INTO tombstones (workspace, project, owner, visibility, fingerprint, ended_at)
@@ -91,34 +112,3 @@ def tombstone_time(db: Database, workspace: str, project: str, text: str) -> dat
     sql = "SELECT max(ended_at) FROM tombstones WHERE workspace = ? AND project = ? AND fingerprint = ?"
     ended_at: int | None = db.value(sql, [workspace, project, fingerprint(text)])
     return from_micros(ended_at)
-
-
-# Keep the facts drawn from a document tied to it while its chunks come and go.
-
-
-class Quote(NamedTuple):
-    citation: int
-    fact: int
-    text: str
-
-
-def quotes(db: Database, chunk_ids: Sequence[int]) -> list[Quote]:
-    """The words of these chunks that facts cite."""
-    sql = """SELECT c.id, c.memory_id, m.text, c.span_start, c.span_end
-        FROM citations AS c JOIN memories AS m ON m.id = c.cited_id WHERE c.cited_id IN ?"""
-    return [Quote(each, fact, text[start:end]) for each, fact, text, start, end in db.rows(sql, [list(chunk_ids)])]
-
-
-def move_quote(db: Database, quote: Quote, chunk_id: int, start: int) -> None:
-    sql = "UPDATE citations SET cited_id = ?, span_start = ?, span_end = ? WHERE id = ?"
-    db.execute(sql, [chunk_id, start, start + len(quote.text), quote.citation])
-
-
-def withdraw_quote(db: Database, quote: Quote) -> None:
-    """The document no longer says it. A fact with no other source ends, but leaves no tombstone: it may return."""
-    db.execute("DELETE FROM citations WHERE id = ?", [quote.citation])
-    drawn = "id = ? AND origin = 'document' AND ended IS NULL"
-    if sources := db.rows("SELECT source FROM citations WHERE memory_id = ? ORDER BY id LIMIT 1", [quote.fact]):
-        db.execute(f"UPDATE memories SET source = ? WHERE {drawn}", [sources[0][0], quote.fact])
-    else:
-        db.execute(f"UPDATE memories SET ended = 'outdated', valid_to = ? WHERE {drawn}", [now_micros(), quote.fact])

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from keptwell.records import Record, Visibility
-from keptwell.store import memories, profiles
+from keptwell.store import memories
 from keptwell.store.engine import Database, updating
 from keptwell.store.filters import OUTRANKED, Clause, joined
 from keptwell.text.times import from_micros
@@ -43,30 +43,28 @@ class Document:
     ingested_at: datetime
 
 
-class ChunkPosition(NamedTuple):
-    """Where a stored chunk stands in its document."""
-
-    id: int
-    position: int
-    meta: dict[str, Any]
-
-
-_COLUMNS = [each.name for each in fields(Document) if each.name != "project_name"]
+_FIELDS = [each.name for each in fields(Document)]
+_COMPUTED = {
+    "project_name": "coalesce((SELECT name FROM projects WHERE uid = project), nullif(project, ''), 'unfiled')",
+    # A copy of the opening words would be cut mid-sentence, where a purge could not recognise them.
+    "title": "CASE WHEN title = '' THEN replace(substr(text, 1, 60), '\n', ' ') ELSE title END",
+}
+_SELECT = f"SELECT {', '.join(_COMPUTED.get(name, name) for name in _FIELDS)} FROM documents"
 
 
 def put(db: Database, document: Document, text: str) -> None:
-    row = {name: getattr(document, name) for name in _COLUMNS} | {"text": text}
+    row = {name: getattr(document, name) for name in _FIELDS if name != "project_name"} | {"text": text}
     db.insert("documents", row, updating(*row))
 
 
 def change(db: Database, uid: str, **columns: Any) -> None:
     db.update("documents", {"uid": uid}, columns)
     if "text" in columns:  # as by a purge, whose words must not stay in the profile even as hashes
-        profiles.drop_document(db, uid)
+        _drop_profile(db, uid)
 
 
 def delete(db: Database, uid: str) -> None:
-    profiles.drop_document(db, uid)
+    _drop_profile(db, uid)
     db.execute("DELETE FROM documents WHERE uid = ?", [uid])
 
 
@@ -82,12 +80,6 @@ def chunks_of(db: Database, uid: str, start: int = 0, end: int = 2**31 - 1) -> l
     """The chunks from `start` to `end`, both included, ended ones too."""
     condition = "m.source = ? AND m.form = 'chunk' AND m.position BETWEEN ? AND ? ORDER BY m.position"
     return memories.select(db, condition, [uid, start, end])
-
-
-def places(db: Database, uid: str) -> dict[str, ChunkPosition]:
-    """A document's chunks by their uids."""
-    rows = db.rows("SELECT uid, id, position, meta FROM memories WHERE source = ? AND form = 'chunk'", [uid])
-    return {chunk: ChunkPosition(memory_id, position, json.loads(meta)) for chunk, memory_id, position, meta in rows}
 
 
 def pods_holding(db: Database, chunk_ids: Sequence[int]) -> list[int]:
@@ -117,13 +109,15 @@ def listing(db: Database, workspace: str, projects: Sequence[str] | None, **equa
     return _select(db, f"{sql} ORDER BY name, ingested_at DESC", params)
 
 
+def spare_copies(db: Database, uids: Sequence[str]) -> list[str]:
+    """Those of these documents that the caller is not offered, since another copy is."""
+    sql = f"SELECT uid FROM documents AS copy WHERE uid IN ? AND {OUTRANKED}"
+    return db.column(sql, [list(uids), db.owner, db.owner]) if db.owner else []
+
+
 def _select(db: Database, condition: str, params: Sequence[Any]) -> list[Document]:
-    project_name = "coalesce((SELECT p.name FROM projects AS p WHERE p.uid = project), nullif(project, ''), 'unfiled')"
-    # A copy of the opening words would be cut mid-sentence, where a purge could not recognise them.
-    title = "CASE WHEN title = '' THEN replace(substr(text, 1, 60), ?, ' ') ELSE title END"
-    columns = ", ".join(title if name == "title" else name for name in _COLUMNS)
-    rows = db.rows(f"SELECT {columns}, {project_name} FROM documents WHERE {condition}", ["\n", *params])
-    return [_document(dict(zip([*_COLUMNS, "project_name"], row, strict=True))) for row in rows]
+    rows = db.rows(f"{_SELECT} WHERE {condition}", params)
+    return [_document(dict(zip(_FIELDS, row, strict=True))) for row in rows]
 
 
 def _document(row: dict[str, Any]) -> Document:
@@ -131,7 +125,42 @@ def _document(row: dict[str, Any]) -> Document:
     return Document(**row | {name: from_micros(row[name]) for name in ("modified_at", "ingested_at")})
 
 
-def spare_copies(db: Database, uids: Sequence[str]) -> list[str]:
-    """Those of these documents that the caller is not offered, since another copy is."""
-    sql = f"SELECT uid FROM documents AS copy WHERE uid IN ? AND {OUTRANKED}"
-    return db.column(sql, [list(uids), db.owner, db.owner]) if db.owner else []
+# What a search reads to rank ingested files. `checkouts.py` writes their profiles.
+
+
+class DocumentProfile(NamedTuple):
+    uid: str
+    name: str
+    profile: bytes
+
+
+def profiles(db: Database, workspaces: Sequence[str], projects: Sequence[str]) -> list[DocumentProfile]:
+    sql = """SELECT d.uid, d.name, c.profile FROM code_files AS c CROSS JOIN documents AS d
+        WHERE c.workspace IN ? AND c.project IN ? AND c.owner = ? AND c.checkout = '' AND d.uid = c.path"""
+    rows = db.rows(sql, [list(workspaces), list(projects), db.owner])
+    return [DocumentProfile(uid, name, bytes(profile)) for uid, name, profile in rows]
+
+
+def _drop_profile(db: Database, uid: str) -> None:
+    key = "SELECT workspace, project, owner, '', uid FROM documents WHERE uid = ?"
+    db.execute(f"DELETE FROM code_files WHERE (workspace, project, owner, checkout, path) IN ({key})", [uid])
+
+
+def chunk_texts(db: Database, chunk_ids: Sequence[int]) -> list[tuple[int, str, str]]:
+    """Each chunk's id, document and text."""
+    return db.rows("SELECT id, source, text FROM memories WHERE id IN ?", [list(chunk_ids)])
+
+
+class ChunkTerms(NamedTuple):
+    id: int
+    terms: str
+    meta: str
+
+    def holds(self, line: int) -> bool:
+        meta = json.loads(self.meta)
+        return bool(meta["line"] <= line <= meta["end_line"])
+
+
+def chunk_terms(db: Database, uid: str) -> list[ChunkTerms]:
+    sql = "SELECT id, terms, meta FROM memories WHERE source = ? AND form = 'chunk' AND ended IS NULL ORDER BY position"
+    return [ChunkTerms(*row) for row in db.rows(sql, [uid])]

@@ -113,9 +113,14 @@ def documents(
 
 
 def _project_of(memory: OpenMemory, path: Path) -> OpenMemory:
-    from keptwell.sources.ingest import project_folder_for
+    """From a folder that is no project, or that merely holds repositories, a path goes to its own project."""
+    from keptwell.scope.checkout import find_checkout
 
-    return memory.using(cwd=project_folder_for(memory.context, path))
+    folder = path if path.is_dir() else path.parent
+    if memory.project.kind == "git" or not folder.is_dir():
+        return memory
+    is_own_project = find_checkout(folder.resolve()) or (path.is_dir() and not memory.project.folder)
+    return memory.using(cwd=folder) if is_own_project else memory
 
 
 def _standard_input() -> str:
@@ -142,12 +147,10 @@ def _progress() -> Iterator[Callable[[str], None] | None]:
 
 def _finish(memory: OpenMemory, report: "Ingested", wait: bool) -> bool:
     """Print the report, and say whether nothing worked."""
-    from keptwell.sources.report import summary
-
     if wait:
         memory.wait()
         report.job = None
-    show(report, summary(report))
+    show(report, report.summary())
     note(*map(str, report.failed))
     if report.chunks:
         note_keywords_only(memory)
@@ -162,14 +165,12 @@ def add_note(
     tag: Annotated[str | None, typer.Option(help="A word to file the note under.")] = None,
 ) -> None:
     """Add to the repository's decision log, .context/notes.ndjson, or list it."""
-    from keptwell.sources.report import note_line
-
     if text:
         added = memory.sources.note(" ".join(text), tag)
-        show(added, f"Noted: {note_line(added).removeprefix('- ')}")
+        show(added, f"Noted: {added.line().removeprefix('- ')}")
     else:
         notes = memory.sources.notes(count)
-        show(notes, map(note_line, notes) if notes else 'No notes yet. Add one with `keptwell note "..."`.')
+        show(notes, [each.line() for each in notes] or 'No notes yet. Add one with `keptwell note "..."`.')
         note(*memory.sources.notes_left_out(len(notes), "--list"))
 
 

@@ -10,7 +10,7 @@ from keptwell.mcp.caller import report_step
 from keptwell.mcp.tool import AUTO, Cwd, Lines, PodScope, between, scope_of, tool, working_in
 from keptwell.memory import Memory
 from keptwell.recall.render import escape
-from keptwell.sources.report import Ingested, chunk_label, document_line, note_line, summary, tags_of
+from keptwell.sources.report import Ingested, chunk_label, document_line, tags_of
 from keptwell.store.documents import Document
 from keptwell.text.clean import counted, shorten
 from keptwell.text.times import day
@@ -154,7 +154,7 @@ def _outcome(memory: Memory, report: Ingested) -> Lines:
             "status shows the progress, and any file that could not be read."
         )
         return
-    yield from (summary(report), *map(str, report.failed[:SHOWN_FAILURES]))
+    yield from (report.summary(), *map(str, report.failed[:SHOWN_FAILURES]))
     if (rest := len(report.failed) - SHOWN_FAILURES) > 0:
         yield f"... and {rest:,} more."
     if report.job:
@@ -187,7 +187,7 @@ def read_memory(memory: Memory, limit: Annotated[int, between(0, 1000)] = 10) ->
 @tool()
 def note(memory: Memory, text: str, tag: str | None = None, cwd: Cwd = None) -> Lines:
     """Log what was done or decided, and what is left, for the next session. Name the files that it concerns."""
-    return ["Noted in .context/notes.ndjson:", note_line(working_in(memory, cwd).sources.note(text, tag))]
+    return ["Noted in .context/notes.ndjson:", working_in(memory, cwd).sources.note(text, tag).line()]
 
 
 @tool()
