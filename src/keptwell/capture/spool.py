@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from keptwell.atomic import prune, read_json, write_json, write_private
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest, own_words
 from keptwell.capture.exclusions import Exclusions, capture_mode, place_of
-from keptwell.capture.transcripts.fields import table
+from keptwell.capture.transcripts.parser import Row
 from keptwell.capture.transcripts.reader import Bookmark, Transcript
 from keptwell.errors import StoreError
 from keptwell.settings import Settings
@@ -236,7 +236,7 @@ class OpenSessions:
         note, worked = read_json(self._file(entry.session)), None
         with suppress(OSError):
             worked = (self._file(entry.session).stat().st_mtime, time.time()) if note.get("working") else None
-        entry = replace(entry, worked=worked, scripted=bool(table(note.get("entry")).get("scripted")))
+        entry = replace(entry, worked=worked, scripted=bool(Row(note).table("entry").get("scripted")))
         if entry.session and not goes_on:
             self._write(entry, working=False)
         return entry

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, digest, message
-from keptwell.capture.transcripts import claude, copilot, fields, gemini, tools
-from keptwell.capture.transcripts.fields import Row, string, table
+from keptwell.capture.transcripts import claude, copilot, gemini, tools
+from keptwell.capture.transcripts.parser import Row, folder_path, parse, prose, string
 from keptwell.known_clients import BY_NAME, Kind, UserPaths
 from keptwell.text.clean import clean, shorten
 
@@ -53,11 +53,11 @@ class Hook:
 
 def read(payload: str, client: str | None, cwd: str | None, project_dir: str | None = None) -> Hook | None:
     """None if there is nothing to do. `cwd` is the hook process's own, `project_dir` its CLAUDE_PROJECT_DIR."""
-    row = fields.parse(payload) or {}
-    name, client = string(row.get("hook_event_name")), _client(row, client)
+    row = parse(payload) or Row()
+    name, client = row.string("hook_event_name"), _client(row, client)
     if not (event := BY_NAME["claude-code" if client == "codex" else client].events.get(name)):
         return None
-    kind, session = event.kind, shorten(clean(string(row.get("conversation_id") or row.get("session_id"))), 150)
+    kind, session = event.kind, shorten(clean(row.string("conversation_id", "session_id")), 150)
     if _is_no_news(row, client, kind):
         return None
     transcript = _transcript(row, client, session)
@@ -72,13 +72,13 @@ def read(payload: str, client: str | None, cwd: str | None, project_dir: str | N
         session=session,
         # The payload's folder follows the agent's `cd`, but the conversation stays in its project.
         cwd=(project_dir if client == "claude-code" else "") or str(Path(cwd or Path.home(), _folder(row))),
-        subagent=shorten(clean(string(row.get("agent_id"))), 40),
-        source=string(row.get("source") or row.get("trigger")),
+        subagent=shorten(clean(row.string("agent_id")), 40),
+        source=row.string("source", "trigger"),
         prompt=prompt.text if prompt and kind == "prompt" else "",
         transcript="" if kind in ("file", "tool") else transcript,
         logged=logged,
         compaction=gemini.last_compression(transcript) if (client, kind) == ("gemini", "prompt") else "",
-        last_message=fields.prose(row.get("last_assistant_message")) if logged else "",
+        last_message=row.prose("last_assistant_message") if logged else "",
         files=_files(row, actions) if name == BY_NAME[client].file_event else [],
         events=_work(row, client, actions, logged) if kind == "tool" else said,
     )
@@ -87,7 +87,7 @@ def read(payload: str, client: str | None, cwd: str | None, project_dir: str | N
 def answer(hook: Hook, context: str = "", warning: str = "") -> str:
     """What to print. It never holds a decision, so it can neither block the client nor ask for another turn."""
     if hook.client == "cursor":
-        output: Row = {"continue": hook.kind == "prompt", "additional_context": context}
+        output: dict[str, object] = {"continue": hook.kind == "prompt", "additional_context": context}
     elif hook.client == "copilot":
         output = {"additionalContext": context}
     else:
@@ -98,7 +98,7 @@ def answer(hook: Hook, context: str = "", warning: str = "") -> str:
 
 
 def _client(row: Row, named: str | None) -> str:
-    name = string(row.get("hook_event_name"))
+    name = row.string("hook_event_name")
     if named in BY_NAME and name in BY_NAME[named].events:
         return named
     # Cursor also runs the hooks in Claude Code's settings, with its own names for the events.
@@ -107,7 +107,7 @@ def _client(row: Row, named: str | None) -> str:
             return client
     if named in BY_NAME and BY_NAME[named].events:
         return named
-    transcript = string(row.get("transcript_path")).replace("\\", "/")
+    transcript = row.string("transcript_path").replace("\\", "/")
     if "turn_id" in row or "/rollout-" in transcript:
         return "codex"
     return next((client for client in ("gemini", "qwen") if f"/.{client}/" in transcript), "claude-code")
@@ -125,7 +125,7 @@ def _is_no_news(row: Row, client: str, kind: Kind) -> bool:
 
 
 def _transcript(row: Row, client: str, session: str) -> str:
-    path = fields.path(row.get("transcript_path")) if BY_NAME[client].transcripts else ""
+    path = row.path("transcript_path") if BY_NAME[client].transcripts else ""
     if client == "copilot" and not path and re.fullmatch(r"[\w-]+", session):  # Only some of its payloads name it.
         machine, entry = UserPaths.here(), BY_NAME[client]
         return str(machine.path(entry.editions[0].folder) / entry.transcripts[0].replace("*", session))
@@ -135,11 +135,11 @@ def _transcript(row: Row, client: str, session: str) -> str:
 
 def _folder(row: Row) -> str:
     roots = row.get("workspace_roots")
-    return fields.folder(roots[0]) if isinstance(roots, list) and roots else fields.path(row.get("cwd"))
+    return folder_path(string(roots[0])) if isinstance(roots, list) and roots else row.path("cwd")
 
 
 def _prompt(row: Row, client: str, session: str) -> Message | None:
-    key, text = digest(session, row.get("generation_id") or row.get("timestamp")), fields.prose(row.get("prompt"))
+    key, text = digest(session, row.get("generation_id") or row.get("timestamp")), row.prose("prompt")
     if client in ("gemini", "qwen"):  # They add files and the start hook's context to it.
         return next((each for each in gemini.prompt(key, text, "") if isinstance(each, Message)), None)
     is_scripted = row.get("scripted") or (client == "cline" and text and _cline_runs_alone(session))
@@ -151,8 +151,8 @@ def _cline_runs_alone(session: str) -> bool:
     machine = UserPaths.here()
     data = machine.path("$CLINE_DATA_DIR|data", machine.path(BY_NAME["cline"].editions[0].folder))
     with suppress(OSError, ValueError):
-        record = fields.parse((data / "sessions" / session / f"{session}.json").read_text(encoding="utf-8"))
-        return table(record).get("interactive") is False
+        record = parse((data / "sessions" / session / f"{session}.json").read_text(encoding="utf-8"))
+        return Row.of(record).get("interactive") is False
     return False
 
 
@@ -160,7 +160,7 @@ def _said(row: Row, kind: Kind, session: str, prompt: Message | None) -> list[Ev
     """The conversation, from the payloads of a client that keeps no transcript."""
     if kind != "stop":
         return [prompt] if prompt and kind == "prompt" else []
-    text = fields.prose(row.get("text") or row.get("prompt_response") or row.get("last_assistant_message"))
+    text = row.prose("text", "prompt_response", "last_assistant_message")
     if row.get("interrupted"):
         return [Interrupted()]
     return [message("assistant", text, session, row.get("generation_id") or row.get("timestamp"))] if text else []
@@ -168,10 +168,10 @@ def _said(row: Row, kind: Kind, session: str, prompt: Message | None) -> list[Ev
 
 def _actions(row: Row) -> list[Event]:
     arguments = row.get("tool_input")
-    key = string(row.get("tool_use_id")) or digest(row.get("generation_id"), row.get("timestamp"), arguments)
+    key = row.string("tool_use_id") or digest(row.get("generation_id"), row.get("timestamp"), arguments)
     if row["hook_event_name"] == "afterFileEdit":
         return tools.events(key, "edit", row)
-    return tools.events(key, row.get("tool_name"), arguments)
+    return tools.events(key, row.string("tool_name"), arguments)
 
 
 def _files(row: Row, actions: list[Event]) -> list[str]:
@@ -194,20 +194,20 @@ def _work(row: Row, client: str, actions: list[Event], logged: bool) -> list[Eve
 
 
 def _outcome(row: Row, client: str, key: str) -> Outcome | None:
-    failed, response = row["hook_event_name"].endswith("Failure"), table(row.get("tool_response"))
+    failed, response = row["hook_event_name"].endswith("Failure"), row.table("tool_response")
     if client == "claude-code":
-        return Outcome(key, failed, claude.EXIT_STATUS.sub("", fields.prose(row.get("error")), 1))
+        return Outcome(key, failed, claude.EXIT_STATUS.sub("", row.prose("error"), 1))
     if client in ("gemini", "qwen"):
-        texts = {"output": response.get("llmContent"), "error": row.get("error")}
-        return next(gemini.outcome(key, texts, not (failed or response.get("error"))), None)
+        output = prose(response.get("llmContent") or row.get("error"))
+        return next(gemini.outcome(key, output, not (failed or response.get("error"))), None)
     if client == "copilot":
-        return next(copilot.outcome(key, fields.prose(table(row.get("tool_result")).get("text_result_for_llm"))), None)
+        return next(copilot.outcome(key, row.table("tool_result").prose("text_result_for_llm")), None)
     if client != "cursor":
-        output = fields.prose(response.get("output") or row.get("error"))
+        output = prose(response.get("output") or row.get("error"))
         return Outcome(key, failed or bool(response.get("exit_code")), output)
     if failed:
         ran = row.get("failure_type") in (None, "error")
-        return Outcome(key, True, fields.prose(row.get("error_message")) if ran else "")
-    result = table(row.get("tool_output")) or fields.parse(string(row.get("tool_output"))) or {}
-    output = fields.prose([result.get("stderr"), result.get("stdout"), result.get("output")])
+        return Outcome(key, True, row.prose("error_message") if ran else "")
+    result = row.table("tool_output") or parse(row.string("tool_output")) or Row()
+    output = prose([result.get("stderr"), result.get("stdout"), result.get("output")])
     return Outcome(key, bool(result.get("exitCode")), output)

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from keptwell.capture import events
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Opened, Outcome, Role, Steps, Summary
-from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Row, string, table
-from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
+from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, prose
 
 TITLES = {"ai-title": "aiTitle", "custom-title": "customTitle"}
 BOOKKEEPING = re.compile(
@@ -46,49 +45,48 @@ class ClaudeParser(Parser):
     @staticmethod
     def identify(row: Row) -> Header | None:
         if row.get("type") in ("user", "assistant", "attachment", "system") and ("uuid" in row or "sessionId" in row):
-            session = string(row.get("sessionId"))
+            session = row.string("sessionId")
             parent = session if row.get("isSidechain") and row.get("agentId") else None
-            return Header(session, fields.path(row.get("cwd")), _branch(row), parent=parent)
+            return Header(session, row.path("cwd"), _branch(row), parent=parent)
         return None
 
     def events(self, row: Row) -> Iterator[Event]:
         # Other rows repeat prompts and injected text under the role "user", so only the row's own type counts.
-        kind = string(row.get("type"))
+        kind = row.string("type")
         if kind in ("user", "assistant"):
             yield from self._conversation(row, "user" if kind == "user" else "assistant")
         elif kind == "attachment":
-            yield from _attachment(row, table(row.get("attachment")))
+            yield from _attachment(row, row.table("attachment"))
         elif kind in TITLES:
-            yield Summary("title", fields.prose(row.get(TITLES[kind])))
+            yield Summary("title", row.prose(TITLES[kind]))
         elif kind == "system":
             if row.get("subtype") == "away_summary":
-                yield Summary("recap", fields.prose(row.get("content")).partition("(disable recaps")[0])
+                yield Summary("recap", row.prose("content").partition("(disable recaps")[0])
         elif not BOOKKEEPING.fullmatch(kind):
             raise UnknownRow
 
     def _conversation(self, row: Row, role: Role) -> Iterator[Event]:
-        message = table(row.get("message"))
-        if not isinstance(content := message.get("content"), str | list):
+        message = row.table("message")
+        if not isinstance(message.get("content"), str | list):
             raise UnknownRow
-        if row.get("isCompactSummary") and (current := CURRENT_WORK.search(fields.prose(content))):
+        text = message.prose("content")
+        if row.get("isCompactSummary") and (current := CURRENT_WORK.search(text)):
             yield Summary("recap", current[1])
         if message.get("model") != "<synthetic>":
-            yield from _message(row, role, content)
-        for block in fields.tables(content):
+            yield from _message(row, role, text)
+        for block in message.tables("content"):
             if block.get("type") == "tool_use":
-                self._tools[string(block.get("id"))] = string(block.get("name"))
+                self._tools[block.string("id")] = block.string("name")
                 yield from _tool_use(row, block)
             elif block.get("type") == "tool_result":
-                yield from _tool_result(row, block, self._tools.pop(string(block.get("tool_use_id")), ""))
+                yield from _tool_result(row, block, self._tools.pop(block.string("tool_use_id"), ""))
 
 
-def _message(row: Row, role: Role, content: object) -> Iterator[Event]:
-    if any(row.get(flag) for flag in NOT_SAID) or table(row.get("origin")).get("kind") not in (None, "human"):
-        return
-    if not (text := fields.prose(content)):
+def _message(row: Row, role: Role, text: str) -> Iterator[Event]:
+    if not text or row.first(*NOT_SAID) or row.table("origin").get("kind") not in (None, "human"):
         return
     if role == "assistant":
-        yield replace(_said(row, role, text), narration=table(row.get("message")).get("stop_reason") == "tool_use")
+        yield replace(_said(row, role, text), narration=row.table("message").get("stop_reason") == "tool_use")
     elif text.startswith(INTERRUPTION):
         yield Interrupted()
     elif not HARNESS_TEXT.match(text):
@@ -101,32 +99,32 @@ def _message(row: Row, role: Role, content: object) -> Iterator[Event]:
 
 
 def _said(row: Row, role: Role, text: str, via: events.Via = "typed") -> Message:
-    if role == "user" and row.get("promptSource", string(row.get("entrypoint"))[:3]) == "sdk":
+    if role == "user" and row.get("promptSource", row.string("entrypoint")[:3]) == "sdk":
         via = "script"
     # A forked session copies rows with their uuids, so the session is no part of the key.
-    said = events.message(role, text, string(row.get("uuid")), row.get("timestamp"), via=via)
+    said = events.message(role, text, row.string("uuid"), row.get("timestamp"), via=via)
     return replace(said, branch=_branch(row))
 
 
 def _branch(row: Row) -> str:
-    return "" if (name := string(row.get("gitBranch"))) == "HEAD" else name
+    return "" if (name := row.string("gitBranch")) == "HEAD" else name
 
 
 def _attachment(row: Row, attachment: Row) -> Iterator[Event]:
     if attachment.get("type") == "hook_additional_context":
-        yield Injected(fields.prose(attachment.get("content")))
+        yield Injected(attachment.prose("content"))
     elif attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt":
         # Typed while the agent was still working.
-        yield from _message({**attachment, **row}, "user", attachment.get("prompt"))
+        yield from _message(Row(attachment | row), "user", attachment.prose("prompt"))
 
 
 def _tool_use(row: Row, block: Row) -> Iterator[Event]:
-    tool, arguments = block.get("name"), table(block.get("input"))
+    tool, arguments = block.string("name"), block.table("input")
     if tool in READERS or tool in SUBAGENTS:
-        yield Opened(fields.path(arguments.get("file_path") or arguments.get("path")))
-    for event in tools.events(string(block.get("id")), tool, arguments):
+        yield Opened(arguments.path("file_path", "path"))
+    for event in tools.events(block.string("id"), tool, arguments):
         if isinstance(event, Call):
-            yield replace(event, cwd=fields.path(row.get("cwd")))
+            yield replace(event, cwd=row.path("cwd"))
         elif isinstance(event, Steps) and not row.get("isSidechain"):
             yield event
     if tool == "TaskUpdate" and arguments.get("status") in ("completed", "deleted") and not row.get("isSidechain"):
@@ -135,24 +133,24 @@ def _tool_use(row: Row, block: Row) -> Iterator[Event]:
 
 def _tool_result(row: Row, block: Row, tool: str) -> Iterator[Event]:
     """`tool` is empty if the call came before the rows that are being read."""
-    key, result = string(block.get("tool_use_id")), table(row.get("toolUseResult"))
+    key, result = block.string("tool_use_id"), row.table("toolUseResult")
     if block.get("is_error"):
-        error = fields.prose(block.get("content"))
+        error = block.prose("content")
         if status := EXIT_STATUS.match(error):
             yield Outcome(key, True, error[status.end() :])
         elif error.startswith(REFUSAL) and not row.get("isSidechain") and (reason := REFUSAL_REASON.search(error)):
             yield _said(row, "user", reason[1].strip(), "refusal")
         return
-    output = "" if tool in (*READERS, *EDITORS, *SUBAGENTS) else fields.prose(block.get("content"))
+    output = "" if tool in (*READERS, *EDITORS, *SUBAGENTS) else block.prose("content")
     yield Outcome(key, False, output)
     if row.get("isSidechain"):
         return
     if tool in ("TaskCreate", "") and (task := TASK_CREATED.match(output)):
         yield Steps({task[1]: task[2]}, whole=False)
-    elif tool in ("ExitPlanMode", "") and (plan := fields.prose(result.get("plan"))):
+    elif tool in ("ExitPlanMode", "") and (plan := result.prose("plan")):
         yield Summary("plan", plan)
     elif tool in ("AskUserQuestion", ""):
-        for question, answer in table(result.get("answers")).items():
-            asked = _said(row, "assistant", fields.prose(question), "dialog")
-            answered = _said(row, "user", fields.prose(answer).removesuffix(" (Recommended)"), "dialog")
+        for question, answer in result.table("answers").items():
+            asked = _said(row, "assistant", prose(question), "dialog")
+            answered = _said(row, "user", prose(answer).removesuffix(" (Recommended)"), "dialog")
             yield from (asked, replace(answered, key=events.digest(asked.key, answered.key)))

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from keptwell.capture import shell
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Role, Summary, digest, message
-from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Row, string, table
-from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
+from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, folder_path, parse, string, usable_path
 
 ROW_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 BOOKKEEPING = ("compacted", "world_state", "token_usage_record")
@@ -30,18 +29,16 @@ class CodexParser(Parser):
 
     @staticmethod
     def identify(row: Row) -> Header | None:
-        if row.get("type") not in ROW_TYPES or not (payload := table(row.get("payload"))):
+        if row.get("type") not in ROW_TYPES or not (payload := row.table("payload")):
             return None
         if row["type"] != "session_meta":
-            return Header(cwd=fields.path(payload.get("cwd")))
-        source, parent = payload.get("source"), None
-        if "subagent" in table(source):
-            spawn = table(table(table(source)["subagent"]).get("thread_spawn"))
-            parent = string(spawn.get("parent_thread_id") or payload.get("parent_thread_id"))
-        git = table(payload.get("git"))
-        branch, remote, commit = (string(git.get(name)) for name in ("branch", "repository_url", "commit_hash"))
-        session, folder = string(payload.get("id")), fields.path(payload.get("cwd"))
-        return Header(session, folder, branch, source == "exec", parent, remote, commit)
+            return Header(cwd=payload.path("cwd"))
+        source, scripted, parent = payload.table("source"), payload.get("source") == "exec", None
+        if "subagent" in source:
+            spawn = source.table("subagent").table("thread_spawn")
+            parent = spawn.string("parent_thread_id") or payload.string("parent_thread_id")
+        branch, remote, commit = map(payload.table("git").string, ("branch", "repository_url", "commit_hash"))
+        return Header(payload.string("id"), payload.path("cwd"), branch, scripted, parent, remote, commit)
 
     @staticmethod
     def subagents_folder(file: Path, session: str) -> Path:
@@ -49,48 +46,47 @@ class CodexParser(Parser):
         return file.parent
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, payload = row.get("type"), table(row.get("payload"))
+        kind, payload = row.get("type"), row.table("payload")
         if kind not in BOOKKEEPING and (kind not in ROW_TYPES or not payload):
             raise UnknownRow
         # A subagent's thread starts with a copy of its parent's. Ids rise with time, so those turns have lower ones.
         if kind == "session_meta" and payload.get("forked_from_id") and self._header.parent is not None:
             self._copying = True
         elif self._copying and payload.get("type") == "task_started":
-            self._copying = string(payload.get("turn_id")) < self._header.session
+            self._copying = payload.string("turn_id") < self._header.session
         if self._copying:
             return
         # User-role response items also hold AGENTS.md and the environment, so messages come from events alone.
         if kind == "event_msg":
-            item = table(payload.get("item")) if payload.get("type") == "item_completed" else payload
+            item = payload.table("item") if payload.get("type") == "item_completed" else payload
             yield from self._event(row, item)
         elif kind == "response_item":
             yield from self._response(payload)
 
     def _event(self, row: Row, item: Row) -> Iterator[Event]:
-        kind, key = string(item.get("type")), string(item.get("id") or item.get("call_id"))
+        kind, key = item.string("type"), item.string("id", "call_id")
         if kind in (*FROM_USER, *FROM_AGENT):
             yield from self._message(row, item, "user" if kind in FROM_USER else "assistant")
         elif kind in ("CommandExecution", "exec_command_end") and isinstance(status := item.get("exit_code"), int):
             if kind == "CommandExecution":
-                yield Call(key, command=_command(item.get("command")), cwd=fields.folder(item.get("cwd")))
-            yield Outcome(key, status != 0, fields.prose(item.get("aggregated_output")))
+                yield Call(key, command=_command(item.get("command")), cwd=folder_path(item.string("cwd")))
+            yield Outcome(key, status != 0, item.prose("aggregated_output"))
         elif kind in ("FileChange", "patch_apply_end"):
             if item.get("status") in (None, "completed") and item.get("success") is not False:
-                changes = item.get("changes")
-                listed = {string(change.get("path")): change for change in fields.tables(changes)}
-                for path, change in (table(changes) | listed).items():
-                    text = string(table(change).get("unified_diff") or table(change).get("content"))
-                    yield tools.edit(key, path, string(table(change).get("move_path")), text)
+                changes = item.table("changes") or Row({each.string("path"): each for each in item.tables("changes")})
+                for path in changes:
+                    change = changes.table(path)
+                    yield tools.edit(key, path, change.string("move_path"), change.string("unified_diff", "content"))
                 yield Outcome(key, False)
         elif kind == "turn_aborted":
             yield Interrupted()
         elif kind == "thread_name_updated":
-            yield Summary("title", fields.prose(item.get("thread_name")))
+            yield Summary("title", item.prose("thread_name"))
         elif kind == "Plan":
-            yield Summary("plan", fields.prose(item.get("text")))
+            yield Summary("plan", item.prose("text"))
 
     def _message(self, row: Row, item: Row, role: Role) -> Iterator[Message]:
-        text, payload = fields.prose(item.get("content") or item.get("message")), table(row.get("payload"))
+        text, payload = item.prose("content", "message"), row.table("payload")
         if role == "user" and text.startswith(IDE_PREAMBLE[0]):
             text = text.partition(IDE_PREAMBLE[1])[2].strip()
         if not text:
@@ -105,27 +101,27 @@ class CodexParser(Parser):
             yield message(role, text, place, narration=item.get("phase") == "commentary")
 
     def _response(self, item: Row) -> Iterator[Event]:
-        key, tool = string(item.get("call_id")), item.get("name")
-        arguments = table(item.get("action")) or fields.parse(string(item.get("arguments"))) or {}
+        key, tool = item.string("call_id"), item.get("name")
+        arguments = item.table("action") or parse(item.string("arguments")) or Row()
         if item.get("role") == "developer":
-            yield Injected(fields.prose(item.get("content")))
+            yield Injected(item.prose("content"))
         elif tool == "apply_patch":
-            yield from tools.patch(key, string(item.get("input") or arguments.get("input")))
+            yield from tools.patch(key, item.string("input") or arguments.string("input"))
         elif tool in SHELLS or item.get("type") == "local_shell_call":
-            command = _command(arguments.get("cmd") or arguments.get("command"))
+            command = _command(arguments.first("cmd", "command"))
             before, is_patch, _ = command.partition("*** Begin Patch")
-            folder = fields.path(arguments.get("workdir"))
+            folder = arguments.path("workdir")
             if is_patch and (edits := tools.patch(key, command)):
-                folder = fields.path(shell.effects(before, folder, "", failed=False).cwd)
+                folder = usable_path(shell.effects(before, folder, "", failed=False).cwd)
                 yield from (replace(each, cwd=folder) for each in edits)
             else:
                 yield Call(key, command=command, cwd=folder)
         elif tool == "write_stdin" and (running := self._running.pop(str(arguments.get("session_id")), None)):
             self._running[key] = running
         elif tool == "update_plan":
-            yield tools.steps(arguments.get("plan"))
+            yield tools.steps(arguments.tables("plan"))
         elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
-            yield from self._output(key, fields.prose(item.get("output")))
+            yield from self._output(key, item.prose("output"))
 
     def _output(self, key: str, text: str) -> Iterator[Outcome]:
         key, earlier = self._running.pop(key, (key, ""))
@@ -137,8 +133,8 @@ class CodexParser(Parser):
                 yield Outcome(key, status[1] != "0", (earlier + output).strip())
         elif text.startswith("Success. Updated"):
             yield Outcome(key, False)
-        elif text.startswith("{") and "exit_code" in table((result := fields.parse(text) or {}).get("metadata")):
-            yield Outcome(key, result["metadata"]["exit_code"] != 0, fields.prose(result.get("output")))
+        elif text.startswith("{") and (result := parse(text)) and "exit_code" in result.table("metadata"):
+            yield Outcome(key, result["metadata"]["exit_code"] != 0, result.prose("output"))
 
 
 def _command(command: object) -> str:

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Role, Steps, digest
-from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Row, string, table
-from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
+from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, folder_path, parse, prose
 
 OPEN_ITEM = re.compile(r"^\s*[-*] \[ \] (.+)", re.MULTILINE)
 ENDED = ("done", "errored", "canceled")
@@ -24,14 +23,14 @@ class ContinueParser(Parser):
     def identify(row: Row) -> Header | None:
         if "workspaceDirectory" not in row or "sessionId" not in row:
             return None
-        return Header(string(row["sessionId"]), fields.folder(row["workspaceDirectory"]))
+        return Header(row.string("sessionId"), folder_path(row.string("workspaceDirectory")))
 
     @staticmethod
     def complete(file: Path, header: Header) -> Header:
         """Nothing tells `cn -p` from the start of a conversation, so a lone prompt is taken for a script's."""
-        document = fields.parse(file.read_bytes().decode(errors="replace")) or {}
+        document = parse(file.read_bytes().decode(errors="replace")) or Row()
         prompts = [row for row in ContinueParser.rows(document) if row.get("role") == "user"]
-        in_editor = string(document.get("workspaceDirectory")).startswith("file://")
+        in_editor = document.string("workspaceDirectory").startswith("file://")
         return replace(header, scripted=len(prompts) == 1 and not in_editor)
 
     @staticmethod
@@ -39,40 +38,40 @@ class ContinueParser(Parser):
         """The header, and each item of the history with a key that compaction does not change."""
         if not {"history", "sessionId"} <= document.keys():
             return []
-        found = [{name: document.get(name) for name in ("sessionId", "workspaceDirectory")}]
+        found = [document.only("sessionId", "workspaceDirectory")]
         said: Counter[str] = Counter()
-        history = fields.tables(document.get("history"))
+        history = document.tables("history")
         # A row must not change once it is read, so a step that is still under way is left for the next reading.
-        last_calls = fields.tables(history[-1].get("toolCallStates")) if history else []
+        last_calls = history[-1].tables("toolCallStates") if history else []
         if any(each.get("status") not in ENDED for each in last_calls):
             history.pop()
         for item in history:
-            message = {name: table(item.get("message")).get(name) for name in ("role", "content")}
+            message = item.table("message").only("role", "content")
             said[words := digest(document.get("sessionId"), message)] += 1
-            found.append({"key": digest(words, said[words]), **message} | {name: item.get(name) for name in KEPT})
+            found.append(Row(key=digest(words, said[words]), **message, **item.only(*KEPT)))
         return found
 
     def events(self, row: Row) -> Iterator[Event]:
         if "workspaceDirectory" in row:
             return
-        role, text, states = row.get("role"), fields.prose(row.get("content")), row.get("toolCallStates")
+        role, text, states = row.get("role"), row.prose("content"), row.get("toolCallStates")
         if not role:
             raise UnknownRow
         if role in ("user", "assistant") and text and not row.get("conversationSummary"):
             speaker: Role = "user" if role == "user" else "assistant"
-            yield Message(string(row.get("key")), speaker, text, narration=bool(states))
-        for state in fields.tables(states):
+            yield Message(row.string("key"), speaker, text, narration=bool(states))
+        for state in row.tables("toolCallStates"):
             yield from _tool_call(state)
 
 
 def _tool_call(state: Row) -> Iterator[Event]:
-    key, arguments, status = string(state.get("toolCallId")), table(state.get("parsedArgs")), state.get("status")
-    tool = table(table(state.get("toolCall")).get("function")).get("name")
-    output = fields.prose([item.get("content") for item in fields.tables(state.get("output"))])
+    key, arguments, status = state.string("toolCallId"), state.table("parsedArgs"), state.get("status")
+    tool = state.table("toolCall").table("function").string("name")
+    output = prose([item.get("content") for item in state.tables("output")])
     if status == "canceled":
         yield Interrupted()
     elif tool == "Checklist":
-        items = OPEN_ITEM.findall(fields.prose(arguments.get("checklist")))
+        items = OPEN_ITEM.findall(arguments.prose("checklist"))
         yield Steps({str(number): step for number, step in enumerate(items)})
     for event in tools.events(key, tool, arguments):
         yield event

@@ -8,9 +8,8 @@ from itertools import groupby
 from pathlib import Path
 
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Outcome, Steps, Summary, message
-from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Row, string, table
-from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
+from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, prose
 
 EXIT_CODE = re.compile(r"<[^<>\n]{0,80}with exit code (-?\d+)>")
 RUNNING = re.compile(r"<command (?:with|started)\b")
@@ -24,16 +23,15 @@ CLOSING = re.compile(r"update todos set (?:(?!where ).)*status 'done'|delete fro
 class CopilotParser(Parser):
     def __init__(self, header: Header) -> None:
         super().__init__(header)
-        self._questions: dict[str, object] = {}
+        self._questions: dict[str, str] = {}
 
     @staticmethod
     def identify(row: Row) -> Header | None:
         if row.get("type") != "session.start":
             return None
-        data = table(row.get("data"))
-        context = table(data.get("context"))
-        branch, commit = string(context.get("branch")), string(context.get("headCommit"))
-        return Header(string(data.get("sessionId")), fields.path(context.get("cwd")), branch, commit=commit)
+        session, context = row.table("data").string("sessionId"), row.table("data").table("context")
+        branch, commit = context.string("branch"), context.string("headCommit")
+        return Header(session, context.path("cwd"), branch, commit=commit)
 
     @staticmethod
     def complete(file: Path, header: Header) -> Header:
@@ -43,41 +41,41 @@ class CopilotParser(Parser):
         return header
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, data = string(row.get("type")), table(row.get("data"))
+        kind, data = row.string("type"), row.table("data")
         if not (kind and isinstance(row.get("data"), dict)):
             raise UnknownRow
         delegated = row.get("agentId") or data.get("parentToolCallId")
-        for event in self._events(string(row.get("id")), kind, data):
+        for event in self._events(row.string("id"), kind, data):
             if not delegated or isinstance(event, Call | Outcome):
                 yield event
 
     def _events(self, id: str, kind: str, data: Row) -> Iterator[Event]:
-        key, text = string(data.get("toolCallId")), fields.prose(data.get("content"))
+        key, text = data.string("toolCallId"), data.prose("content")
         if kind == "user.message":
-            yield Injected(fields.prose(data.get("transformedContent")))
+            yield Injected(data.prose("transformedContent"))
             if text and data.get("source") in (None, "user") and not data.get("isAutopilotContinuation"):
                 yield message("user", text, id)
         elif kind == "assistant.message" and text:
             yield message("assistant", text, id, narration=bool(data.get("toolRequests")))
         elif kind == "tool.execution_start":
-            tool, arguments = data.get("toolName"), data.get("arguments")
-            yield from tools.events(key, tool, arguments)
+            tool, arguments = data.string("toolName"), data.table("arguments")
+            yield from tools.events(key, tool, data.get("arguments"))
             if tool == "sql":
-                yield from _todos(string(table(arguments).get("query")))
+                yield from _todos(arguments.string("query"))
             elif tool == "ask_user":
-                self._questions[key] = table(arguments).get("question")
+                self._questions[key] = arguments.prose("question")
         elif kind == "tool.execution_complete" and data.get("success"):
-            result = fields.prose(table(data.get("result")).get("content"))
+            result = data.table("result").prose("content")
             if key in self._questions:
                 answer = re.sub(r"^User (?:selected|responded): ", "", result)
-                yield from tools.dialog(key, self._questions.pop(key), answer)
+                yield from tools.dialog(key, self._questions.pop(key), prose(answer))
             else:
                 yield from outcome(key, result)
         elif kind == "abort":
             yield Interrupted()
         elif kind == "session.title_changed":
-            yield Summary("title", fields.prose(data.get("title")))
-        elif kind == "session.task_complete" and (text := fields.prose(data.get("summary"))):
+            yield Summary("title", data.prose("title"))
+        elif kind == "session.task_complete" and (text := data.prose("summary")):
             yield message("assistant", text, id)
 
 
@@ -113,4 +111,4 @@ def _bracketed(tokens: list[str]) -> list[list[str]]:
 
 
 def _value(tokens: list[str]) -> str:
-    return fields.prose("".join(tokens).removeprefix("'").removesuffix("'").replace("''", "'"))
+    return prose("".join(tokens).removeprefix("'").removesuffix("'").replace("''", "'"))

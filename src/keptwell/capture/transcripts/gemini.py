@@ -9,9 +9,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from keptwell.capture.events import Call, Event, Injected, Interrupted, Message, Outcome, Summary, Via, digest, message
-from keptwell.capture.transcripts import fields, tools
-from keptwell.capture.transcripts.fields import Row, string, table
-from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
+from keptwell.capture.transcripts import tools
+from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, parse, prose, usable_path
 
 ATTACHMENTS = "--- Content from referenced files ---"
 HOOK_CONTEXT = re.compile(r"<(hook_context|qwen:user-prompt-submit-context)>(.*?)(?:</\1>|\Z)", re.DOTALL)
@@ -46,10 +45,10 @@ class GeminiParser(Parser):
     @staticmethod
     def identify(row: Row) -> Header | None:
         if "projectHash" in row and "sessionId" in row:
-            return Header(string(row["sessionId"]), parent="" if row.get("kind") == "subagent" else None)
+            return Header(row.string("sessionId"), parent="" if row.get("kind") == "subagent" else None)
         if row.get("type") in ("user", "gemini") and "id" in row and "content" in row:
             folder = WORKSPACE.search(text) if (text := _text(row["content"])).startswith("<session_context>") else None
-            return Header(cwd=fields.path(folder[1]) if folder else "")
+            return Header(cwd=usable_path(folder[1]) if folder else "")
         return None
 
     @staticmethod
@@ -59,7 +58,7 @@ class GeminiParser(Parser):
             file, header = file.parent, replace(header, parent=file.parent.name)
         with suppress(OSError):
             root = os.fsdecode((file.parent.parent / ".project_root").read_bytes()).strip()
-            return replace(header, cwd=header.cwd or fields.path(root))
+            return replace(header, cwd=header.cwd or usable_path(root))
         return header
 
     @staticmethod
@@ -71,22 +70,22 @@ class GeminiParser(Parser):
         """A chat that an older release kept as one document, as the rows that a newer one writes."""
         if "projectHash" not in document:
             return []
-        messages, hashed = fields.tables(document.get("messages")), document.get("projectHash")
-        head = {name: document.get(name) for name in ("sessionId", "projectHash", "kind")}
+        messages, hashed = document.tables("messages"), document.get("projectHash")
         # It names its project only by a hash, which one of the folders of the files that it touched will match.
-        calls = (call for each in messages for call in fields.tables(each.get("toolCalls")))
-        paths = {fields.path(table(call.get("args")).get(name)) for call in calls for name in tools.PATHS}
+        calls = (call for each in messages for call in each.tables("toolCalls"))
+        paths = {call.table("args").path(name) for call in calls for name in tools.PATHS}
         files = ((PureWindowsPath if "\\" in path else PurePosixPath)(path) for path in paths)
         folders = {str(folder) for file in files for folder in file.parents}
         found = [folder for folder in folders if hashlib.sha256(os.fsencode(folder)).hexdigest() == hashed]
         contexts = [f"<session_context>**Workspace Directories:**\n  - {folder}" for folder in found]
-        return [head, *({"id": "", "type": "user", "content": text} for text in contexts), *messages]
+        head = document.only("sessionId", "projectHash", "kind")
+        return [head, *(Row(id="", type="user", content=text) for text in contexts), *messages]
 
     def events(self, row: Row) -> Iterator[Event]:
         kind = row.get("type")
         if any(name in row for name in ("$set", "$patch", "$rewindTo", "projectHash")):
             self._copying = self._copying and "$patch" not in row
-            if title := fields.prose(table(row.get("$set") or row).get("summary")):
+            if title := (row.table("$set") or row).prose("summary"):
                 yield Summary("title", title)
         elif kind in ("info", "warning", "error"):
             if row.get("content") == "Request cancelled.":
@@ -100,17 +99,17 @@ class GeminiParser(Parser):
         elif (text := _text(row["content"])).startswith(("<state_snapshot>", "<scratchpad>")):
             self._copying = True  # The messages that compression keeps now follow, under new ids.
             yield from (Summary("recap", state.strip()) for _, state in TASK_STATE.findall(text))
-        elif not self._copying and self._is_new(string(row.get("id"))):
-            yield from prompt(string(row.get("id")), text, _text(row.get("displayContent")))
+        elif not self._copying and self._is_new(row.string("id")):
+            yield from prompt(row.string("id"), text, _text(row.get("displayContent")))
 
     def _reply(self, row: Row) -> Iterator[Event]:
-        calls, text = fields.tables(row.get("toolCalls")), fields.prose(string(row["content"]))
+        calls, text = row.tables("toolCalls"), prose(row.string("content"))
         said, at = message("assistant", text, row.get("id"), narration=bool(calls)), None
         if text and self._is_new(said.key):
             yield said
         for call in calls:
             at = self.time(call) or at
-            if call.get("status") in ("success", "error") and self._is_new(string(call.get("id"))):
+            if call.get("status") in ("success", "error") and self._is_new(call.string("id")):
                 yield from (replace(event, at=at) for event in _tool_call(call, call["status"] == "success"))
 
     def _is_new(self, key: str) -> bool:
@@ -122,44 +121,44 @@ class GeminiParser(Parser):
 class QwenParser(Parser):
     @staticmethod
     def identify(row: Row) -> Header | None:
-        if "uuid" not in row or not ("parts" in table(row.get("message")) or "systemPayload" in row):
+        if "uuid" not in row or not ("parts" in row.table("message") or "systemPayload" in row):
             return None
-        session = string(row.get("sessionId"))
+        session = row.string("sessionId")
         parent = session if row.get("isSidechain") else None
-        return Header(session, fields.path(row.get("cwd")), string(row.get("gitBranch")), parent=parent)
+        return Header(session, row.path("cwd"), row.string("gitBranch"), parent=parent)
 
     @staticmethod
     def subagents_folder(file: Path, session: str) -> Path:
         return file.parent.parent / "subagents" / session
 
     def events(self, row: Row) -> Iterator[Event]:
-        kind, key = row.get("type"), string(row.get("uuid"))
-        parts, payload = table(row.get("message")).get("parts"), table(row.get("systemPayload"))
+        kind, key = row.get("type"), row.string("uuid")
+        sent, payload = row.table("message"), row.table("systemPayload")
         if kind == "system":
-            if title := fields.prose(payload.get("customTitle")):
+            if title := payload.prose("customTitle"):
                 yield Summary("title", title)
-        elif kind not in ("user", "assistant", "tool_result") or not isinstance(parts, list):
+        elif kind not in ("user", "assistant", "tool_result") or not isinstance(sent.get("parts"), list):
             raise UnknownRow
         elif kind == "user":
             # Other subtypes are notifications, timers and the steps of a goal.
             if row.get("subtype") in (None, "mid_turn_user_message") and row.get("provenance") in (None, "real_user"):
-                for event in prompt(key, _text(parts), string(payload.get("displayText"))):
-                    yield replace(event, branch=string(row.get("gitBranch"))) if isinstance(event, Message) else event
+                for event in prompt(key, _text(sent["parts"]), payload.string("displayText")):
+                    yield replace(event, branch=row.string("gitBranch")) if isinstance(event, Message) else event
         elif kind == "assistant":
-            calls = [table(part["functionCall"]) for part in fields.tables(parts) if "functionCall" in part]
-            if text := _text(parts):
+            calls = [part.table("functionCall") for part in sent.tables("parts") if "functionCall" in part]
+            if text := _text(sent["parts"]):
                 yield message("assistant", text, key, narration=bool(calls))
             for call in calls:
-                yield from tools.events(string(call.get("id")), call.get("name"), call.get("args"))
-        elif (result := table(row.get("toolCallResult"))).get("status") == "cancelled":
+                yield from tools.events(call.string("id"), call.string("name"), call.get("args"))
+        elif (result := row.table("toolCallResult")).get("status") == "cancelled":
             yield Interrupted()
         else:
-            for reply in (table(part.get("functionResponse")) for part in fields.tables(parts)):
-                key, response = string(reply.get("id")), table(reply.get("response"))
+            for reply in (part.table("functionResponse") for part in sent.tables("parts")):
+                key, response = reply.string("id"), reply.table("response")
                 if reply.get("name") in (*tools.SHELLS, *tools.EDITORS):
-                    yield from outcome(key, response, "error" not in response)
-                for pair in fields.tables(table(result.get("resultDisplay")).get("answers")):
-                    yield from tools.dialog(key, pair.get("question"), pair.get("answer"))
+                    yield from outcome(key, response.prose("output", "error"), "error" not in response)
+                for pair in result.table("resultDisplay").tables("answers"):
+                    yield from tools.dialog(key, pair.prose("question"), pair.prose("answer"))
 
 
 def prompt(key: str, sent: str, shown: str) -> Iterator[Event]:
@@ -173,9 +172,9 @@ def prompt(key: str, sent: str, shown: str) -> Iterator[Event]:
         yield message("user", typed, key, via=via)
 
 
-def outcome(key: str, response: Row, succeeded: bool) -> Iterator[Outcome]:
+def outcome(key: str, output: str, succeeded: bool) -> Iterator[Outcome]:
     """Nothing for a failed edit, or for a command that never ran to its end."""
-    text = HOOK_CONTEXT.sub("", fields.prose(response.get("output") or response.get("error")))
+    text = HOOK_CONTEXT.sub("", output)
     codes = EXIT_CODE.findall(text)
     if codes or succeeded:
         yield Outcome(key, codes[-1:] not in ([], ["0"]), LABELS.sub("", text).strip())
@@ -192,23 +191,23 @@ def last_compression(path: str) -> str:
 
 def _text(content: object) -> str:
     parts = content if isinstance(content, list) else [content]
-    texts = (string(table(part).get("text") or part) for part in parts if not table(part).get("thought"))
-    return fields.prose("".join(texts))
+    rows = (Row(part) if isinstance(part, dict) else Row(text=part) for part in parts)
+    return prose("".join(row.string("text") for row in rows if not row.get("thought")))
 
 
 def _tool_call(call: Row, worked: bool) -> Iterator[Event]:
     """One of Gemini's that has ended."""
-    key, tool, result = string(call.get("id")), call.get("name"), call.get("result")
-    parts = fields.tables(result if isinstance(result, list) else [result])
-    response = table(table(parts[0].get("functionResponse")).get("response")) if parts else {"output": result}
-    meaning, output = tools.events(key, tool, call.get("args")), string(response.get("output"))
+    key, tool, result = call.string("id"), call.string("name"), call.get("result")
+    parts = [Row(result)] if isinstance(result, dict) else call.tables("result")
+    response = parts[0].table("functionResponse").table("response") if parts else Row(output=result)
+    meaning, output = tools.events(key, tool, call.get("args")), response.string("output")
     if any(isinstance(event, Call) for event in meaning):
-        yield from (*meaning, *outcome(key, response, worked))
+        yield from (*meaning, *outcome(key, response.prose("output", "error"), worked))
     elif worked and tool == "ask_user":
-        answers = table((fields.parse(HOOK_CONTEXT.sub("", output)) or {}).get("answers"))
-        for number, question in enumerate(fields.tables(table(call.get("args")).get("questions"))):
-            yield from tools.dialog(key, question.get("question"), answers.get(str(number)))
+        answers = Row.of(parse(HOOK_CONTEXT.sub("", output))).table("answers")
+        for number, question in enumerate(call.table("args").tables("questions")):
+            yield from tools.dialog(key, question.prose("question"), answers.prose(str(number)))
     elif worked and tool == "exit_plan_mode" and (feedback := PLAN_FEEDBACK.match(output)):
-        yield Message(digest(key, "user", feedback[1]), "user", fields.prose(feedback[1]), "refusal")
+        yield Message(digest(key, "user", feedback[1]), "user", prose(feedback[1]), "refusal")
     elif worked:
         yield from meaning

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeGuard, cast
 
 from keptwell.capture.events import Call, Event, Injected, Message, Opened, Outcome, Steps, as_scripted, digest
-from keptwell.capture.transcripts import continue_dev, fields, gemini
+from keptwell.capture.transcripts import continue_dev, gemini
 from keptwell.capture.transcripts.claude import ClaudeParser
 from keptwell.capture.transcripts.codex import CodexParser
 from keptwell.capture.transcripts.copilot import CopilotParser
-from keptwell.capture.transcripts.parser import Header, Parser, UnknownRow
+from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, parse
 
 LONGEST_LINE = 64 << 20
 LONGEST_DOCUMENT = 256 << 20
@@ -101,8 +101,8 @@ class Transcript:
                     break
                 end, damaged, tail = end + size, damaged + (row is None), (tail + last_bytes)[-SEAL_BYTES:]
                 try:
-                    for event in parser.events(row) if row else ():
-                        self._add(events, event, row)
+                    if row:
+                        self._add(events, parser.events(row), row)
                 except UnknownRow:
                     unknown += 1
                 # Only what follows an agent's message shows whether it was its reply.
@@ -118,15 +118,14 @@ class Transcript:
         session = re.sub(r"[^\w-]", "_", self.header.session)
         return sorted(self.parser.subagents_folder(self.path, session).rglob("*.jsonl"))
 
-    def _add(self, events: list[Event], event: Event, row: fields.Row | None) -> None:
-        if self.header.parent is not None and not isinstance(event, Call | Outcome):
-            return
-        if not (event.at or isinstance(event, Injected)):
-            written = None if self.parser.is_timed else datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
-            event = replace(event, at=written or self.parser.time(row or {}))
-        if isinstance(event, Call | Opened | Steps) and events and _may_be_reply(said := events[-1]):
-            events[-1] = replace(said, narration=True)
-        events.append(as_scripted(event) if self.header.scripted else event)
+    def _add(self, events: list[Event], new: Iterable[Event], row: Row) -> None:
+        for event in (each for each in new if self.header.parent is None or isinstance(each, Call | Outcome)):
+            if not (event.at or isinstance(event, Injected)):
+                written = None if self.parser.is_timed else datetime.fromtimestamp(self.path.stat().st_mtime, UTC)
+                event = replace(event, at=written or self.parser.time(row))
+            if isinstance(event, Call | Opened | Steps) and events and _may_be_reply(said := events[-1]):
+                events[-1] = replace(said, narration=True)
+            events.append(as_scripted(event) if self.header.scripted else event)
 
     def reaches(self, place: Bookmark) -> bool:
         """Whether the file still holds what it held up to this place."""
@@ -148,7 +147,7 @@ def _open(path: Path) -> Iterator[BinaryIO]:
     """The transcript as lines, whether it is kept so, compressed, or as one JSON document."""
     if path.suffix == ".json":
         with path.open("rb") as file:
-            document = fields.parse(file.read(LONGEST_DOCUMENT).decode(errors="replace")) or {}
+            document = parse(file.read(LONGEST_DOCUMENT).decode(errors="replace")) or Row()
         if rows := next(filter(None, (parser.rows(document) for parser in FORMATS.values())), None):
             yield io.BytesIO("".join(f"{json.dumps(row)}\n" for row in rows).encode())
             return
@@ -179,11 +178,11 @@ def _place(offset: int, tail: bytes) -> Bookmark:
     return Bookmark(offset, digest(tail.hex()) if offset else "")
 
 
-def _rows(file: BinaryIO) -> Iterator[tuple[fields.Row | None, int, bytes]]:
+def _rows(file: BinaryIO) -> Iterator[tuple[Row | None, int, bytes]]:
     """For each complete line its row, empty if it is blank and None if it is damaged, its size and its last bytes."""
     try:
         while line := file.readline(LONGEST_LINE):
-            row = {} if line.isspace() else fields.parse(line.decode(errors="replace"))
+            row = Row() if line.isspace() else parse(line.decode(errors="replace"))
             size, tail = len(line), line[-SEAL_BYTES:]
             while len(line) == LONGEST_LINE and not line.endswith(b"\n"):
                 line = file.readline(LONGEST_LINE)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 
 from keptwell.capture.events import Call, Event, Message, Opened, Steps, digest
-from keptwell.capture.transcripts import fields
-from keptwell.capture.transcripts.fields import string
+from keptwell.capture.transcripts.parser import Row, string, usable_path
 
 SHELLS = ("bash", "powershell", "shell", "run_shell_command", "run_terminal_command")
 EDITORS = (
@@ -24,29 +23,28 @@ CLOSED = ("completed", "cancelled")
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n(?:\*\*\* Move to: (.+)\n)?", re.MULTILINE)
 
 
-def events(key: str, tool: object, arguments: object) -> list[Event]:
+def events(key: str, tool: str, arguments: object) -> list[Event]:
     """The calls, the reading or the to-do list that a tool call stands for. A patch may be all of its arguments."""
-    name, given = string(tool).lower(), fields.table(arguments)
-    texts = (string(arguments), *(string(given.get(each)) for each in ("input", "patchText", "patch", "command")))
+    name, given = tool.lower(), Row.of(arguments)
+    texts = (string(arguments), *map(given.string, ("input", "patchText", "patch", "command")))
     if name in ("apply_patch", *EDITORS) and (text := next((each for each in texts if "*** Begin" in each), "")):
         return list(patch(key, text))
-    path = next(filter(None, (fields.path(given.get(each)) for each in PATHS)), "")
-    if name in SHELLS and not any(map(given.get, BACKGROUND)):
-        return [Call(key, command=string(given.get("command")))]
+    path = next(filter(None, map(given.path, PATHS)), "")
+    if name in SHELLS and not given.first(*BACKGROUND):
+        return [Call(key, command=given.string("command"))]
     if name in EDITORS and path:
-        edits = fields.tables(given.get("edits")) or [given]
-        text = "\n".join(filter(None, (string(edit.get(each)) for edit in edits for each in TEXTS)))
+        edits = given.tables("edits") or [given]
+        text = "\n".join(filter(None, (edit.string(each) for edit in edits for each in TEXTS)))
         return [Call(key, path=path, text=text)]
     if name in READERS and path:
         return [Opened(path)]
-    return [steps(given.get("todos"))] if name in TODO_LISTS else []
+    return [steps(given.tables("todos"))] if name in TODO_LISTS else []
 
 
-def steps(todos: object) -> Steps:
+def steps(todos: list[Row]) -> Steps:
     """The open steps of a whole to-do list."""
-    left = {str(n): todo for n, todo in enumerate(fields.tables(todos)) if todo.get("status") not in CLOSED}
-    texts = {n: todo.get("content") or todo.get("description") or todo.get("step") for n, todo in left.items()}
-    return Steps({n: fields.prose(text) for n, text in texts.items()})
+    left = {str(n): todo for n, todo in enumerate(todos) if todo.get("status") not in CLOSED}
+    return Steps({n: todo.prose("content", "description", "step") for n, todo in left.items()})
 
 
 def patch(key: str, text: str) -> list[Call]:
@@ -57,12 +55,12 @@ def patch(key: str, text: str) -> list[Call]:
 
 
 def edit(key: str, path: str, moved_to: str, text: str) -> Call:
-    moved_from = fields.path(path) if moved_to else ""
-    return Call(key, path=fields.path(moved_to or path), text=text, moved_from=moved_from)
+    moved_from = usable_path(path) if moved_to else ""
+    return Call(key, path=usable_path(moved_to or path), text=text, moved_from=moved_from)
 
 
-def dialog(key: str, question: object, answer: object) -> Iterator[Message]:
+def dialog(key: str, asked: str, answered: str) -> Iterator[Message]:
     """A question that the agent put in a dialog, and the user's answer."""
-    if (asked := fields.prose(question)) and (answered := fields.prose(answer)):
+    if asked and answered:
         yield Message(digest(key, asked), "assistant", asked, "dialog")
         yield Message(digest(key, asked, answered), "user", answered, "dialog")
