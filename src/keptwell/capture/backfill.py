@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from keptwell import known_clients as paths
 from keptwell.capture import commits, pipeline, prose, work
 from keptwell.capture.events import digest
 from keptwell.capture.pipeline import Pipeline, commit_uid
@@ -16,6 +15,7 @@ from keptwell.capture.work import Commit, Work
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts import write
 from keptwell.facts.distil import distil
+from keptwell.known_clients import transcript_files
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.store import capture, episodes, memories
@@ -55,7 +55,7 @@ def from_transcripts(context: Context, path: Path | None, progress: Progress) ->
             f"{clean(str(path))} holds no conversation of a known client. Give a transcript as the client wrote it."
         )
     report, found = Backfilled(), []
-    for file in _files(path) if path else paths.transcript_files():
+    for file in _files(path) if path else transcript_files():
         with _reporting(report, file):
             if transcript := Transcript.open(file):
                 found.append((transcript, file.stat()))
