@@ -1,7 +1,7 @@
 import pytest
 
 from keptwell.errors import InvalidInput
-from keptwell.graph import traversal
+from keptwell.graph import view
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 
@@ -29,7 +29,7 @@ def test_the_shortest_path_is_found_in_either_direction_and_within_the_depth(mem
 
 
 def test_a_hub_is_cut_short_but_paths_through_it_are_found(memory, monkeypatch):
-    monkeypatch.setattr(traversal, "FAN_OUT", 5)
+    monkeypatch.setattr(view, "FAN_OUT", 5)
     chain(memory, ("hub", "core"), ("core", "leaf"), *[(f"n{number}", "hub") for number in range(40)])
     walk = memory.graph.traverse("hub service", "related", depth=3, limit=10)
     assert (len(walk.steps), walk.truncated) == (10, True)

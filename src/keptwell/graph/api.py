@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import get_args
 
 from keptwell import limits
-from keptwell.arguments import checked_count, checks_arguments
+from keptwell.arguments import checked_choice, checked_count, checks_arguments
 from keptwell.errors import InvalidInput
-from keptwell.graph import traversal
 from keptwell.graph.anchors import Tie, ties
 from keptwell.graph.linking import predicate_of, relink
-from keptwell.graph.names import ENTITY_TYPES, PREDICATES
+from keptwell.graph.names import PREDICATES
 from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk
-from keptwell.graph.view import ALL, GraphView, keys_of
+from keptwell.graph.view import ALL, MOST_DEPTH, GraphView, keys_of, neighbors, path, related
 from keptwell.records import EntityType, Record, WalkAction
 from keptwell.scope import pods
 from keptwell.scope.context import Context
@@ -20,7 +19,6 @@ from keptwell.store import graph, memories
 from keptwell.text.clean import checked, checked_name
 from keptwell.text.times import Moment, moment
 
-ACTIONS = get_args(WalkAction)
 MOST_MATCHED = 200
 """Entities that one partial name stands for."""
 _BATCH = 200
@@ -47,8 +45,8 @@ class Graph:
         at: Moment | None = None,
     ) -> list[EntityMatch]:
         """Entities of any `type`, or one, whose names contain the `query` or that it names; else the most mentioned."""
-        if type is not None and type not in ENTITY_TYPES:
-            raise InvalidInput(f"There is no entity type {str(type)[:60]!r}. Use one of: {', '.join(ENTITY_TYPES)}.")
+        if type is not None:
+            checked_choice(type, "entity type", get_args(EntityType))
         view, text = self._view(scope, at), checked(query, "query", limits.QUERY_CHARS) if query else ""
         keys = view.matching(text[: limits.NAME_CHARS], type, checked_count(limit, "limit"))
         keys = keys or [key for key, each in view.named_in(text).items() if type in (None, each.type)][:limit]
@@ -119,25 +117,24 @@ class Graph:
             predicate: Follow only this relation.
             depth: The most relations in a row, from 1 to 3.
         """
-        if action not in ACTIONS:
-            raise InvalidInput(f"There is no action {str(action)[:60]!r}. Use one of: {', '.join(ACTIONS)}.")
-        if depth not in range(1, traversal.MOST_DEPTH + 1):
-            raise InvalidInput(f"The depth must be from 1 to {traversal.MOST_DEPTH}, not {str(depth)[:60]}.")
+        checked_choice(action, "action", get_args(WalkAction))
+        if depth not in range(1, MOST_DEPTH + 1):
+            raise InvalidInput(f"The depth must be from 1 to {MOST_DEPTH}, not {str(depth)[:60]}.")
         view = self._view(scope, at)
         key = view.resolve(start)
         view.predicates = [_checked_predicate(view, predicate)] if predicate else None
         if action == "neighbors":
-            trail = traversal.neighbors(view, key, checked_count(limit, "limit"))
+            route = neighbors(view, key, checked_count(limit, "limit"))
         elif action == "related":
-            trail = traversal.related(view, key, int(depth), checked_count(limit, "limit"))
+            route = related(view, key, int(depth), checked_count(limit, "limit"))
         elif target is None:
             raise InvalidInput("A path needs a target entity.")
         else:
-            trail = traversal.path(view, key, view.resolve(target), int(depth))
-        entities = view.entities([key, *(reached for reached, _, _ in trail.steps)])
-        ways = view.relations([edge for _, _, edge in trail.steps])
-        steps = [Step(entities[end], level, way) for (end, level, _), way in zip(trail.steps, ways, strict=True)]
-        return Walk(entities[key], steps, trail.truncated)
+            route = path(view, key, view.resolve(target), int(depth))
+        entities = view.entities([key, *(reached for reached, _, _ in route.steps)])
+        ways = view.relations([edge for _, _, edge in route.steps])
+        steps = [Step(entities[end], level, way) for (end, level, _), way in zip(route.steps, ways, strict=True)]
+        return Walk(entities[key], steps, route.truncated)
 
     def query(
         self,

@@ -4,12 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import get_args
 
 from keptwell.english import Phrase
 from keptwell.english.vocabulary import FUNCTION_WORDS, SERIES, word_set
 from keptwell.english.words import SHAPES
-from keptwell.records import EntityType
 from keptwell.text.keys import fold
 from keptwell.text.products import LONGEST, TECHNOLOGIES, Product, is_host
 
@@ -20,7 +18,6 @@ DEPENDENCIES = ("uses", "depends_on", "runs_on")
 """People use these loosely for each other, so denying one denies all three."""
 SAME_AS = "same_as"
 PREDICATES = (*DEPENDENCIES, "owns", "replaced", "part_of", SAME_AS)
-ENTITY_TYPES = get_args(EntityType)
 
 
 @dataclass(frozen=True, slots=True)
@@ -342,7 +339,7 @@ def name_of(text: str, known: Known) -> Name:
     """A name that was given outright, with its type and, for a technology, its usual spelling."""
     found = text.split()
     definite = len(found) > 1 and found[0].lower() in ("the", "our")
-    return _name(found[definite:], definite, known)
+    return WE if fold(text) == WE.text else _name(found[definite:], definite, known)
 
 
 def hosts_software(name: Name) -> bool:

@@ -1,16 +1,16 @@
-"""The graph as one filter shows it. Every read goes through here, so scope and time hold on every path."""
+"""The graph as one filter shows it, and walks over it. Every read goes through here, so scope and time always hold."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cache, cached_property
-from typing import Any
 
 from keptwell.errors import NotFound
 from keptwell.graph.mentions import candidates, tokens_of
 from keptwell.graph.names import DEPENDENCIES, OTHERS_KEY, SAME_AS
 from keptwell.graph.results import Entity, Relation
 from keptwell.records import TRUSTED
+from keptwell.scope.context import Context
 from keptwell.store import graph, projects
 from keptwell.store.engine import Database
 from keptwell.store.filters import Filter
@@ -34,7 +34,7 @@ class GraphView:
 
     def __init__(self, db: Database, where: Filter) -> None:
         self.db, self.where = db, where
-        self.predicates: Sequence[str] | None = None
+        self.predicates: list[str] | None = None
         """The only relations to show. None is all."""
         self.ever = Filter(history=True, **{name: getattr(where, name) for name in _PLACES})
         """The same places at any time. Names are read through this, so they do not change with the question."""
@@ -47,14 +47,13 @@ class GraphView:
 
     def edges(self, limit: int, subjects: list[int] | None = None, objects: list[int] | None = None) -> list[Edge]:
         """The relations that hold in this view, last saved first."""
-        wanted: dict[str, Any] = {"subjects": subjects, "objects": objects, "predicates": self.predicates}
-        if any(each is not None and not each for each in wanted.values()):
+        if [] in (subjects, objects, self.predicates):
             return []
         found: list[Edge] = []
         below = None
         for _ in range(MOST_PAGES):
             size = limit if below is None else max(limit, 100)
-            page = graph.relations_page(self.db, self.where, size, below=below, **wanted)
+            page = graph.relations_page(self.db, self.where, size, subjects, objects, self.predicates, below)
             found += [edge for edge in self.dated(page) if self._holds(edge)]
             if len(found) >= limit or len(page) < size:
                 break
@@ -133,15 +132,12 @@ class GraphView:
     def named_in(self, text: str) -> dict[int, Entity]:
         """The entities that a question names, by leading key. A name inside a longer one does not count."""
         runs = sorted(candidates(tokens_of(text)[:200]))
-        names = {
-            folded: [key_of(f"{folded} service"), *keys_of(folded)] for folded in runs
-        }  # the last known one counts
+        # Of a name's keys, the last one that is known counts.
+        names = {folded: [key_of(f"{folded} service"), *keys_of(folded)] for folded in runs}
         entities = self.entities({key for keys in names.values() for key in keys})
         found = {folded: key for folded, keys in names.items() for key in keys if key in entities}
-        whole = [
-            key for folded, key in found.items() if not any(f" {folded} " in f" {o} " for o in found if o != folded)
-        ]
-        return {self.aliases.leader(key): entities[key] for key in whole}
+        inner = {folded for folded in found for other in found if other != folded and f" {folded} " in f" {other} "}
+        return {self.aliases.leader(key): entities[key] for folded, key in found.items() if folded not in inner}
 
     def suggestion(self, name: str | None) -> str:
         """A sentence that names the near matches, or failing those the most mentioned entities."""
@@ -150,9 +146,8 @@ class GraphView:
         if name is not None:
             wanted = fold(name)
             containing = graph.matching_entities(self.db, self.ever, wanted.split(), None, NEAR_MATCHES)
-            near = [key for key, _ in containing] + [
-                names[each] for each in get_close_matches(wanted, names, cutoff=0.7)
-            ]
+            near += [key for key, _ in containing]
+            near += [names[each] for each in get_close_matches(wanted, names, cutoff=0.7)]
             first_words = {folded.partition(" ")[0] for folded in names}
             words = wanted.split()[:NEAR_MATCHES]
             alike = {each for word in words for each in get_close_matches(word, first_words, cutoff=0.8)}
@@ -161,9 +156,8 @@ class GraphView:
         listed = ", ".join(dict.fromkeys(f"{entity.name} (#{entity.id})" for entity in entities))
         if not listed:
             return "The graph is empty here: entities come from remembered facts."
-        return (
-            f"Near matches: {listed}." if near else f"Search the entities to find it; the most mentioned are {listed}."
-        )
+        opening = "Near matches:" if near else "Search the entities to find it; the most mentioned are"
+        return f"{opening} {listed}."
 
     def relations(self, edges: Sequence[Edge]) -> list[Relation]:
         entities = self.entities({key for edge in edges for key in (edge.subject, edge.object)})
@@ -228,3 +222,124 @@ def _overrules(denial: Edge, edge: Edge) -> bool:
     later = (denial.said_at, denial.memory_id, denial.start) > (edge.said_at, edge.memory_id, edge.start)
     trusted = edge.origin not in TRUSTED or (denial.origin in TRUSTED and denial.owner == edge.owner)
     return same_kind and later and trusted and denial.project == edge.project
+
+
+# Walks, and the facts that they add to a search. Each is bounded, and visits an entity once.
+
+MOST_DEPTH = 3
+FAN_OUT = 500
+"""Relations that a search for a path reads from one entity."""
+MOST_READ = 5_000
+"""Relations that one step of a walk reads in all."""
+MOST_STARTS = 5
+
+Frontier = dict[int, list[Edge]]
+"""Entities, each with the way to it."""
+
+
+@dataclass(slots=True)
+class Route:
+    steps: list[tuple[int, int, Edge]] = field(default_factory=list)
+    """The entity reached, its depth, and the relation that led there."""
+    truncated: bool = False
+
+
+def neighbors(view: GraphView, start: int, limit: int) -> Route:
+    """Every distinct relation of an entity."""
+    edges = view.around(start, 2 * limit + 1)
+    distinct = {(view.aliases.leader(e.subject), e.predicate, view.far_end(e, start)): e for e in reversed(edges)}
+    steps = [(far, 1, edge) for (_, _, far), edge in reversed(distinct.items())]
+    return Route(steps[:limit], len(steps) > limit or len(edges) > 2 * limit)
+
+
+def related(view: GraphView, start: int, depth: int, limit: int) -> Route:
+    """The entities within `depth` relations, nearest first."""
+    route, frontier = Route(), [view.aliases.leader(start)]
+    seen = set(frontier)
+    for level in range(1, depth + 1):
+        reached, unread = [], MOST_READ
+        for key in frontier:
+            size = min(2 * limit + 1, unread)
+            edges = view.around(key, size) if size else []
+            unread -= len(edges)
+            route.truncated |= len(edges) == size
+            for edge in edges:
+                if (far := view.far_end(edge, key)) not in seen:
+                    if len(route.steps) == limit:
+                        return Route(route.steps, True)
+                    seen.add(far)
+                    reached.append(far)
+                    route.steps.append((far, level, edge))
+        frontier = reached
+    return route
+
+
+def path(view: GraphView, start: int, target: int, depth: int) -> Route:
+    """A shortest path in either direction. It grows from the end with fewer relations, so a hub is seldom read."""
+    start, target = view.aliases.leader(start), view.aliases.leader(target)
+    if start == target:
+        return Route()
+    near: Frontier = {start: []}
+    far: Frontier = {target: []}
+    seen, truncated = {start, target}, False
+    for length in range(1, depth + 1):
+        if edges := _bridge(view, near, far):
+            route, key = Route(), start
+            for level, edge in enumerate(edges, 1):
+                key = view.far_end(edge, key)
+                route.steps.append((key, level, edge))
+            return route
+        if length == depth:
+            break
+        (near_next, near_cut), (far_next, far_cut) = (_grow(view, side, seen) for side in (near, far))
+        if (near_cut, len(near_next)) <= (far_cut, len(far_next)):
+            near, truncated = near_next, truncated or near_cut
+        else:
+            far, truncated = far_next, truncated or far_cut
+        seen |= near.keys() | far.keys()
+    return Route([], truncated)
+
+
+def _grow(view: GraphView, frontier: Frontier, seen: set[int]) -> tuple[Frontier, bool]:
+    """The entities one relation further, and whether any were left unread."""
+    grown: Frontier = {}
+    unread, cut = MOST_READ, False
+    for key, way in frontier.items():
+        if unread <= 0:
+            return grown, True
+        edges = view.around(key, FAN_OUT)
+        unread -= len(edges)
+        cut |= len(edges) == FAN_OUT
+        for edge in edges:
+            if (other := view.far_end(edge, key)) not in seen:
+                grown.setdefault(other, [*way, edge])
+    return grown, cut
+
+
+def _bridge(view: GraphView, near: Frontier, far: Frontier) -> list[Edge]:
+    """The whole way from start to target, if one relation joins the two frontiers."""
+    ours, theirs = view.aliases.spread(near), view.aliases.spread(far)
+    for subjects, objects in ((ours, theirs), (theirs, ours)):
+        for edge in view.edges(1, subjects=subjects, objects=objects):
+            first, second = view.aliases.leader(edge.subject), view.aliases.leader(edge.object)
+            if first not in near:
+                first, second = second, first
+            return [*near[first], edge, *reversed(far[second])]
+    return []
+
+
+def related_facts(context: Context, where: Filter, query: str, seeds: Sequence[int], limit: int) -> list[int]:
+    """The facts that state relations near the entities of the query, or failing those, of its best hit.
+
+    Nearest first, and all within the filter. A project is related to everything in it, so no walk passes through one.
+    """
+    view = GraphView(context.db, where)
+    starts = view.named_in(query) or view.entities(graph.keys_in(context.db, seeds[:1]))
+    frontier = [key for key, entity in starts.items() if entity.type != "project" or len(starts) == 1][:MOST_STARTS]
+    found: dict[int, None] = {}
+    for _ in range(2):
+        steps = [step for key in frontier for step in neighbors(view, key, limit).steps]
+        found |= dict.fromkeys(edge.memory_id for _, _, edge in steps)
+        reached = view.entities(dict.fromkeys(key for key, _, _ in steps))
+        frontier = [key for key, entity in reached.items() if entity.type != "project"][:limit]
+    return list(found)[:limit]

@@ -1,7 +1,7 @@
 """From scores to the final order: current before outdated, facts before raw text, and related facts after."""
 
 from keptwell.code.search import CodeRanking
-from keptwell.graph.traversal import related_facts
+from keptwell.graph.view import related_facts
 from keptwell.recall.query import Query
 from keptwell.recall.score import CLEAR, ScoredRow, ranked
 from keptwell.records import STATEMENTS, TRUSTED

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from keptwell import atomic, git
 from keptwell.errors import Refused, StoreError
 from keptwell.records import Project, Record
-from keptwell.scope.checkout import Checkout, checkout_of
-from keptwell.scope.merges import TRUNKS, history_of, state_of
+from keptwell.scope.checkout import TRUNKS, Checkout, checkout_of
+from keptwell.scope.merges import history_of, state_of
 from keptwell.scope.secrecy import masked_branch
 from keptwell.store import citations, conflicts, projects, versions
 from keptwell.store.filters import Filter

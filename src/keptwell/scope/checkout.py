@@ -11,6 +11,9 @@ from keptwell import git
 from keptwell.records import Project
 from keptwell.text.clean import clean
 
+TRUNKS = ("main", "master", "trunk", "develop")
+"""These are trunks in any repository, and so is the default branch of `origin`."""
+
 _ADDRESS = re.compile(
     r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?/|(?:[^/@]*@)?(?P<scp>[^/:\\]{2,}):(?!//))(?P<path>.+)", re.I
 )

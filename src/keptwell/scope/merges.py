@@ -14,11 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keptwell import git
-from keptwell.scope.checkout import Checkout
+from keptwell.scope.checkout import TRUNKS, Checkout
 from keptwell.store.versions import BranchPoint
-
-TRUNKS = ("main", "master", "trunk", "develop")
-"""These are trunks in any repository, and so is the default branch of `origin`."""
 
 _REMOTES = ("origin", "upstream")
 _MOST_COMMITS, _MOST_REFLOG = 2_000, 20_000

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from keptwell import limits
 from keptwell.atomic import write_json
 from keptwell.errors import Refused
-from keptwell.scope.merges import TRUNKS
+from keptwell.scope.checkout import TRUNKS
 from keptwell.text.keys import digest
 from keptwell.text.redact import PRIVATE, private_spans, redact, redact_name
 from keptwell.text.terms import index_terms

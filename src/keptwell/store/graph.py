@@ -20,7 +20,6 @@ _JOINED = "mentions AS n CROSS JOIN memories AS m WHERE m.id = n.memory_id"
 class Named(NamedTuple):
     """An entity under one of its keys: the id and spelling of its first mention, and the type of its last."""
 
-    key: int
     id: int
     name: str
     type: str
@@ -73,7 +72,7 @@ def describe_entities(db: Database, where: Filter, keys: Sequence[int]) -> dict[
     found = _for_each(db, keys, f"(SELECT n.id {one} LIMIT 1), (SELECT n.type {one} DESC LIMIT 1)", where.params * 2)
     firsts = [first for _, first, _ in found if first]
     names = dict(db.rows("SELECT id, name FROM mentions WHERE id IN ?", [firsts])) if firsts else {}
-    return {key: Named(key, first, names[first], kind) for key, first, kind in found if first in names}
+    return {key: Named(first, names[first], kind) for key, first, kind in found if first in names}
 
 
 def key_by_id(db: Database, where: Filter, mention_id: int) -> int | None:
@@ -134,7 +133,7 @@ def _for_each(db: Database, keys: Sequence[int], columns: str, params: Sequence[
 Method = Literal["rule", "model", "hand"]
 
 _STATED = "relations AS r CROSS JOIN memories AS m WHERE m.id = r.memory_id"
-_EDGE_COLUMNS = """r.id, r.subject, r.predicate, r.object, r.method, r.span_start, r.span_end,
+_EDGE_COLUMNS = """r.id, r.subject, r.predicate, r.object, r.span_start, r.span_end,
     m.id, m.project, m.origin, m.owner, m.valid_from, m.said_at, m.valid_to, m.superseded_by"""
 
 
@@ -143,7 +142,6 @@ class Edge(NamedTuple):
     subject: int
     predicate: str
     object: int
-    method: Method
     start: int
     end: int
     memory_id: int
@@ -185,7 +183,6 @@ def relations_page(
     db: Database,
     where: Filter,
     limit: int,
-    *,
     subjects: Sequence[int] | None = None,
     objects: Sequence[int] | None = None,
     predicates: Sequence[str] | None = None,
@@ -199,10 +196,8 @@ def relations_page(
     if below is not None:
         tests.append(("r.id < ?", below))
     order = "r.id + 0" if subjects and objects else "r.id"  # for a pair, the index on both beats the ordered one
-    condition = " AND ".join(test for test, _ in tests)
-    return _edges(
-        db, where, condition, *(value for _, value in tests), tail=f"ORDER BY {order} DESC LIMIT {int(limit)}"
-    )
+    conditions, params = zip(*tests, strict=True)
+    return _edges(db, where, " AND ".join(conditions), *params, tail=f"ORDER BY {order} DESC LIMIT {int(limit)}")
 
 
 def stated_in(db: Database, where: Filter, memory_id: int) -> list[Edge]:

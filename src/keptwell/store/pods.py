@@ -99,7 +99,5 @@ def documents_in(db: Database, where: Filter, limit: int) -> list[PodDocument]:
     query = f"""SELECT uid, title, name, ingested_at FROM documents
         WHERE uid IN (SELECT m.source FROM memories AS m WHERE {where.sql} AND m.form = 'chunk')
         ORDER BY ingested_at DESC, uid LIMIT ?"""
-    return [
-        PodDocument(uid, title, name, from_micros(at))
-        for uid, title, name, at in db.rows(query, [*where.params, limit])
-    ]
+    rows = db.rows(query, [*where.params, limit])
+    return [PodDocument(uid, title, name, from_micros(at)) for uid, title, name, at in rows]
