@@ -101,6 +101,15 @@ def test_attaching_to_a_project_moves_a_fact(memory, make_repo):
     assert (memory.search("comments"), blog.search("comments")[0].id) == ([], misfiled.id)
 
 
+def test_a_moved_fact_speaks_for_its_new_project(memory, make_repo):
+    memory.using(cwd=make_repo("blog")).remember("posts are written in Markdown")
+    ours, named = memory.remember_all(["we use pnpm", "shop uses Redis"])
+    memory.pods.attach("blog", [ours.id, named.id])
+    memory.wait()
+    found = {each.object.name: each.subject.name for each in memory.graph.query(predicate="uses")}
+    assert (found["pnpm"], found["Redis"]) == ("blog", "shop")
+
+
 def test_merged_projects_share_everything_from_either_folder(memory, make_repo):
     folder = make_repo("shop-old")
     old = memory.using(cwd=folder)

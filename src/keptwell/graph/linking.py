@@ -65,6 +65,14 @@ def relink(context: Context, record: Record) -> None:
     graph.keep_mentions(context.db, record.id, [*kept, *(key_of(name.text) for name in names)])
 
 
+def relink_moved(context: Context, payload: Mapping[str, Any]) -> None:
+    """In another project, "we" and a bare name stand for something else."""
+    for memory_id in payload["memories"]:
+        with context.db.transaction():
+            if record := memories.find(context.db, memory_id):
+                relink(context, record)
+
+
 def add_triples(
     context: Context, record: Record, found: Sequence[Triple], method: graph.Method, also: Sequence[Name] = ()
 ) -> list[Name]:

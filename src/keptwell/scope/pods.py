@@ -416,6 +416,7 @@ def _move_memories(context: Context, records: Sequence[Record], project: Project
     for record in records:
         if not memories.change(context.db, record.id, project=project.uid, **private):
             raise Refused(f"Memory {record.id} belongs to {record.owner} and cannot be moved by you.")
+    context.enqueue("graph.relink", {"memories": [record.id for record in records]})
 
 
 def _git_address(context: Context, name: str) -> str | None:
