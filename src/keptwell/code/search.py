@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from keptwell.scope.context import Context
-from keptwell.store import candidates, documents
+from keptwell.store import documents
 from keptwell.store.documents import DocumentProfile
-from keptwell.store.engine import Candidate
 from keptwell.store.filters import Filter
+from keptwell.store.index import Candidate
 from keptwell.text import bm25
 from keptwell.text.clean import one_line
 
@@ -55,7 +55,7 @@ class CodeRanking:
                 self._bonuses.setdefault(best.id, DEFINITION * self._priors[uid])
             if best := best or max(chunks, key=lambda chunk: _keyword_score(chunk.terms, scored.rarity), default=None):
                 self._files[best.id] = uid
-        self.added = candidates.passing(context.db, list(self._files.keys() - found), where)
+        self.added = context.index.passing(list(self._files.keys() - found), where)
         """The best chunks of the leading files, where the search had not found them."""
 
     def rescore(self, scores: Mapping[int, float]) -> dict[int, float]:

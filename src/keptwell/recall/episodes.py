@@ -13,10 +13,9 @@ from keptwell.recall.prompts import FENCED, ROUTINE_WORDS, SMALL_WORDS, task_ter
 from keptwell.recall.query import ParsedQuery, Query
 from keptwell.recall.score import ScoredRow
 from keptwell.scope.context import Context
-from keptwell.store import candidates, episodes, memories
-from keptwell.store.engine import Candidate
+from keptwell.store import episodes, memories
 from keptwell.store.filters import Filter
-from keptwell.store.index import Matches
+from keptwell.store.index import Candidate, Matches
 from keptwell.text.periods import Period
 from keptwell.text.tags import kind_of
 from keptwell.text.terms import index_terms
@@ -94,7 +93,7 @@ def _latest(context: Context, query: Query, parsed: ParsedQuery, where: Filter) 
     if parsed.period:
         where = replace(where, after=parsed.period.start, before=parsed.period.end)
     ids = [each.id for each in episodes.newest(context.db, where, query.offset + query.limit)]
-    rows = candidates.load(context.db, ids)
+    rows = context.index.candidates(ids)
     return [ScoredRow(row, 0.6, {"latest work": 3 - ids.index(row.id) / 100}) for row in rows]
 
 

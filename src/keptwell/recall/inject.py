@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from keptwell import limits
 from keptwell.errors import InvalidInput
-from keptwell.recall import episodes, order, prompts
+from keptwell.recall import episodes, prompts
 from keptwell.recall.pool import CandidatePool
 from keptwell.recall.query import ParsedQuery, Query, parse_query
 from keptwell.recall.score import ScoredRow, ranked, without_zeros
-from keptwell.recall.search import hits
-from keptwell.recall.topics import implied_terms
+from keptwell.recall.search import current_versions, hits, newer_first
 from keptwell.records import STATEMENTS, Hit
 from keptwell.scope.context import Context
 from keptwell.text.clean import clean
@@ -49,7 +48,7 @@ def context_for(context: Context, prompt: str) -> list[Hit]:
     doubt = _doubt(prompts.project_chance(query.text, parsed))
     bar = BAR_FOR_WORK + (BAR_FOR_TALK - BAR_FOR_WORK) * doubt
     # Only a request for work implies a topic. Nearly every page of a manual touches on one, so none counts there.
-    implied = implied_terms(terms) if doubt < _GRAVE_DOUBT else set()
+    implied = prompts.implied_terms(terms) if doubt < _GRAVE_DOUBT else set()
     with context.index.searching():
         found = _best(context, query, parsed, _FIRST_HAND, bar, implied)
         if work := _episodes(context, prompt, parsed, doubt):
@@ -86,9 +85,9 @@ def _best(
     # The more facts there are, the likelier it is that one looks related by chance.
     bar += 0.025 * math.log(min(max(pool.stated.rows / _FEW_FACTS, 1), 50))
     found = [each for each in _score(parsed, pool, implied) if each.score >= bar]
-    found = order.current_versions(context, query, ranked(found))
+    found = current_versions(context, query, ranked(found))
     best = [each for each in found[:MOST] if each.score >= NEAR_BEST * found[0].score]
-    return order.newer_first(context, query, best)
+    return newer_first(context, query, best)
 
 
 def _score(parsed: ParsedQuery, pool: CandidatePool, implied: set[str]) -> list[ScoredRow]:

@@ -8,10 +8,8 @@ from typing import Self
 from keptwell.recall.query import ParsedQuery, Query, in_first_person, named_speakers, product_terms
 from keptwell.records import FORMS, STATEMENTS
 from keptwell.scope.context import Context
-from keptwell.store import candidates
-from keptwell.store.engine import Candidate
 from keptwell.store.filters import Filter
-from keptwell.store.index import Matches
+from keptwell.store.index import Candidate, Matches
 
 RRF_K = 60
 DEPTH = 40
@@ -84,7 +82,7 @@ class CandidatePool:
             ids = self.add(self._fused(parsed, replace(where, not_kind="narration"), depth))
         if turns := [each for each in ids if self.rows[each].form == "turn"]:
             leading = turns[: min(depth * 2 // 5, _LEADING_TURNS)]
-            self.rows |= {row.id: row for row in candidates.around(self._context.db, leading, REACH, where)}
+            self.rows |= {row.id: row for row in self._context.index.around(leading, REACH, where)}
 
     def _by_keyword(self, where: Filter, depth: int) -> Matches:
         terms = self._parsed.terms if self._parsed.by_keyword else []

@@ -1,14 +1,16 @@
 """The hot context: what an agent should know before it is asked anything, within a budget."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from keptwell import limits
 from keptwell.graph.anchors import warnings_for
-from keptwell.recall import history as handoff
-from keptwell.recall import render
-from keptwell.recall.instruction_files import already_loaded
+from keptwell.known_clients import CLIENTS
+from keptwell.recall import history, render
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope import branches
 from keptwell.scope.context import Context
@@ -16,6 +18,7 @@ from keptwell.scope.injections import InjectedItem
 from keptwell.store import conflicts, jobs, memories
 from keptwell.store.filters import Filter
 from keptwell.text.clean import count_tokens, shorten
+from keptwell.text.terms import index_terms
 
 DECISIONS = ("decision", "architecture")
 _PEOPLE = (*TRUSTED, "git", "notes")
@@ -44,10 +47,10 @@ def prime(
     """Whole items only. `limit` bounds those after the standing instructions and vital facts."""
     where = replace(context.here(), sessions=(), hidden=without)
     room = min(tokens, _MOST_TOKENS) - _FRAME_TOKENS
-    news = replace(where, hidden=(*without, *already_loaded(context, where)))
+    news = replace(where, hidden=(*without, *_already_loaded(context, where)))
     if room <= 0:
         return HotContext(left_out=_always(context, news))
-    work = handoff.hand_off(context, int(4 * room * _HAND_OFF_SHARE), without) if hand_off else handoff.Excerpt()
+    work = history.hand_off(context, int(4 * room * _HAND_OFF_SHARE), without) if hand_off else history.Excerpt()
     room -= count_tokens("\n".join(work.lines)) + len(work.lines)
     lines: list[str] = []
     shown: dict[int, InjectedItem] = {}
@@ -72,7 +75,8 @@ def prime(
         room -= count_tokens(notice) + 1
         if room >= 0:
             lines.append(notice)
-    if left := memories.count(context.db, replace(where, forms=STATEMENTS)) - len(shown):
+    stated = sum(each.record.form in STATEMENTS for each in shown.values())  # a turn or an episode can be vital too
+    if left := memories.count(context.db, replace(where, forms=STATEMENTS)) - stated:
         lines.append(f"{left:,} {'more ' if shown else ''}not shown; search finds them.")
     title = render.escape(f"Memory for project {shorten(context.project.name, 40)}.")
     told = {*shown, *(each.record.id for each in work.items)}
@@ -126,3 +130,43 @@ def _notices(context: Context, where: Filter) -> Iterator[str]:
     if pairs := conflicts.open_pairs(context.db, where, _CONFLICTS):
         listed = "; ".join(f"{first} and {second}" for first, second, _ in pairs)
         yield f"Open conflicts ({conflicts.count_open(context.db, where)}): {listed}."
+
+
+# The instruction files that a client loads by itself. What was imported from them need not be said again.
+
+_OTHER_CLIENT = (("AGENTS.md",),)
+_NO_CLIENT: tuple[tuple[str, ...], ...] = (("AGENTS.md",), ("CLAUDE.md", ".claude/CLAUDE.md"))
+_INCLUDE = re.compile(r"^@(?:\./)?([\w.-]+\.md)\s*$", re.MULTILINE)
+_MOST_FACTS = 1000
+_MOST_BYTES = 32_768
+"""Codex reads no more of them."""
+
+
+def _already_loaded(context: Context, where: Filter) -> tuple[int, ...]:
+    """The facts that came from such a file and that it still states."""
+    found = []
+    for file, text in _loaded(context):
+        for name in {file.name, file.resolve().name}:
+            imported = memories.newest(context.db, replace(where, forms=("fact",), source=name), _MOST_FACTS)
+            terms = set(index_terms(text)) if imported else set()
+            found += [each.id for each in imported if terms.issuperset(index_terms(each.text))]
+    return tuple(dict.fromkeys(found))
+
+
+def _loaded(context: Context) -> Iterator[tuple[Path, str]]:
+    groups = _NO_CLIENT
+    if context.agent:  # over MCP a client's name may go on, as in `codex-mcp-client`
+        groups = next((each.loads for each in CLIENTS if context.agent.startswith(each.name)), _OTHER_CLIENT)
+    for folder in (each for each in (context.cwd, *context.cwd.parents) if each.is_relative_to(context.top)):
+        for group in groups:
+            for file, text in [found for name in group for found in _read(folder / name)][:1]:
+                yield file, text
+                for name in _INCLUDE.findall(text) if file.name in ("CLAUDE.md", "GEMINI.md") else ():
+                    yield from _read(file.with_name(name))
+
+
+def _read(file: Path) -> Iterator[tuple[Path, str]]:
+    with suppress(OSError, ValueError):
+        if file.is_file():
+            with file.open("rb") as opened:
+                yield file, opened.read(_MOST_BYTES).decode(errors="replace")  # as the client reads it

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from keptwell.errors import ModelError
 from keptwell.models.interfaces import Embedder
 from keptwell.scope.context import Context
-from keptwell.store.engine import Candidate, Vectors
+from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
+from keptwell.store.index import Candidate
 from keptwell.text.periods import Period, find_period
 from keptwell.text.products import JOBS, spellings
 from keptwell.text.terms import is_latin, query_terms

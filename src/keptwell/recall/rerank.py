@@ -15,7 +15,7 @@ from keptwell.recall.query import Query, in_first_person, named_speakers
 from keptwell.recall.score import ScoredRow, ranked
 from keptwell.records import Record
 from keptwell.scope.context import Context
-from keptwell.store import candidates, memories
+from keptwell.store import memories
 from keptwell.text.sentences import sentences
 from keptwell.text.terms import index_terms
 
@@ -72,7 +72,7 @@ def rerank(context: Context, query: Query, scored: list[ScoredRow]) -> list[Scor
 def _turns_before(context: Context, query: Query, records: list[Record]) -> dict[int, Record]:
     """By the id of each turn, the one that it follows."""
     turns = {(each.session, each.position): each.id for each in records if each.form == "turn"}
-    near = candidates.around(context.db, [*turns.values()], 1, query.where) if turns else []
+    near = context.index.around([*turns.values()], 1, query.where) if turns else []
     following = {row.id: turn for row in near if (turn := turns.get((row.session, (row.position or 0) + 1)))}
     return {following[each.id]: each for each in memories.load(context.db, following)}
 

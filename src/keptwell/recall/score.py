@@ -10,8 +10,7 @@ from keptwell.recall.query import ParsedQuery, Query, named_speakers, understand
 from keptwell.records import FORMS, STATEMENTS, TRUSTED
 from keptwell.scope.context import Context
 from keptwell.store import memories
-from keptwell.store.engine import Candidate
-from keptwell.store.index import Matches
+from keptwell.store.index import Candidate, Matches
 from keptwell.text import bm25
 from keptwell.text.periods import DAYS_IN, MONTHS, WEEKDAYS, Period
 from keptwell.text.terms import query_terms

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from keptwell.text.times import to_micros
 
@@ -104,27 +104,6 @@ def _encoded(values: Iterable[Any]) -> list[Any]:
         _as_json(each) if isinstance(each, (list, dict)) else to_micros(each) if isinstance(each, datetime) else each
         for each in values
     ]
-
-
-class Candidate(NamedTuple):
-    """A memory as the scorer reads it, without its text."""
-
-    id: int
-    form: str
-    terms: str
-    length: int
-    project: str
-    session: str | None
-    position: int | None
-    speaker: str | None
-    valid_from: int
-    uses: int
-    used_at: int | None
-    fingerprint: str
-    origin: str
-    ended: str | None
-    superseded_by: int | None
-    kind: str | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,8 +59,7 @@ def finish(db: Database, job: Job) -> None:
 def fail(db: Database, job: Job, error: str) -> None:
     due = now_micros() + _FIRST_RETRY * 3 ** (job.attempts - 1)
     # A worker that outlived its lease must not disturb the one that took over.
-    sql = "UPDATE jobs SET state = 'failed', error = ?, due_at = ? WHERE id = ? AND attempts = ?"
-    db.execute(sql, [error, due, job.id, job.attempts])
+    db.update("jobs", {"id": job.id, "attempts": job.attempts}, {"state": "failed", "error": error, "due_at": due})
 
 
 def postpone(db: Database, job: Job, until: int, reason: str) -> None:

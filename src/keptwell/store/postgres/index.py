@@ -112,7 +112,7 @@ class PostgresIndex(Index):
             if self._mirror is None and self._calls > CALLS_BEFORE_COPYING:
                 from keptwell.store.postgres.mirror import Mirror  # brings NumPy, which listing and priming do not need
 
-                self._mirror = Mirror(self._db, self._searches)
+                self._mirror = Mirror(self._db, self)
             return self._mirror
 
     def _match_on_server(self, terms: Sequence[str], where: Filter, limit: int) -> Matches:

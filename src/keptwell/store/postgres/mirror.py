@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 from keptwell.errors import KeptwellError
 from keptwell.records import FORMS
 from keptwell.store.arrays import Ids, Mask, VectorArray, quantise, top
-from keptwell.store.candidates import COLUMNS
-from keptwell.store.engine import Candidate, Vectors
+from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
-from keptwell.store.index import Matches, Searches
+from keptwell.store.index import CANDIDATE_COLUMNS, Candidate, Index, Matches
 from keptwell.store.postgres.database import PostgresDatabase
 from keptwell.text import bm25
 from keptwell.text.times import to_micros
@@ -159,8 +158,8 @@ class Position(NamedTuple):
 class Mirror:
     """`match` and `nearest` return None if the server must answer instead."""
 
-    def __init__(self, db: PostgresDatabase, searches: Searches) -> None:
-        self._db, self._searches = db, searches
+    def __init__(self, db: PostgresDatabase, index: Index) -> None:
+        self._db, self._index = db, index
         self._lock = threading.RLock()
         self._position = Position()
         self._parts: dict[PartitionKey, Partition] = {}
@@ -213,7 +212,7 @@ class Mirror:
         """The cosines of those of the rows that lie where this search has looked for the nearest."""
         found: dict[int, float] = {}
         with self._lock:
-            for place in self._searches.current().places:
+            for place in self._index.search.places:
                 if place.model == (model, len(vector)) and (part := self._parts.get(place)) and len(part.ids):
                     slots = part.slots_of(np.array(ids, np.int64))
                     cosines = part.vectors.cosines(vector, slots)
@@ -229,10 +228,10 @@ class Mirror:
         for tried in (limit + limit // 4, limit * 16):
             best = top(ids, scores, tried).tolist()
             asked = [each for each in best if each not in left_out]
-            check = f"SELECT {COLUMNS}, {sql} FROM memories AS m WHERE m.id IN ?"
+            check = f"SELECT {CANDIDATE_COLUMNS}, {sql} FROM memories AS m WHERE m.id IN ?"
             rows = self._db.rows(check, [*params, asked]) if asked else []
             passes = {row[0]: row[-1] for row in rows}
-            self._searches.current().fetched.update({row[0]: Candidate._make(row[:-1]) for row in rows if row[-1]})
+            self._index.search.fetched.update({row[0]: Candidate._make(row[:-1]) for row in rows if row[-1]})
             if gone := set(asked) - passes.keys():
                 self.doubt(gone)
             if len(passed := [each for each in asked if passes.get(each)]) >= limit or len(best) == len(ids):
@@ -246,7 +245,7 @@ class Mirror:
             yield None
             return
         places = _places(model, where.workspaces, where.forms or FORMS, where.projects, where.sessions)
-        if not (search := self._searches.current()).caught_up:
+        if not (search := self._index.search).caught_up:
             with self._db.connection(), self._lock:  # the lock's holder must never have to wait for a connection
                 self._catch_up()
         search.caught_up = True

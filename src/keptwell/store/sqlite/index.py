@@ -22,7 +22,7 @@ class SqliteIndex(Index):
     def _searcher(self) -> "Searcher":
         from keptwell.store.sqlite.search import Searcher  # brings NumPy, which listing and priming do not need
 
-        return Searcher(self._db, self._searches)
+        return Searcher(self._db, self)
 
     def add(self, rows: Sequence[tuple[int, str]]) -> None:
         self._db.execute_many("INSERT INTO keywords (rowid, terms) VALUES (?, ?)", rows)

@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keptwell.records import Origin
-from keptwell.store import candidates
 from keptwell.store.arrays import Ids, Mask, VectorArray, grown, parse_ids, top
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
-from keptwell.store.index import Matches, Searches
+from keptwell.store.index import Index, Matches
 from keptwell.store.sqlite.database import SqliteDatabase
 from keptwell.text import bm25
 from keptwell.text.times import to_micros
@@ -219,8 +218,8 @@ class VectorCache:
 
 
 class Searcher:
-    def __init__(self, db: SqliteDatabase, searches: Searches) -> None:
-        self._db, self._searches = db, searches
+    def __init__(self, db: SqliteDatabase, index: Index) -> None:
+        self._db, self._index = db, index
         self._lock = threading.Lock()
         self._revision = self._vector_revision = (-1, -1)
         self._sequence = self._rewritten = 0
@@ -278,7 +277,7 @@ class Searcher:
         return self._models[model]
 
     def _catch_up(self) -> None:
-        if (search := self._searches.current()).caught_up:
+        if (search := self._index.search).caught_up:
             return
         revision, vector_revision, last_id, self._sequence, rewritten = self._db.rows(_STATE)[0]
         rollbacks = self._db.rollbacks  # after one, ids that the arrays have seen will be given to other rows
@@ -317,12 +316,12 @@ class Searcher:
             return []
         # Nearly always, all pass. So the first rows are read whole, as the search will need them.
         best = top(ids, scores, min(limit, _READ_WHOLE)).tolist()
-        rows = {row.id: row for row in candidates.load(self._db, best, where)}
-        self._searches.current().fetched.update(rows)
+        rows = {row.id: row for row in self._index.candidates(best, where)}
+        self._index.search.fetched.update(rows)
         found = [each for each in best if each in rows]
         for count in (limit * 2, limit * 16):
             if len(found) < limit and len(best) < len(ids):
                 checked, best = len(best), top(ids, scores, count).tolist()
-                passed = set(candidates.passing(self._db, best[checked:], where))
+                passed = set(self._index.passing(best[checked:], where))
                 found += [each for each in best if each in passed]
         return found[:limit] if len(found) >= limit or len(best) == len(ids) else None
