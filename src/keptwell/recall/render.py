@@ -1,7 +1,6 @@
 """Memories as lines for an agent to read: escaped, dated and attributed."""
 
 import re
-from collections.abc import Sequence
 
 from keptwell.records import GLOBAL, Citation, Hit, Record
 from keptwell.text.clean import one_line, shorten
@@ -101,11 +100,3 @@ def cited(cite: Citation) -> str:
     parts = [day(cite.at) if cite.at else "", cite.agent or cite.origin, cite.source]
     parts += [f"session {cite.session}" if cite.session else "", f"in [{cite.cited}]" if cite.cited else ""]
     return ", ".join(filter(None, parts))
-
-
-def hydrated(hits: Sequence[Hit]) -> int:
-    """How many hits to give whole: the surer the best one is, the fewer are needed."""
-    confidence = hits[0].relevance if hits else 0.0
-    if confidence >= 0.6:
-        return 1
-    return 2 if confidence >= 0.35 else 3

@@ -113,7 +113,8 @@ def neighbors(memory: Memory, id: str, limit: Annotated[int, between(1, 100)] = 
 
 
 def _hydrated(memory: Memory, hits: Sequence[Hit], *, whole_chunks: bool = False) -> list[str]:
-    best = render.hydrated(list(hits))
+    """The surer the best hit is, the fewer need to be given whole."""
+    best = 1 if hits[0].relevance >= 0.6 else 2 if hits[0].relevance >= 0.35 else 3
     lines = []
     for rank, hit in enumerate(hits):
         whole = whole_chunks if hit.form == "chunk" else rank < best and len(hit.text) <= limits.TEXT_CHARS
