@@ -89,6 +89,18 @@ def test_inputs_come_from_the_task_only_when_there_is_no_doubt(memory, table, re
     assert memory.skills.use("echo", "Echo 'this value'").outputs == {"result": "this value"}
 
 
+def test_an_input_marked_as_a_path_may_be_a_list_of_files(memory, repo):
+    (repo / "a.txt").touch()
+    ir = coded("count_lines", "result = str(files)") | {"intent": "Count the lines in some files."}
+    ir["inputs"] = {"live": ir["inputs"]["live"], "files": {"type": "array", "format": "path", "items": TEXT}}
+    ir["examples"][0]["inputs"]["files"] = []
+    learn(memory, ir)
+    assert memory.skills.use("count_lines", "Count the lines of a.txt", {"live": True}).outputs == {
+        "result": "['a.txt']"
+    }
+    assert memory.skills.use("count_lines", "Count the lines of b.txt", {"live": True}).question.kind == "inputs"
+
+
 @pytest.mark.parametrize(
     ("code", "error"),
     [

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -206,12 +207,13 @@ class Skills:
 
     def _compile(self, source: SkillSource, reason: str, ir: Ir | None, everywhere: bool) -> Compiled:
         draft = drafts.open_new(self._context, reason, source.text, source.signature, source.request, everywhere)
-        return self._finish(draft, ir, source.warnings)
+        compiled = self._finish(draft, ir)
+        return replace(compiled, warnings=[*source.warnings, *compiled.warnings])
 
-    def _finish(self, draft: skills.DraftRow, ir: Ir | None, warnings: Sequence[str] = ()) -> Compiled:
+    def _finish(self, draft: skills.DraftRow, ir: Ir | None) -> Compiled:
         if ir is None:
-            return drafts.author(self._context, draft, self._context.models.frontier, warnings)
-        return drafts.submit(self._context, draft, ir, warnings)
+            return drafts.author(self._context, draft, self._context.models.frontier)
+        return drafts.submit(self._context, draft, ir)
 
     def _answered(self, ticket: str, value: Any, *, by_person: bool) -> Run:
         run = runner.resume(self._context, ticket, value, by_person=by_person)
@@ -225,4 +227,4 @@ def _require_sound(entry: library.SkillEntry) -> None:
 
 
 def _words(text: str, what: str) -> str:
-    return redact(checked(text, what)) if text and str(text).strip() else ""
+    return redact(checked(text, what)) if text.strip() else ""

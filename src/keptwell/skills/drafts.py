@@ -1,7 +1,7 @@
 """A draft is a source that waits for its IR, from the caller or a model. One that passes the gates becomes active."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -31,14 +31,14 @@ def open_new(
 ) -> DraftRow:
     """For a new skill; or, if `signature` is in the library, for one that replaces it outright."""
     project = GLOBAL if everywhere or context.project.uid == UNFILED else context.project.uid
-    return _open(context, DraftRow("", project, reason, signature, 0, task, redact(clean(source))))
+    return _open(context, DraftRow(project, reason, signature, 0, task, redact(clean(source))))
 
 
 def open_revision(context: Context, reason: str, entry: SkillEntry, request: str) -> DraftRow:
     """For a version that must do all that the active one does, and what `request` asks."""
     task = request if reason == "extend" else ""
     source = amended(entry.row.source, request)
-    return _open(context, DraftRow("", entry.row.project, reason, entry.signature, entry.row.number, task, source))
+    return _open(context, DraftRow(entry.row.project, reason, entry.signature, entry.row.number, task, source))
 
 
 def _open(context: Context, draft: DraftRow) -> DraftRow:
@@ -56,18 +56,18 @@ def find(context: Context, uid: str) -> DraftRow:
     for draft in skills.drafts(context.db, context.workspace):
         if draft.uid == uid:
             return draft
-    raise NotFound(f"There is no open draft {str(uid)[:60]!r}; it may have compiled already. Start a new one.")
+    raise NotFound(f"There is no open draft {uid[:60]!r}; it may have compiled already. Start a new one.")
 
 
-def hand_back(context: Context, draft: DraftRow, warnings: Sequence[str] = ()) -> Compiled:
+def hand_back(context: Context, draft: DraftRow) -> Compiled:
     allowed = [each.procedure for each in library.entries(context) if not library.denial(context, each.signature)]
     others = [each for each in allowed if each.signature != draft.signature][:MOST_SIBLINGS_SHOWN]
     earlier = _earlier(library.in_project(context, draft.project), draft)
     brief = write_brief(draft.source, draft.signature, earlier.procedure if earlier else None, others)
-    return Compiled(draft=draft.uid, brief=brief, warnings=list(warnings))
+    return Compiled(draft=draft.uid, brief=brief)
 
 
-def submit(context: Context, draft: DraftRow, ir: Any, warnings: Sequence[str] = ()) -> Compiled:
+def submit(context: Context, draft: DraftRow, ir: Any) -> Compiled:
     """Nothing changes unless every gate passes. A global draft must not see the skills that hide its own."""
     caller, context = context, library.in_project(context, draft.project)
     earlier = _earlier(context, draft)
@@ -80,9 +80,9 @@ def submit(context: Context, draft: DraftRow, ir: Any, warnings: Sequence[str] =
             if not (diagnostics := _clash(context, draft, procedure, earlier)):
                 _activate(context, draft, procedure, verdict.notes)
     if not procedure or diagnostics:
-        return Compiled(draft=draft.uid, diagnostics=diagnostics, warnings=list(warnings))
+        return Compiled(draft=draft.uid, diagnostics=diagnostics)
     (skill,) = library.describe(context, [library.find(context, procedure.signature)])
-    return Compiled(skill=skill, warnings=[*warnings, *_warnings(caller, skill, procedure)])
+    return Compiled(skill=skill, warnings=_warnings(caller, skill, procedure))
 
 
 def _activate(context: Context, draft: DraftRow, procedure: Procedure, notes: list[str]) -> None:
@@ -100,7 +100,7 @@ def _activate(context: Context, draft: DraftRow, procedure: Procedure, notes: li
         if current:
             library.keep(context, current)
         place = (draft.project, "shared" if is_shared and not files else "private", signature)
-        row = VersionRow(0, *place, 0, "", draft.reason, draft.task, draft.source, ir, json.dumps(notes), 0)
+        row = VersionRow(*place, draft.reason, draft.task, draft.source, ir, json.dumps(notes))
         skills.add_version(context.db, context.workspace, row)
     skills.remove_draft(context.db, draft.uid)
 
@@ -175,11 +175,9 @@ RECENT_RUNS = 5
 INSTRUCTIONS = "You compile a procedure into a typed IR. Answer with the IR as one JSON object, and nothing else."
 
 
-def author(
-    context: Context, draft: DraftRow, model: LanguageModel | None, warnings: Sequence[str] = (), advice: str = ""
-) -> Compiled:
+def author(context: Context, draft: DraftRow, model: LanguageModel | None, advice: str = "") -> Compiled:
     """With no model, or one that fails, the draft stays open for the caller to finish."""
-    handed = hand_back(context, draft, warnings)
+    handed = hand_back(context, draft)
     if model is None:
         return handed
     whole = "" if draft.source in handed.brief else f"The whole source:\n{draft.source}"
@@ -189,14 +187,14 @@ def author(
         try:
             answer = model.work(INSTRUCTIONS, prompt, history=history)
         except ModelError as error:
-            return replace(handed, warnings=[*warnings, str(error)])
-        result = submit(context, draft, _unfenced(answer), warnings)
+            return replace(handed, warnings=[str(error)])
+        result = submit(context, draft, _unfenced(answer))
         if result.skill:
             return result
         handed = replace(handed, diagnostics=result.diagnostics)
         history = [*history[:1], (prompt, answer)]
         prompt = "The gates refused it. Send the whole IR again, corrected.\n" + "\n".join(map(str, result.diagnostics))
-    return replace(handed, warnings=[*warnings, f"{model.name} did not pass the gates in {ROUNDS} rounds."])
+    return replace(handed, warnings=[f"{model.name} did not pass the gates in {ROUNDS} rounds."])
 
 
 def _unfenced(answer: str) -> Any:
@@ -206,8 +204,19 @@ def _unfenced(answer: str) -> Any:
         return answer  # the first gate words the fault
 
 
+# With `auto_eval`, judge each run, and relearn a skill that has got worse.
+
+
+def review_run(context: Context, payload: Mapping[str, Any]) -> None:
+    """The job `skills.review`."""
+    if row := skill_runs.get(context.db, context.workspace, payload["run"]):
+        run = reviews.grade_run(context, attempts.as_run(row))
+        if context.models.frontier:
+            relearn_if_degraded(context, run)
+
+
 def relearn_if_degraded(context: Context, run: Run) -> Compiled | None:
-    """With `auto_eval`. The frontier model tries once for each version: a relearn that fails leaves its draft open."""
+    """The frontier model tries once for each version: a relearn that fails leaves its draft open."""
     row, model = attempts.row_of(context, run.id), context.models.frontier
     context = library.in_project(context, row.project)
     entry = library.active(context, run.signature) if context.settings.auto_eval else None
@@ -218,7 +227,8 @@ def relearn_if_degraded(context: Context, run: Run) -> Compiled | None:
     if was_tried or not _is_degraded(context, run, row.skill_id):
         return None
     advice = f"Its recent runs score under {context.settings.eval_threshold:g}. The last verdict: {run.verdict}"
-    return author(context, open_revision(context, "auto_eval", entry, ""), model, [advice], advice)
+    compiled = author(context, open_revision(context, "auto_eval", entry, ""), model, advice)
+    return replace(compiled, warnings=[advice, *compiled.warnings])
 
 
 def _is_degraded(context: Context, run: Run, skill_id: int) -> bool:

@@ -123,14 +123,14 @@ def _as_entries(rows: list[VersionRow]) -> list[SkillEntry]:
 
 
 def file_version(project: str, files: repository.SkillFiles, number: int = 0) -> VersionRow:
-    place = (project, "private", files.procedure.signature, number)
+    place = (project, "private", files.procedure.signature)
     ir, notes = files.procedure.as_json(), json.dumps(files.notes)
-    return VersionRow(0, *place, "", FROM_FILES, "", files.source, ir, notes, now_micros())
+    return VersionRow(*place, FROM_FILES, "", files.source, ir, notes, number=number, created_at=now_micros())
 
 
 def history(context: Context, signature: str) -> list[SkillEntry]:
     """The active version, then the others, newest first."""
-    name = clean(str(signature))
+    name = clean(signature)
     if found := histories(context, name):
         return found[name]
     near = difflib.get_close_matches(name[:100], list(histories(context)))
@@ -155,7 +155,7 @@ def active(context: Context, signature: str) -> SkillEntry | None:
 
 def of_run(context: Context, run: skill_runs.RunRow) -> SkillEntry:
     """The version that a run started with, whatever the caller's project has now."""
-    rows = skills.versions(context.db, context.workspace, [skills.project_of(context.db, run.skill_id)], run.signature)
+    rows = skills.versions(context.db, context.workspace, [run.skill_project], run.signature)
     for entry in _as_entries(rows):
         if (entry.row.skill_id, entry.row.number) == (run.skill_id, run.version):
             return entry
@@ -172,9 +172,7 @@ def keep(context: Context, entry: SkillEntry) -> SkillEntry:
         return entry
     with context.db.transaction(lock="skills"):
         context.register()
-        skills.add_version(context.db, context.workspace, entry.row)
-        stored = skills.versions(context.db, context.workspace, [entry.row.project], entry.signature)[0]
-    return replace(entry, row=stored)
+        return replace(entry, row=skills.add_version(context.db, context.workspace, entry.row))
 
 
 def denial(context: Context, signature: str) -> str | None:

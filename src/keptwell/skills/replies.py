@@ -72,10 +72,7 @@ def result_text(run: Run) -> str:
     if run.status == "running":
         return f"The run {run.id} of {run.signature} has not ended. If its process died, it will not be retried."
     trace = "in a copy that was thrown away" if run.probe else f"attempt [{run.attempt}]"
-    lines = [
-        f"{run.signature} {run.status}: {run.summary}",
-        f"Run {run.id}, {trace}, {day(run.started_at)}.",
-    ]
+    lines = [f"{run.signature} {run.status}: {run.summary}", f"Run {run.id}, {trace}, {day(run.started_at)}."]
     if run.outputs:
         outputs = _json(run.outputs)
         lines.append(f"Outputs: {outputs[:MAX_OUTPUTS_SHOWN]}{' (cut off)' * (len(outputs) > MAX_OUTPUTS_SHOWN)}")

@@ -14,7 +14,8 @@ from keptwell.models.language import LanguageModel
 from keptwell.records import CONFIDENCE, Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.skills import library
-from keptwell.skills.gates.examples import check_examples, check_work, rehearse, with_recordings
+from keptwell.skills.gates.examples import ExampleRuns, check_examples, rehearse, with_recordings
+from keptwell.skills.gates.flow import check_work
 from keptwell.skills.library import SkillEntry
 from keptwell.skills.procedure import Example, Procedure
 from keptwell.skills.records import REVIEW_SCHEMA, Evaluation, Grader, Run
@@ -47,9 +48,10 @@ def evaluate(context: Context, entry: SkillEntry, probe: str, inputs: Mapping[st
     """Assertions first. Only if they hold, and show the skill at work, is a probe run or anything judged."""
     procedure = entry.procedure
     result = partial(Evaluation, signature=entry.signature, version=entry.row.number, examples=len(procedure.examples))
-    if failures := list(check_examples(procedure, set())):
+    runs: ExampleRuns = []
+    if failures := list(check_examples(procedure, runs)):
         return result(failures=failures, score=0.0, graded_by="assertions", verdict="Its examples no longer pass.")
-    if failures := list(check_work(procedure)):
+    if failures := list(check_work(procedure, runs)):
         return result(failures=failures, score=0.0, graded_by="assertions", verdict="It does not do its work.")
     if probe or inputs:
         run = grade_run(context, runner.start(context, entry, probe, inputs, probe=True))
@@ -107,7 +109,7 @@ def take_review(context: Context, run: Run, review: Any) -> Run:
 
 def _grade(context: Context, run: Run, score: float, grader: Grader, verdict: str) -> Run:
     verdict = shorten(attempts.safe(verdict), MAX_VERDICT)
-    skill_runs.grade(context.db, attempts.row_of(context, run.id), score, grader, verdict)
+    skill_runs.grade(context.db, run.id, score, grader, verdict)
     return attempts.load(context, run.id)
 
 

@@ -33,7 +33,7 @@ class Routing(BaseModel):
 
 
 def solve(context: Context, task: str, inputs: Mapping[str, Any] | None) -> Solved:
-    found = route(context, task, len(inputs) if isinstance(inputs, Mapping) else 0)
+    found = route(context, task, len(inputs or {}))
     entry = library.find(context, found.signature) if found.signature else None
     compiled = None
     if found.route != "HIT" and found.orders_it:

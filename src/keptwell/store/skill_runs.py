@@ -10,9 +10,9 @@ from keptwell.store.skills import VersionRow
 from keptwell.text.blanking import Blank, blank_values
 from keptwell.text.times import now_micros
 
-_RUNS = """SELECT r.id, r.uid, r.skill_id, s.signature, r.version, r.project, j.name, r.folder, r.probe, r.memory_id,
-    r.status, r.task, r.summary, r.result, r.score, r.graded_by, r.verdict, r.started_at, r.finished_at, p.question
-    FROM skill_runs r JOIN skills s ON s.id = r.skill_id LEFT JOIN skill_pauses p ON p.run_id = r.id
+_RUNS = """SELECT r.id, r.uid, r.skill_id, s.project, s.signature, r.version, r.project, j.name, r.folder, r.probe,
+    r.memory_id, r.status, r.task, r.summary, r.result, r.score, r.graded_by, r.verdict, r.started_at, r.finished_at,
+    p.question FROM skill_runs r JOIN skills s ON s.id = r.skill_id LEFT JOIN skill_pauses p ON p.run_id = r.id
     LEFT JOIN projects j ON j.uid = r.project WHERE r.workspace = ? AND r.owner = ?"""
 
 
@@ -21,6 +21,7 @@ class RunRow:
     id: int
     uid: str
     skill_id: int
+    skill_project: str
     signature: str
     version: int
     project: str
@@ -114,10 +115,10 @@ def finish(db: Database, run: RunRow, status: str, summary: str, result: str, me
         db.update("skill_runs", {"id": run.id}, outcome | {"finished_at": now_micros()})
 
 
-def grade(db: Database, run: RunRow, score: float, graded_by: str, verdict: str) -> bool:
+def grade(db: Database, uid: str, score: float, graded_by: str, verdict: str) -> None:
     """A run is graded once."""
-    sql = "UPDATE skill_runs SET score = ?, graded_by = ?, verdict = ? WHERE id = ? AND graded_by IS NULL"
-    return db.execute(sql, [score, graded_by, verdict, run.id]) > 0
+    sql = "UPDATE skill_runs SET score = ?, graded_by = ?, verdict = ? WHERE uid = ? AND graded_by IS NULL"
+    db.execute(sql, [score, graded_by, verdict, uid])
 
 
 def tallies(db: Database, workspace: str) -> dict[tuple[str, str], Tally]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from keptwell.records import new_uid
@@ -10,10 +10,8 @@ from keptwell.store.engine import UNLESS_THERE, Database
 from keptwell.text.blanking import Blank, Eraser, blank_values
 from keptwell.text.times import now_micros
 
-_VERSIONS = """SELECT s.id, s.project, s.visibility, s.signature, v.number, v.owner, v.reason, v.task, v.source, v.ir,
-    v.notes, v.created_at FROM skills s JOIN skill_versions v ON v.skill_id = s.id WHERE s.workspace = ?"""
-_DRAFTS = """SELECT uid, project, reason, signature, base, task, source FROM skill_drafts
-    WHERE workspace = ? AND owner = ?"""
+_VERSIONS = """SELECT s.project, s.visibility, s.signature, v.reason, v.task, v.source, v.ir, v.notes, s.id, v.number,
+    v.owner, v.created_at FROM skills s JOIN skill_versions v ON v.skill_id = s.id WHERE s.workspace = ?"""
 _DRAFT_LIFE = 30 * 86_400 * 1_000_000
 
 
@@ -21,23 +19,22 @@ _DRAFT_LIFE = 30 * 86_400 * 1_000_000
 class VersionRow:
     """A skill is a project and a signature. Its shared versions, and each person's private ones, have a row each."""
 
-    skill_id: int
     project: str
     visibility: str
     signature: str
-    number: int
-    owner: str
     reason: str
     task: str
     source: str
     ir: str
     notes: str
-    created_at: int
+    skill_id: int = 0
+    number: int = 0
+    owner: str = ""
+    created_at: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class DraftRow:
-    uid: str
     project: str
     """That of the skill to be."""
     reason: str
@@ -45,6 +42,7 @@ class DraftRow:
     base: int
     task: str
     source: str
+    uid: str = ""
 
 
 def versions(db: Database, workspace: str, projects: Sequence[str], signature: str | None = None) -> list[VersionRow]:
@@ -56,8 +54,7 @@ def versions(db: Database, workspace: str, projects: Sequence[str], signature: s
 
 def projects_with(db: Database, workspace: str, signature: str) -> list[str]:
     """The names of the projects that have a skill of this signature."""
-    sql = """SELECT DISTINCT p.name FROM skills s JOIN projects p ON p.uid = s.project
-        WHERE s.workspace = ? AND s.signature = ? ORDER BY 1"""
+    sql = "SELECT p.name FROM skills s JOIN projects p ON p.uid = s.project WHERE s.workspace = ? AND s.signature = ?"
     return db.column(sql, [workspace, signature])
 
 
@@ -70,11 +67,7 @@ def is_taken(db: Database, workspace: str, project: str, signature: str) -> bool
     return bool(db.value(sql, [workspace, project, signature]))
 
 
-def project_of(db: Database, skill_id: int) -> str:
-    return str(db.value("SELECT project FROM skills WHERE id = ?", [skill_id]))
-
-
-def add_version(db: Database, workspace: str, row: VersionRow) -> None:
+def add_version(db: Database, workspace: str, row: VersionRow) -> VersionRow:
     """Call this in a transaction that holds the lock `skills`. The row's id, number, owner and time are set here."""
     place = [workspace, row.project, row.visibility, row.signature]
     sql = "SELECT MIN(id) FROM skills WHERE workspace = ? AND project = ? AND visibility = ? AND signature = ?"
@@ -87,6 +80,7 @@ def add_version(db: Database, workspace: str, row: VersionRow) -> None:
     content = {name: getattr(row, name) for name in ("reason", "task", "source", "ir", "notes")}
     version = {"skill_id": skill_id, "number": number, "owner": db.owner, "created_at": now_micros()}
     db.insert("skill_versions", version | content)
+    return replace(row, **version)
 
 
 def remove(db: Database, workspace: str, project: str, signature: str) -> bool:
@@ -155,17 +149,15 @@ def revoke(db: Database, skill_ids: Sequence[int]) -> None:
 
 
 def drafts(db: Database, workspace: str) -> list[DraftRow]:
-    return [DraftRow(*row) for row in db.rows(f"{_DRAFTS} ORDER BY created_at DESC", [workspace, db.owner])]
+    sql = """SELECT project, reason, signature, base, task, source, uid FROM skill_drafts
+        WHERE workspace = ? AND owner = ? ORDER BY created_at DESC"""
+    return [DraftRow(*row) for row in db.rows(sql, [workspace, db.owner])]
 
 
 def add_draft(db: Database, workspace: str, draft: DraftRow) -> None:
     """Also drops the drafts that nobody finished in a month."""
-    with db.transaction():
-        sql = "DELETE FROM skill_drafts WHERE owner = ? AND created_at < ?"
-        db.execute(sql, [db.owner, now_micros() - _DRAFT_LIFE])
-        db.insert(
-            "skill_drafts", asdict(draft) | {"workspace": workspace, "owner": db.owner, "created_at": now_micros()}
-        )
+    db.execute("DELETE FROM skill_drafts WHERE owner = ? AND created_at < ?", [db.owner, now_micros() - _DRAFT_LIFE])
+    db.insert("skill_drafts", asdict(draft) | {"workspace": workspace, "owner": db.owner, "created_at": now_micros()})
 
 
 def remove_draft(db: Database, uid: str) -> None:

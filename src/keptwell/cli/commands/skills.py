@@ -17,7 +17,7 @@ from keptwell.errors import InvalidInput, KeptwellError, Refused
 from keptwell.skills import replies
 from keptwell.skills.records import REVIEW, Approval, Compiled, Evaluation, Run, Skill, Solved
 from keptwell.skills.replies import score_text
-from keptwell.skills.standalone.shapes import from_text, misfits
+from keptwell.skills.standalone.shapes import from_typed, misfits
 from keptwell.text.clean import NotText, clean, decode, shorten
 from keptwell.text.times import day
 
@@ -34,7 +34,6 @@ IrFile = Annotated[Path | None, typer.Option("--ir", help="A JSON file with the 
 UNFINISHED = 3
 EXIT_CODES = {"succeeded": 0, "failed": 1, "abandoned": 1, "running": UNFINISHED, "paused": UNFINISHED, "declined": 4}
 """So that a script can tell how a run went."""
-YES_AND_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 
 
 @app.add("compile")
@@ -195,7 +194,7 @@ def _answer(approval: Approval, yes: bool | None, text: str | None) -> Any:
             raise Refused("There was no answer, so nothing has changed. Pass --yes or --no to answer unasked.")
         return answer
     note(approval.text)
-    return yes if text is None else read_answer(text, approval.schema)
+    return yes if text is None else from_typed(text, approval.schema)
 
 
 def _ask_at_terminal(approval: Approval) -> Any:
@@ -283,10 +282,6 @@ def read_ir(path: Path | None) -> str | None:
         raise InvalidInput(f"Cannot read the IR in {path}: {error}. Give a JSON file.") from error
 
 
-def read_answer(text: str, schema: dict[str, Any]) -> Any:
-    return from_text(YES_AND_NO.get(text.strip().lower(), text) if schema["type"] == "boolean" else text, schema)
-
-
 def ask(question: str, schema: dict[str, Any]) -> Any:
     """Ask until the answer fits. None for an empty line, or at the end of the input."""
     hint = {"boolean": "y or n", "string": "Answer"}.get(schema["type"], f"JSON that fits {json.dumps(schema)}")
@@ -295,7 +290,7 @@ def ask(question: str, schema: dict[str, Any]) -> Any:
         typer.echo(f"{hint}: ", err=True, nl=False)
         if not (text := sys.stdin.readline().strip()):
             return None
-        answer = read_answer(text, schema)
+        answer = from_typed(text, schema)
         if not (problem := next(misfits(answer, schema), None)):
             return answer
         note(f"That does not fit: {problem}.")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from keptwell.models.language import LanguageModel
 from keptwell.skills import procedure as ir
-from keptwell.skills.gates import flow, python
+from keptwell.skills.gates import python
 from keptwell.skills.lowering import PRELUDE, Line, as_text, lower
 from keptwell.skills.sandbox import INSTRUCTIONS, Functions, Host, RunOutcome, execute, type_errors
 from keptwell.skills.standalone.effects import Folder, Stop, command_matches
@@ -19,6 +19,8 @@ from keptwell.skills.standalone.effects import Folder, Stop, command_matches
 MOST_FAILING = 3
 OBSERVABLE = {"outputs", "summary", "steps", "ran", "read_text", "exists", "list_files"}
 WHAT_IT_TESTS = {"task", "inputs", "files", "assertions", "fails"}
+
+ExampleRuns = list[tuple[ir.Example, RunOutcome]]
 
 
 def check_types(procedure: ir.Procedure) -> Iterator[str]:
@@ -30,21 +32,21 @@ def check_types(procedure: ir.Procedure) -> Iterator[str]:
         yield f"{where}{message}" + (f". Correct `{shown}`." if shown else "")
 
 
-def check_examples(procedure: ir.Procedure, reached: set[str]) -> Iterator[str]:
-    """Adds to `reached` the steps that the examples ran."""
+def check_examples(procedure: ir.Procedure, runs: ExampleRuns) -> Iterator[str]:
+    """Adds to `runs` what each example did."""
     examples = procedure.examples
     if not any(each.fails is None and any(map(_observes, each.assertions)) for each in examples):
         yield "No example tests a result. Assert something of `outputs` or read_text(path) in one."
-    yield from failures(procedure, examples, reached)
+    yield from failures(procedure, examples, runs)
 
 
-def failures(procedure: ir.Procedure, examples: list[ir.Example], reached: set[str]) -> Iterator[str]:
+def failures(procedure: ir.Procedure, examples: list[ir.Example], runs: ExampleRuns) -> Iterator[str]:
     failing = 0
     for number, example in enumerate(examples, 1):
         if failing == MOST_FAILING:  # each may have run to the time limit
             return
         outcome, problems = rehearse(procedure, example)
-        reached.update(outcome.steps)
+        runs.append((example, outcome))
         failing += bool(problems)
         name = f'"{example.name}"' if example.name else number
         yield from (f"example {name}: {problem}" for problem in problems)
@@ -74,16 +76,6 @@ def _observes(assertion: str) -> bool:
     except python.PARSE_ERRORS:
         return True  # Running it reports the error.
     return any(isinstance(node, ast.Name) and node.id in OBSERVABLE for node in ast.walk(tree))
-
-
-def check_work(procedure: ir.Procedure) -> Iterator[str]:
-    """Whether the examples show the skill at work."""
-    runs = [(each, rehearse(procedure, each)[0]) for each in procedure.examples if each.fails is None]
-    had_effect = any(
-        outcome.commands or any(text.strip() and text != example.files.get(at) for at, text in outcome.produced.items())
-        for example, outcome in runs
-    )
-    return flow.check_work(procedure, {name for _, outcome in runs for name in outcome.steps}, had_effect)
 
 
 # Run an example: a scratch folder, recorded answers and recorded commands. No program runs.

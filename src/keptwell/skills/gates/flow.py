@@ -11,6 +11,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 from keptwell.skills import procedure as ir
 from keptwell.skills.gates import python
+from keptwell.skills.gates.examples import ExampleRuns
 from keptwell.skills.lowering import PLACEHOLDER, PRELUDE_MODULES, placeholders
 from keptwell.skills.sandbox import MODULES
 from keptwell.skills.source import NEVER
@@ -253,15 +254,19 @@ EFFECTS = {"write_text", "run"}
 SENSES = {"read_text", "exists", "list_files", "task", "facts", "datetime", "time", "random"}
 
 
-def check_work(procedure: ir.Procedure, reached: set[str], had_effect: bool) -> Iterator[str]:
+def check_work(procedure: ir.Procedure, runs: ExampleRuns) -> Iterator[str]:
     """The examples must show an effect, or the result must depend on something; and each rule needs a working step."""
     steps = list(ir.walk(procedure.steps))
-    taken = [step for step in steps if step.id in reached]
-    if not had_effect and not any(isinstance(step, ir.AgentStep | ir.CallStep) for step in taken):
-        if any(_reads(step) & EFFECTS for step in steps):
-            yield "In no example does it write anything new or run a command."
-        elif not _depends_on_anything(procedure, taken):
-            yield "It writes nothing and runs nothing, and its result is always the same."
+    typical = [(example, outcome) for example, outcome in runs if example.fails is None]
+    reached = [step for step in steps if any(step.id in outcome.steps for _, outcome in typical)]
+    acted = any(
+        outcome.commands or any(text.strip() and text != example.files.get(at) for at, text in outcome.produced.items())
+        for example, outcome in typical
+    ) or any(isinstance(step, ir.AgentStep | ir.CallStep) for step in reached)
+    if not acted and any(python.reads(step) & EFFECTS for step in steps):
+        yield "In no example does it write anything new or run a command."
+    elif not acted and not _depends_on_anything(procedure, reached):
+        yield "It writes nothing and runs nothing, and its result is always the same."
     yield from idle_rules(procedure)
 
 
@@ -279,10 +284,9 @@ def _working(procedure: ir.Procedure) -> set[str]:
     steps = list(ir.walk(procedure.steps))
     working = {step.id for step in steps if _acts(step)}
     while True:
-        needed = {name for step in steps if step.id in working for name in _reads(step)}
-        more = {
-            step.id for step in steps if _sets(step) & needed or any(each.id in working for each in ir.walk([step]))
-        }
+        needed = {name for step in steps if step.id in working for name in python.reads(step)}
+        more = {step.id for step in steps if python.sets(step) & needed}
+        more |= {step.id for step in steps if any(each.id in working for each in ir.walk([step]))}
         if more <= working:
             return working
         working |= more
@@ -292,43 +296,18 @@ def _depends_on_anything(procedure: ir.Procedure, steps: list[ir.Step]) -> bool:
     varying = SENSES | set(procedure.inputs)
     for _ in steps:
         for step in steps:
-            if isinstance(step, ir.SlotStep | ir.AskStep) or _reads(step) & varying:
-                inside = ir.walk([step]) if not _reads(step) <= set(procedure.inputs) else [step]
-                varying |= {name for each in inside if each in steps for name in _sets(each)}
+            if isinstance(step, ir.SlotStep | ir.AskStep) or python.reads(step) & varying:
+                inside = ir.walk([step]) if not python.reads(step) <= set(procedure.inputs) else [step]
+                varying |= {name for each in inside if each in steps for name in python.sets(each)}
     verdicts = (step for step in steps if isinstance(step, ir.ReturnStep | ir.CheckStep | ir.BranchStep))
     # A summary that only repeats an input is no result.
-    return any(_reads(step) & varying - (set(procedure.inputs) - _computed(step)) for step in verdicts)
+    return any(python.reads(step) & varying - (set(procedure.inputs) - python.computed(step)) for step in verdicts)
 
 
 def _acts(step: ir.Step) -> bool:
     if isinstance(step, ir.CheckStep):
-        return python.ends_run(step) or bool(_computed(step))
+        return python.ends_run(step) or bool(python.computed(step))
     if isinstance(step, ir.CodeStep):
         stops = any(isinstance(node, ast.Raise | ast.Assert) for node in python.nodes(step))
-        return stops or bool(_reads(step) & (EFFECTS | {"read_text"}))
-    return not isinstance(step, ir.SlotStep | ir.BranchStep | ir.LoopStep) or bool(_reads(step) & EFFECTS)
-
-
-def _computed(step: ir.Step) -> set[str]:
-    """The names in a step's expressions, unless an expression is only a name that is passed on."""
-    trees = list(python.trees(step).values())
-    if isinstance(step, ir.ReturnStep | ir.BranchStep):
-        trees = [tree for tree in trees if not isinstance(tree.body, ast.Name)]
-    return {name for tree in trees for name in python.free(tree)}
-
-
-def _reads(step: ir.Step) -> set[str]:
-    nodes = python.nodes(step)
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    return names | {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)} | python.inserted(step)
-
-
-def _sets(step: ir.Step) -> set[str]:
-    """Any value that a step uses may be changed by a call that stands alone, or by an assignment into it."""
-    nodes = python.nodes(step)
-    names = python.bound(nodes)
-    calls = (node.value for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
-    stores = any(isinstance(n, ast.Subscript | ast.Attribute) and isinstance(n.ctx, ast.Store) for n in nodes)
-    if stores or any(getattr(call.func, "id", "") != "print" for call in calls):
-        names |= _reads(step)
-    return names | {getattr(step, each) for each in ("into", "item") if hasattr(step, each)}
+        return stops or bool(python.reads(step) & (EFFECTS | {"read_text"}))
+    return not isinstance(step, ir.SlotStep | ir.BranchStep | ir.LoopStep) or bool(python.reads(step) & EFFECTS)

@@ -54,22 +54,24 @@ def read_procedure(ir: Any, source: str) -> Procedure | list[str]:
         return [f"The IR is not valid JSON: {error}. Send one JSON object."]
     if len(text) > MAX_IR:
         return [f"The IR is over {MAX_IR:,} characters. Shorten the examples, or split the skill."]
-    if _depth(data) > MAX_DEPTH:
+    if any(depth > MAX_DEPTH for _, depth in _values(data)):
         return [f"The IR is nested more than {MAX_DEPTH} deep. Flatten it."]
+    listed = {each.rule.id: each.rule for each in mandates(source)}
     try:
-        procedure = Procedure.model_validate(_with_listed_rules(data, source))
+        procedure = Procedure.model_validate(_with_listed_rules(data, listed))
     except ValidationError as error:
         return list(dict.fromkeys(_describe(each, data) for each in error.errors()))
-    return list(_check_form(procedure)) or with_cited_mandates(procedure, source)
+    cited_by_id = _cited(procedure) - {rule.id for rule in procedure.rules}
+    rules = [*(rule for name, rule in listed.items() if name in cited_by_id), *procedure.rules]
+    return list(_check_form(procedure)) or procedure.model_copy(update={"rules": rules})
 
 
-def _with_listed_rules(data: Any, source: str) -> Any:
+def _with_listed_rules(data: Any, listed: dict[str, Rule]) -> Any:
     """Complete the rules that stand for one of the draft's by its id alone, as a waiver does."""
     if not isinstance(data, dict) or not isinstance(data.get("rules"), list):
         return data
-    listed = {each.rule.id: each.rule.model_dump() for each in mandates(source)}
     rules = [
-        listed.get(str(rule.get("id")), {}) | rule if isinstance(rule, dict) and "quote" not in rule else rule
+        dict(listed.get(str(rule.get("id")), {})) | rule if isinstance(rule, dict) and "quote" not in rule else rule
         for rule in data["rules"]
     ]
     return data | {"rules": rules}
@@ -87,8 +89,8 @@ def _check_form(procedure: Procedure) -> Iterator[str]:
     yield from _check_command_patterns(procedure)
     for step in steps:
         yield from (f"step {step.id}: {problem}" for problem in _check_step(step))
-    for text in _strings(procedure.as_data()):
-        if (redacted := redact(text)) != text:
+    for text, _ in _values(procedure.as_data()):
+        if isinstance(text, str) and (redacted := redact(text)) != text:
             line = next((each for each in redacted.split("\n") if each not in text), redacted)
             yield f"A skill is stored, so it cannot hold a secret. Reword: {line[:160]}"
 
@@ -166,37 +168,18 @@ def _describe(error: ErrorDetails, data: Any) -> str:
     return f"{'.'.join(where) or 'The IR'}: {said}."
 
 
-def _children(data: Any) -> list[Any]:
-    if isinstance(data, dict):
-        return list(data.values())
-    return data if isinstance(data, list) else []
-
-
-def _depth(data: Any) -> int:
-    depth, level = 0, [data]
-    while level := [child for each in level for child in _children(each)]:
-        depth += 1
-    return depth
-
-
-def _strings(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    for child in _children(data):
-        yield from _strings(child)
+def _values(data: Any, depth: int = 0) -> Iterator[tuple[Any, int]]:
+    """Every value in some JSON, with how deep it lies."""
+    yield data, depth
+    if isinstance(data, dict | list):
+        for child in data.values() if isinstance(data, dict) else data:
+            yield from _values(child, depth + 1)
 
 
 # Gates 2 and 3: rules are the source's own words, and steps and mandates account for each other.
 
 # A quote of part of a mandate stands for it if it is at least this share of it.
 LEAST_SHARE = 0.5
-
-
-def with_cited_mandates(procedure: Procedure, source: str) -> Procedure:
-    """Copy in the draft's rules that the author cites by id alone."""
-    missing = _cited(procedure) - {rule.id for rule in procedure.rules}
-    copied = [each.rule for each in mandates(source) if each.rule.id in missing]
-    return procedure.model_copy(update={"rules": [*copied, *procedure.rules]})
 
 
 def check_quotes(procedure: Procedure, source: str) -> Iterator[str]:

@@ -42,17 +42,18 @@ def pass_gates(ir: Any, source: str, earlier: Procedure | None = None, *, traced
         *effects,
         *_gate("types", [] if flow or effects else examples.check_types(procedure)),
     ]
-    reached: set[str] = set()
+    runs: examples.ExampleRuns = []
     if all(each.gate in ("quotes", "coverage") for each in failed):
-        failed += _gate("examples", examples.check_examples(procedure, reached))
+        failed += _gate("examples", examples.check_examples(procedure, runs))
     if earlier and not failed:
         inherited = examples.inherited_examples(procedure, earlier)
-        problems = examples.failures(procedure, inherited, reached)
+        problems = examples.failures(procedure, inherited, runs)
         failed = _gate("regression", (f"the active version's {problem}. {KEEP_PASSING}" for problem in problems))
         procedure = procedure.model_copy(update={"examples": [*procedure.examples, *inherited][:MAX_EXAMPLES]})
     if failed:
         return GateResult(diagnostics=failed)
     notes = [*unenforced(procedure), *idle_rules(procedure)]
+    reached = {name for _, outcome in runs for name in outcome.steps}
     if missed := [step.id for step in walk(procedure.steps) if step.id not in reached]:
         notes.append(f"Untested: no example reaches {', '.join(missed)}")
     return GateResult(procedure, notes=notes)

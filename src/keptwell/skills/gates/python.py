@@ -45,6 +45,32 @@ def nodes(step: ir.Step) -> list[ast.AST]:
     return [node for tree in trees(step).values() for node in ast.walk(tree)]
 
 
+def reads(step: ir.Step) -> set[str]:
+    """The variables, functions and modules that a step uses."""
+    own = nodes(step)
+    names = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    return names | {node.module or "" for node in own if isinstance(node, ast.ImportFrom)} | inserted(step)
+
+
+def sets(step: ir.Step) -> set[str]:
+    """Any value that a step uses may be changed by a call that stands alone, or by an assignment into it."""
+    own = nodes(step)
+    names = bound(own)
+    calls = (node.value for node in own if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
+    stores = any(isinstance(n, ast.Subscript | ast.Attribute) and isinstance(n.ctx, ast.Store) for n in own)
+    if stores or any(getattr(call.func, "id", "") != "print" for call in calls):
+        names |= reads(step)
+    return names | {getattr(step, each) for each in ("into", "item") if hasattr(step, each)}
+
+
+def computed(step: ir.Step) -> set[str]:
+    """The names in a step's expressions, unless an expression is only a name that is passed on."""
+    own = list(trees(step).values())
+    if isinstance(step, ir.ReturnStep | ir.BranchStep):
+        own = [tree for tree in own if not isinstance(tree.body, ast.Name)]
+    return {name for tree in own for name in free(tree)}
+
+
 def host_calls(step: ir.Step, *names: str) -> Iterator[tuple[str, ast.expr | None]]:
     """Each call of one of these functions, with its first argument."""
     for node in nodes(step):

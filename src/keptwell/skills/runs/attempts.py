@@ -1,6 +1,8 @@
 """Episodic memory: each run ends as an attempt, which search finds like any other memory."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -8,8 +10,9 @@ from typing import Any
 from keptwell.capture import work
 from keptwell.capture.exclusions import capture_mode
 from keptwell.errors import NotFound
-from keptwell.facts.write import append
-from keptwell.records import Draft, EpisodeOutcome
+from keptwell.facts.distil import distil
+from keptwell.facts.write import append, save
+from keptwell.records import Citation, Draft, EpisodeOutcome
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.scope.projects import NOWHERE
@@ -18,7 +21,7 @@ from keptwell.skills.library import SkillEntry, in_project
 from keptwell.skills.records import Question, Run, Status
 from keptwell.skills.runs import pauses
 from keptwell.skills.sandbox import RunOutcome
-from keptwell.store import skill_runs
+from keptwell.store import memories, skill_runs
 from keptwell.store.skill_runs import RunRow
 from keptwell.text.clean import clean, shorten
 from keptwell.text.redact import redact
@@ -98,8 +101,24 @@ def _save_episode(context: Context, row: RunRow, outcome: RunOutcome, summary: s
     work.save(context, episode, source=row.uid)
 
 
-def abandon(context: Context, row: RunRow, reason: str) -> None:
+def distil_run(context: Context, payload: Mapping[str, Any]) -> None:
+    """The job `skills.distil`: save the facts in a run's task and summary, each citing its place in the attempt."""
+    row = skill_runs.get(context.db, context.workspace, payload["run"])
+    attempt = memories.find(context.db, row.memory_id) if row and row.memory_id else None
+    if row is None or attempt is None or not attempt.current:
+        return
+    for text in (row.task, row.summary):
+        for found in distil(context, text, origin="assistant", at=attempt.at):
+            words = text[found.start : found.end].rstrip(".")
+            start = attempt.text.find(words)
+            cites = Citation(attempt.id, start, start + len(words)) if start >= 0 else Citation(source=row.uid)
+            fact = Draft(text=found.text, type=found.type, confidence=found.confidence, at=attempt.at, cites=cites)
+            save(context, replace(fact, origin="assistant"))
+
+
+def abandon(context: Context, row: RunRow, reason: str) -> Run:
     record(in_project(context, row.project), row, RunOutcome(error=reason, cut_short="abandoned"))
+    return load(context, row.uid)
 
 
 def abandon_old_runs(context: Context) -> None:

@@ -6,7 +6,6 @@ own that stays in the home folder and is deleted when the run ends.
 
 import contextlib
 import json
-import os
 import shutil
 import zlib
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from keptwell import atomic
 from keptwell.errors import Refused, StoreError
 from keptwell.scope.context import Context
 from keptwell.store import skill_runs
@@ -48,11 +48,8 @@ def seal(context: Context, run_id: str, state: State) -> str:
     unredacted = json.dumps({name: fields.pop(name) for name in ("inputs", "journal")})
     path = _key_file(context.settings.home, run_id)
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with contextlib.suppress(FileExistsError), open(path, "xb", opener=_private) as file:
-            file.write(Fernet.generate_key() + b" " + _store_mark(context))
-            file.flush()
-            os.fsync(file.fileno())
+        if not path.exists():
+            atomic.write_private(path, (Fernet.generate_key() + b" " + _store_mark(context)).decode())
         key = Fernet(_key_and_mark(path)[0])
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}. Check the home folder's access.") from error
@@ -125,7 +122,3 @@ def _key_and_mark(path: Path) -> tuple[bytes, bytes]:
 def _store_mark(context: Context) -> bytes:
     """One home may serve its own store and those of several teams."""
     return digest(context.db.location).encode() if context.settings.database_url else b""
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

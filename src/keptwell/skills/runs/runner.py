@@ -36,13 +36,7 @@ OUTPUT_NAMES = {"out", "output", "dest", "destination", "target", "to", "into", 
 READ_INPUTS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
 
 
-def start(
-    context: Context,
-    entry: SkillEntry,
-    task: str,
-    inputs: Mapping[str, Any] | None,
-    probe: bool = False,
-) -> Run:
+def start(context: Context, entry: SkillEntry, task: str, inputs: Mapping[str, Any] | None, probe: bool = False) -> Run:
     """A probe works in a copy of the folder, and asks before it starts a program."""
     library.require_runnable(context, entry)
     given = _checked_inputs(entry.procedure, inputs, task)
@@ -56,8 +50,7 @@ def start(
         try:
             state.copy = str(copy.make(pauses.copy_folder(context.settings.home, row.uid)))
         except OSError as error:
-            attempts.abandon(context, row, f"its folder could not be copied: {error}")
-            return attempts.load(context, row.uid)
+            return attempts.abandon(context, row, f"its folder could not be copied: {error}")
     return _advance(context, entry, row, state)
 
 
@@ -82,8 +75,7 @@ def resume(context: Context, ticket: str, value: Any, *, by_person: bool) -> Run
         state = pauses.unseal(context.settings.home, row.uid, claimed)
     there = replace(context, cwd=Path(state.folder), chosen=None)
     if gone := _gone(there, row, state):
-        attempts.abandon(context, row, gone)
-        return attempts.load(context, row.uid)
+        return attempts.abandon(context, row, gone)
     if question.kind == "inputs":
         state.inputs |= value
     else:
@@ -325,8 +317,6 @@ def relevant_facts(context: Context, *texts: str) -> list[Hit]:
 
 def _checked_inputs(procedure: Procedure, given: Mapping[str, Any] | None, task: str) -> dict[str, Any]:
     """Values may come as text. With a task, some may be missing still."""
-    if not isinstance(given or {}, Mapping):
-        raise InvalidInput('The inputs must be an object, such as {"path": "data.csv"}.')
     schema = object_schema(procedure.inputs)
     fields = schema["properties"]
     inputs = {
@@ -365,7 +355,8 @@ def _is_missing_file(host: LiveHost, name: str, value: Any) -> bool:
     shape = host.procedure.inputs[name]
     if shape.format != "path" or value == shape.default or set(name.split("_")) & OUTPUT_NAMES:
         return False
+    paths = value if isinstance(value, list) else [value]
     try:
-        return not host.folder.locate(value).exists()
+        return not all(host.folder.locate(path).exists() for path in paths)
     except (Stop, OSError, ValueError):
         return True

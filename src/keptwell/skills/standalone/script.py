@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from keptwell.skills.standalone.effects import DEFAULT_SECONDS, Folder, Stop, fail, fitting, permit_command, run_program
-from keptwell.skills.standalone.shapes import from_text
+from keptwell.skills.standalone.shapes import from_text, from_typed
 
 HOST_FUNCTIONS = ("run", "kw_step", "kw_deliver", "kw_slot", "kw_agent", "kw_ask", "kw_call")
 FOLDER_FUNCTIONS = ("read_text", "write_text", "exists", "list_files")
@@ -75,10 +75,7 @@ class Script:
             print(f"{question}{facts['rules']}\nAnswer to fit {json.dumps(schema)}:", file=sys.stderr)
             if not (text := sys.stdin.readline()):
                 raise Stop(f"there is no answer. Give --answer {step}=VALUE, or --model-url for a slot")
-        text = text.strip()
-        if schema["type"] == "boolean":
-            text = {"y": "true", "yes": "true", "n": "false", "no": "false"}.get(text.lower(), text)
-        return fitting(from_text(text, schema), schema, "the answer")
+        return fitting(from_typed(text.strip(), schema), schema, "the answer")
 
     def kw_call(self, step: str, inputs: dict[str, Any]) -> Any:
         caller = self.signature

@@ -17,6 +17,7 @@ JSON_TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+YES_AND_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 SURROGATE = re.compile(r"[\ud800-\udfff]")
 BOUNDS = {
     "string": ("minLength", "maxLength", " characters"),
@@ -58,6 +59,11 @@ def from_text(value: Any, schema: dict[str, Any]) -> Any:
         return json.loads(value)
     except (ValueError, RecursionError):
         return value
+
+
+def from_typed(text: str, schema: dict[str, Any]) -> Any:
+    """Read a person's answer, in which yes and no are booleans too."""
+    return from_text(YES_AND_NO.get(text.strip().lower(), text) if schema["type"] == "boolean" else text, schema)
 
 
 def is_unicode(text: str) -> bool:
