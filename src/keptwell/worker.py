@@ -29,7 +29,7 @@ HANDLERS = {
     "capture.distil": "keptwell.capture.pipeline:distil_message",
     "facts.compare": "keptwell.facts.review:compare_arrivals",
     "facts.embed": "keptwell.facts.vectors:embed_missing",
-    "facts.fetch": "keptwell.facts.vectors:fetch_pair_model",
+    "facts.fetch": "keptwell.facts.compare:fetch_model",
     "facts.settle": "keptwell.facts.review:settle_by_model",
     "graph.anchor": "keptwell.graph.anchors:locate",
     "graph.extract": "keptwell.graph.linking:extract_with_model",

@@ -3,12 +3,13 @@
 The judge goes by the texts alone. Deciding adds order, trust and scope, and needs no store.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from keptwell.facts.judge import StoredFact, Verdict, judge
 from keptwell.facts.vectors import Embedded
+from keptwell.models.threads import on_another_thread
 from keptwell.recall.query import floor, understands
 from keptwell.records import TRUSTED, Draft, Ending, Record
 from keptwell.scope import packages
@@ -29,6 +30,8 @@ BY_MEANING, BY_KEYWORD = 8, 5
 _MOST_TERMS = 32
 _MOST_READINGS = 150
 """By the pair model in one transaction, which take about two seconds. The rest is judged as if there were none."""
+_MANY_FACTS = 200
+"""Among this many, one nearly always reads as a remark. So the pair model loads while the first are saved."""
 _BACKDATED_MICROS = 60_000_000
 _ENDINGS: dict[str, Ending] = {"replaces": "superseded", "retracts": "retracted"}
 
@@ -66,21 +69,33 @@ def compare(context: Context, draft: Draft, embedded: Embedded, twin: Record | N
 
 
 class CorrectionModel:
-    """The pair model as the judge asks it. A save never waits for its download."""
+    """The pair model as the judge asks it, in one transaction. A save never waits for its download."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, facts: int = 1) -> None:
         self._context = context
         self._readings_left = 0 if context.settings.recall_mode == "lexical" else _MOST_READINGS
-        self.was_missed = False
+        self._was_missed = False
+        if self._readings_left and facts >= _MANY_FACTS:
+            on_another_thread(context.models.pair_model)
 
     def __call__(self, fact: str, remark: str) -> float | None:
         if not self._readings_left:
             return None
         self._readings_left -= 1
         model = self._context.models.pair_model()
-        self.was_missed = model is None
+        self._was_missed = model is None
         reading = model and model.read("corrections", fact.split(), remark.split())
         return reading.chances()[0] if reading else None
+
+    def fetch_later_if_missed(self) -> None:
+        if self._was_missed and self._context.models.pair_model_problem:
+            self._context.enqueue("facts.fetch", once=True)
+
+
+def fetch_model(context: Context, payload: Mapping[str, Any]) -> None:
+    """The job. It does not fail, since all works without the pair model and `doctor` says what is lost."""
+    if context.models.pair_model_problem:
+        context.models.pair_model(fetch=True)
 
 
 class Neighbours:

@@ -86,7 +86,7 @@ def restore(context: Context, memory_id: Id) -> Record:
     if record.current:
         return record
     context = in_project_of(context, record)
-    embedded = Embeddings(context, [as_draft(record)]).get(0) if record.form == "fact" else None
+    embedded = Embeddings(context, [record]).get(0) if record.form == "fact" else None
     with context.db.transaction(lock=f"{context.workspace}/{record.project}"):
         record = stored(context, record.id)
         if record.ended == "forgotten" and record.superseded_by:
@@ -163,7 +163,7 @@ def flag_contradictions(context: Context, record: Record, embedded: Embedded) ->
     if record.form != "fact":
         return
     view = branches.view(context, [record.project], ask_git=False)
-    effects = compare(context, as_draft(record), embedded, record, view)
+    effects = compare(context, _as_draft(record), embedded, record, view)
     replacing = [each for each, _ in effects.ends]
     if effects.ended_by:
         later = versions.of(context.db, [effects.ended_by[0].id])
@@ -176,7 +176,7 @@ def in_project_of(context: Context, record: Record) -> Context:
     return context.within(projects.named(context.db, record.project or "unfiled", context.project))
 
 
-def as_draft(record: Record) -> Draft:
+def _as_draft(record: Record) -> Draft:
     same = ("text", "form", "origin", "type", "visibility", "meta", "source", "speaker")
     return Draft(at=record.said_at, **{name: getattr(record, name) for name in same})
 

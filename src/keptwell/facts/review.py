@@ -33,7 +33,7 @@ def _in_order(one: Record, other: Record) -> tuple[Record, Record]:
 def compare_arrivals(context: Context, payload: Mapping[str, Any]) -> None:
     """The job that flags what another machine's facts contradict here, which that machine may not have known."""
     for record in (each for each in memories.load(context.db, payload["ids"]) if each.current):
-        embedded = Embeddings(context, [lifecycle.as_draft(record)]).get(0)
+        embedded = Embeddings(context, [record]).get(0)
         place = lifecycle.in_project_of(context, record)
         with context.db.transaction():
             if (fresh := memories.find(context.db, record.id)) and fresh.current:

@@ -39,7 +39,7 @@ class Sharing:
                 raise InvalidInput(f"Memory {record.id} is in no project, so it has no team. Attach it to one first.")
             if not record.current:
                 raise InvalidInput(f"Memory {record.id} is {record.ended}. Share its current version, or restore it.")
-        embeddings = Embeddings(context, list(map(lifecycle.as_draft, records)))
+        embeddings = Embeddings(context, records)
         with context.db.transaction():
             for number, record in enumerate(records):
                 set_shared(context, lifecycle.stored(context, record.id), True)

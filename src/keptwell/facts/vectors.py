@@ -1,9 +1,7 @@
 """Give memories their vectors: those of facts while they are saved, and the others from the job queue."""
 
 import time
-from collections import deque
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -11,7 +9,7 @@ from keptwell import priority
 from keptwell.errors import ModelError
 from keptwell.models.endpoint import names_a_provider
 from keptwell.models.interfaces import Embedder
-from keptwell.models.threads import MAX_THREADS, on_another_thread, usable_cores
+from keptwell.models.threads import ParallelMap, threads_for
 from keptwell.recall.query import floor
 from keptwell.records import Draft, Record
 from keptwell.scope.context import Context
@@ -19,7 +17,6 @@ from keptwell.store import memories
 from keptwell.store.engine import Vectors
 from keptwell.text.tags import PROSE_LANGS
 
-JOB = "facts.embed"
 _BATCH = 256
 BULK = 100
 """From this many waiting memories on, the vectors of those that come in floods are estimated."""
@@ -43,7 +40,7 @@ def renew(context: Context, record: Record) -> None:
 
 def embed_later(context: Context) -> None:
     if context.settings.recall_mode != "lexical":
-        context.enqueue(JOB, once=True)
+        context.enqueue("facts.embed", once=True)
 
 
 def notice_gaps(context: Context) -> None:
@@ -53,23 +50,13 @@ def notice_gaps(context: Context) -> None:
         embed_later(context)
 
 
-def fetch_pair_model_later(context: Context) -> None:
-    if context.models.pair_model_problem:
-        context.enqueue("facts.fetch", once=True)
-
-
-def fetch_pair_model(context: Context, payload: Mapping[str, Any]) -> None:
-    """The job. It does not fail, since all works without the model and `doctor` says what is lost."""
-    context.models.pair_model(fetch=True)
-
-
 def embed_missing(context: Context, payload: Mapping[str, Any]) -> None:
     if context.settings.recall_mode == "lexical":
         return
     is_first_download = context.models.embedder_problem is not None
     embedder = context.models.fetch_embedder()
-    if is_first_download:
-        fetch_pair_model_later(context)
+    if is_first_download:  # `init` was never run, so the other model is missing too
+        context.enqueue("facts.fetch", once=True)
     while ids := context.index.unembedded(embedder.name, _BATCH):
         embed(context, embedder, memories.load(context.db, ids), estimate=len(ids) >= BULK)
 
@@ -106,66 +93,45 @@ LOCKED_SECONDS = 2.0
 
 
 class Embeddings:
-    """The vectors of some drafts, made in parts on the other cores, and on the caller's whenever it has to wait.
+    """The vectors of some memories, which are made in parts while the caller goes on.
 
     Once this exists the store may be locked: a server has answered, and a local model has not long to go.
     """
 
-    def __init__(self, context: Context, drafts: Sequence[Draft]) -> None:
-        self._embedder = embedder = context.models.embedder() if drafts else None
+    def __init__(self, context: Context, new: Sequence[Draft | Record]) -> None:
+        embedder = context.models.embedder() if new else None
         self.model = embedder.name if embedder else ""
-        self._parts: list[Future[Vectors]] = []
-        self._unclaimed: deque[tuple[Future[Vectors], list[str]]] = deque()
+        self._part: Callable[[int], Vectors] | None = None
         if embedder is None:
             return
-        texts = [passage(draft) for draft in drafts]
+        texts = [passage(each) for each in new]
         # A server may hang, and background work may be kept waiting for a core, while others wait for the lock.
         all_first = names_a_provider(context.settings.embed_model) or priority.is_background()
         self._size = len(texts) if all_first else TEXTS_PER_PART
-        if len(texts) <= self._size and not all_first:
-            self._parts = [embedder.start(texts)]
+        parts = [texts[at : at + self._size] for at in range(0, len(texts), self._size)]
+        if len(parts) == 1 and not all_first:
+            started = embedder.start(texts)
+            self._part = lambda _: started.result()
             return
-        self._unclaimed += [(Future(), texts[at : at + self._size]) for at in range(0, len(texts), self._size)]
-        self._parts = [part for part, _ in self._unclaimed]
-        if all_first:
-            self._embed_parts()
-            if not self._parts[0].exception():
-                with suppress(ModelError):
-                    floor(context)  # measured once, by asking the model
-        else:
+        self._part = ParallelMap(embedder.embed, parts, threads_for(len(parts))).result
+        if not all_first:
             self._get_ahead(texts)
-
-    def is_ready(self, number: int) -> bool:
-        return not self._parts or self._parts[number // self._size].done()
+        elif self.get(0):
+            with suppress(ModelError):
+                floor(context)  # measured once, by asking the model
 
     def get(self, number: int) -> Embedded:
-        """Wait for the vector of one draft."""
-        if not self._parts:
-            return None
-        self._embed_parts(until=(part := self._parts[number // self._size]))
+        """Wait for the vector of one memory."""
         try:
-            return self.model, part.result()[number % self._size]
+            return (self.model, self._part(number // self._size)[number % self._size]) if self._part else None
         except ModelError:
             return None
 
     def _get_ahead(self, texts: list[str]) -> None:
-        """Start the threads, and return when at the pace so far the rest will take no more than `LOCKED_SECONDS`."""
+        """Return when, at the pace so far, the rest will take no more than `LOCKED_SECONDS`."""
         began, done, total = time.monotonic(), 0, sum(map(len, texts))
-        for _ in range(min(MAX_THREADS, usable_cores(), len(self._parts)) - 1):
-            on_another_thread(self._embed_parts)
         for number, text in enumerate(texts):
             self.get(number)
             done += len(text)
             if (time.monotonic() - began) * (total - done) < LOCKED_SECONDS * done:
                 return
-
-    def _embed_parts(self, until: "Future[Vectors] | None" = None) -> None:
-        while self._embedder and not (until and until.done()):
-            try:
-                part, texts = self._unclaimed.popleft()
-            except IndexError:
-                return
-            try:
-                part.set_result(self._embedder.embed(texts))
-            except Exception as error:
-                part.set_exception(error)

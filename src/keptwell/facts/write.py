@@ -51,8 +51,7 @@ def save_all(context: Context, drafts: Sequence[Draft], embeddings: Embeddings |
         saving = _Saving(context, prepared, embeddings)
         results = [saving.save(number, given) for number, given in enumerate(drafts)]
         saving.store_vectors()
-        if saving.model.was_missed:
-            vectors.fetch_pair_model_later(context)
+        saving.model.fetch_later_if_missed()
     branches.view(context, [context.project.uid])  # a fact that is backfilled may be of a branch that is merged
     return results
 
@@ -98,7 +97,7 @@ class _Saving:
         self._seen = memories.fingerprints_seen(context.db, self._fingerprints, context.workspace, context.project.uid)
         self._view = _view(context)
         self._vectors: dict[int, Vectors | None] = {}
-        self.model = CorrectionModel(context)
+        self.model = CorrectionModel(context, len(drafts))
         self._batch = None
         if len(drafts) > 1:
             from keptwell.facts.batch_index import BatchIndex  # brings NumPy, which listing and priming do not need
@@ -124,7 +123,7 @@ class _Saving:
         draft = _placed(context, draft, named)
         neighbours = Neighbours(context, draft, self._view, self._batch) if draft.form == "fact" else None
         row, links = as_row(context, draft), None if twin else extract(context, draft)
-        if neighbours and not self._embeddings.is_ready(number):
+        if neighbours:
             _ = english.read(draft.text).is_remark  # the judge will find it read
         embedded = self._embeddings.get(number)
         related = neighbours.related(embedded, twin, self.model) if neighbours else []

@@ -31,8 +31,8 @@ def remember(
     """Save a fact (also `teach`)."""
     try:
         fact = decode(sys.stdin.buffer.read()) if text == "-" else text
-    except NotText:
-        raise InvalidInput("Standard input is binary, not text. Nothing was saved.") from None
+    except NotText as error:
+        raise InvalidInput(f"Cannot read standard input: {error}. Nothing was saved.") from None
     saved = memory.using(project=project).remember(
         fact,
         type=choice(type),
