@@ -31,7 +31,7 @@ import psutil
 from benchmarks import locomo
 from benchmarks.scratch import scratch_memory
 from keptwell import Memory
-from keptwell.facts.drafts import as_row, prepare
+from keptwell.facts.write import as_row, prepare
 from keptwell.records import Draft, new_uid
 from keptwell.scope.team import Team
 from keptwell.settings import Settings

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from benchmarks import train_distil
 from benchmarks.scratch import backfill, scratch_memory
 from benchmarks.sessions import PROJECTS, Labels
-from keptwell.facts.distil import classifier, distil
+from keptwell.facts.distil import distil, messages
 from keptwell.records import STANDING
 from keptwell.store import citations
 
@@ -52,9 +52,7 @@ def main() -> None:
     for project, other in (PROJECTS, PROJECTS[::-1]):
         if options.only in (None, project):
             examples = train_distil.real_examples(options.sessions, options.labels, other)
-            with patch.object(
-                classifier, "_weights", return_value=train_distil.train(train_distil.embedder(), examples)
-            ):
+            with patch.object(messages, "_weights", return_value=train_distil.train(train_distil.embedder(), examples)):
                 report(options.sessions / project, Labels(options.labels, project), show=options.show)
     if options.only in (None, "contextbench"):
         report(options.sessions / "contextbench", Labels(options.labels, "contextbench"), show=options.show)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import locomo
 from keptwell import Memory
-from keptwell.facts.drafts import as_row, prepare
+from keptwell.facts.write import as_row, prepare
 from keptwell.records import Draft
 from keptwell.settings import Settings
 from keptwell.store import memories

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.sessions import PROJECTS, Labels, typed_messages
-from keptwell.facts.distil import classifier, messages
+from keptwell.facts.distil import messages
 from keptwell.models.registry import Models
 from keptwell.settings import Settings
 
 LABELS = Path(__file__).parent / "labels"
-WEIGHTS = Path(classifier.__file__).with_name("weights.json")
+WEIGHTS = Path(messages.__file__).with_name("weights.json")
 RAREST_FEATURE = 3
 PENALTY = 2.0
 # An embedding's numbers are small beside the other features, and would be penalised away at their own scale.

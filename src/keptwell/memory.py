@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from keptwell import limits, worker
 from keptwell.arguments import checked_confidence, checked_count, checks_arguments
 from keptwell.errors import Refused, StoreError
-from keptwell.facts import lifecycle, remember, review, staleness
+from keptwell.facts import lifecycle, remember, review
 from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
 from keptwell.facts.sharing import Sharing
@@ -269,10 +269,10 @@ class Memory:
         No more of it is captured. A fact that was also said elsewhere stays. The result's `erased` holds the ids,
         whether hidden or erased.
         """
-        from keptwell.capture import api as opt_out
+        from keptwell.capture.api import close_session
 
         there = self.using(session=session).context
-        records = opt_out.close_session(there, session, for_good=purge)
+        records = close_session(there, session, for_good=purge)
         hidden = facts_of_sessions.forget(self.context, records)
         if not (purge and records):
             return Forgotten(0, "", False, [], [each.id for each in hidden])
@@ -299,11 +299,11 @@ class Memory:
 
     def restore_session(self, session: str) -> list[Record]:
         """Undo `forget_session` for a `session`, and return what it had hidden. What was forgotten alone stays so."""
-        from keptwell.capture import api as opt_out
+        from keptwell.capture.api import reopen_session
 
         there = self.using(session=session).context
         restored = facts_of_sessions.restore(self.context, there.session or "")
-        opt_out.reopen_session(there)
+        reopen_session(there)
         return restored
 
     def pause(self, *, everywhere: bool = False) -> bool:
@@ -311,15 +311,15 @@ class Memory:
 
         What is said meanwhile is never backfilled.
         """
-        from keptwell.capture import api as opt_out
+        from keptwell.capture.api import set_paused
 
-        return opt_out.set_paused(self.context, True, everywhere)
+        return set_paused(self.context, True, everywhere)
 
     def unpause(self, *, everywhere: bool = False) -> bool:
         """End this project's pause, or with `everywhere` all pauses. False if there was none."""
-        from keptwell.capture import api as opt_out
+        from keptwell.capture.api import set_paused
 
-        return opt_out.set_paused(self.context, False, everywhere)
+        return set_paused(self.context, False, everywhere)
 
     def restore(self, id: Id) -> Record:
         """Bring the memory `id` back, in place of an edit of it. With any other that replaced it, a conflict opens."""
@@ -486,7 +486,7 @@ class Memory:
 
     def set_last_used(self, id: Id, at: Moment | None) -> None:
         """Have the time until the memory `id` is stale run from `at`. It does not count as a use in ranking."""
-        staleness.set_last_used(self.context, id, moment(at))
+        lifecycle.change(self.context, self.get(id), used_at=moment(at))
 
     def recent(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[Record]:
         """The current memories that pass the `filters`, newest first: `limit` of them, after the first `offset`."""
@@ -525,14 +525,14 @@ class Memory:
         """The `limit` memories nearest in meaning to the memory `id`, in any project of the workspace."""
         return neighbors(self.context, self.get(id), checked_count(limit, "limit"))
 
-    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[staleness.Stale]:
+    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[review.Stale]:
         """Facts and notes that pass the `filters` and may be out of date: `limit` of them, after the first `offset`."""
         end = checked_count(offset, "offset", 0, _MOST_OFFSET) + checked_count(limit, "limit")
-        return staleness.stale(self.context, build_filter(self.context, filters), end)[offset:]
+        return review.stale(self.context, build_filter(self.context, filters), end)[offset:]
 
     def count_stale(self, **filters: Unpack[Filters]) -> int:
         """How many memories `stale` has in all for these `filters`."""
-        return staleness.count_stale(self.context, build_filter(self.context, filters))
+        return review.count_stale(self.context, build_filter(self.context, filters))
 
     def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[Conflict]:
         """The open conflicts among facts that pass the `filters`: `limit` of them, after the first `offset`."""

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from keptwell import Turn, cli
 from keptwell.facts import write
-from keptwell.facts.distil.wording import type_for
+from keptwell.facts.distil import type_for
 from keptwell.records import Citation, Draft
 from keptwell.store import conflicts
 

@@ -19,9 +19,8 @@ from keptwell.capture import fixes
 from keptwell.capture.events import RECALLED_LINE, Call, Event, Injected, Message, Outcome, Role, own_words
 from keptwell.capture.fixes import FailedCommand, Fix
 from keptwell.facts import write
-from keptwell.facts.distil import Corrects, Distilled, cues, distil, distil_with_model, proposals
+from keptwell.facts.distil import Corrects, Distilled, cues, distil, distil_with_model, proposals, standalone
 from keptwell.facts.distil.proposals import Proposal, proposals_in
-from keptwell.facts.distil.wording import standalone
 from keptwell.records import CONFIDENCE, STANDING, TRUSTED, Citation, Draft, Record, Saved
 from keptwell.scope.context import Context
 from keptwell.scope.injections import ShownMemories

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from keptwell.capture import fixes
 from keptwell.capture.statements import JUDGED, Statements, message_of
 from keptwell.facts import lifecycle, review
+from keptwell.facts.distil import standalone, type_for
 from keptwell.facts.distil.documents import needs_context, past_status
 from keptwell.facts.distil.prose import typed_part
-from keptwell.facts.distil.wording import standalone, type_for
 from keptwell.facts.judge import StoredFact, judge
 from keptwell.records import Conflict, Record
 from keptwell.scope.context import Context

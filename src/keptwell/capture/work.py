@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypedDict, get_args, get_origin, get_type_hi
 
 from keptwell.capture import prose
 from keptwell.facts import vectors, write
-from keptwell.facts.drafts import prepare
+from keptwell.facts.write import prepare
 from keptwell.records import Draft, EpisodeOutcome, Origin, Record
 from keptwell.scope.context import Context
 from keptwell.store import episodes, memories

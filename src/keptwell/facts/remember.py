@@ -7,7 +7,6 @@ from keptwell import limits
 from keptwell.arguments import checked_switch
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, write
-from keptwell.facts.drafts import checked_type
 from keptwell.graph.linking import GivenRelation
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Draft, Origin, Record, Saved, Turn
 from keptwell.scope import branches, filters
@@ -63,7 +62,7 @@ def amend(
 ) -> Record:
     """Change how a memory is treated, not what it says."""
     record = lifecycle.get(context, memory_id)
-    kind, confirm = checked_type(kind), checked_switch(confirm, "confirm")
+    kind, confirm = write.checked_type(kind), checked_switch(confirm, "confirm")
     given = {"vital": checked_switch(vital, "vital"), "type": kind}
     changes: dict[str, object] = {name: value for name, value in given.items() if value is not None}
     if confirm:

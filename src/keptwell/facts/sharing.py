@@ -5,9 +5,8 @@ from typing import Any
 
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle
-from keptwell.facts.drafts import is_captured
 from keptwell.facts.vectors import Embedded, Embeddings
-from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Citation, Record
+from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Citation, Draft, Record, Visibility
 from keptwell.scope.context import Context
 from keptwell.store import citations, memories, projects, versions
 from keptwell.text.tags import is_personal
@@ -94,6 +93,14 @@ def set_shared(context: Context, record: Record, shared: bool) -> None:
         versions.apply(db, row, row.where)
 
 
+def first_visibility(context: Context, draft: Draft, kind: str, text: str) -> Visibility:
+    """On a team store, only what was saved to the project on purpose is shared at once."""
+    captured = _is_captured(draft.form, draft.origin, has_source=bool(context.agent or draft.source or draft.cites))
+    if captured or context.project.uid in (GLOBAL, UNFILED):
+        return "private"
+    return "private" if is_personal(text, kind) else "shared"
+
+
 def was_captured(record: Record) -> bool:
     """Whether it was drawn from a conversation or imported, and its owner has not chosen to share it."""
     return row_was_captured(record.as_dict())
@@ -102,7 +109,17 @@ def was_captured(record: Record) -> bool:
 def row_was_captured(row: Mapping[str, Any]) -> bool:
     origin = row["meta"].get("confirmed_from", row["origin"])
     has_source = bool(row["agent"] or row["source"])
-    return is_captured(row["form"], origin, has_source=has_source) and not CHOSEN.items() <= row["meta"].items()
+    return _is_captured(row["form"], origin, has_source=has_source) and not CHOSEN.items() <= row["meta"].items()
+
+
+def _is_captured(form: str, origin: str, *, has_source: bool) -> bool:
+    """Whether a memory came from a conversation or another tool's files, and not from a save or the repository.
+
+    `has_source` is whether it names a client, a file or a turn, which what a person saves by hand does not.
+    """
+    if form != "fact":
+        return form not in ("note", "chunk")
+    return origin in ("assistant", "notes") or (origin == "user" and has_source)
 
 
 def _is_a_save(cite: Citation) -> bool:

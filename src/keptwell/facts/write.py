@@ -9,24 +9,26 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from keptwell import english
+from keptwell import english, limits
+from keptwell.arguments import checked_choice, checked_confidence, checked_switch
 from keptwell.errors import InvalidInput, Refused
 from keptwell.facts import lifecycle, review, sharing, vectors
 from keptwell.facts.compare import CorrectionModel, Effects, Neighbours, comparable, compare, decide
-from keptwell.facts.drafts import as_row, prepare
 from keptwell.facts.vectors import Embeddings
 from keptwell.graph.linking import extract, link
-from keptwell.records import TRUSTED, Action, Citation, Draft, Record, Saved
+from keptwell.records import STANDING, STATEMENTS, TRUSTED, TYPES, Action, Citation, Draft, Record, Saved, new_uid
 from keptwell.scope import branches, packages
 from keptwell.scope.branches import BranchView
 from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, pods, versions
 from keptwell.store.memories import Wording
 from keptwell.store.versions import BranchPoint
-from keptwell.text.clean import clean
+from keptwell.text.blanking import blank_values
+from keptwell.text.clean import checked, checked_name, clean
 from keptwell.text.keys import fingerprint
-from keptwell.text.tags import is_personal
-from keptwell.text.times import from_micros, now, to_micros
+from keptwell.text.redact import only_redactions, redact
+from keptwell.text.tags import domain_of, infer_type, is_personal
+from keptwell.text.times import from_micros, moment, now, to_micros
 
 if TYPE_CHECKING:
     from keptwell.store.engine import Vectors
@@ -192,6 +194,74 @@ class _Saving:
             self._batch.wordings[record.id] = Wording.of(record)
             self._batch.add(record.id, row["terms"].split(), vector)
         return record
+
+
+# Checking, cleaning, redacting and classifying. Nothing reaches the store but through here.
+
+
+def prepare(context: Context, draft: Draft, *, redacted: bool = False) -> Draft:
+    """The draft as it will be stored, with its type, time and visibility filled in."""
+    statement = draft.form in STATEMENTS
+    if statement:
+        text = redact(checked(draft.text, draft.form))
+        if only_redactions(text):
+            raise InvalidInput(f"The {draft.form} is all secret or <private>, so nothing was saved.")
+    elif isinstance(draft.text, str):
+        text = draft.text if redacted else redact(clean(draft.text))
+    else:
+        raise InvalidInput(f"The text of a {draft.form} must be text, not {type(draft.text).__name__}.")
+    kind = checked_type(draft.type) or (infer_type(text) if statement else "context")
+    trusted = draft.origin in TRUSTED
+    if kind in STANDING and not trusted:
+        kind = "fact"
+    return replace(
+        draft,
+        text=text,
+        type=kind,
+        tags=_checked_tags(draft.tags),
+        confidence=checked_confidence(draft.confidence),
+        vital=bool(checked_switch(draft.vital, "vital")) and trusted,
+        at=moment(draft.at) or now(),
+        speaker=None if draft.speaker in (None, "") else redact(checked_name(draft.speaker, "speaker")),
+        source=draft.source and redact(clean(draft.source)),
+        domain=draft.domain or (domain_of(text) if statement else None),
+        lang=draft.lang or ("conversation" if draft.form == "turn" else None),
+        visibility=draft.visibility or sharing.first_visibility(context, draft, kind, text),
+        meta=blank_values(draft.meta, lambda each: redact(clean(each))),
+    )
+
+
+def as_row(context: Context, draft: Draft) -> dict[str, Any]:
+    """The columns of a prepared draft."""
+    same = ("form", "origin", "speaker", "source", "position", "type", "confidence", "vital", "visibility", "text")
+    return {
+        **{name: getattr(draft, name) for name in (*same, "lang", "layer", "kind", "domain")},
+        **memories.derived(draft.text, draft.tags, draft.meta),
+        "uid": draft.uid or new_uid(draft.form),
+        "workspace": context.workspace,
+        "project": context.project.uid,
+        "owner": context.db.owner,
+        "session": context.session,
+        "agent": context.agent,
+        "tags": list(draft.tags),
+        "meta": dict(draft.meta),
+        "recorded_at": to_micros(now()),
+        "valid_from": to_micros(draft.at),
+        "said_at": to_micros(draft.at),
+    }
+
+
+def checked_type(name: object) -> str | None:
+    return None if name in (None, "") else checked_choice(str(name).strip().lower(), "type", TYPES)
+
+
+def _checked_tags(tags: object) -> list[str]:
+    names = [name for name in tags.split(",") if name.strip()] if isinstance(tags, str) else tags
+    if not isinstance(names, Sequence | set):
+        raise InvalidInput("The tags must be a list of short texts.")
+    if len(names) > limits.TAGS:
+        raise Refused(f"There are {len(names)} tags; the limit is {limits.TAGS}.")
+    return list(dict.fromkeys(redact(checked_name(name, "tag")) for name in names))
 
 
 # Reading

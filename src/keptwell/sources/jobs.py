@@ -6,8 +6,8 @@ from typing import Any
 
 from keptwell.facts import write
 from keptwell.facts.distil import distil, distil_with_model
-from keptwell.facts.drafts import prepare
 from keptwell.facts.vectors import Embeddings
+from keptwell.facts.write import prepare
 from keptwell.graph.linking import link
 from keptwell.models.language import LanguageModel
 from keptwell.records import Citation, Draft, Record

@@ -3,39 +3,53 @@
 Give it text that is already cleaned and redacted, as stored, so that the spans fit the stored text.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+import calendar
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from keptwell.facts.distil import documents, messages
+from keptwell.facts.distil.cues import without_lead_in
 from keptwell.facts.distil.prose import typed_part
-from keptwell.facts.distil.wording import Distilled, standalone, type_for
-from keptwell.records import CONFIDENCE, Origin
+from keptwell.records import CONFIDENCE, STANDING, TRUSTED, Origin
 from keptwell.text.keys import fingerprint
-from keptwell.text.redact import PRIVATE, REDACTED
+from keptwell.text.redact import PRIVATE, REDACTED, redact
 from keptwell.text.sentences import Sentence
-from keptwell.text.times import now
+from keptwell.text.tags import infer_type
+from keptwell.text.times import local, now
 
 if TYPE_CHECKING:
     from keptwell.scope.context import Context
-
-__all__ = ["Corrects", "Distilled", "distil", "distil_with_model"]
 
 Corrects = Callable[[str], bool]
 """Whether a statement contradicts a fact that is already known."""
 _WRITTEN = {"assistant": documents.from_assistant, "git": documents.from_commit}
 _BEYOND_DOUBT = 0.95
+_MARKUP = re.compile(r"\*\*(?=\w)(.+?)\*\*(?![/*])|\[([^\]]+)\]\([^)\s]+\)")
+_STANDING = re.compile(r"(?i)\b(?:from now on|going forward|in (?:the )?future|whenever you|every time you)\b")
+_UNNAMED = re.compile(r"(?:it|its|they|their|he|she)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Distilled:
+    text: str
+    type: str
+    confidence: float
+    start: int
+    """With `end`, the span of the input that it came from."""
+    end: int
 
 
 def distil(
     context: "Context", text: str, *, origin: Origin, at: datetime | None = None, corrects: Corrects | None = None
 ) -> list[Distilled]:
     """Distil by rules. The origin picks them: a user's message, an assistant's prose, a commit or a document."""
-    facts = []
-    for sentence, confidence in _statements(context, text, origin, corrects):
-        fact = standalone(sentence.text, at or now())
-        facts.append(Distilled(fact, type_for(fact, origin), confidence, sentence.start, sentence.end))
-    return _worth_keeping(facts)
+    if origin in ("user", "agent", "teammate"):
+        found = messages.lasting_statements(text, context.models.embedder(), corrects)
+        return _worth_keeping(_as_fact(each, origin, at, is_sure=chance >= _BEYOND_DOUBT) for each, chance in found)
+    return _worth_keeping(_as_fact(each, origin, at) for each in _WRITTEN.get(origin, documents.from_document)(text))
 
 
 def distil_with_model(context: "Context", text: str, *, origin: Origin, at: datetime | None = None) -> list[Distilled]:
@@ -44,19 +58,28 @@ def distil_with_model(context: "Context", text: str, *, origin: Origin, at: date
         return distil(context, text, origin=origin, at=at)
     from keptwell.facts.distil.llm import ask  # pydantic is slow to import
 
-    own = typed_part(text) if origin == "user" else text
-    return _worth_keeping(ask(context.models.small, own, origin, at or now()))
+    found = ask(context.models.small, typed_part(text) if origin == "user" else text, origin, at or now())
+    facts = (_as_fact(each, origin, at, kind) for each, kind in found)
+    return _worth_keeping(each for each in facts if not _UNNAMED.match(each.text))
 
 
-def _statements(
-    context: "Context", text: str, origin: Origin, corrects: Corrects | None
-) -> Iterator[tuple[Sentence, float]]:
-    if origin in ("user", "agent", "teammate"):
-        for sentence, chance in messages.lasting_statements(text, context.models.embedder(), corrects):
-            yield sentence, CONFIDENCE["high" if chance >= _BEYOND_DOUBT else "medium"]
-    else:
-        for sentence in _WRITTEN.get(origin, documents.from_document)(text):
-            yield sentence, CONFIDENCE["medium"]
+def _as_fact(
+    found: Sentence, origin: Origin, at: datetime | None, kind: str | None = None, *, is_sure: bool = False
+) -> Distilled:
+    text, confidence = standalone(found.text, at or now()), CONFIDENCE["high" if is_sure else "medium"]
+    return Distilled(text, type_for(text, origin, kind), confidence, found.start, found.end)
+
+
+def standalone(text: str, at: datetime) -> str:
+    """With no markup, no lead-in, and absolute dates."""
+    line = _MARKUP.sub(lambda found: found[1] or found[2], " ".join(text.split()))
+    return redact(with_absolute_dates(without_lead_in(line), local(at).date()))
+
+
+def type_for(text: str, origin: Origin, suggested: str | None = None) -> str:
+    """A rule that the user did not give is a convention at most, never a standing instruction."""
+    found = suggested or ("instruction" if _STANDING.search(text) else infer_type(text))
+    return "pattern" if found in STANDING and origin not in TRUSTED else found
 
 
 def _worth_keeping(facts: Iterable[Distilled]) -> list[Distilled]:
@@ -66,3 +89,53 @@ def _worth_keeping(facts: Iterable[Distilled]) -> list[Distilled]:
         if not fact.text.rstrip(".!\"'` ").endswith((REDACTED, PRIVATE)) or len(fact.text.split()) > 10:
             distinct.setdefault(fingerprint(fact.text), fact)
     return list(distinct.values())
+
+
+# Turn "yesterday" and "next Friday" into dates, so that a fact still means the same next year.
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS = {"yesterday": -1, "last night": -1, "today": 0, "tonight": 0, "this morning": 0, "tomorrow": 1}
+_STEPS = {"last": -1, "this": 0, "next": 1}
+_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10}
+_COUNT = rf"\d{{1,3}}|{'|'.join(_COUNTS)}"
+_RELATIVE = re.compile(
+    r"""`[^`]*`|"[^"]*"|(?<![\w/.-])(?P<lead>(?:since|until|till|from|by|before|after|as of|of|for|starting|on) )?"""
+    rf"(?<!the )(?<!every )(?<!each )(?:(?P<day>{'|'.join(_DAYS)})"
+    rf"|(?P<step>last|this|next) (?P<period>week|month|quarter|year|{'|'.join(WEEKDAYS)})"
+    rf"|(?P<count>{_COUNT}) (?P<unit>day|week|month|year)s? ago)(?![\w'’(/-]|\.\w)",
+    re.IGNORECASE,
+)
+
+
+def with_absolute_dates(text: str, today: date) -> str:
+    def replace(found: re.Match[str]) -> str:
+        if found[0][0] in '`"':
+            return found[0]
+        preposition, when = _resolve({name: value.lower() for name, value in found.groupdict("").items()}, today)
+        return f"{found['lead'] or preposition + ' '}{when}"
+
+    return _RELATIVE.sub(replace, text)
+
+
+def _resolve(parts: dict[str, str], today: date) -> tuple[str, str]:
+    if parts["day"]:
+        return _period("day", _DAYS[parts["day"]], today)
+    if parts["count"]:
+        return _period(parts["unit"], -(_COUNTS.get(parts["count"]) or int(parts["count"])), today)
+    step = _STEPS[parts["step"]]
+    if parts["period"] not in WEEKDAYS:
+        return _period(parts["period"], step, today)
+    ahead = (WEEKDAYS.index(parts["period"]) - today.weekday()) % 7
+    return _period("day", {-1: ahead - 7, 0: ahead, 1: ahead or 7}[step], today)
+
+
+def _period(unit: str, steps: int, today: date) -> tuple[str, str]:
+    """The preposition and the name of the day, week, month, quarter or year that many steps away."""
+    if unit == "day":
+        return "on", str(today + timedelta(days=steps))
+    if unit == "week":
+        return "in", f"the week of {today + timedelta(days=7 * steps - today.weekday())}"
+    if unit == "year":
+        return "in", str(today.year + steps)
+    year, month = divmod(today.year * 12 + today.month - 1 + steps * (3 if unit == "quarter" else 1), 12)
+    return "in", f"Q{month // 3 + 1} {year}" if unit == "quarter" else f"{calendar.month_name[month + 1]} {year}"

@@ -20,7 +20,7 @@ TASK_VERBS = (
 _START = r"(?:^|[,;:] |[-–—] |\b(?:and|but|so|please|pls|just|also) )"
 _RULE_MODAL = r"(?:must(?:n'?t)?|ha(?:s|ve) to|needs? to|should(?:n'?t)?|can'?t|cannot|may not|(?:is|are)n'?t allowed)"
 
-# Each pattern that matches adds its weight, or takes it away. The sum is one input of the classifier in lasting.py.
+# Each pattern that matches adds its weight, or takes it away. The sum is one input of the classifier in messages.py.
 LASTING = {
     # Asked to remember.
     r"(?:^|[,;:] |\b(?:and|but|also|please|pls|just|always) )(?:remember|memori[sz]e|don'?t forget|do not forget)\b"

@@ -1,17 +1,25 @@
 """Pick the lasting statements out of what a user typed."""
 
+import json
 import math
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
-from keptwell.facts.distil import classifier, cues
+from keptwell.facts.distil import cues
 from keptwell.facts.distil.prose import has_paste, paragraphs, typed_part
 from keptwell.text.sentences import Sentence
+from keptwell.text.terms import STOP_WORDS
 
 if TYPE_CHECKING:
     from keptwell.models.interfaces import Embedder
 
+Features = dict[str, float]
+KEEP = 0.8
+"""About one message in thirty holds something lasting, and a wrong fact is worse than none."""
 # A long message is a brief or a paste. Its plain statements describe one task, so only marked ones are weighed.
 _SHORT_MESSAGE = 100
 _LONG_MESSAGE = 400
@@ -71,15 +79,15 @@ def lasting_statements(
     """
     prose = statements(text)
     possible = candidates(text, prose)
-    chance = dict(zip(possible, classifier.chances(possible, embedder), strict=True))
+    chance = dict(zip(possible, _chances(possible, embedder), strict=True))
     for statement, likely in chance.items():
-        is_news = _DOUBTFUL <= likely < classifier.KEEP and cues.reading(statement.text) & {"CHANGE", "NEWS"}
+        is_news = _DOUBTFUL <= likely < KEEP and cues.reading(statement.text) & {"CHANGE", "NEWS"}
         if is_news and corrects and corrects(statement.text):
-            chance[statement] = classifier.KEEP
+            chance[statement] = KEEP
     for paragraph in prose:
         taken = -1
         for i, statement in enumerate(paragraph):
-            if i > taken and chance.get(statement, 0) >= classifier.KEEP:
+            if i > taken and chance.get(statement, 0) >= KEEP:
                 first, taken = _with_neighbours(paragraph, i, earliest=taken + 1)
                 start, end = paragraph[first].start, paragraph[taken].end
                 if not _dangles(text[start:end]):
@@ -92,7 +100,7 @@ def statements(message: str) -> list[list[Sentence]]:
     return [[_without_request(sentence) for sentence in paragraph] for paragraph in paragraphs(typed)]
 
 
-def candidates(message: str, prose: list[list[Sentence]]) -> dict[Sentence, classifier.Features]:
+def candidates(message: str, prose: list[list[Sentence]]) -> dict[Sentence, Features]:
     """The statements that assert something, each with the features of its wording and of the message around it."""
     every = [statement for paragraph in prose for statement in paragraph]
     is_chat = len(message) <= _LONG_MESSAGE and not has_paste(message)
@@ -102,7 +110,7 @@ def candidates(message: str, prose: list[list[Sentence]]) -> dict[Sentence, clas
             continue
         others = [each.text for each in every if each is not statement]
         has_task = any(map(cues.is_task, others))
-        found[statement] = classifier.features(statement.text) | {
+        found[statement] = _features(statement.text) | {
             "MESSAGE LENGTH": math.log1p(max(len(message) - 200, 0) / 200),
             "BESIDE A QUESTION": any(map(cues.is_question, others)),
             "BESIDE A TASK": has_task,
@@ -169,3 +177,74 @@ def _dangles(text: str) -> bool:
 
 def _can_join(sentence: Sentence) -> bool:
     return _is_statement(sentence) and 3 <= len(sentence.text.split()) < 30 and not cues.is_task(sentence.text)
+
+
+# How likely a statement is to matter in a later conversation.
+#
+# A logistic regression over its cues, its reading, the shape of its grammar, its embedding and the message around it.
+# `python -m benchmarks.train_distil` fits the weights to model-labelled messages, written ones and people's real ones.
+
+TRAINED_EMBEDDER = "all-MiniLM-L6-v2"
+"""With any other embedder, or none, only the wording counts."""
+
+# These words stand for themselves. Any other is reduced to its form, so that grammar is learnt and not topics.
+_KEPT_WORDS = STOP_WORDS | {
+    *("always", "never", "every", "use", "keep", "need", "needs", "let", "new", "still", "now", "please", "like"),
+    *("want", "go", "goes", "going", "get", "gets", "make", "sure", "instead", "stop", "avoid", "first", "one"),
+}
+_TASK_VERBS = frozenset(cues.TASK_VERBS.split("|"))
+_TOKEN = re.compile(r"[^\W_]+(?:[./_-]\w+)*|[,:]")
+_ENDING = re.compile(r"(?:ing|ed|ly|(?<![su])s)$")
+
+
+def _chances(statements: Mapping[Sentence, Features], embedder: "Embedder | None") -> list[float]:
+    """For each statement, from 0 to 1."""
+    texts = [statement.text for statement in statements]
+    if not texts or embedder is None or TRAINED_EMBEDDER.lower() not in embedder.name.lower():
+        weights, meanings = _weights()["wording"], [0.0] * len(texts)
+    else:
+        weights = _weights()["with_meaning"]
+        meanings = (embedder.embed(texts) @ _weights()["meaning"]).tolist()
+    odds = (
+        meaning + sum(weights.get(name, 0) * value for name, value in found.items())
+        for found, meaning in zip(statements.values(), meanings, strict=True)
+    )
+    return [
+        max(1 / (1 + math.exp(-max(odd, -30))), KEEP * cues.is_declared(text))
+        for text, odd in zip(texts, odds, strict=True)
+    ]
+
+
+def _features(sentence: str) -> Features:
+    """How it opens counts in full. The rest is spread thin, so that a long sentence is not lasting by its bulk."""
+    tokens = _TOKEN.findall(cues.masked(cues.without_lead_in(sentence)))
+    forms = ["^", *(_form(token, opens=i == 0) for i, token in enumerate(tokens)), "$"]
+    grams = dict.fromkeys(sorted({*forms, *map(" ".join, pairwise(forms))}), min(1, 6 / len(forms)))
+    return {
+        **grams,
+        **{" ".join(forms[:length]): 1 for length in (2, 3)},
+        **{f"CUE {number}": 1 for number, _ in cues.matches(sentence)},
+        **{f"READ {name}": 1 for name in cues.reading(sentence)},
+        "CUES": min(cues.weigh(sentence), 3),
+        "SHORT": max(6 - len(tokens), 0) / 2,
+        "LONG": max(len(tokens) - 16, 0) / 8,
+        "BIAS": 3,
+    }
+
+
+def _form(token: str, *, opens: bool) -> str:
+    word = token.lower()
+    if word in _KEPT_WORDS or word in ",:":
+        return word
+    if not word.isalpha() or (token != word and not opens):
+        return "NUMBER" if word.isdigit() else "NAME"
+    if opens and word in _TASK_VERBS:
+        return "ORDER"
+    ending = _ENDING.search(word)
+    return f"-{ending[0]}" if ending else "WORD"
+
+
+@cache
+def _weights() -> dict[str, Any]:
+    weights: dict[str, Any] = json.loads(files(__package__).joinpath("weights.json").read_text("utf-8"))
+    return weights

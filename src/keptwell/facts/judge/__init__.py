@@ -2,8 +2,8 @@
 
 Retiring or merging a true fact is the worst outcome, so both need strong evidence: the same words, an explicit switch
 or negation, or a new value for something that has only one. A possible conflict needs the same subject and attribute
-with another value, or a denial. Closeness of meaning is never enough. Rules compare tidy clauses, and `corrections`
-has the last word on whatever reads as a person's remark.
+with another value, or a denial. Closeness of meaning is never enough. Rules compare tidy clauses, and the pair
+model has the last word on whatever reads as a person's remark.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,18 +12,19 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from keptwell.english import Claim, Statement, read
-from keptwell.facts.judge.amounts import remeasured
+from keptwell.facts.judge.amounts import is_amount, remeasured
 from keptwell.facts.judge.conflicts import holds_elsewhere, is_edited_copy, may_be_namesakes, rivals
-from keptwell.facts.judge.corrections import Weigh, corrected
-from keptwell.facts.judge.evidence import Evidence
+from keptwell.facts.judge.evidence import VAGUE, Evidence, roots
 from keptwell.facts.judge.repeats import repeats
 from keptwell.facts.judge.values import changed, displaced, handed_over, negated, switched
 from keptwell.text.keys import fingerprint
-from keptwell.text.products import RIVALS
+from keptwell.text.products import JOBS, RIVALS
 
 Relation = Literal["same", "replaces", "retracts", "conflicts"]
 Model = Callable[[str, str], float | None]
 """Given a fact and a later remark: the chance that the remark makes the fact untrue, or None if it cannot tell."""
+_Weigh = Callable[[], float | None]
+"""The model, with its two texts given."""
 _FAR, _RELATED, _AKIN, _CLOSE = 0.14, 0.25, 0.55, 0.65
 _NEAREST, _NEAREST_TO_NEWS = 3, 4
 _MOST_CONFLICTS = _MOST_WEIGHED = 3
@@ -112,7 +113,7 @@ def _worth_reading(new: Statement, candidates: Sequence[StoredFact]) -> Iterator
             yield candidate
 
 
-def _compare(new: Statement, old: Statement, similarity: float | None, weigh: Weigh) -> _Finding:
+def _compare(new: Statement, old: Statement, similarity: float | None, weigh: _Weigh) -> _Finding:
     ours, theirs = [claim for claim in new.claims[:_MOST_CLAIMS] if not claim.unreal], old.claims[:_MOST_CLAIMS]
     findings = [_by_rules(one, other, similarity, simple=new.simple and old.simple) for one in ours for other in theirs]
     best = max(findings, default=_NOTHING)
@@ -122,7 +123,7 @@ def _compare(new: Statement, old: Statement, similarity: float | None, weigh: We
         elif sum(not phrase.after_verb for phrase in theirs[0].clause.phrases) < 2:
             best = best._replace(evidence=Evidence.WEAK)  # with no subject of its own, "Port: 80" fits any heading
     elif new.is_remark and (new.tells_news or old.single) and not (old.label and best.evidence == Evidence.NONE):
-        evidence = corrected(new, old, similarity, best.evidence, weigh)
+        evidence = _corrected(new, old, similarity, best.evidence, weigh)
         relation: Relation = "retracts" if all(claim.negative for claim in ours) else "replaces"
         best = _Finding(evidence, relation, best.reason if evidence == best.evidence else _CORRECTS)
     elif new.tells_news:
@@ -141,7 +142,8 @@ def _compare(new: Statement, old: Statement, similarity: float | None, weigh: We
 
 def _by_rules(new: Claim, old: Claim, similarity: float | None, *, simple: bool) -> _Finding:
     ours, theirs = new.clause, old.clause
-    rulings = ((rule(new, old), reason) for rule, reason in _RULES if ours.traits & theirs.traits or new.old)
+    rules = _RULES if new.old or ours.traits & theirs.traits else ()
+    rulings = ((rule(new, old), reason) for rule, reason in rules)
     evidence, reason = next((ruling for ruling in rulings if ruling[0] != Evidence.NONE), (Evidence.NONE, ""))
     if evidence > Evidence.WEAK:
         is_sure = new.certain and old.certain and not new.additive and not may_be_namesakes(ours, theirs)
@@ -154,3 +156,60 @@ def _by_rules(new: Claim, old: Claim, similarity: float | None, *, simple: bool)
         evidence = Evidence.NONE
     is_elsewhere = evidence == Evidence.WEAK and holds_elsewhere(new, old, similarity)
     return _Finding(Evidence.APART if is_elsewhere else evidence, reason=reason)
+
+
+# Decide whether a remark in loose speech ends an earlier fact.
+#
+# Speech spreads one change over fragments and asides, and what looks like a correction is often about a neighbouring
+# thing. Rules cannot follow that, so the pair model weighs it. Without the model, only a change that is told in one
+# plain clause retires a fact.
+
+# The chance that it takes to retire a fact, to let the rules do so on one clause, and to flag it.
+SURE, CONFIRMING, DOUBTFUL = 0.992, 0.3, 0.5
+# How close in meaning the two must be for the model to read them: brief news beside a fact of one claim, and any other
+# remark; and to be flagged unread.
+_READ_NEWS, _READ_REMARK, _FLAG_UNREAD = 0.15, 0.3, 0.4
+_MOST_WORDS = 45
+"""Of a remark that retires a fact. The model has learnt from none that is longer."""
+
+
+def _corrected(
+    new: Statement, old: Statement, similarity: float | None, by_clauses: Evidence, weigh: _Weigh
+) -> Evidence:
+    """How surely a remark ends the earlier fact, given what its clauses show one by one."""
+    by_rules = by_clauses > Evidence.WEAK
+    needed = _READ_NEWS if new.tells_news and new.is_brief and old.single else _READ_REMARK
+    is_far = similarity is not None and similarity < needed
+    if not by_rules and (is_far or old.prose.endswith("?") or not old.claims):
+        return by_clauses
+    if (chance := weigh()) is None:
+        return _without_a_model(new, old, similarity, by_clauses)
+    if by_rules and _is_plain(new) and chance >= CONFIRMING:
+        return by_clauses
+    is_told = not all(claim.unreal for claim in new.claims) and new.prose.count(" ") < _MOST_WORDS
+    if chance >= SURE and is_told:
+        return max(by_clauses, Evidence.LIKELY)
+    return Evidence.WEAK if chance >= DOUBTFUL else min(by_clauses, Evidence.WEAK)
+
+
+def _is_plain(remark: Statement) -> bool:
+    """Whether the rules can read all of it. News in several clauses often confines the change in one of them."""
+    return len(remark.claims) == 1 or not remark.tells_news
+
+
+def _without_a_model(new: Statement, old: Statement, similarity: float | None, by_clauses: Evidence) -> Evidence:
+    first = new.claims[0]
+    # In "the canary bakes for 30 minutes now, not 5", the 5 may be any number of the canary's.
+    is_bare_number = first.change == "contrast" and first.old and all(map(is_amount, first.old.words))
+    # In "dropped Fastly for DNS", what follows "for" may be a job and no successor, unless it is of the same sort.
+    came, went = (
+        {sort for word in each.words for sort in word.sorts} & JOBS if each else set()
+        for each in (first.new, first.old)
+    )
+    may_name_a_job = first.change == "replacement" and " for " in new.prose and went and not came & went
+    if _is_plain(new) and (first.old or by_clauses != Evidence.NONE) and not (is_bare_number or may_name_a_job):
+        return by_clauses
+    shared = roots(new.whole.keys - VAGUE) & roots(old.whole.keys)
+    is_close = len(shared) > 1 if similarity is None else similarity >= _FLAG_UNREAD
+    is_news = new.tells_news and new.is_brief and not all(each.unreal or each.additive for each in new.claims)
+    return Evidence.WEAK if is_close and is_news else min(by_clauses, Evidence.WEAK)

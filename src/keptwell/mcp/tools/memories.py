@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from keptwell import limits
 from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, NotFound
-from keptwell.facts.staleness import Stale
+from keptwell.facts.review import Stale
 from keptwell.mcp import replies
 from keptwell.mcp.tool import Lines, between, tool
 from keptwell.memory import Memory
