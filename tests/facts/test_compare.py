@@ -54,3 +54,26 @@ def test_switching_back_and_forth_leaves_one_current_fact(memory):
 )
 def test_facts_that_look_alike_to_the_model_coexist(memory, texts):
     assert [(saved.action, saved.conflicts) for saved in memory.remember_all(texts)] == [("added", [])] * len(texts)
+
+
+@pytest.fixture
+def kept_pair(memory):
+    first, second = memory.remember_all(["the api listens on port 8080", "the api listens on port 9090"])
+    memory.restore(first.id)
+    memory.settle(first.id, second.id, "both")
+    return first.id, second.id
+
+
+@pytest.mark.parametrize("again", ["the api listens on port 8080", "The api is listening on port 8080."])
+def test_a_repeat_in_any_words_leaves_alone_what_was_kept_beside_it(memory, kept_pair, again):
+    saved = memory.remember(again)
+    assert (saved.action, saved.id, saved.replaced, saved.conflicts) == ("merged", kept_pair[0], [], [])
+    assert memory.count() == 2
+
+
+@pytest.mark.parametrize("edit", ["The API listens on port 8080.", "the api listens on port 8081"])
+def test_an_edit_is_kept_beside_what_the_old_version_was(memory, kept_pair, edit):
+    saved = memory.update(kept_pair[0], edit)
+    assert (saved.replaced, saved.conflicts) == ([kept_pair[0]], [])
+    assert [memory.remember(text).replaced for text in (edit, memory.get(kept_pair[1]).text)] == [[], []]
+    assert memory.count() == 2

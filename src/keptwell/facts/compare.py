@@ -124,9 +124,9 @@ class Neighbours:
         """Those that the draft repeats, ends or contradicts, and the later ones that do so to it."""
         context, draft, db = self._context, self._draft, self._context.db
         nearest, similarity = self._by_meaning(*embedded) if embedded else ([], {})
-        settled = set(draft.supersedes)
-        if twin:  # a repeat does not undo what someone has kept or restored
-            settled |= {twin.id, *conflicts.kept_with(db, twin.id), *conflicts.versions_joined(db, [twin.id])}
+        settled = {*draft.supersedes, *conflicts.kept_by_choice(db, draft.supersedes)}
+        if twin:
+            settled |= {twin.id, *self._standing_beside(twin.id)}
         ids = [each for each in dict.fromkeys([*nearest, *self._by_keyword, *self._from_batch]) if each not in settled]
         found = [each for each in self._wordings(ids) if comparable(context, draft, each)]
         earlier = [each for each in found if each.said_at <= self._said_at and not each.ended]
@@ -137,7 +137,13 @@ class Neighbours:
         verdicts = judge(draft.text, [StoredFact(each.id, each.text, similarity.get(each.id)) for each in shown], model)
         for each in later:
             verdicts += judge(each.text, [StoredFact(each.id, draft.text, similarity.get(each.id))], model)
+        spared = {other for each in verdicts if each.relation == "same" for other in self._standing_beside(each.id)}
+        verdicts = [each for each in verdicts if each.relation == "same" or each.id not in spared]
         return self._with_records(verdicts, {each.id for each in later}) if verdicts else []
+
+    def _standing_beside(self, repeated: int) -> set[int]:
+        """A repeat, in the same words or in others, does not undo what someone has kept or restored."""
+        return conflicts.kept_with(self._context.db, repeated) | conflicts.versions_joined(self._context.db, [repeated])
 
     def _wordings(self, ids: Sequence[int]) -> list[Wording]:
         known = self._batch.wordings if self._batch else {}

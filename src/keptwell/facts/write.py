@@ -148,6 +148,8 @@ class _Saving:
             link(context, record, links)
             if named:
                 versions.mark_edit(db, record.id, named[0].id)
+            for other in conflicts.kept_by_choice(db, draft.supersedes):  # an edit stands where the old version stood
+                conflicts.set_kept(db, record.id, other, True)
         rivals = _carry_out(context, draft, record, effects, self._view)
         # Saying an earlier version again is a way to restore it.
         earlier = [each for each in same if each.superseded_by and each.ended != "forgotten"]

@@ -34,8 +34,7 @@ def join_versions(db: Database, one: int, other: int) -> None:
 
 def versions_joined(db: Database, ids: Sequence[int]) -> set[int]:
     """Both sides of each pair of versions that has one of these memories."""
-    sql = "SELECT first_id, second_id FROM conflicts WHERE reason = ? AND (first_id IN ? OR second_id IN ?)"
-    return {each for pair in db.rows(sql, [VERSIONS, ids, ids]) for each in pair}
+    return _sides(db, ids, "reason = ?", VERSIONS)
 
 
 def part_versions(db: Database, ids: Sequence[int]) -> None:
@@ -50,8 +49,7 @@ def keep_in_packages(db: Database, one: int, other: int) -> None:
 
 def in_other_packages(db: Database, memory_id: int) -> set[int]:
     """The facts that contradict this one, each in a package of its own."""
-    sql = "SELECT first_id, second_id FROM conflicts WHERE reason = ? AND (first_id = ? OR second_id = ?)"
-    return {each for pair in db.rows(sql, [PACKAGES, memory_id, memory_id]) for each in pair} - {memory_id}
+    return _sides(db, [memory_id], "reason = ?", PACKAGES) - {memory_id}
 
 
 def package_pairs(db: Database, workspace: str, project: str) -> tuple[tuple[int, str, int, str], ...]:
@@ -63,8 +61,12 @@ def package_pairs(db: Database, workspace: str, project: str) -> tuple[tuple[int
 
 
 def kept_with(db: Database, memory_id: int) -> set[int]:
-    sql = "SELECT first_id, second_id FROM conflicts WHERE kept = 1 AND (first_id = ? OR second_id = ?)"
-    return {each for pair in db.rows(sql, [memory_id, memory_id]) for each in pair} - {memory_id}
+    return _sides(db, [memory_id], "kept = 1") - {memory_id}
+
+
+def kept_by_choice(db: Database, ids: Sequence[int]) -> set[int]:
+    """The other facts of which someone has said that they hold beside one of these."""
+    return _sides(db, ids, "kept = 1 AND reason <> ?", PACKAGES) - set(ids) if ids else set()
 
 
 def rivals(db: Database, ids: Sequence[int]) -> dict[int, list[int]]:
@@ -86,6 +88,11 @@ def open_pairs(db: Database, where: Filter, limit: int, offset: int = 0) -> list
 def count_open(db: Database, where: Filter) -> int:
     sql, params = _within(where)
     return int(db.value(f"SELECT count(*) {_OPEN} AND {sql}", params))
+
+
+def _sides(db: Database, ids: Sequence[int], condition: str, *params: str) -> set[int]:
+    sql = f"SELECT first_id, second_id FROM conflicts WHERE {condition} AND (first_id IN ? OR second_id IN ?)"
+    return {each for pair in db.rows(sql, [*params, ids, ids]) for each in pair}
 
 
 def _within(where: Filter) -> tuple[str, list[Any]]:
