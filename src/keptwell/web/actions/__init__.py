@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from starlette.responses import RedirectResponse, Response
 
 from keptwell.errors import InvalidInput, KeptwellError, StoreError
-from keptwell.web.actions import features, memories
+from keptwell.web.actions import features
+from keptwell.web.pages import edits
 from keptwell.web.visit import DONE, Notice, Visit
 
 
@@ -27,7 +28,7 @@ def undo(visit: Visit) -> Notice:
     return Notice(message, failed=bool(refusals), destination=earlier.back)
 
 
-ACTIONS: dict[str, Callable[[Visit], Notice]] = {"undo": undo, **memories.ACTIONS, **features.ACTIONS}
+ACTIONS: dict[str, Callable[[Visit], Notice]] = {"undo": undo, **edits.ACTIONS, **features.ACTIONS}
 
 
 def act(visit: Visit) -> Response:
