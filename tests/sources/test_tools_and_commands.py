@@ -121,24 +121,19 @@ def test_note_ask_and_read_memory(call, repo, write):
 
 
 def test_the_commands(repo, write, site, monkeypatch):
-    def process(*arguments, code=0, input=None):
-        command = [sys.executable, "-m", "keptwell", *arguments]
-        done = subprocess.run(command, cwd=repo, input=input, capture_output=True, encoding="utf-8")
-        assert done.returncode == code, done.stderr
-        return done.stdout + done.stderr
-
-    def run(*arguments):
-        done = CliRunner().invoke(cli.build(), arguments, catch_exceptions=False)
+    def run(*arguments, input=None):
+        done = CliRunner().invoke(cli.build(), arguments, input=input, catch_exceptions=False)
         assert done.exit_code == 0, done.stderr
         return json.loads(done.stdout) if "--json" in arguments else done.output
 
     monkeypatch.chdir(repo)
     monkeypatch.setenv("KEPTWELL_RECALL_MODE", "lexical")
     write(repo, {"tokens.py": "def rotate(): ...", "bad.json": "{"})
-    printed = process("ingest", ".", "missing.md", site.serve("/a", "Page"), "-", "--name", "piped", input="Text")
+    printed = run("ingest", ".", "missing.md", site.serve("/a", "Page"), "-", "--name", "piped", input="Text")
     assert "3 added, 2 failed" in printed
     assert "missing.md: there is no such file" in printed
-    assert "not valid JSON" in process("ingest", "bad.json", code=1)
+    failed = subprocess.run([sys.executable, "-m", "keptwell", "ingest", "bad.json"], capture_output=True, text=True)
+    assert failed.returncode == 1 and "not valid JSON" in failed.stderr
     assert (run("refresh", "--json")["unchanged"], run("refresh-urls", "--json")["unchanged"]) == (1, 1)
     assert run("documents", "piped") == "Text\n"
     run("note", "rotation is [bold]done[/bold]")

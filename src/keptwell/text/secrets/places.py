@@ -14,6 +14,8 @@ _IS = r"""(?: \w{1,12}){0,4}?(?: is| are| es| ist| est| é| è|:| ?=)[\s"'`]{0,9
 _PASSWORD = r"(?:\w{1,12} )?(?:password|pw)(?= ?(?:$|[\n.,;]|for |on ))"
 _CODE = r"(?=[\w-]{0,64}\d)[\w-]{6,}+"
 _LATER = r"(?!\w)(?:[^\n|]|(?<=\\)\n){0,300}?"
+_ABOUT_A_SECRET = r"(?:IDS?|NAME|TYPE|FILE|PATH|UR[IL]|HOST|ADDRESS|HASH|SHA\d*|VERSION|PREFIX|CHARS)(?![A-Z])"
+_LETTERS_AND_DIGITS = r"(?=[A-Za-z0-9]{8})(?=\d{0,64}+[A-Za-z])(?=[A-Za-z]{0,64}+\d)"
 _PASSWORD_FLAGS = {
     "mysql mysqldump mysqladmin mariadb 7z unrar": "-p",
     "sshpass mongo mongosh mongodump mongorestore": "-p ?",
@@ -56,6 +58,11 @@ SLOTS = {
     "nmcli machine": rf"\b(?:nmcli|machine \S++\s++login){_LATER}\s++password {_ARGUMENT}",
     "literal kv": rf"(?:--from-literal=[\w.-]++=(?=\S{{0,512}}?\d)|\bkv put \S++ [\w-]++=){_ARGUMENT}",
     "value": r'"value": ?"([^"\n]{4,}+)",\s*+"(?:name|key)": ?"\w*(?:PASSWORD|SECRET|TOKEN)"',
+    # A label that is not the end of its name, as in DB_PASSWORD_READONLY, says less. So the value needs a digit.
+    "password passwd secret token api": (
+        rf"(?<![A-Z])(?:PASSWORD|PASSWD|SECRET|TOKEN|API_KEY)(?:_(?!{_ABOUT_A_SECRET})[A-Z0-9]{{1,20}}+){{1,3}}+"
+        rf"""(?: ?= ?|: )["']?{_LETTERS_AND_DIGITS}(?!\w{{1,64}}+\(){_BARE}"""
+    ),
     # Four groups of four letters, as Google and Apple make them.
     "app": r"(?i:app[ -]?(?:specific )?password)[\s\S]{0,100}?\b((?:[a-z]{4}[ -]){3,5}[a-z]{4})\b",
     "password pw": rf"""\b(?:use|try|with) ["'`]?([A-Za-z]{{8,40}}+)["'`]? (?:as|for) (?:the|its) {_PASSWORD}""",
