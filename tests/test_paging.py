@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from keptwell import cli
-from keptwell.mcp.catalogue import catalogue
+from keptwell.mcp.server import catalogue
 from keptwell.store import conflicts
 
 PEOPLE = ("Ana", "Bo", "Cy")

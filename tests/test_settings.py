@@ -23,6 +23,15 @@ def test_changing_a_key_keeps_comments_and_unknown_keys(home):
     assert (home / "config.toml").read_text() == "# mine\nfrom_the_future = 1\nauto_eval = true\n"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="makes a symbolic link")
+def test_a_file_that_is_a_link_stays_one(home, tmp_path):
+    home.mkdir()
+    (dotfile := tmp_path / "keptwell.toml").write_text("# mine\n")
+    (home / "config.toml").symlink_to(dotfile)
+    settings.change(home, "capture", "off")
+    assert (home / "config.toml").is_symlink() and dotfile.read_text() == '# mine\ncapture = "off"\n'
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
@@ -44,7 +53,7 @@ def test_a_bad_setting_names_what_would_do(home, key, value, message):
 def test_a_key_may_have_hyphens(home, monkeypatch, encoding):
     monkeypatch.delenv("KEPTWELL_NO_DAEMON")
     home.mkdir()
-    (home / "config.toml").write_text('no-daemon = true\r\n[capture-projects]\r\n"zoë-s" = "off"', encoding)
+    (home / "config.toml").write_text('no-daemon\xa0= true\r\n[capture-projects]\r\n"zoë-s" = "off"', encoding)
     loaded = Settings.load()
     assert (loaded.capture_projects, loaded.warnings, link.allowed(str(home))) == ({"zoë-s": "off"}, (), False)
 

@@ -168,7 +168,14 @@ def stop(home: str) -> bool:
         _, connection = call(home, "stop")
     except NotRunning:
         return False
-    _await_exit(connection)
+    try:
+        connection.lines.read()
+    except TimeoutError as error:
+        raise LinkError("The daemon is finishing a tool call, and will exit when that is done.") from error
+    except OSError:
+        pass
+    finally:
+        connection.close()
     return True
 
 
@@ -197,7 +204,7 @@ def allowed(home: str) -> bool:
                 import json
                 import tomllib
 
-                table = tomllib.loads(config.decode(json.detect_encoding(config)))
+                table = tomllib.loads(config.decode(json.detect_encoding(config)).replace("\xa0", " "))
                 settings = {key.lower().replace("-", "_"): item for key, item in table.items()}
                 value = str(settings.get("no_daemon"))
         except (OSError, ValueError):
@@ -286,14 +293,3 @@ def _exchange(home: str, request: dict[str, Any], timeout: float) -> tuple[dict[
         connection.close()
         raise (NotRunning if reply.get("leaving") else LinkError)(reply["error"])
     return reply, connection
-
-
-def _await_exit(connection: Connection) -> None:
-    try:
-        connection.lines.read()
-    except TimeoutError as error:
-        raise LinkError("The daemon is finishing a tool call, and will exit when that is done.") from error
-    except OSError:
-        pass
-    finally:
-        connection.close()

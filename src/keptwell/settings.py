@@ -224,7 +224,7 @@ def change(home: Path, key: str, value: str | None) -> None:
         document[key] = list(parsed) if isinstance(parsed, tuple) else parsed
     Settings(home=home).make_home()
     try:
-        with atomic.replacing(path) as draft:
+        with atomic.replacing(path.resolve()) as draft:  # A link, as to a folder of dotfiles, stays one.
             draft.write_text(tomlkit.dumps(document), encoding="utf-8")
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from error

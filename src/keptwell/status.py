@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING
 
-from keptwell.capture import exclusions, tidy
 from keptwell.facts.sharing import Sharing
 from keptwell.graph.api import Graph
 from keptwell.records import FORMS
@@ -116,6 +115,8 @@ def _counted(counts: dict[str, int]) -> str:
 
 
 def status(context: Context, repository: "RepositoryStatus | None", sync: "SyncState | None", brief: bool) -> Status:
+    from keptwell.capture import exclusions, tidy  # Every command loads this module, and few need those.
+
     db, here = context.db, context.on_branch(context.everywhere())
     forms: Counter[str] = Counter()
     by_project: Counter[tuple[str, str]] = Counter()

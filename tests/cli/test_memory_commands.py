@@ -89,6 +89,12 @@ def test_share_takes_a_skill_as_well_as_facts(keywords_only, run, repo):
     assert len(list(repo.glob(".keptwell/skills/*/ir.json"))) == 1
 
 
+@pytest.mark.parametrize("words", [["config", "--help"], ["teach", "--help"], ["daemon", "--help"], ["serch"], []])
+def test_a_command_built_alone_is_as_it_is_among_the_rest(words):
+    alone, among = (CliRunner().invoke(app, words).output for app in (cli.build(*words[:1]), cli.build()))
+    assert alone == among
+
+
 def test_no_command_hides_another_of_its_name():
     names = [
         command.name for group in cli.build().registered_groups for command in group.typer_instance.registered_commands

@@ -4,7 +4,8 @@ import psutil
 import pytest
 from processes import eventually
 
-from keptwell import link
+from keptwell import link, settings
+from keptwell.records import new_uid
 
 # Python goes on after an error in sitecustomize, and a test would then run without its patch.
 PATCH = """
@@ -33,6 +34,22 @@ def daemon(home):
     return psutil.Process(link.ask(str(home), "wake", start=True, timeout=60)["pid"])
 
 
+@pytest.fixture(scope="session")
+def lasting_home(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lasting") / ".keptwell"
+    yield folder
+    link.stop(str(folder))
+
+
+@pytest.fixture
+def warm_home(lasting_home, daemon_allowed, monkeypatch):
+    """For tests that leave the daemon as they found it: one that has loaded the SDK already, and an empty workspace."""
+    monkeypatch.setenv("KEPTWELL_HOME", str(lasting_home))
+    settings.change(lasting_home, "workspace", new_uid("test"))
+    link.ask(str(lasting_home), "wake", start=True, timeout=60)
+    return lasting_home
+
+
 @pytest.fixture
 def patch_daemon(tmp_path, monkeypatch):
     """Have the daemons that start from now on run this code first."""
@@ -43,6 +60,13 @@ def patch_daemon(tmp_path, monkeypatch):
         monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep if "PYTHONPATH" in os.environ else None)
 
     return patch
+
+
+@pytest.fixture
+def short_grace(patch_daemon):
+    """The seconds that a leaving daemon gives an idle caller."""
+    patch_daemon("from keptwell.daemon import server; server.GRACE_SECONDS = 0.3")
+    return 0.3
 
 
 @pytest.fixture

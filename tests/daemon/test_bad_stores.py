@@ -1,5 +1,6 @@
 """What hooks, relays and the daemon say when the store fails them, and that nothing they acknowledged is lost."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -86,5 +87,6 @@ def test_a_full_disk_and_a_read_only_home(tmp_path):
     scenarios = Path(__file__).with_name("bad_disks.py")
     inside = [sys.executable, "-m", "pytest", "--tb=short", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 't'}"]
     argv = isolation.command(*inside, str(scenarios))
-    done = subprocess.run(argv, capture_output=True, encoding="utf-8", errors="replace", timeout=900)
+    plain = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    done = subprocess.run(argv, env=plain, capture_output=True, encoding="utf-8", errors="replace", timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr

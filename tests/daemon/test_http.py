@@ -16,7 +16,6 @@ from processes import PATIENCE, McpClient, eventually
 
 import keptwell
 from keptwell import Memory, link
-from keptwell.daemon.server import GRACE_SECONDS
 
 INFO = {"name": "test", "version": "1"}
 INITIALIZE = {
@@ -44,10 +43,15 @@ def talk(url, token, *calls):
     return anyio.run(converse)
 
 
-def test_it_serves_the_same_tools_to_local_callers_with_the_token(home, repo, monkeypatch):
+@pytest.fixture
+def opened(warm_home):
+    return link.ask(str(warm_home), "http", timeout=60, port=0)
+
+
+def test_it_serves_the_same_tools_to_local_callers_with_the_token(warm_home, repo, monkeypatch):
     monkeypatch.chdir(repo)
-    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
-    url, token = opened["url"], link.http_token(str(home))
+    opened = link.ask(str(warm_home), "http", timeout=60, port=0)
+    url, token = opened["url"], link.http_token(str(warm_home))
     bearer = f"Bearer {token}"
     assert {each.laddr.ip for each in psutil.Process(opened["pid"]).net_connections("inet")} == {"127.0.0.1"}
     assert post(url) == post(url, Authorization="Bearer wrong") == post(url, Authorization=token) == 401
@@ -66,11 +70,10 @@ def test_it_serves_the_same_tools_to_local_callers_with_the_token(home, repo, mo
         assert stdio.tools() == tools
 
 
-def test_a_call_with_cwd_reaches_the_skill_of_a_repository(home, repo, keywords_only):
-    with Memory.open(home, cwd=repo) as memory:
+def test_a_call_with_cwd_reaches_the_skill_of_a_repository(opened, repo):
+    with Memory.open(cwd=repo) as memory:
         learn(memory, coded("greet", "result = 'hello'"))
         memory.skills.share("greet")
-    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
     calls = [("use_skill", {"signature": "greet"}), ("use_skill", {"signature": "greet", "cwd": str(repo)})]
     tools, (elsewhere, there) = talk(f"{opened['url']}?tools=skills", opened["token"], *calls)
     assert "skill_greet" not in tools
@@ -78,10 +81,9 @@ def test_a_call_with_cwd_reaches_the_skill_of_a_repository(home, repo, keywords_
     assert "Finished. hello" in there
 
 
-def test_each_session_is_offered_the_skills_of_the_folder_that_it_named(home, repo, keywords_only):
-    with Memory.open(home, cwd=repo) as memory:
+def test_each_session_is_offered_the_skills_of_the_folder_that_it_named(opened, repo):
+    with Memory.open(cwd=repo) as memory:
         learn(memory, coded("greet", "result = 'hello'"))
-    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
     headers = {"Authorization": f"Bearer {opened['token']}", "Accept": "application/json, text/event-stream"}
     here = {"cwd": str(repo)}
     with httpx2.Client(headers=headers, trust_env=False, timeout=PATIENCE) as http:
@@ -104,8 +106,7 @@ def test_each_session_is_offered_the_skills_of_the_folder_that_it_named(home, re
     assert "skill_greet" not in talk(opened["url"], opened["token"])[0]
 
 
-def test_a_posted_message_is_read_as_one_on_stdio_is(home):
-    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
+def test_a_posted_message_is_read_as_one_on_stdio_is(opened):
     headers = {"Authorization": f"Bearer {opened['token']}", "Accept": "application/json, text/event-stream"}
     with httpx2.Client(headers=headers | {"Content-Type": "application/json"}, trust_env=False, timeout=30) as http:
         assert http.post(opened["url"], content="hello").json()["error"]["code"] == -32700
@@ -115,10 +116,9 @@ def test_a_posted_message_is_read_as_one_on_stdio_is(home):
         assert '"serverInfo"' in http.post(opened["url"], content=halved).text
 
 
-def test_a_link_does_not_let_a_caller_read_outside_its_project(home, repo, tmp_path):
+def test_a_link_does_not_let_a_caller_read_outside_its_project(opened, repo, tmp_path):
     (tmp_path / "outside.md").write_text("The walrus sleeps")
     (repo / "inside.md").symlink_to(tmp_path / "outside.md")
-    opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
     here = {"cwd": str(repo)}
     calls = [("ingest", {"filePath": "inside.md", **here}), ("search", {"query": "walrus", **here})]
     _, (refusal, found) = talk(opened["url"], opened["token"], *calls)
@@ -126,7 +126,7 @@ def test_a_link_does_not_let_a_caller_read_outside_its_project(home, repo, tmp_p
     assert "sleeps" not in found
 
 
-def test_calls_under_way_are_answered_while_a_successor_serves_the_rest(home, repo, gone, monkeypatch):
+def test_calls_under_way_are_answered_while_a_successor_serves_the_rest(home, repo, gone, short_grace, monkeypatch):
     monkeypatch.setenv("KEPTWELL_BUSY_SECONDS", str(PATIENCE))
     opened = link.ask(str(home), "http", start=True, timeout=60, port=0)
     old = psutil.Process(opened["pid"])
@@ -141,7 +141,7 @@ def test_calls_under_way_are_answered_while_a_successor_serves_the_rest(home, re
             eventually(lambda: link.status(str(home)) is None)
             link.ask(str(home), "wake", start=True, timeout=60)
             assert eventually(lambda: link.status(str(home))["url"]) == opened["url"]
-            assert psutil.wait_procs([old], timeout=GRACE_SECONDS + 1) == ([], [old])
+            assert psutil.wait_procs([old], timeout=short_grace + 1) == ([], [old])
         assert on_stdio.result() and on_http.result()
         assert {record.text for record in store.recent()} == {"We deploy on Mondays", "Logs go to Splunk"}
         gone(old)
@@ -163,7 +163,9 @@ def test_the_port_returns_after_a_crash_but_not_after_a_stop(home, daemon, gone)
     url = link.ask(str(home), "http", port=0)["url"]
     daemon.kill()
     gone(daemon)
-    link.ask(str(home), "wake", start=True, timeout=60)
+    with McpClient() as client:  # The new daemon loads what the port needs and what this needs at the same time.
+        assert "search" in client.tools() and link.status(str(home))["clients"] == 1
     assert eventually(lambda: link.status(str(home))["url"]) == url
+    assert post(url) == 401 and "Error" not in (home / "daemon.log").read_text()
     link.stop(str(home))
     assert link.ask(str(home), "wake", start=True, timeout=60, ready=True)["url"] is None

@@ -36,7 +36,7 @@ def answer(client, line=None):
 
 
 @pytest.mark.parametrize("no_daemon", ["0", "1"])
-def test_every_request_gets_the_answer_that_the_specification_gives(repo, monkeypatch, no_daemon):
+def test_every_request_gets_the_answer_that_the_specification_gives(repo, warm_home, monkeypatch, no_daemon):
     monkeypatch.setenv("KEPTWELL_NO_DAEMON", no_daemon)
     with McpClient(cwd=repo) as client:
         replies = [answer(client, line) for line, _, _ in MALFORMED]

@@ -41,7 +41,7 @@ def imported(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
 
 
-def test_each_client_has_its_own_folder_tools_session_and_settings(home, make_repo, daemon, monkeypatch):
+def test_each_client_has_its_own_folder_tools_session_and_settings(warm_home, make_repo):
     shop, blog = make_repo("shop"), make_repo("blog")
     elsewhere = os.environ | {"KEPTWELL_WORKSPACE": "work", "KEPTWELL_MCP_TOOLS": "remember"}
     with McpClient(cwd=shop) as first, McpClient("--tools=distill", cwd=blog) as second:
@@ -58,7 +58,7 @@ def test_each_client_has_its_own_folder_tools_session_and_settings(home, make_re
         assert not (imported("-m", "keptwell", "mcp") - bare) & HEAVY
         assert not (imported("-m", "keptwell", "hook") - bare) & {*HEAVY, "json", "re", "socket"}
 
-    with Memory.open(home, cwd=shop) as memory:
+    with Memory.open(cwd=shop) as memory:
         *named, unnamed = [record.session for record in memory.recent()]
         assert named == ["after-clear", "before-clear"]
         assert unnamed.startswith("session-")
@@ -66,12 +66,12 @@ def test_each_client_has_its_own_folder_tools_session_and_settings(home, make_re
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="The program is a shell script.")
-def test_a_skill_runs_the_programs_of_its_own_client(home, repo, tmp_path, daemon):
+def test_a_skill_runs_the_programs_of_its_own_client(warm_home, repo, tmp_path):
     program = tmp_path / "toolchain" / "own-tool"
     program.parent.mkdir()
     program.write_text('#!/bin/sh\necho "from $VIRTUAL_ENV"\n')
     program.chmod(0o755)
-    with Memory.open(home, cwd=repo) as memory:
+    with Memory.open(cwd=repo) as memory:
         learn(memory, coded("job", "result = run(['own-tool'])['stdout']", commands=["own-tool"]))
         memory.skills.approve("job")
     own = {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "VIRTUAL_ENV": "the-shop"}
@@ -92,7 +92,7 @@ def test_a_client_outlives_a_stop_a_kill_and_a_daemon_that_cannot_return(home, r
         assert link.status(str(home)) is None
 
 
-def test_an_idle_client_or_its_death_never_holds_up_another(home, repo):
+def test_an_idle_client_or_its_death_never_holds_up_another(warm_home, repo):
     with McpClient(cwd=repo) as busy:
         idle = McpClient(cwd=repo).__enter__()
         idle.call("remember", facts=["We deploy on Fridays"])
@@ -101,7 +101,7 @@ def test_an_idle_client_or_its_death_never_holds_up_another(home, repo):
             idle.process.kill()
             idle.reader.join()
         busy.call("remember", facts=["Builds use Bazel"])
-    with Memory.open(home, cwd=repo) as memory:
+    with Memory.open(cwd=repo) as memory:
         assert memory.count() == 3
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from processes import KEPTWELL, McpClient, eventually, run
+from processes import KEPTWELL, McpClient, eventually, fire, run
 
 import keptwell
 from keptwell import StoreError, link
@@ -30,6 +30,7 @@ relay.stdout.readline()
 print(relay.pid, flush=True)
 relay.wait()
 """
+START = json.dumps({"hook_event_name": "SessionStart"})  # Its answer comes once the store is open.
 PING = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
 
 
@@ -83,7 +84,7 @@ def test_it_makes_way_for_a_newer_caller_and_serves_an_older_one(home, daemon, g
 
 @posix
 def test_it_lets_go_of_a_store_that_was_replaced(home, daemon, gone):
-    link.ask(str(home), "wake", timeout=60, ready=True)
+    assert fire(START) == {}
     shutil.copy(home / "keptwell.db", home / "backup.db")
     (home / "backup.db").replace(home / "keptwell.db")
     gone(daemon)
@@ -100,7 +101,7 @@ def test_nothing_is_saved_to_a_file_that_was_deleted(home):
 
 
 @posix
-def test_a_suspended_client_does_not_keep_it_from_stopping(home, repo, daemon, gone):
+def test_a_suspended_client_does_not_keep_it_from_stopping(home, repo, short_grace, daemon, gone):
     with McpClient(cwd=repo) as client:
         relay = psutil.Process(client.process.pid)
         relay.suspend()
@@ -126,7 +127,8 @@ def test_a_reinstall_replaces_it_under_a_connected_client(home, repo, tmp_path, 
 @posix
 def test_a_long_home_works_and_deleting_it_ends_the_daemon(tmp_path, gone):
     home = tmp_path / ("Test User (é) " * 10)
-    process = psutil.Process(link.ask(str(home), "wake", start=True, timeout=60, ready=True)["pid"])
+    assert fire(START, env=os.environ | {"KEPTWELL_HOME": str(home)}) == {}
+    process = psutil.Process(link.status(str(home))["pid"])
     socket_path = Path(marshal.loads((home / "run" / "address").read_bytes())["path"])
     shutil.rmtree(home, ignore_errors=True)
     gone(process)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from keptwell import KeptwellError
-from keptwell.mcp.catalogue import select
+from keptwell.mcp.server import select
 
 PROFILES = {
     "core": "prime search get_memories get_document remember update_memory forget ingest status history",

@@ -4,7 +4,7 @@ import mcp_types as types
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keptwell.mcp.stdio import screen
+from keptwell.mcp.transports import screen
 
 TEXT = st.text(st.characters(exclude_categories=()), max_size=8)
 VALUES = st.recursive(st.none() | st.integers() | TEXT, lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner))

@@ -57,18 +57,15 @@ def test_core_is_listed_in_under_8000_bytes_while_the_model_loads(wire):
     assert len(json.dumps(json.loads(listing))) < 8_000
 
 
-def test_replies_say_that_there_is_no_model_and_no_project(spawn, tmp_path, user_home):
+def test_replies_say_that_the_store_is_damaged_or_there_is_no_model_or_no_project(spawn, tmp_path, user_home, home):
+    home.mkdir()
+    (home / "keptwell.db").write_bytes(b"not a database" * 100)
     agent = spawn("--tools", "core,store", cwd=user_home, HF_HUB_CACHE=str(tmp_path / "empty"), HF_HUB_OFFLINE="1")
+    assert "search" in agent.tools() and "damaged" in agent.call("search", failing=True, query="anything")
+    (home / "keptwell.db").unlink()
     assert "Keyword search only" in agent.call("remember", facts=["We use pnpm"])
     reply = agent.call("search", query="pnpm")
     assert "[1] We use pnpm" in reply and "Keyword search only" in reply
     assert "keyword only" in agent.call("status")
     assert "Project: shop" in agent.call("store", content="The walrus sleeps", project="shop")
     assert "Unfiled" in agent.call("store", content="The otter swims")
-
-
-def test_a_damaged_store_is_each_call_s_error(spawn, home):
-    home.mkdir()
-    (home / "keptwell.db").write_bytes(b"not a database" * 100)
-    agent = spawn()
-    assert "search" in agent.tools() and "damaged" in agent.call("search", failing=True, query="anything")

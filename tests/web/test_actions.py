@@ -5,7 +5,7 @@ from procedures import compile_example, guarded, learn, step
 from keptwell import Memory, Turn
 from keptwell.errors import InvalidInput, NotFound, StoreBusy
 from keptwell.store import jobs
-from keptwell.web.actions.features import read_answer
+from keptwell.web.actions import read_answer
 
 FACTS = ["We use pnpm", "Invoices are rounded to the cent", "The mascot is a heron"]
 

@@ -298,3 +298,4 @@ def test_an_episodes_id_leads_to_its_own_page(dashboard, memory, add_work):
     episode = add_work("Make uploads retry")
     page = dashboard.open(f"/memories/{episode.id}")
     assert (page.texts("h1"), page.texts(".turns p")) == (["Make uploads retry"], ["Make uploads retry", "Ok."])
+    assert "Outcome unknown" in dashboard.open("/history").texts(".tag")

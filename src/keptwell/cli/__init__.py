@@ -12,15 +12,19 @@ from keptwell import __version__, link
 from keptwell.errors import KeptwellError
 from keptwell.settings import Settings
 
-GROUPS = "setup config memories search capture sources organise team skills data servers"
+GROUPS = "setup memories search capture sources organise team skills data servers"
 """The modules of `commands`, in the order of the help text."""
 
 
-def build() -> typer.Typer:
+def build(command: str = "") -> typer.Typer:
+    """Every command. Given the name of one, only those of its module, so that it starts sooner."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
-    for group in GROUPS.split():
-        app.add_typer(import_module(f"keptwell.cli.commands.{group}").app)
+    for name in GROUPS.split():
+        app.add_typer(commands := import_module(f"keptwell.cli.commands.{name}").app)
+        if any(each.name == command for each in (*commands.registered_commands, *commands.registered_groups)):
+            del app.registered_groups[:-1]
+            break
     return app
 
 
@@ -29,7 +33,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
-        build()(prog_name="keptwell")
+        build(*sys.argv[1:2])(prog_name="keptwell")
     except (KeptwellError, link.LinkError) as error:
         sys.exit(f"keptwell: {error}")
 

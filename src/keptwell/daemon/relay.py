@@ -184,10 +184,10 @@ def _serve_here(tools: str | None) -> None:
 
     from keptwell.errors import KeptwellError
     from keptwell.hooks.client_process import ClientProcess
-    from keptwell.mcp import stdio
+    from keptwell.mcp.transports import serve_stdio
 
     try:
-        stdio.serve(tools, ClientProcess(Path(link.default_home()), os.getppid()))
+        serve_stdio(tools, ClientProcess(Path(link.default_home()), os.getppid()))
     except KeptwellError as error:
         sys.exit(f"keptwell: {error}")
 

@@ -10,15 +10,12 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from keptwell import __version__, link, priority
-from keptwell.daemon import hooks
+from keptwell.daemon.connections import Connections, load_mcp
 from keptwell.daemon.listener import Listener
-from keptwell.daemon.mcp_connections import McpConnections
-from keptwell.daemon.ports import Ports
 from keptwell.daemon.services import Environ, Services
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.hooks.client_process import ClientProcess
@@ -38,8 +35,8 @@ SUCCESSOR_TRIES = 10
 class Daemon:
     def __init__(self, home: Path, listener: Listener) -> None:
         self._home, self._listener = home, listener
-        self._services, self._mcp = Services(), McpConnections()
-        self._ports = Ports(home, self._services, self._mcp)
+        self._services = Services()
+        self._connections = Connections(home, self._services)
         self._installed = _installation()
         self._started = time.time()
         self._idle_minutes = Settings(home=home).idle_minutes
@@ -79,8 +76,8 @@ class Daemon:
     def _prepare(self, overrides: Environ) -> None:
         try:
             with self._services.lease(self._settings(overrides)):
-                if self._ports.wanted:
-                    self._ports.open(overrides, None)
+                if self._connections.wanted_port:
+                    self._connections.open_port(overrides, None)
         except KeptwellError as error:
             logger.warning("%s", error)
 
@@ -123,8 +120,8 @@ class Daemon:
             self.leave()
             connection.send({"error": "The daemon is making way for a new one.", "leaving": True})
         elif operation in ("http", "ui"):
-            wish = request["environ"], request.get("port")
-            port = self._ports.open_web_app(*wish, request["cwd"]) if operation == "ui" else self._ports.open_mcp(*wish)
+            wish, lasting = (request["environ"], request.get("port")), self._connections
+            port = lasting.open_dashboard(*wish, request["cwd"]) if operation == "ui" else lasting.open_mcp(*wish)
             connection.send({**self._describe(), "origin": port.origin, "token": port.token})
         elif operation in ("hook", "mcp", "wake"):
             self._answer_from_store(operation, request, connection)
@@ -135,16 +132,16 @@ class Daemon:
         settings = self._settings(request["environ"])
         with self._services.lease(settings) as service:
             if operation == "hook":
-                connection.send(hooks.answer(service, settings, request))
+                connection.send(service.answer_hook(settings, request))
             elif operation == "mcp":
                 folder, client = request["project_dir"] or request["cwd"], ClientProcess(self._home, request["parent"])
                 memory = service.views(settings, request["environ"], folder, request["toolchain"])
-                self._mcp.serve(memory, request["tools"] or settings.mcp_tools, client, connection)
+                self._connections.serve(memory, request["tools"] or settings.mcp_tools, client, connection)
             else:
                 service.wake()
                 if request.get("ready"):
                     service.memory().warm_up()
-                    import_module("keptwell.mcp.server")
+                    load_mcp()
                 connection.send(self._describe())
 
     def _settings(self, environ: Environ) -> Settings:
@@ -153,14 +150,14 @@ class Daemon:
         return settings
 
     def _describe(self) -> dict[str, Any]:
-        port = self._ports.current
+        port = self._connections.port
         return {
             "pid": os.getpid(),
             "version": __version__,
             "home": str(self._home),
             "uptime_seconds": round(time.time() - self._started),
-            "clients": len(self._mcp.relays),
-            "calls": len(self._mcp.calls),
+            "clients": len(self._connections.relays),
+            "calls": len(self._connections.calls),
             "url": f"{port.origin}/mcp" if port else None,
         }
 
@@ -171,19 +168,19 @@ class Daemon:
 
     def _is_idle(self) -> bool:
         limit = self._idle_minutes * 60
-        needed = self._callers or self._mcp.calls or time.time() - self._started < limit
-        return not (needed or self._ports.keeps_alive(limit)) and self._services.are_idle(limit)
+        needed = self._callers or self._connections.calls or time.time() - self._started < limit
+        return not (needed or self._connections.port_is_needed(limit)) and self._services.are_idle(limit)
 
     def _close(self) -> None:
         self._listener.close()
-        if self._ports.current:
-            self._ports.current.stop_listening()
+        if self._connections.port:
+            self._connections.port.stop_listening()
         self._services.stop_work()
-        self._mcp.say_goodbye()
+        self._connections.say_goodbye()
         self._listener.lock.release()  # A successor serves everyone else while a long call ends here.
         self._see_calls_through()
-        if self._ports.current:
-            self._ports.current.close()
+        if self._connections.port:
+            self._connections.port.close()
         self._services.stop_work()  # which a late caller may have started again
         for service in self._services:
             service.close(GRACE_SECONDS)
@@ -192,7 +189,7 @@ class Daemon:
 
     def _see_calls_through(self) -> None:
         """A suspended client never hangs up, so the wait is for its calls and only briefly for the client."""
-        began, mcp = time.monotonic(), self._mcp
+        began, mcp = time.monotonic(), self._connections
         while time.monotonic() < began + CALL_SECONDS and (
             mcp.calls or (self._callers and time.monotonic() < max(began, mcp.last_call_ended) + GRACE_SECONDS)
         ):
@@ -203,7 +200,7 @@ class Daemon:
         os.environ.update(overrides)
         for _ in range(SUCCESSOR_TRIES):
             with suppress(link.LinkError):
-                if self._ports.wanted:
+                if self._connections.wanted_port:
                     link.ask(str(self._home), "wake", start=True)
                 return
             time.sleep(GRACE_SECONDS)

@@ -1,16 +1,21 @@
-"""The open stores, and the threads that do their background work."""
+"""The open stores: the views and the answers to hooks that each gives, and the threads of its background work."""
 
 import logging
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
+from typing import Any
 
 from keptwell import priority
+from keptwell.capture.spool import Spool
 from keptwell.errors import KeptwellError, StoreError
+from keptwell.hooks import respond
+from keptwell.hooks.payloads import Hook
 from keptwell.memory import Memory
 from keptwell.settings import Settings
 
@@ -18,6 +23,10 @@ logger = logging.getLogger(__name__)
 Environ = Mapping[str, str]
 RETRY_SECONDS = 2.0
 UNUSED_SECONDS = 60.0
+CAPTURE_SECONDS = 0.15
+"""How long a hook stays to see its capture stored. It is already safe in the spool."""
+PROMPT_SHARE = 0.4
+"""Of its deadline, what a prompt may wait once the model is loaded."""
 
 
 class Service:
@@ -27,16 +36,15 @@ class Service:
         self.settings = settings
         self.callers = 0
         self.last_used = time.monotonic()
-        self.warm = False
         self.serves_port = False
         """Then it stays open, but does not keep the daemon from being idle."""
-        self.synced = threading.Event()
+        self._synced = threading.Event()
         """Set once the first look at the sync folder is over."""
         self.stop: threading.Event | None = None
         """What ends the background work, while there is any."""
         self._memory: Memory | None = None
         self._file: int | None = None
-        self._draining = self._syncing = False
+        self._warm = self._draining = self._syncing = False
         self._drain_asked, self._next_drained = threading.Event(), threading.Event()
         self._opening = threading.Lock()
         self._threads: list[threading.Thread] = []
@@ -69,6 +77,21 @@ class Service:
             workspace=Settings.load(settings.home, environ).workspace,
         )
 
+    def answer_hook(self, settings: Settings, request: dict[str, Any]) -> dict[str, str]:
+        """Answer from the warm store, within the hook's budget."""
+        if not (hook := respond.read(request)):
+            return {"output": ""}
+        try:
+            spooled = respond.observe(settings, hook, request["parent"])
+            output = self._recall(settings, hook, request["expires"]) if hook.wants_context else ""
+        except Exception as error:
+            if not isinstance(error, KeptwellError):
+                logger.exception("The hook %s failed", hook.name)
+            return respond.failed(hook, error)
+        if spooled:
+            self._catch_up(0 if hook.kind in ("start", "prompt", "tool") else CAPTURE_SECONDS)
+        return {"output": output}
+
     def has_work(self) -> bool:
         try:
             queue = self._memory.status().jobs if self._memory else {}
@@ -96,12 +119,6 @@ class Service:
         if self._memory:
             self._memory.context.jobs_queued.set()
 
-    def catch_up(self, seconds: float) -> None:
-        """Have the spool drained now, and wait at most this long for the end of a round that begins after this."""
-        drained = self._next_drained
-        self._drain_asked.set()
-        drained.wait(seconds if self.stop else 0)
-
     def close(self, seconds: float = 0) -> bool:
         """Close the store, unless a caller or the background work is still using it after this long."""
         deadline = time.monotonic() + seconds
@@ -111,6 +128,27 @@ class Service:
         if is_free and self._memory:
             self._memory.close()
         return is_free
+
+    def _recall(self, settings: Settings, hook: Hook, expires: float) -> str:
+        left = expires - time.time()
+        if hook.kind == "start":
+            # The last session's end may still be in the spool, above all if this daemon has only just started.
+            if Spool(settings).waiting():
+                self._catch_up(left / 2)
+            self._synced.wait(max(expires - time.time(), 0) / 2)  # the work may have stopped on another machine
+        elif self._warm:
+            expires = time.time() + PROMPT_SHARE * left
+        output = ThreadPoolExecutor(1).submit(lambda: respond.recall(self.view(settings), hook, expires - 0.1))
+        try:
+            return output.result(max(expires - time.time() - 0.05, 0))
+        except TimeoutError:
+            raise KeptwellError("The store or the model took too long to answer. Run `keptwell doctor`.") from None
+
+    def _catch_up(self, seconds: float) -> None:
+        """Have the spool drained now, and wait at most this long for the end of a round that begins after this."""
+        drained = self._next_drained
+        self._drain_asked.set()
+        drained.wait(seconds if self.stop else 0)
 
     def _store_file(self) -> int | None:
         db = self._memory.context.db if self._memory else None
@@ -123,7 +161,7 @@ class Service:
         while not stop.is_set():
             with self._logging_errors():
                 self.memory().warm_up()
-                self.warm = True
+                self._warm = True
                 self.memory().work(stop)
             stop.wait(RETRY_SECONDS)
 
@@ -146,7 +184,7 @@ class Service:
                 if is_on:
                     self.memory().sync.run_if_due()
             self._syncing = False
-            self.synced.set()
+            self._synced.set()
             stop.wait(RETRY_SECONDS if is_on else priority.rest(self.last_used, RETRY_SECONDS))
 
     @contextmanager

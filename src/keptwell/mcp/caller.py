@@ -50,7 +50,9 @@ class Caller:
     """The client of one connection, or whoever calls one HTTP address."""
 
     def __init__(self, hooks: HookRecord | None) -> None:
-        self._hooks, self._connection = hooks, new_uid("session")
+        self.connection = new_uid("session")
+        """The session of the calls that name no other."""
+        self._hooks = hooks
         self._roots: list[Path] | None = None
 
     def view(self, memory: Memory, request: Request, params: types.CallToolRequestParams) -> Memory:
@@ -60,7 +62,7 @@ class Caller:
         client = request.session.client_params
         return memory.using(
             cwd=_workspace_folder(meta) if request.request else self._folder(memory.context.cwd, request, params),
-            session=_name(session) or memory.session or (None if request.request else self._connection),
+            session=_name(session) or memory.session or (None if request.request else self.connection),
             agent=memory.context.agent or _name(client and client.client_info.name) or "agent",
         )
 

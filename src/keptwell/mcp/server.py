@@ -1,9 +1,10 @@
-"""The MCP server for one connection, or for all the callers of one HTTP address."""
+"""The MCP server, for one connection or for all the callers of one HTTP address, and its catalogue of tools."""
 
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,11 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from keptwell import __version__
-from keptwell.errors import KeptwellError
+from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.mcp import replies
 from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, Request, current_call, http_session, run_reporting
-from keptwell.mcp.catalogue import catalogue, select
 from keptwell.mcp.tool import Tool
-from keptwell.mcp.tools.skills import skill_tools
+from keptwell.mcp.tools import documents, memories, organise, search, skills
 from keptwell.memory import Memory
 from keptwell.records import UNFILED
 from keptwell.text.clean import clean
@@ -33,6 +33,16 @@ INSTRUCTIONS = (
     "decisions, conventions or preferences. Remember lasting facts and corrections, one standalone sentence each."
 )
 NO_PROJECT = "This server does not know the project. If you are working in one, pass its folder as cwd in every call."
+PROFILES = {
+    "core": "prime search get_memories get_document remember update_memory forget ingest status history",
+    "sigil": "prime search search_entity traverse_graph get_fact_context get_entity_context get_pod list_pods "
+    "list_documents get_document status ingest remember",
+    "distill": "search_memory get_memories get_memory update_memory list_recent list_stale forget get_lineage",
+    "imprint": "search neighbors graph_scope list_sources file_summary file_chunks store delete ingest_url "
+    "ingest_content kg_query kg_edit status",
+    "sigmap": "read_memory note ask",
+    "skills": "remember_fact recall_memory solve learn_skill submit_skill use_skill resume_skill",
+}
 ALWAYS_LOADED = ("search", "remember", "search_memory")
 MOST_SESSIONS = 256
 
@@ -41,6 +51,23 @@ RESOURCE_NOT_FOUND = -32002
 
 Outcome = types.CallToolResult | types.InputRequiredResult
 log = logging.getLogger(__name__)
+
+
+def catalogue() -> dict[str, Tool]:
+    modules = (documents, memories, organise, search, skills)
+    return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Tool)}
+
+
+def select(names: str) -> dict[str, Tool]:
+    """The tools for a comma-separated list of profiles and tool names."""
+    known = catalogue()
+    chosen: list[str] = []
+    for name in filter(None, map(str.strip, names.split(","))):
+        if name not in ("all", *PROFILES, *known):
+            near = get_close_matches(name, [*PROFILES, *known]) or [*PROFILES, "all"]
+            raise InvalidInput(f"There is no profile or tool {name!r}. Use one of: {', '.join(near)}.")
+        chosen += known if name == "all" else PROFILES.get(name, name).split()
+    return {name: known[name] for name in chosen or PROFILES["core"].split()}
 
 
 @dataclass
@@ -61,7 +88,7 @@ class KeptwellServer(Server[Any]):
     def __init__(self, memory: Callable[[], Memory], tools: str, hooks: HookRecord | None) -> None:
         self._idle = tools == "none"  # as a plugin's server is, beside one that `register` added
         self._memory, self._chosen, self._caller = memory, {} if self._idle else select(tools), Caller(hooks)
-        self._bus = InMemorySubscriptionBus()
+        self._bus, self._was_called = InMemorySubscriptionBus(), False
         self._listing_of = lru_cache(MOST_SESSIONS)(lambda session: _Listing())
         super().__init__(
             "keptwell",
@@ -86,6 +113,12 @@ class KeptwellServer(Server[Any]):
     ) -> InitializationOptions:
         return super().create_initialization_options(NotificationOptions(tools_changed=True), *rest, **options)
 
+    def end_session(self) -> None:
+        """A connection is a conversation, unless the client names another, so its session pod closes with it."""
+        if self._was_called:
+            with suppress(KeptwellError):
+                self._memory().using(session=self._caller.connection).capture.end_session()
+
     async def _list_tools(self, request: Request, params: object) -> types.ListToolsResult:
         listing = self._listing_of(http_session(request))
         listing.tools = await anyio.to_thread.run_sync(self._tools, listing.folder)
@@ -105,6 +138,7 @@ class KeptwellServer(Server[Any]):
 
     def _call(self, request: Request, params: types.CallToolRequestParams, listing: _Listing) -> Outcome | MCPError:
         current_call.set((request, params))
+        self._was_called = True
         try:
             arguments = dict(params.arguments or {})
             memory = self._caller.view(self._memory(), request, params)
@@ -147,13 +181,13 @@ class KeptwellServer(Server[Any]):
         return [_listed(tool) for tool in tools.values()]
 
 
-def build_server(memory: Memory | Callable[[], Memory], tools: str, hooks: HookRecord | None = None) -> Server[Any]:
+def build_server(memory: Memory | Callable[[], Memory], tools: str, hooks: HookRecord | None = None) -> KeptwellServer:
     """`memory` may be a function, so that a store that cannot be opened is an error of each call, not of the server."""
     return KeptwellServer((lambda: memory) if isinstance(memory, Memory) else memory, tools, hooks)
 
 
 def _skills(memory: Memory) -> dict[str, Tool]:
-    tools = skill_tools(memory)
+    tools = skills.skill_tools(memory)
     return {tool.name: tool for tool in (*tools, catalogue()["resume_skill"])} if tools else {}
 
 

@@ -1,7 +1,8 @@
-"""Who gets into the dashboard: its secrets, and the guard in front of every page."""
+"""Who gets into the dashboard: a port on this machine only, its secrets, and the guard in front of every page."""
 
 import hmac
 import secrets
+import socket
 import time
 from urllib.parse import urlencode
 
@@ -10,8 +11,26 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from keptwell.web import loopback
-from keptwell.web.templating import render
+from keptwell.errors import InvalidInput
+
+HOSTS = ("127.0.0.1", "localhost", "[::1]")
+"""What a request's `Host` may be, less its port."""
+
+
+class CannotListen(InvalidInput):
+    """The port is taken, or may not be used."""
+
+
+def listen(port: int) -> socket.socket:
+    """Port 0 is any that is free."""
+    try:
+        listening = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        reason = (getattr(error, "strerror", None) or str(error)).partition(" (")[0]
+        raise CannotListen(f"Cannot listen on port {port}: {reason}. Choose another with `--port`.") from error
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
+
 
 # The dashboard's secrets. Each is derived from the token, and none gives the token away.
 
@@ -71,8 +90,8 @@ _READS = ("GET", "HEAD")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, keys: Keys) -> None:
-        self._app, self._keys = app, keys
+    def __init__(self, app: ASGIApp, keys: Keys, locked_page: str) -> None:
+        self._app, self._keys, self._locked_page = app, keys, locked_page
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -91,7 +110,7 @@ class Guard:
 
     def _intercept(self, request: Request, is_asset: bool) -> Response | None:
         host = request.headers.get("host", "")
-        if host not in loopback.HOSTS and host.rpartition(":")[0] not in loopback.HOSTS:
+        if host not in HOSTS and host.rpartition(":")[0] not in HOSTS:
             return PlainTextResponse("The dashboard answers on loopback addresses only.", 421)
         has_token = self._keys.is_bearer(request.headers.get("authorization", ""))
         if _is_foreign(request, f"http://{host}", has_token):
@@ -101,7 +120,7 @@ class Guard:
                 return self._sign_in(request)
         elif is_asset or has_token or _same(request.cookies.get(COOKIE, ""), self._keys.cookie):
             return None
-        return HTMLResponse(render("locked.html"), 401)
+        return HTMLResponse(self._locked_page, 401)
 
     def _sign_in(self, request: Request) -> Response:
         place = urlencode([(name, value) for name, value in request.query_params.items() if name != "ticket"])

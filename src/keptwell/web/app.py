@@ -10,7 +10,6 @@ import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
-from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
@@ -18,8 +17,8 @@ from starlette.staticfiles import StaticFiles
 
 from keptwell.errors import KeptwellError, NotFound, StoreError
 from keptwell.memory import Memory
-from keptwell.web import actions, loopback
-from keptwell.web.access import Guard, Keys
+from keptwell.web import actions
+from keptwell.web.access import Guard, Keys, listen
 from keptwell.web.pages import graph, history, memories, overview, review, skills, sources
 from keptwell.web.templating import render
 from keptwell.web.visit import Notices, Visit
@@ -84,7 +83,8 @@ def create_app(memory: Memory, token: str) -> Starlette:
         Route("/{anything:path}", endpoint(_missing)),
     ]
     assets = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app = Starlette(routes=[assets, Mount(keys.root, routes=routes)], middleware=[Middleware(Guard, keys)])
+    app = Starlette(routes=[assets, Mount(keys.root, routes=routes)])
+    app.add_middleware(Guard, keys, render("locked.html"))
     app.state.memory = memory
     return app
 
@@ -99,7 +99,7 @@ def _status(error: KeptwellError) -> int:
 
 def serve(memory: Memory, port: int, ready: Callable[[str, str], None]) -> None:
     """Call `ready` with the origin and the token, then serve and run jobs until interrupted."""
-    listening = loopback.listen(port)
+    listening = listen(port)
     token, stop = secrets.token_urlsafe(32), threading.Event()
     app = create_app(memory, token)
     config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, timeout_graceful_shutdown=1)

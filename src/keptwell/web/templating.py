@@ -58,7 +58,7 @@ OUTCOMES = {
     "done": ("good", "Done", "It ended with a commit or with passing tests."),
     "failed": ("bad", "Failed", "The last tests failed."),
     "interrupted": ("warn", "Interrupted", "It stopped before the agent had replied."),
-    "unknown": ("plain", "Notice unknown", "No commit or test run shows how it ended."),
+    "unknown": ("plain", "Outcome unknown", "No commit or test run shows how it ended."),
 }
 """A tone, a label and its meaning."""
 _CLIENTS = {each.name: each.title for each in CLIENTS}

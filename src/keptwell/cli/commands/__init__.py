@@ -103,11 +103,3 @@ def pairs(options: list[str] | None, example: str = "NAME") -> dict[str, str]:
         if "=" not in option:
             raise InvalidInput(f"Write {option!r} as NAME=VALUE, such as {example}={option}.")
     return dict(option.split("=", 1) for option in options or [])
-
-
-def checked_tools(tools: str) -> str:
-    """A slip in the names would stop the server in every client."""
-    from keptwell.mcp.catalogue import select
-
-    select(tools)
-    return ",".join(name.strip() for name in tools.split(",") if name.strip())

@@ -1,5 +1,6 @@
-"""Commands that set Keptwell up: init, register, disable and doctor."""
+"""Commands that set Keptwell up: init, register, disable, doctor, workspace and config."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from keptwell import link
-from keptwell.cli.commands import Commands, OpenMemory, Tools, checked_tools
+from keptwell import link, settings
+from keptwell.cli.commands import Commands, OpenMemory, Tools, opened
 from keptwell.cli.terminal import as_json, note, show
-from keptwell.errors import ModelError
+from keptwell.errors import InvalidInput, ModelError
 from keptwell.known_clients import BY_NAME, CLIENTS, Client, named
-from keptwell.settings import home_folder
+from keptwell.text.clean import checked_name
 
 if TYPE_CHECKING:
     from keptwell.clients.additions import ClientSetup
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 app = Commands("Set-up")
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
 Clients = Annotated[list[str] | None, typer.Option("--client", metavar="NAME", help=f"One of {', '.join(BY_NAME)}.")]
+Words = list[str] | None
+WorkspaceWords = Annotated[Words, typer.Argument(metavar="[list | use NAME]", show_default=False)]
+ConfigWords = Annotated[Words, typer.Argument(metavar="[get KEY | set KEY VALUE | unset KEY]", show_default=False)]
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
@@ -57,8 +61,8 @@ def register(
     from keptwell.clients.additions import ClientSetup
     from keptwell.clients.registry import Registry
 
-    clients, registry = named(client or []), Registry(home_folder())
-    tools = checked_tools(tools) if tools else None
+    clients, registry = named(client or []), Registry(settings.home_folder())
+    tools = _checked_tools(tools) if tools else None
     url, token = _http(registry.home, start=not print_only) if http else (None, "")
     setup = ClientSetup(registry.launcher, tools, url, token)
     if print_only:
@@ -72,7 +76,7 @@ def disable(client: Clients = None) -> int:
     """Remove Keptwell from every client, or from those named. Your memories stay."""
     from keptwell.clients.registry import Registry
 
-    registry = Registry(home_folder())
+    registry = Registry(settings.home_folder())
     outcomes = registry.disable(named(client) if client else CLIENTS)
     print("Removed from:" if any(outcome.changes for outcome in outcomes) else "Nothing was removed.")
     _list(outcomes)
@@ -98,9 +102,7 @@ def _fetch_model(memory: OpenMemory) -> str:
     notice_gaps(memory.context)
     memory.context.models.pair_model(fetch=True, progress=True)
     problem = memory.context.models.pair_model_problem
-    return (
-        f"{memory.settings.embed_model}, but not the pair model. {problem}" if problem else memory.settings.embed_model
-    )
+    return memory.settings.embed_model + (f", but not the pair model. {problem}" if problem else "")
 
 
 def _connect(registry: "Registry", wanted: Sequence[tuple[Client, "ClientSetup"]], yes: bool) -> bool:
@@ -186,7 +188,7 @@ def doctor(
     from keptwell.clients.doctor import examine
 
     checks = []
-    for check in examine(home_folder(), deep):
+    for check in examine(settings.home_folder(), deep):
         checks.append(check)
         if not as_json.get():
             typer.echo(f"{typer.style(f'{check.state:<4}', COLOURS[check.state])}  {check.name:<14}  {check.detail}")
@@ -194,3 +196,73 @@ def doctor(
                 typer.echo(f"{'':<22}{check.remedy}")
     show(checks, ())
     return any(check.state == "fail" for check in checks)
+
+
+@app.add(panel="Organising")
+def workspace(words: WorkspaceWords = None) -> None:
+    """List the workspaces, or make one the active one. A workspace is a memory apart from the others."""
+    match words or ["list"]:
+        case ["list"]:
+            pass
+        case ["use" | "switch", name]:
+            _set("workspace", checked_name(name, "workspace"))
+        case [name] if name in _workspaces():  # only one that exists, so that a slip never hides every memory
+            _set("workspace", name)
+        case _:
+            raise InvalidInput("Use `keptwell workspace list` or `keptwell workspace use NAME`.")
+    active = settings.Settings.load().workspace
+    found = [{"name": name, "memories": count, "active": name == active} for name, count in _workspaces().items()]
+    show(found, (f"{'*' if each['active'] else ' '} {each['name']} ({each['memories']})" for each in found))
+
+
+@app.add()
+def config(words: ConfigWords = None) -> None:
+    """Print the settings, or change one in config.toml."""
+    match words or ["list"]:
+        case ["list" | "show"]:
+            values = _values()
+            show(values, (f"{key} = {_text(value)}" for key, value in values.items()))
+        case ["unset", key]:
+            _set(key, None)
+        case ["get", key] | [key] if key not in ("get", "set", "unset"):
+            value = _values()["home" if key.lower() == "home" else settings.known_key(key)]
+            show(value, _text(value))
+        case ["set", key, text] | [key, text] if key != "set":
+            _set(key, text)
+        case _:
+            raise InvalidInput("Use `keptwell config`, or add `get KEY`, `set KEY VALUE` or `unset KEY`.")
+
+
+def _workspaces() -> dict[str, int]:
+    with opened() as memory:
+        return memory.workspaces()
+
+
+def _values() -> dict[str, object]:
+    loaded = settings.Settings.load()
+    values = {key: getattr(loaded, key) for key in ("home", *settings.KEYS)}
+    return values | {key: "(set)" for key in settings.SECRETS if values[key]}
+
+
+def _set(key: str, value: str | None) -> None:
+    if value is not None and settings.known_key(key) == "mcp_tools":
+        _checked_tools(value)
+    settings.change(settings.home_folder(), key, value)
+    if os.environ.get(variable := "KEPTWELL_" + key.upper().replace("-", "_").removeprefix("KEPTWELL_")):
+        note(f"Saved, but {variable} is set and overrides it.")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        return ",".join(f"{name}={mode}" for name, mode in value.items())
+    if isinstance(value, tuple):
+        return ",".join(value)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _checked_tools(tools: str) -> str:
+    """A slip in the names would stop the server in every client."""
+    from keptwell.mcp.server import select
+
+    select(tools)
+    return ",".join(name.strip() for name in tools.split(",") if name.strip())

@@ -1,4 +1,7 @@
-"""Actions on capture, sessions, sync, jobs, sources and skills, with reading a person's answer to a skill."""
+"""Every form posts to one address, which runs the action that it names and goes back.
+
+The actions on memories are in `pages/edits.py`. Here are those on capture, sessions, sync, jobs, sources and skills.
+"""
 
 import json
 import re
@@ -8,63 +11,48 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from keptwell.errors import InvalidInput
+from starlette.responses import RedirectResponse, Response
+
+from keptwell.errors import InvalidInput, KeptwellError, StoreError
 from keptwell.text.clean import counted, shorten
-from keptwell.web.visit import Notice, Visit
+from keptwell.web.pages import edits
+from keptwell.web.visit import DONE, Notice, Visit
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}([, _'’])\d{3}(?:\1\d{3})*|\d{1,30})(?:\.\d+)?|\.\d+)", re.ASCII)
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _RUN_STATES = {"paused": "is waiting again", "declined": "was declined", "abandoned": "has ended"}
 
 
-def read_answer(form: Mapping[str, str], schema: Mapping[str, Any]) -> Any:
-    """A button sends `value`, as JSON. What is typed is in `text`, or for an object in one field for each part."""
-    if "value" in form:
-        return _json(form["value"])
-    if "text" in form:
-        return _read(form["text"], schema)
-    parts = {name: (form.get(f"part:{name}", ""), shape) for name, shape in schema.get("properties", {}).items()}
-    return {name: _read(text, shape) for name, (text, shape) in parts.items() if text.strip()}
-
-
-def _read(text: str, schema: Mapping[str, Any]) -> Any:
-    kind, typed = schema.get("type"), text.strip()
-    if kind == "string":
-        return text
-    if kind in ("number", "integer"):
-        return _number(typed, whole=kind == "integer")
-    if kind == "boolean":
-        if typed.lower() not in _TRUTHS:
-            raise InvalidInput(f"“{shorten(typed, 40)}” is neither yes nor no. Answer with one of them.")
-        return _TRUTHS[typed.lower()]
-    if kind == "array" and not typed.startswith("["):
-        return [_read(line.strip(), schema.get("items", {})) for line in typed.splitlines() if line.strip()]
-    if kind in ("array", "object"):
-        return _json(typed)
-    try:  # any value will do
-        return _json(typed)
-    except InvalidInput:
-        return _number(typed, whole=False) if _NUMBER.fullmatch(typed) else text
-
-
-def _number(text: str, *, whole: bool) -> int | float:
-    plain = unicodedata.normalize("NFKC", text).replace("−", "-")
-    if not _NUMBER.fullmatch(plain) or len(plain) > 60:
-        raise InvalidInput(f"“{shorten(text, 40)}” cannot be read as a number. Write it like 1500, 1,500 or 2.5.")
-    digits = re.sub(r"[^\d.+-]", "", plain)
-    if "." not in digits:
-        return int(digits)
-    if whole:
-        raise InvalidInput(f"This question needs a whole number, and “{text}” has a decimal point.")
-    return float(digits)
-
-
-def _json(text: str) -> Any:
+def act(visit: Visit) -> Response:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise InvalidInput('That answer cannot be read. Write it like {"name": "value"} or [1, 2].') from None
+        if (action := ACTIONS.get(visit.form.get("action", ""))) is None:
+            raise InvalidInput("There is no such action. Reload the page and try again.")
+        notice = action(visit)
+    except KeptwellError as error:
+        notice = Notice(str(error), failed=True, unsaved=visit.form.get("text", ""))
+    back = visit.form.get("back", "")
+    notice.back = back if back.startswith(f"{visit.root}/") and urlsplit(back).query else visit.url("/")
+    visit.outcomes.add(notice)
+    return RedirectResponse(f"{notice.destination or notice.back}&{DONE}={notice.key}", 303)
+
+
+def undo(visit: Visit) -> Notice:
+    earlier = visit.outcomes.take(visit.form.get("outcome", ""))
+    if earlier is None:
+        raise InvalidInput("That can no longer be undone from here. Each memory's own page can restore it.")
+    steps, refusals = list(earlier.undo), []
+    while steps:
+        try:
+            steps[-1]()
+        except StoreError as error:  # what is left can be tried again
+            return Notice(str(error), steps, failed=True, destination=earlier.back)
+        except KeptwellError as error:
+            refusals.append(str(error))
+        steps.pop()
+    message = f"Not all of it could be undone. {refusals[0]}" if refusals else "Undone."
+    return Notice(message, failed=bool(refusals), destination=earlier.back)
 
 
 def set_paused(paused: bool, visit: Visit) -> Notice:
@@ -165,7 +153,58 @@ def answer_run(visit: Visit) -> Notice:
     return Notice(f"Answered. The run {state}. {run.summary}".strip(), failed=run.status in ("failed", "abandoned"))
 
 
+def read_answer(form: Mapping[str, str], schema: Mapping[str, Any]) -> Any:
+    """A button sends `value`, as JSON. What is typed is in `text`, or for an object in one field for each part."""
+    if "value" in form:
+        return _json(form["value"])
+    if "text" in form:
+        return _read(form["text"], schema)
+    parts = {name: (form.get(f"part:{name}", ""), shape) for name, shape in schema.get("properties", {}).items()}
+    return {name: _read(text, shape) for name, (text, shape) in parts.items() if text.strip()}
+
+
+def _read(text: str, schema: Mapping[str, Any]) -> Any:
+    kind, typed = schema.get("type"), text.strip()
+    if kind == "string":
+        return text
+    if kind in ("number", "integer"):
+        return _number(typed, whole=kind == "integer")
+    if kind == "boolean":
+        if typed.lower() not in _TRUTHS:
+            raise InvalidInput(f"“{shorten(typed, 40)}” is neither yes nor no. Answer with one of them.")
+        return _TRUTHS[typed.lower()]
+    if kind == "array" and not typed.startswith("["):
+        return [_read(line.strip(), schema.get("items", {})) for line in typed.splitlines() if line.strip()]
+    if kind in ("array", "object"):
+        return _json(typed)
+    try:  # any value will do
+        return _json(typed)
+    except InvalidInput:
+        return _number(typed, whole=False) if _NUMBER.fullmatch(typed) else text
+
+
+def _number(text: str, *, whole: bool) -> int | float:
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if not _NUMBER.fullmatch(plain) or len(plain) > 60:
+        raise InvalidInput(f"“{shorten(text, 40)}” cannot be read as a number. Write it like 1500, 1,500 or 2.5.")
+    digits = re.sub(r"[^\d.+-]", "", plain)
+    if "." not in digits:
+        return int(digits)
+    if whole:
+        raise InvalidInput(f"This question needs a whole number, and “{text}” has a decimal point.")
+    return float(digits)
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InvalidInput('That answer cannot be read. Write it like {"name": "value"} or [1, 2].') from None
+
+
 ACTIONS: dict[str, Callable[[Visit], Notice]] = {
+    **edits.ACTIONS,
+    "undo": undo,
     "pause": partial(set_paused, True),
     "unpause": partial(set_paused, False),
     "forget-session": forget_session,
