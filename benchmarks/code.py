@@ -26,7 +26,7 @@ import anyio
 from mcp import Client
 
 from benchmarks.scratch import scratch_memory
-from keptwell.mcp.server import build_server
+from keptwell.mcp.server import KeptwellServer
 
 DEPTH = 10
 PASSAGES = 60
@@ -82,7 +82,7 @@ def paths_of(records):
 
 
 async def by_tool(memory, texts):
-    async with Client(build_server(memory, "core")) as client:
+    async with Client(KeptwellServer(lambda: memory, "core")) as client:
         replies = [(await client.call_tool("search", {"query": text})).content[0].text for text in texts]
     return [paths_of(map(memory.get, re.findall(r"^- \[(\d+)\]", reply, re.MULTILINE))) for reply in replies]
 

@@ -43,7 +43,7 @@ def lasting_home(tmp_path_factory):
 
 @pytest.fixture
 def warm_home(lasting_home, daemon_allowed, monkeypatch):
-    """For tests that leave the daemon as they found it: one that has loaded the SDK already, and an empty workspace."""
+    """An empty workspace in a daemon that several tests share, so that only the first waits for the SDK to load."""
     monkeypatch.setenv("KEPTWELL_HOME", str(lasting_home))
     settings.change(lasting_home, "workspace", new_uid("test"))
     link.ask(str(lasting_home), "wake", start=True, timeout=60)

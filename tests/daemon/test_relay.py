@@ -128,14 +128,14 @@ def test_tools_are_listed_and_hooks_end_while_the_model_loads(home, repo, tmp_pa
     psutil.Process(link.status(str(home))["pid"]).kill()
 
 
-def test_the_sdks_client_outlives_a_restart(home, repo):
+def test_the_sdks_client_outlives_a_restart(warm_home, repo):
     async def talk():
         command = StdioServerParameters(
             command=KEPTWELL[0], args=[*KEPTWELL[1:], "mcp"], env=dict(os.environ), cwd=repo
         )
         async with Client(command) as client:
             await client.call_tool("remember", {"facts": ["We deploy on Fridays"]})
-            assert link.stop(str(home))
+            assert link.stop(str(warm_home))
             return await client.call_tool("search", {"query": "deploy"})
 
     assert "Fridays" in anyio.run(talk).content[0].text

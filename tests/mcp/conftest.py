@@ -9,7 +9,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 
-from keptwell.mcp.server import build_server
+from keptwell.mcp.server import KeptwellServer
 
 
 class Agent:
@@ -43,7 +43,7 @@ def connect():
 
 @pytest.fixture
 def agent(connect, memory):
-    return connect(build_server(memory, "all"))
+    return connect(KeptwellServer(lambda: memory, "all"))
 
 
 @pytest.fixture

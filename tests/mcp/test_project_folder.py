@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from processes import PATIENCE, McpClient
 
 from keptwell import link
 from keptwell.hooks.client_process import ClientProcess
-from keptwell.mcp.server import build_server
+from keptwell.mcp.server import KeptwellServer
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 ABOUT = {"name": "editor", "version": "1"}
@@ -26,7 +27,7 @@ def test_cursor_names_its_folder_in_a_variable(spawn, repo, user_home):
 def test_a_projects_skills_are_listed_once_a_call_has_named_it(connect, memory, repo, user_home, make_repo):
     learn(memory, coded("greet", "result = 'hello'"))
     homeless, settled = (
-        connect(build_server(memory.using(cwd=each), "core")) for each in (user_home, make_repo("blog"))
+        connect(KeptwellServer(partial(memory.using, cwd=each), "core")) for each in (user_home, make_repo("blog"))
     )
     assert "skill_greet" not in homeless.tools()
     for agent in (homeless, settled):

@@ -85,7 +85,8 @@ class _Listing:
 
 
 class KeptwellServer(Server[Any]):
-    def __init__(self, memory: Callable[[], Memory], tools: str, hooks: HookRecord | None) -> None:
+    def __init__(self, memory: Callable[[], Memory], tools: str, hooks: HookRecord | None = None) -> None:
+        """`memory` is a function, so that a store that cannot be opened is an error of each call, not of the server."""
         self._idle = tools == "none"  # as a plugin's server is, beside one that `register` added
         self._memory, self._chosen, self._caller = memory, {} if self._idle else select(tools), Caller(hooks)
         self._bus, self._was_called = InMemorySubscriptionBus(), False
