@@ -14,6 +14,7 @@ from keptwell.facts import write
 from keptwell.hooks import payloads, respond
 from keptwell.store import capture
 
+pytestmark = pytest.mark.usefixtures("keywords_only")
 SECRET = "ghp_" + "a1B2c3D4e5" * 4
 
 

@@ -6,6 +6,7 @@ from conversations import ClaudeLog, hook, on_disk, texts
 from keptwell.capture.exclusions import capture_mode
 from keptwell.settings import Settings
 
+pytestmark = pytest.mark.usefixtures("keywords_only")
 PNPM = "We use pnpm as the package manager."
 
 

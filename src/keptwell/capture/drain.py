@@ -1,4 +1,4 @@
-"""Deliver the spool to the store."""
+"""Deliver the spool to the store, and with it the transcripts of the clients that have no hooks."""
 
 import errno
 import logging
@@ -37,7 +37,9 @@ SLACK_SECONDS = 5
 
 def drain(context: Context, stop: threading.Event | None = None) -> int:
     """Deliver entries until none is left or `stop` is set. A `StoreError` leaves the rest for next time."""
-    _poll(context.settings)
+    for client in (each for each in CLIENTS if each.session_list):
+        with suppress(OSError, ValueError):
+            _poll(context.settings, client)
     waiting, delivered, stop = Spool(context.settings), 0, stop or threading.Event()
     lock = waiting.lock()
     while waiting.waiting() and not stop.is_set():
@@ -124,22 +126,16 @@ def _capture(context: Context, entry: SpoolEntry, transcript: Transcript | None,
     return True
 
 
-def _poll(settings: Settings) -> None:
+def _poll(settings: Settings, client: Client) -> None:
     """Leave in the spool each changed transcript of a client that has no hooks, if the user has connected it.
 
     With no change this costs two small reads and a `stat`.
     """
-    for client in (client for client in CLIENTS if client.session_list):
-        with suppress(OSError, ValueError):
-            _poll_client(settings, client)
-
-
-def _poll_client(settings: Settings, client: Client) -> None:
     machine, registered = registration(settings.home, client.name)
     if registered is None:
         return
-    spool, folder = Spool(settings), machine.path(client.editions[0].folder)
-    changed, record = (folder / client.session_list).stat().st_mtime, spool.folder / f"polled-{client.name}"
+    waiting, folder = Spool(settings), machine.path(client.editions[0].folder)
+    changed, record = (folder / client.session_list).stat().st_mtime, waiting.folder / f"polled-{client.name}"
     seen = float(record.read_text(encoding="ascii")) if record.exists() else 0.0
     if changed == seen or changed < registered:
         return
@@ -149,5 +145,5 @@ def _poll_client(settings: Settings, client: Client) -> None:
             session, cwd = transcript.header.session, transcript.header.cwd
             branch = checkout.branch() if (checkout := find_checkout(machine.user / cwd)) else None
             entry = SpoolEntry(client=client.name, session=session, cwd=cwd, transcript=str(file), workspace=workspace)
-            spool.put(replace(entry, branch=branch or ""))
+            waiting.put(replace(entry, branch=branch or ""))
     write_private(record, repr(changed), durable=False)

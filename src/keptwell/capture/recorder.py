@@ -1,4 +1,8 @@
-"""Divide a conversation's events into episodes: which request starts new work, and which reply sums it up."""
+"""Turn a conversation's events into episodes.
+
+`Recorder` follows the words: which request starts new work, and which reply sums it up. `Actions` adds what the agent's
+tool calls did: the files edited, the tests run and the commits made.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -363,8 +367,7 @@ class Actions:
     def edit(self, work: Work, call: Call) -> None:
         if not (path := self._path(call.path, call.cwd)):
             return
-        if call.moved_from and (old := self._path(call.moved_from, call.cwd)):
-            self._rename(work, old, path)
+        self._rename(work, self._path(call.moved_from, call.cwd), path)
         _add_edit(work, path, BY_TOOL)
         has_room = work.keywords.count(" ") + 1 < MOST_KEYWORDS
         if has_room and (lang := lang_of(path)) and lang not in _NOT_CODE and "env" not in path:
@@ -383,8 +386,7 @@ class Actions:
             if not outcome.failed and len(call.command) <= 300:
                 work.commands = [*work.commands, redact(clean(call.command))][-MOST_COMMANDS:]
         for old, new in did.moved:
-            if (source := self._path(old)) and (target := self._path(new)):
-                self._rename(work, source, target)
+            self._rename(work, self._path(old), self._path(new))
         for path in filter(None, map(self._path, did.written)):
             _add_edit(work, path, BY_SHELL)
         for path in filter(None, map(self._path, did.removed)):
@@ -419,14 +421,14 @@ class Actions:
         for path in filter(None, map(self._tracked, commit.files)):
             work.add_file(path, 0)
         for old, new in commit.renames:
-            if (source := self._tracked(old)) and (target := self._tracked(new)):
-                self._rename(work, source, target)
+            self._rename(work, self._tracked(old), self._tracked(new))
         self._changes.append(commit)
 
-    def _rename(self, work: Work, old: str, new: str) -> None:
-        self._changes.append(Rename(old, new))
-        work.add_file(new, work.edits.get(old, 0))
-        work.add_file(old, -work.edits.get(old, 0))
+    def _rename(self, work: Work, old: str | None, new: str | None) -> None:
+        if old and new:
+            self._changes.append(Rename(old, new))
+            work.add_file(new, work.edits.get(old, 0))
+            work.add_file(old, -work.edits.get(old, 0))
 
     def _path(self, path: str, cwd: str = "") -> str | None:
         """A file's path in the project, if it is there and its name may be stored."""

@@ -1,4 +1,4 @@
-"""One piece of work as it grows: what it holds, how it came out, its card, and how it is stored."""
+"""An episode, one piece of work, as it grows: what it holds, how it came out, its card, and how it is stored."""
 
 import re
 from collections import Counter
@@ -220,10 +220,9 @@ def _has_shape(value: Any, shape: Any) -> bool:
         return isinstance(value, list) and len(value) == len(parts) and all(map(_has_shape, value, parts))
     if kind in (Round, RunningCall):
         hints = get_type_hints(kind)
-        known = isinstance(value, dict) and (
-            value.keys() <= hints.keys() if kind is Round else value.keys() == hints.keys()
-        )
-        return known and all(_has_shape(each, hints[name]) for name, each in value.items())
+        required = set(hints if kind is RunningCall else ())
+        is_known = isinstance(value, dict) and required <= value.keys() <= hints.keys()
+        return is_known and all(_has_shape(each, hints[name]) for name, each in value.items())
     return isinstance(value, {float: int | float, int: int, bool: bool}.get(kind, str))
 
 

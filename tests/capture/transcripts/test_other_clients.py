@@ -150,7 +150,7 @@ def test_a_document_that_is_written_again_is_read_on_from_its_place(tmp_path):
 )
 def test_copilots_to_do_list_follows_its_sql(sql, left):
     row = {"type": "tool.execution_start", "data": {"toolName": "sql", "arguments": {"query": sql}}}
-    assert open_steps([Steps({"a": "One", "b": "Two"}), *CopilotParser(None).events(Row(row))]) == left
+    assert open_steps([Steps({"a": "One", "b": "Two"}), *CopilotParser().events(Row(row))]) == left
 
 
 def test_a_compressed_rollout_is_the_same_transcript(tmp_path):

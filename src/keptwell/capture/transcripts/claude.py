@@ -38,8 +38,7 @@ TASK_CREATED = re.compile(r"Task #(\S+) created successfully: (.+)")
 
 
 class ClaudeParser(Parser):
-    def __init__(self, header: Header) -> None:
-        super().__init__(header)
+    def __init__(self) -> None:
         self._tools: dict[str, str] = {}
 
     @staticmethod

@@ -20,9 +20,9 @@ STATUS = re.compile(r"^(?:(?:Process exited with code|Exit code:) (-?\d+)|Proces
 
 
 class CodexParser(Parser):
-    def __init__(self, header: Header) -> None:
-        super().__init__(header)
-        self._copying = False
+    def __init__(self) -> None:
+        self._copying_before = ""
+        """While a subagent's thread is still the copy of its parent's with which it starts: its own id."""
         self._last_said: tuple[object, ...] = ()
         self._running: dict[str, tuple[str, str]] = {}
         """By process, and by the call that polls it: the call that started it, and its output so far."""
@@ -49,13 +49,12 @@ class CodexParser(Parser):
         kind, payload = row.get("type"), row.table("payload")
         if kind not in BOOKKEEPING and (kind not in ROW_TYPES or not payload):
             raise UnknownRow
-        # A subagent's thread starts with a copy of its parent's. Ids rise with time, so those turns have lower ones.
-        if kind == "session_meta" and payload.get("forked_from_id") and self._header.parent is not None:
-            self._copying = True
-        elif self._copying and payload.get("type") == "task_started":
-            self._copying = payload.string("turn_id") < self._header.session
-        if self._copying:
+        if payload.get("type") == "task_started" and payload.string("turn_id") >= self._copying_before:
+            self._copying_before = ""  # Ids rise with time, so the parent's turns have lower ones.
+        if self._copying_before:
             return
+        if payload.get("forked_from_id") and (header := self.identify(row)) and header.parent is not None:
+            self._copying_before = header.session
         # User-role response items also hold AGENTS.md and the environment, so messages come from events alone.
         if kind == "event_msg":
             item = payload.table("item") if payload.get("type") == "item_completed" else payload

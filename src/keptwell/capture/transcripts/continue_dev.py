@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Role, Steps, digest
+from keptwell.capture.events import Call, Event, Interrupted, Message, Outcome, Steps, digest
 from keptwell.capture.transcripts import tools
 from keptwell.capture.transcripts.parser import Header, Parser, Row, UnknownRow, folder_path, parse, prose
 
@@ -58,8 +58,7 @@ class ContinueParser(Parser):
         if not role:
             raise UnknownRow
         if role in ("user", "assistant") and text and not row.get("conversationSummary"):
-            speaker: Role = "user" if role == "user" else "assistant"
-            yield Message(row.string("key"), speaker, text, narration=bool(states))
+            yield Message(row.string("key"), role, text, narration=bool(states))
         for state in row.tables("toolCallStates"):
             yield from _tool_call(state)
 

@@ -21,8 +21,7 @@ CLOSING = re.compile(r"update todos set (?:(?!where ).)*status 'done'|delete fro
 
 
 class CopilotParser(Parser):
-    def __init__(self, header: Header) -> None:
-        super().__init__(header)
+    def __init__(self) -> None:
         self._questions: dict[str, str] = {}
 
     @staticmethod

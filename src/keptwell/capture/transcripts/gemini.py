@@ -37,8 +37,7 @@ class GeminiParser(Parser):
 
     once_told_by_hooks = True
 
-    def __init__(self, header: Header) -> None:
-        super().__init__(header)
+    def __init__(self) -> None:
         self._seen: set[str] = set()
         self._copying = False
 

@@ -121,9 +121,6 @@ class Parser(ABC):
     once_told_by_hooks = False
     """Whether a store of format 5 may hold its conversations from hooks, and not from transcripts."""
 
-    def __init__(self, header: Header) -> None:
-        self._header = header
-
     @staticmethod
     @abstractmethod
     def identify(row: Row) -> Header | None:

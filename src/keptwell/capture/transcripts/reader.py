@@ -73,8 +73,7 @@ class Transcript:
             for row in filter(None, (row for row, *_ in islice(_rows(file), OPENING_ROWS))):
                 for name, parser in FORMATS.items():
                     if client in ("", name) and (found := parser.identify(row)):
-                        known = {field: value for field, value in asdict(header).items() if value}
-                        known |= {} if header.parent is None else {"parent": header.parent}
+                        known = dict(asdict(header).items() - asdict(Header()).items())
                         client, header = name, replace(found, **known)
                 if header.cwd:
                     break
@@ -89,7 +88,7 @@ class Transcript:
 
     def read(self, start: Bookmark, until: Bookmark | None = None) -> Iterator[Batch]:
         """The events of the complete lines after `start`, and not after `until`, in batches."""
-        parser = self.parser(self.header)
+        parser = self.parser()
         with _open(self.path) as file:
             tail = _before(file, start.offset)
             if _place(start.offset, tail) != start:
