@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 from keptwell import NotFound, Refused, cli
 from keptwell.capture.exclusions import asks_for_secrecy
+from keptwell.capture.spool import Spool
+from keptwell.hooks import payloads, respond
 from keptwell.scope import injections
 
 
@@ -258,6 +260,23 @@ def test_a_purged_session_leaves_no_word_and_does_not_come_back(memory, log, run
     assert [each.text for each in memory.injected()] == ["We use pnpm"]
     assert [word for word in (b"uokka", b"ombat") if word in on_disk(home)] == []
     assert b"episode-" not in on_disk(home / "injected")
+
+
+@pytest.mark.parametrize("how", ["hooks", "backfill", "set aside"])
+def test_a_purged_session_leaves_nothing_of_the_commands_that_were_still_failing(memory, log, home, how):
+    log.user("Deploy the shop").command("deploy --client walrus", error="error: no such client walrus")
+    failure = {"tool_name": "Bash", "tool_input": {"command": "deploy --client walrus"}, "error": "no such client"}
+    if how == "hooks":
+        hook(memory, log.payload("PostToolUseFailure", **failure))
+        hook(memory, log.payload("Stop"))
+    else:
+        memory.capture.backfill(log.path)
+    if how == "set aside":
+        respond.observe(memory.settings, payloads.read(log.payload("PostToolUseFailure", **failure), None, None), 0)
+        (spool := Spool(memory.settings)).set_aside(*spool.waiting(), "It is damaged")
+    assert b"walrus" in on_disk(home / "spool")
+    memory.forget_session(log.session, purge=True)
+    assert (b"walrus" in on_disk(home), memory.capture.status().problem) == (False, None)
 
 
 def test_injected_shows_what_a_session_was_told_and_why(memory, log, run, tmp_path, repo, make_repo):

@@ -56,6 +56,16 @@ def test_a_session_that_is_forgotten_leaves_no_fact_later(store_env, reopen, hom
     assert mode == "all" or b"Loki" not in on_disk(home)
 
 
+def test_a_purged_session_leaves_no_message_waiting_for_the_model(store_env, reopen, home, log):
+    with ScriptedModel(otherwise=extract) as model:
+        memory = reopen(small_model=model.name, capture="facts")
+        hook(memory, log.user(RULES[0]).payload("Stop"))
+        memory.forget_session(log.session, purge=True)
+        assert b"Loki" not in on_disk(home)
+        memory.wait()
+    assert (model.requests, memory.recent()) == ([], [])
+
+
 def test_edits_cost_no_model_call_and_no_space(store_env, reopen, home, log):
     with ScriptedModel(otherwise={"facts": []}) as model:
         memory, big = reopen(small_model=model.name), "x = 1\n" * 35_000

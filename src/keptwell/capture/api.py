@@ -117,6 +117,7 @@ def close_session(context: Context, name: str, *, for_good: bool) -> list[Record
         records = []  # It is still in its first turn, or crashed in it, and would be captured later.
     if for_good:
         Exclusions.of(context).go_off_the_record()
+        Spool(context.settings).erase(name, context.session or name)
     else:
         Exclusions.of(context).set_forgotten(True)
     return records

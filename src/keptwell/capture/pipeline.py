@@ -115,7 +115,7 @@ class Pipeline:
         last = [] if self._exclusions.off_the_record else [Message("", "assistant", text, at=at)]
         for each in self._selector.select(last)[0]:
             key = self._reply_mark("said", fingerprint(each.message.text))
-            self._store_messages([replace(each, message=replace(each.message, key=key))], early=True)
+            self._store_messages([each._replace(message=replace(each.message, key=key))], early=True)
         self._selector.save_trail()
 
     def add_to_episodes(self, events: Sequence[Event]) -> None:
@@ -310,7 +310,7 @@ def _distil_later(said: Statements) -> None:
     context, message, name = said.context, said.message, digest(said.message.key)
     if said.turn_id is None:
         held = {"role": message.role, "text": message.text, "via": message.via, "at": (message.at or now()).isoformat()}
-        write_json(Spool(context.settings).held(name), held)
+        write_json(Spool(context.settings).held(name), held | {"session": context.session})
     context.enqueue("capture.distil", {"held": name} if said.turn_id is None else {"turn": said.turn_id})
 
 
@@ -325,7 +325,7 @@ def distil_message(context: Context, payload: Mapping[str, Any]) -> None:
         if not file.is_file() or Exclusions.of(context).off_the_record:
             return None
         held = json.loads(file.read_bytes())
-        return Message(file.name, **held | {"at": moment(held["at"])})
+        return Message(file.name, held["role"], held["text"], held["via"], at=moment(held["at"]))
 
     if message := remembered():
         said = Statements(context, message, turn_id)

@@ -6,7 +6,7 @@ A hook only has to leave its note here, so it is quick and loses nothing whateve
 import json
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -160,15 +160,17 @@ class Spool:
         return FileLock(self.folder / "lock", mode=0o600)
 
     def rewrite(self, change: Callable[[str], str]) -> None:
-        """Change the conversation's text wherever it waits: in entries, held messages and trails."""
-        if not self.folder.is_dir():
-            return
-        with self.lock():
-            for file in [each for pattern in ("*.json", "*.failed", "*/[!.]*") for each in self.folder.glob(pattern)]:
-                with suppress(FileNotFoundError, ValueError):
-                    document = json.loads(file.read_bytes())
-                    if (changed := _changed(document, change)) != document:
-                        write_json(file, changed)
+        """Change the conversation's text wherever it waits."""
+        for file, document in self._documents():
+            if (changed := _changed(document, change)) != document:
+                write_json(file, changed)
+
+    def erase(self, *names: str) -> None:
+        """Remove what is kept of the session with these names. Entries that wait are dropped as they are delivered."""
+        for file, document in self._documents():
+            if file.suffix != ".json" and Row.of(document).get("session") in names:
+                file.unlink(missing_ok=True)
+                file.with_suffix(".reason").unlink(missing_ok=True)
 
     def held(self, name: str) -> Path:
         """Where a message that is not to be stored waits for its job."""
@@ -189,6 +191,15 @@ class Spool:
         with suppress(OSError):
             return Path(transcript).stat().st_size > self._handed_over(transcript)[1].offset
         return False
+
+    def _documents(self) -> Iterator[tuple[Path, Any]]:
+        """The entries, held messages and trails, with the lock held."""
+        if not self.folder.is_dir():
+            return
+        with self.lock():
+            for file in [each for pattern in ("*.json", "*.failed", "*/[!.]*") for each in self.folder.glob(pattern)]:
+                with suppress(FileNotFoundError, ValueError):
+                    yield file, json.loads(file.read_bytes())
 
     def _excerpt(self, path: str, *, skip: bool) -> tuple[list[Event], Bookmark]:
         """A transcript's new messages, in case the file is gone when the store is ready for it, and where they end.

@@ -7,7 +7,7 @@ what lasts in a message, and saves it as facts. What an agent only repeats from 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -98,8 +98,7 @@ def decided_by(reply: Message, before: Message | None, proposed: list[Proposal])
     return Decision(*found) if found else None
 
 
-@dataclass(frozen=True, slots=True)
-class KeptMessage:
+class KeptMessage(NamedTuple):
     message: Message
     """In the speaker's own words, redacted."""
     decision: Decision | None = None
@@ -116,7 +115,7 @@ class Selector:
     """
 
     def __init__(self, context: Context, trail: Path) -> None:
-        self._trail, self._shown = trail, shown_to(context)
+        self._session, self._trail, self._shown = context.session, trail, shown_to(context)
         self._request = ""
         self._last: Message | None = None
         self._calls: dict[str, Call] = {}
@@ -132,7 +131,8 @@ class Selector:
         calls = [_redacted(call) for call in self._calls.values()]
         held: dict[str, list[Any]] = {"calls": calls, "failures": self._failures, "proposals": self._proposals}
         if any(held.values()):
-            write_json(self._trail, {name: list(map(asdict, each)) for name, each in held.items()}, durable=False)
+            trail = {name: list(map(asdict, each)) for name, each in held.items()}
+            write_json(self._trail, trail | {"session": self._session}, durable=False)
         else:
             self._trail.unlink(missing_ok=True)
 
