@@ -184,6 +184,7 @@ def test_the_store_agrees_with_the_model(memory, seed):
 @pytest.mark.parametrize("first_seed", range(0, 200, 50))
 def test_no_word_of_a_purged_memory_stays_in_the_home_folder(memory, home, first_seed):
     """200 histories, 50 to a store. Each is purged to the last memory."""
+    memory.context.db.rows("PRAGMA synchronous = OFF")  # the files get the same bytes, with no wait for the disk
     for seed in range(first_seed, first_seed + 50):
         model = Model(memory, seed)
         for step in range(10):

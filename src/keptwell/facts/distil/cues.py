@@ -134,8 +134,8 @@ PASSING = {
     r"|^(?:and|but|otherwise|so that)\b|,$": 0.7,
 }
 
-_LASTING = [(re.compile(pattern), weight) for pattern, weight in LASTING.items()]
-_PASSING = [(re.compile(pattern), -weight) for pattern, weight in PASSING.items()]
+_CUES = [(re.compile(pattern), weight) for pattern, weight in LASTING.items()]
+_CUES += [(re.compile(pattern), -weight) for pattern, weight in PASSING.items()]
 # Words that address the listener, and add nothing to the fact.
 _LEAD_IN = re.compile(
     r"^(?:(?:no|nope|nah|wrong|yes|yeah|ok|okay|oh|ah|hey|well|right|again|important|note|reminder|correction|sorry"
@@ -265,7 +265,7 @@ def reading(sentence: str) -> frozenset[str]:
 def matches(sentence: str) -> tuple[tuple[int, float], ...]:
     """The number and the weight of each cue in it."""
     text = plain(sentence)
-    return tuple((n, weight) for n, (pattern, weight) in enumerate(_LASTING + _PASSING) if pattern.search(text))
+    return tuple((n, weight) for n, (pattern, weight) in enumerate(_CUES) if pattern.search(text))
 
 
 @lru_cache(maxsize=256)

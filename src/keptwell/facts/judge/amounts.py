@@ -133,7 +133,7 @@ def _comparable(new: Claim, old: Clause, ours: Phrase, theirs: Phrase) -> Eviden
         return Evidence.WEAK if "count" in measures else Evidence.APART
     if not _frame(old) & new.clause.mentions:
         return Evidence.WEAK
-    if _is_bare(theirs) and holds_for_many(old, theirs):
+    if _is_bare(theirs) and _holds_for_many(old, theirs):
         return Evidence.WEAK if new.news else Evidence.APART
     if not new.news and _is_one_of_several(old, theirs):
         return Evidence.WEAK
@@ -154,7 +154,7 @@ def _unpadded(amount: Phrase) -> set[str]:
     return {word.key.rstrip("0").rstrip(".") if "." in word.key else word.key for word in amount.words}
 
 
-def holds_for_many(clause: Clause, amount: Phrase) -> bool:
+def _holds_for_many(clause: Clause, amount: Phrase) -> bool:
     """A library can work with, or build on, any number of versions."""
     builds_on = clause.link == "build" and not clause.passive and amount.preposition == "on"
     filters = clause.predicate in _FILTERING and bool(_label(amount))

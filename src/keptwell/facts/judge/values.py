@@ -254,7 +254,7 @@ def switched(new: Claim, old: Claim) -> Evidence:
     knows_both = _heart(new.new) - new.old.keys <= old.clause.keys
     only_a_contrast = evidence == Evidence.LIKELY and not new.news and old.clause.subject - _ROLES - values
     only_a_number = all(word.kind in ("number", "unit") for word in new.old.words) and not scope & old.clause.keys
-    if knows_both or only_a_contrast or only_a_number or not is_choice(gone, values | scope, old.clause):
+    if knows_both or only_a_contrast or only_a_number or not _is_choice(gone, values | scope, old.clause):
         return min(evidence, Evidence.WEAK)
     return evidence
 
@@ -297,7 +297,7 @@ def _ends(ending: Clause, old: Claim, shared: frozenset[str], only_old: frozense
     if is_its_subject and not ending.subject and not ending.verb and ending.words[0].sorts & _CODE:
         return Evidence.LIKELY  # a file, route or setting that is gone takes what was said of it along
     if names_one_thing:
-        return Evidence.LIKELY if is_choice(shared - _PRESENCE, shared, old.clause) else Evidence.WEAK
+        return Evidence.LIKELY if _is_choice(shared - _PRESENCE, shared, old.clause) else Evidence.WEAK
     if shared <= old.clause.subject or only_old & _HOLDOUTS or len(only_old) > len(shared) + 1:
         return Evidence.WEAK
     return Evidence.STRONG
@@ -331,7 +331,7 @@ def _same_scope(scope: frozenset[str], new: Clause, old: Clause, values: frozens
     return Evidence.LIKELY if only_more_exact else Evidence.WEAK
 
 
-def is_choice(value: frozenset[str], known: frozenset[str], clause: Clause) -> bool:
+def _is_choice(value: frozenset[str], known: frozenset[str], clause: Clause) -> bool:
     """Whether the clause says that the value is in use, rather than saying something about it."""
     if clause.past or "still" in clause.grammar or (clause.keys - known) & _HOLDOUTS:
         return False
