@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from keptwell import Memory, cli, limits
 from keptwell.cli.commands.sources import app as sources_app
-from keptwell.mcp.server import build_server
+from keptwell.mcp.server import KeptwellServer
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def call(lexical):
         memory = Memory(replace(lexical.context, settings=replace(lexical.settings, **settings or {})))
 
         async def run():
-            async with Client(build_server(memory, "all")) as client:
+            async with Client(KeptwellServer(lambda: memory, "all")) as client:
                 return await client.call_tool(tool, arguments)
 
         result = anyio.run(run)
@@ -34,7 +34,7 @@ def call(lexical):
 
 def test_the_core_tools_are_small(lexical):
     async def listed():
-        async with Client(build_server(lexical, "ingest,get_document")) as client:
+        async with Client(KeptwellServer(lambda: lexical, "ingest,get_document")) as client:
             return (await client.list_tools()).tools
 
     assert sum(len(tool.model_dump_json(by_alias=True, exclude_none=True)) for tool in anyio.run(listed)) < 1600
