@@ -171,7 +171,6 @@ def _warnings(context: Context, skill: Skill, procedure: Procedure) -> list[str]
 # Have a model write a draft's IR, and repair it until the gates pass.
 
 ROUNDS = 4
-RECENT_RUNS = 5
 INSTRUCTIONS = "You compile a procedure into a typed IR. Answer with the IR as one JSON object, and nothing else."
 
 
@@ -205,6 +204,8 @@ def _unfenced(answer: str) -> Any:
 
 
 # With `auto_eval`, judge each run, and relearn a skill that has got worse.
+
+RECENT_RUNS = 5
 
 
 def review_run(context: Context, payload: Mapping[str, Any]) -> None:

@@ -33,6 +33,8 @@ def as_expression(template: str) -> str:
     return " + ".join(piece for piece in pieces if piece != "''") or "''"
 
 
+# A procedure as one function, after a prelude that all share.
+
 PRELUDE = """\
 import csv
 import json

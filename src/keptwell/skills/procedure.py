@@ -1,4 +1,4 @@
-"""The IR: the types of values, the nine kinds of step, and the whole procedure. Authors read the docstrings."""
+"""The IR: types of values, nine kinds of step, the whole procedure, and its outline. Authors read the docstrings."""
 
 import hashlib
 import json

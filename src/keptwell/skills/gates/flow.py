@@ -245,7 +245,7 @@ def _check_code(step: ir.Step) -> Iterator[str]:
 
 
 def _within(path: str, globs: list[str]) -> bool:
-    return any(path_matches(PurePosixPath(path).as_posix(), glob) for glob in globs)
+    return any(path_matches(_tidy(path), glob) for glob in globs)
 
 
 # Find a skill, or a step of one, that does nothing. Citing a rule is not carrying it out.

@@ -10,7 +10,6 @@ from typing import Any
 from keptwell.capture import work
 from keptwell.capture.exclusions import capture_mode
 from keptwell.errors import NotFound
-from keptwell.facts.distil import distil
 from keptwell.facts.write import append, save
 from keptwell.records import Citation, Draft, EpisodeOutcome
 from keptwell.scope.checkout import find_checkout
@@ -103,6 +102,8 @@ def _save_episode(context: Context, row: RunRow, outcome: RunOutcome, summary: s
 
 def distil_run(context: Context, payload: Mapping[str, Any]) -> None:
     """The job `skills.distil`: save the facts in a run's task and summary, each citing its place in the attempt."""
+    from keptwell.facts.distil import distil  # no command of skills should wait for it to load
+
     row = skill_runs.get(context.db, context.workspace, payload["run"])
     attempt = memories.find(context.db, row.memory_id) if row and row.memory_id else None
     if row is None or attempt is None or not attempt.current:

@@ -28,12 +28,7 @@ from keptwell.skills.standalone.shapes import from_text, misfits
 from keptwell.store import skill_runs
 from keptwell.store.skill_runs import RunRow
 
-MOST_FACTS = 5
-MAX_FACT = 1000
-LEAST_RELEVANCE = 0.3
 MAX_STATE = 50_000_000
-OUTPUT_NAMES = {"out", "output", "dest", "destination", "target", "to", "into", "as", "new"}
-READ_INPUTS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
 
 
 def start(context: Context, entry: SkillEntry, task: str, inputs: Mapping[str, Any] | None, probe: bool = False) -> Run:
@@ -305,6 +300,12 @@ def _clipped(result: Any) -> Any:
 
 
 # What a run starts from: the facts that bear on it, and its inputs.
+
+MOST_FACTS = 5
+MAX_FACT = 1000
+LEAST_RELEVANCE = 0.3
+OUTPUT_NAMES = {"out", "output", "dest", "destination", "target", "to", "into", "as", "new"}
+READ_INPUTS = "Take the inputs of a procedure from the task. Leave out an optional input that the task does not set."
 
 
 def relevant_facts(context: Context, *texts: str) -> list[Hit]:
