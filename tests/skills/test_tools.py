@@ -10,14 +10,14 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 from procedures import SOURCE, coded, compile_example, learn, tidy
 
-from keptwell.mcp.server import build_server
+from keptwell.mcp.server import KeptwellServer
 
 PROTOCOLS = pytest.mark.parametrize("mode", ["auto", "legacy"])
 
 
 def talk(memory, conversation, tools="skills", **options):
     async def main():
-        async with Client(build_server(memory, tools), **options) as client:
+        async with Client(KeptwellServer(lambda: memory, tools), **options) as client:
 
             async def call(name, fails=False, **arguments):
                 result = await client.call_tool(name, arguments)
