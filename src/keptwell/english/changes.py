@@ -73,11 +73,11 @@ SWITCHES: dict[Kind, tuple[str, ...]] = {
         r"(?:(?P<head>.+?) (?:is|are|am) (?:now )?)?(?:back (?:on|to|at)|down to) (?P<new>.+)",
     ),
 }
-# A statement, and then what it is said in place of.
+# A statement, and then what it is said in place of. The lookaheads only make it fail fast.
 _CONTRAST = re.compile(
-    r"(?P<statement>.+?)(?:,? (?:instead of|rather than|in place of|(?:up|down) from)|(?:,| and| -) not"
-    r"|(?<! is)(?<! are)(?<! do)(?<! does)(?<! did)(?<! must)(?<! should)(?<! can)(?<! will)(?<! was)(?<! has)"
-    r"(?<! have)(?<! were)(?<! would)(?<! could)(?<! to)(?<! or)(?<! need)(?<! am) not"
+    r"(?P<statement>.+?)(?=[, ])(?:,? (?:instead of|rather than|in place of|(?:up|down) from)|(?:,| and| -) not"
+    r"|(?= not)(?<! is)(?<! are)(?<! do)(?<! does)(?<! did)(?<! must)(?<! should)(?<! can)(?<! will)(?<! was)"
+    r"(?<! has)(?<! have)(?<! were)(?<! would)(?<! could)(?<! to)(?<! or)(?<! need)(?<! am) not"
     r"|(?:,| \()\s?(?:(?:it )?(?:was|used to be)|previously|formerly|no longer|not)) (?P<old>.+)",
     re.IGNORECASE,
 )
@@ -103,9 +103,9 @@ _ENDING = re.compile(
 )
 
 _HINT = re.compile(
-    rf"\b(?:{_MOVED}|{_DROPPED}|{_MOVE}|{_HANDED}|replace|supersede|traded|finished|left|over|off|out|used to|was|were"
-    r"|back|down|renamed|rebranded|called|named|known|short|alias|another|ownership|took|taken|ended|dead|history"
-    r"|obsolete|toast|no more|done|through|bye|good|rip|so long|boot|chop|no-go|scra|forget|ditch|nix|axe"
+    rf"\b(?=\w)(?:{_MOVED}|{_DROPPED}|{_MOVE}|{_HANDED}|replace|supersede|traded|finished|left|over|off|out|used to"
+    r"|was|were|back|down|renamed|rebranded|called|named|known|short|alias|another|ownership|took|taken|ended|dead"
+    r"|history|obsolete|toast|no more|done|through|bye|good|rip|so long|boot|chop|no-go|scra|forget|ditch|nix|axe"
     r"|never ?mind)|->"
 )
 """Most clauses have none of these. It reads lower case, since a search that ignores case is several times slower."""
