@@ -69,7 +69,7 @@ def test_the_copy_follows_whatever_two_people_do(ana, ben, seed):
             copy = context.index._copy()
             for _ in range(2):  # the first search finds out what was deleted
                 matches = copy.match(WORDS, where, 99)
-            served = index.Keywords(context.db).match(WORDS, where, 99)
+            served = index.PostgresIndex(context.db)._match_on_server(WORDS, where, 99)
             assert (sorted(matches.ids), matches.rows) == (sorted(served.ids), served.rows)
             assert {term: n for term, n in matches.frequencies.items() if n} == {
                 term: n for term, n in served.frequencies.items() if n
@@ -84,7 +84,9 @@ def test_the_copy_ranks_as_the_server_does(ana):
     context = ana.memory.context
     context.index.put_vectors("model", ids, np.array([[1, n] for n in range(5)], np.float32))
     terms, where = ["heron", "stork", "egret"], context.here()
-    assert context.index._copy().match(terms, where, 3) == index.Keywords(context.db).match(terms, where, 3)
+    assert context.index._copy().match(terms, where, 3) == index.PostgresIndex(context.db)._match_on_server(
+        terms, where, 3
+    )
     vector = np.array([1, 3], np.float32)
     assert context.index._copy().nearest("model", vector, where, 3) == [ids[3], ids[4], ids[2]]
     context.index.drop_vectors([ids[3]])
