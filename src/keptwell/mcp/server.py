@@ -182,11 +182,6 @@ class KeptwellServer(Server[Any]):
         return [_listed(tool) for tool in tools.values()]
 
 
-def build_server(memory: Memory | Callable[[], Memory], tools: str, hooks: HookRecord | None = None) -> KeptwellServer:
-    """`memory` may be a function, so that a store that cannot be opened is an error of each call, not of the server."""
-    return KeptwellServer((lambda: memory) if isinstance(memory, Memory) else memory, tools, hooks)
-
-
 def _skills(memory: Memory) -> dict[str, Tool]:
     tools = skills.skill_tools(memory)
     return {tool.name: tool for tool in (*tools, catalogue()["resume_skill"])} if tools else {}

@@ -11,7 +11,7 @@ from typing import Any
 
 from keptwell.errors import InvalidInput
 from keptwell.facts import write
-from keptwell.facts.distil.documents import past_status
+from keptwell.facts.distil import documents as document_facts
 from keptwell.records import GLOBAL, UNFILED, Draft, new_uid
 from keptwell.scope.context import Context
 from keptwell.sources.chunks import split
@@ -151,7 +151,7 @@ class _NewVersion:
         self.redacted = sum(max(self.text.count(mark) - reading.text.count(mark), 0) for mark in (REDACTED, PRIVATE))
         if BLANK in self.text and self.title in reading.text and self.title not in self.text:
             self.title = BLANK * len(self.title)  # it is a heading that was purged
-        self.past = past_status(self.text) if source.lang in PROSE_LANGS else ""
+        self.past = document_facts.past_status(self.text) if source.lang in PROSE_LANGS else ""
         """The status of a decision record that no longer holds."""
         self.chunks = split(self.text, source.lang)
         self.domains = [domain_of(f"{source.label} {chunk.text}") for chunk in self.chunks]
