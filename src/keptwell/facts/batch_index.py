@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from keptwell.store.arrays import cosines, quantise
+from keptwell.store.arrays import cosines, quantise, top
 from keptwell.store.engine import Vectors
 from keptwell.store.memories import Wording
 from keptwell.text import bm25
@@ -58,6 +58,6 @@ class BatchIndex:
         if not self._ids:
             return {}
         found = cosines(self._matrix[: len(self._ids)], quantise(vector))
-        rows = np.argsort(found, kind="stable")[::-1][: limit + len(without)].tolist()
+        rows = top(np.arange(len(found)), found, limit + len(without)).tolist()
         nearest = [self._ids[row] for row in rows if self._ids[row] not in without][:limit]
         return {each: float(found[self._rows[each]]) for each in (*nearest, *also) if each in self._rows}

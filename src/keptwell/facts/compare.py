@@ -4,10 +4,11 @@ The judge goes by the texts alone. Deciding adds order, trust and scope, and nee
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from keptwell.facts.judge import StoredFact, Verdict, judge
+from keptwell.facts.judge import Model, StoredFact, Verdict, judge
 from keptwell.facts.vectors import Embedded
 from keptwell.models.threads import on_another_thread
 from keptwell.recall.query import floor, understands
@@ -74,6 +75,7 @@ class CorrectionModel:
     def __init__(self, context: Context, facts: int = 1) -> None:
         self._context = context
         self._readings_left = 0 if context.settings.recall_mode == "lexical" else _MOST_READINGS
+        self._started: dict[tuple[str, str], Future[float | None]] = {}
         self._was_missed = False
         if self._readings_left and facts >= _MANY_FACTS:
             on_another_thread(context.models.pair_model)
@@ -82,14 +84,23 @@ class CorrectionModel:
         if not self._readings_left:
             return None
         self._readings_left -= 1
-        model = self._context.models.pair_model()
-        self._was_missed = model is None
-        reading = model and model.read("corrections", fact.split(), remark.split())
-        return reading.chances()[0] if reading else None
+        started = self._started.get((fact, remark))
+        return started.result() if started else self._read(fact, remark)
+
+    def start(self, fact: str, remark: str) -> None:
+        """Begin, on another core, a reading that the judge is likely to ask for."""
+        if self._readings_left and len(self._started) < _MOST_READINGS:
+            self._started[fact, remark] = on_another_thread(lambda: self._read(fact, remark))
 
     def fetch_later_if_missed(self) -> None:
         if self._was_missed and self._context.models.pair_model_problem:
             self._context.enqueue("facts.fetch", once=True)
+
+    def _read(self, fact: str, remark: str) -> float | None:
+        model = self._context.models.pair_model()
+        self._was_missed = model is None
+        reading = model and model.read("corrections", fact.split(), remark.split())
+        return reading.chances()[0] if reading else None
 
 
 def fetch_model(context: Context, payload: Mapping[str, Any]) -> None:
@@ -120,7 +131,7 @@ class Neighbours:
             self._left_out = self._where.left_out().union(() if backdated else batch.ended)
             self._from_batch = batch.match(terms, self._left_out, BY_KEYWORD)
 
-    def related(self, embedded: Embedded, twin: Record | None, model: CorrectionModel) -> list[RelatedFact]:
+    def related(self, embedded: Embedded, twin: Record | None, model: Model) -> list[RelatedFact]:
         """Those that the draft repeats, ends or contradicts, and the later ones that do so to it."""
         context, draft, db = self._context, self._draft, self._context.db
         nearest, similarity = self._by_meaning(*embedded) if embedded else ([], {})

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from keptwell.store.engine import Vectors
 
 _UNKNOWN_BRANCH = "said on a branch that may not have been merged"
+_AHEAD = 24
+"""So many facts take longer to save than the pair model takes over one remark."""
 
 
 def save(context: Context, draft: Draft, embeddings: Embeddings | None = None) -> Saved | None:
@@ -110,7 +112,8 @@ class _Saving:
         """`given` is the draft as it was before `prepare`."""
         context, db, draft = self._context, self._context.db, self._drafts[number]
 
-        # Read, while the model runs.
+        # Read, while the models run.
+        self._look_ahead(number + _AHEAD)
         same: list[Record] = []
         if self._fingerprints[number] in self._seen:
             if _stays_ended(context, draft):
@@ -181,6 +184,15 @@ class _Saving:
             self._context.index.put_vectors(self._embeddings.model, list(made), np.array(list(made.values())))
         if len(made) < len(self._vectors):
             vectors.embed_later(self._context)
+
+    def _look_ahead(self, number: int) -> None:
+        """Compare a later remark with what is known so far, only to start the pair model on what the judge asks."""
+        if number >= len(self._drafts):
+            return
+        draft = self._drafts[number]
+        if draft.form == "fact" and english.read(draft.text).is_remark:
+            neighbours = Neighbours(self._context, draft, self._view, self._batch)
+            neighbours.related(self._embeddings.get(number), None, self.model.start)
 
     def _read_again(self, ids: Sequence[int]) -> None:
         """After more than an addition, in which these may have ended."""

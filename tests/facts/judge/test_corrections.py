@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
+from threading import current_thread
 
 import pytest
 
-from keptwell.facts import compare
+from keptwell.facts import compare, write
 from keptwell.facts.judge import StoredFact, judge
 from keptwell.models import hub
 
@@ -80,6 +81,15 @@ def test_one_call_reads_only_so_many_pairs_and_flags_the_rest(memory, embedding_
     olds = [memory.remember(old).id for old, _ in pairs]
     first, second = memory.remember_all([new for _, new in pairs])
     assert (first.replaced, second.replaced, second.conflicts) == (olds[:1], [], olds[1:])
+
+
+def test_a_large_call_has_its_remarks_read_ahead_and_judges_them_alike(memory, pair_model, monkeypatch):
+    readers, read = [], type(pair_model).read
+    monkeypatch.setattr(type(pair_model), "read", lambda *given: readers.append(current_thread()) or read(*given))
+    monkeypatch.setattr(write, "_AHEAD", 1)
+    old, _, new = memory.remember_all([QUEUE, "The logo is teal", SCRAP])
+    assert new.replaced == [old.id]
+    assert readers and current_thread() not in readers
 
 
 def relations(remark, *facts):
