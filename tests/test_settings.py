@@ -99,4 +99,4 @@ def test_a_broken_file_is_named(home):
 def test_opening_the_api_loads_nothing_heavy():
     code = "import sys; from keptwell import Memory; Memory.open().prime(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numpy", "onnxruntime", "mcp", "pydantic", "typer"} & set(loaded)
+    assert not {"numpy", "onnxruntime", "mcp", "pydantic", "typer", "tree_sitter"} & set(loaded)

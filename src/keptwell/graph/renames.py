@@ -11,11 +11,13 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from keptwell import git
-from keptwell.code.symbols import Symbol, outline
 from keptwell.scope.checkout import Checkout, find_checkout
+
+if TYPE_CHECKING:
+    from keptwell.code.symbols import Symbol
 
 # Asking git about one working tree, within a time limit.
 
@@ -270,8 +272,14 @@ def defines(tree: WorkingTree, path: str, name: str) -> bool:
 
 
 @lru_cache(maxsize=500)
-def _outline(root: Path, path: str, stamp: object) -> list[Symbol]:
-    return outline(path, _source(root / path))
+def _outline(root: Path, path: str, stamp: object) -> list["Symbol"]:
+    return _symbols(path, _source(root / path))
+
+
+def _symbols(path: str, text: str) -> list["Symbol"]:
+    from keptwell.code.symbols import outline  # brings tree-sitter, which most commands do not need
+
+    return outline(path, text)
 
 
 def follow_symbol(tree: WorkingTree, name: str, path: str | None, base: str | None) -> CodeStatus:
@@ -295,7 +303,7 @@ def _last(name: str) -> str:
     return _QUALIFIER.split(name)[-1]
 
 
-def _find(symbols: list[Symbol], path: str, name: str) -> Symbol | None:
+def _find(symbols: list["Symbol"], path: str, name: str) -> "Symbol | None":
     """A qualifier must be the definition's class or its module: `asyncio.run` is not our `run`."""
     *outer, last = _QUALIFIER.split(name)
     file = PurePosixPath(path)
@@ -314,7 +322,7 @@ def _files_with(tree: WorkingTree, commit: str | None, name: str) -> list[str]:
 
 def _home_at(tree: WorkingTree, commit: str, name: str) -> str | None:
     files = _files_with(tree, commit, name)[:MOST_FILES]
-    return next((path for path in files if _find(outline(path, tree.source(commit, path)), path, name)), None)
+    return next((path for path in files if _find(_symbols(path, tree.source(commit, path)), path, name)), None)
 
 
 def _removal(tree: WorkingTree, name: str, path: str | None, base: str | None) -> CodeStatus | None:
@@ -333,7 +341,7 @@ def _removal(tree: WorkingTree, name: str, path: str | None, base: str | None) -
 def _removed_by(tree: WorkingTree, change: FileChange, commit: str | None, name: str) -> CodeStatus | None:
     old_path, new_path, before = change.old or "", change.new or "", f"{commit}^" if commit else "HEAD"
     old_text, new_text = tree.source(before, old_path), tree.source(commit, new_path) if new_path else ""
-    old_symbols, new_symbols = outline(old_path, old_text), outline(new_path, new_text)
+    old_symbols, new_symbols = _symbols(old_path, old_text), _symbols(new_path, new_text)
     old = _find(old_symbols, old_path, name)
     if old is None or _find(new_symbols, new_path, name):
         return None
@@ -347,7 +355,7 @@ def _removed_by(tree: WorkingTree, change: FileChange, commit: str | None, name:
     return CodeStatus("renamed", renamed, new_path, commit)
 
 
-def _body(symbol: Symbol, text: str) -> list[str]:
+def _body(symbol: "Symbol", text: str) -> list[str]:
     lines = text.split("\n")[symbol.line - 1 : symbol.end_line]
     return [token for token in _TOKENS.findall("\n".join(lines)) if token != symbol.name][:1_000]
 
