@@ -1,4 +1,5 @@
 import random
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -24,14 +25,18 @@ def relation(old, new, similarity=None, model=None):
     return verdicts[0].relation if verdicts else None
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def model(pair_model):
-    return lambda fact, remark: pair_model.read("corrections", fact.split(), remark.split()).chances()[0]
+    return cache(lambda fact, remark: pair_model.read("corrections", fact.split(), remark.split()).chances()[0])
+
+
+@cache
+def vector(embedder, text):
+    return embedder.embed([text])[0]
 
 
 def relations(pairs, embedder, model):
-    old, new = (embedder.embed(texts) for texts in zip(*pairs, strict=True))
-    return [relation(*pair, float(a @ b), model) for pair, a, b in zip(pairs, old, new, strict=True)]
+    return [relation(old, new, float(vector(embedder, old) @ vector(embedder, new)), model) for old, new in pairs]
 
 
 @pytest.mark.parametrize(
