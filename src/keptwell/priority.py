@@ -40,12 +40,22 @@ def enter_background() -> None:
     _this.background = True
 
 
+@contextmanager
+def foreground() -> Iterator[None]:
+    """For a transaction, in which no thread gives way: the request may be waiting for its lock."""
+    was_background, _this.background = _this.background, False
+    try:
+        yield
+    finally:
+        _this.background = was_background
+
+
 def is_background() -> bool:
     return _this.background
 
 
 def give_way() -> None:
-    """Call this often, but never in a transaction."""
+    """Call this often. In a transaction it does nothing."""
     if _deadlines and _this.background and (began := time.monotonic()) > _this.runs_until:
         while max(_deadlines.copy().values(), default=0.0) > (now := time.monotonic()):
             if now > began + URGENT_SECONDS:

@@ -13,6 +13,7 @@ import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
+from keptwell import priority
 from keptwell.errors import KeptwellError, Refused, StoreBusy, StoreError, StoreUnreachable
 from keptwell.settings import Settings
 from keptwell.store import migrations
@@ -60,7 +61,7 @@ class PostgresDatabase(Database):
     @contextmanager
     def transaction(self, lock: str | None = None, *, wait: float | None = None) -> Iterator[None]:
         """One person's transactions run one at a time, as on SQLite, so what they read stays true until they write."""
-        with self.connection() as connection:
+        with self.connection() as connection, priority.foreground():
             locks, first = [] if lock is None else [f"named:{lock}"], []
             if not connection.in_transaction:
                 locks.insert(0, f"person:{self.owner}")

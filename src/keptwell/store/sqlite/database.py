@@ -93,7 +93,7 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def transaction(self, lock: str | None = None, *, wait: float | None = None) -> Iterator[None]:
-        with self.connection() as connection:
+        with self.connection() as connection, priority.foreground():
             if nested := connection.in_transaction:
                 connection.execute("SAVEPOINT inner")
             else:
