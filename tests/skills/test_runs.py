@@ -12,7 +12,7 @@ from scripted_model import Call, Status
 from keptwell import Memory
 from keptwell.errors import InvalidInput, NotFound, Refused
 from keptwell.skills import sandbox
-from keptwell.skills.runs import attempts
+from keptwell.skills.runs import attempts, pauses
 
 TEXT = {"type": "string"}
 NAMES = ["first_name", "total"]
@@ -260,6 +260,38 @@ def test_an_agent_step_gets_its_tools_and_permitted_siblings_within_a_budget(mem
     assert "hidden words" not in small.prompts[-1]
     small.otherwise = reads[1]
     assert "within 3 tool calls" in skills.use("boss").summary
+
+
+@pytest.fixture
+def paused_after_an_agent_step(memory, reopen, small):
+    """The skills, and a run whose model has written a file and started a program."""
+    work = step("work", "agent", prompt="Go.", schema=TEXT, into="result", tools=["write_text", "run"], budget=3)
+    slots = [step(name, "slot", prompt="{result}", schema=TEXT, into="result") for name in ("pause", "again")]
+    last = step("last", "code", code="write_text('last.txt', result)")
+    learn(memory, guarded("boss", work, *slots, last, write=["*.txt"], commands=["git --version"]))
+    memory.skills.approve("boss")
+    small.say(Call("write_text", path="made.txt", text="x"), Call("run", argv=["git", "--version"]), '"done"')
+    small.otherwise = Status(401)
+    skills = reopen(small_model=small.name).skills
+    return skills, skills.use("boss")
+
+
+def test_what_an_agent_step_wrote_and_ran_is_reported_after_later_pauses(paused_after_an_agent_step):
+    skills, run = paused_after_an_agent_step
+    done = skills.resume(skills.resume(run.question.ticket, "one").question.ticket, "two")
+    assert (done.status, done.files, done.commands) == ("succeeded", ["made.txt", "last.txt"], ["git --version"])
+
+
+def test_a_run_that_the_released_version_paused_after_an_agent_step_resumes(paused_after_an_agent_step, monkeypatch):
+    def unseal(*given, unseal=pauses.unseal):
+        state = unseal(*given)
+        state.journal = [{"key": each["key"], "value": each["value"]} for each in state.journal]
+        return state
+
+    skills, run = paused_after_an_agent_step
+    monkeypatch.setattr(pauses, "unseal", unseal)
+    done = skills.resume(skills.resume(run.question.ticket, "one").question.ticket, "two")
+    assert (done.status, done.files) == ("succeeded", ["last.txt"])
 
 
 def test_a_run_is_an_attempt_that_search_finds_and_facts_are_distilled_from_it(memory):

@@ -1,4 +1,7 @@
-"""Run a procedure in a Monty worker: a subprocess whose only way out is the host functions."""
+"""Run a procedure in a Monty worker: a subprocess whose only way out is the host functions.
+
+`execute` drives the worker. `Host` gives it those functions, and keeps their results in a `Journal`.
+"""
 
 from __future__ import annotations
 
@@ -222,6 +225,10 @@ class Journal:
             raise (kind if isinstance(kind, type) and issubclass(kind, CATCHABLE) else OSError)(entry["message"])
         return entry["value"]
 
+    def attach(self, name: str, items: list[str]) -> list[str]:
+        """Keep a list with the last result. If that was replayed, return the list that was kept then."""
+        return list(self._entries[self._next - 1].setdefault(name, items.copy()))
+
 
 @dataclass
 class RunOutcome:
@@ -363,6 +370,9 @@ class Host(ABC):
             allowed = [*self.procedure.capabilities.commands, *(f"the skill {each}" for each in siblings)]
             self.confirm(f"whatever a model chooses of: {'; '.join(allowed)}")
         value = self.journal.once(("judge", step.id, prompt), lambda: self.judge(step, prompt, siblings))
+        if isinstance(step, ir.AgentStep):  # its tools are not called again when the run is resumed
+            self.outcome.files = self.journal.attach("files", self.outcome.files)
+            self.outcome.commands = self.journal.attach("commands", self.outcome.commands)
         return fitting(value, step.shape.json_schema(), "the answer")
 
     def _ask(self, step_id: str, question: str) -> Any:
