@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 from keptwell import link, priority
@@ -30,9 +31,9 @@ _importing = threading.Lock()
 """Two threads that enter one library by different modules can wait for each other, and Python then fails one."""
 
 
-def load_mcp() -> None:
+def load_mcp() -> ModuleType:
     with _importing:
-        import_module("keptwell.mcp.transports")
+        return import_module("keptwell.mcp.transports")
 
 
 class _Wire:
@@ -132,7 +133,7 @@ class Connections:
                 settings, token = Settings.load(self._home, environ), link.http_token(str(self._home))
                 number = (self.wanted_port or link.DEFAULT_PORT) if number is None else number
                 memory = self._views(settings, environ, None)  # An HTTP caller has no folder: each call names its own.
-                self.port = Port(number, token, partial(self._server, memory), settings.mcp_tools)
+                self.port = Port(number, token, load_mcp, partial(self._server, memory), settings.mcp_tools)
             elif number and number != self.port.number:
                 taken = self.port.number
                 raise InvalidInput(f"The daemon already listens on port {taken}. Run `keptwell daemon stop` first.")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import anyio
@@ -27,8 +27,15 @@ CLOSING_SECONDS = 5.0
 class Port:
     """Serves from its own thread, from the moment it is made until `close`."""
 
-    def __init__(self, number: int, token: str, server_for: Callable[[str], "KeptwellServer"], tools: str) -> None:
-        self.token, self._server_for, self._default_tools = token, server_for, tools
+    def __init__(
+        self,
+        number: int,
+        token: str,
+        load_mcp: Callable[[], ModuleType],
+        server_for: Callable[[str], "KeptwellServer"],
+        tools: str,
+    ) -> None:
+        self.token, self._load_mcp, self._server_for, self._default_tools = token, load_mcp, server_for, tools
         self.last_used = time.monotonic()
         self.web_app: Starlette | None = None
         self._mcp_app: HttpApp | None = None
@@ -71,7 +78,7 @@ class Port:
             await self.web_app(scope, receive, send)
             return
         if self._mcp_app is None:  # The SDK takes a second to load, and the dashboard need not wait for it.
-            transports = await anyio.to_thread.run_sync(import_module, "keptwell.mcp.transports")
+            transports = await anyio.to_thread.run_sync(self._load_mcp)
             self._mcp_app = self._mcp_app or transports.HttpApp(HOSTS, self.token, self._server_for, self._tasks)
         app = await self._mcp_app.route(scope, self._default_tools)
         await app(scope, receive, send)
