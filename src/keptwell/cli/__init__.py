@@ -12,7 +12,7 @@ from keptwell import __version__, link
 from keptwell.errors import KeptwellError
 from keptwell.settings import Settings
 
-GROUPS = "setup memories search capture sources organise team skills data servers"
+GROUPS = "setup memories search capture sources graph pods team skills data servers"
 """The modules of `commands`, in the order of the help text."""
 
 

@@ -22,7 +22,7 @@ from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.mcp import replies
 from keptwell.mcp.caller import Caller, HookRecord, InputNeeded, Request, current_call, http_session, run_reporting
 from keptwell.mcp.tool import Tool
-from keptwell.mcp.tools import documents, memories, organise, search, skills
+from keptwell.mcp.tools import documents, graph, memories, pods, search, skills
 from keptwell.memory import Memory
 from keptwell.records import UNFILED
 from keptwell.text.clean import clean
@@ -54,7 +54,7 @@ log = logging.getLogger(__name__)
 
 
 def catalogue() -> dict[str, Tool]:
-    modules = (documents, memories, organise, search, skills)
+    modules = (documents, graph, memories, pods, search, skills)
     return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Tool)}
 
 
