@@ -11,6 +11,7 @@ nav:
       - guides/keep-out.md
       - guides/two-machines.md
       - guides/team.md
+      - moving.md
   - Reference:
       - reference/commands.md
       - reference/tools.md
