@@ -290,13 +290,3 @@ def test_secrets_in_data_and_tables_never_reach_the_store(lexical):
     for name, content in contents.items():
         assert lexical.ingest(content=content.replace("@", secret), name=name).redacted
         assert secret[:6] not in lexical.sources.text(name)
-
-
-def test_a_stray_byte_is_reported_and_changes_neither_what_is_ignored_nor_ask(lexical, tmp_path, write):
-    mixed = "# Zoë\n".encode() + b"# it\x92s\n"
-    folder = write(tmp_path / "plain", {".gitignore": mixed + b"own.md", "own.md": "Mine", "deploy": mixed + b"walrus"})
-    there = lexical.using(cwd=folder)
-    report = there.ingest(folder)
-    assert (report.added, [each.name for each in report.failed]) == (0, ["deploy"])
-    assert "line 2" in report.failed[0].reason
-    assert there.ask("walrus")[0].path == "deploy"

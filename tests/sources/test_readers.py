@@ -47,13 +47,6 @@ def test_a_server_s_charset_counts_unless_it_is_wrong(encoding, charset):
     assert read("Usługa działa całą noc".encode(encoding), "txt", charset).text == "Usługa działa całą noc"
 
 
-@pytest.mark.parametrize("stray", [b"\x92", b"\xe9", b"\xa0"])
-@pytest.mark.parametrize("text", [PROSE, f"\ufeff{PROSE}", "One\n\ncafé\nand", "サーバー\n\n毎晩\n再起動"])
-def test_a_stray_byte_in_utf_8_is_named_and_garbles_nothing(text, stray):
-    with pytest.raises(NotText, match=rf"line 4 has a byte of another encoding \(0x{stray.hex().upper()}\)"):
-        read(text.encode() + stray + b" more\n", "md")
-
-
 def test_utf_8_that_is_cut_short_loses_only_its_last_character():
     assert read("Zoë’s café".encode()[:-1], "txt").text == "Zoë’s caf\ufffd"
 

@@ -69,7 +69,7 @@ def freshness(context: Context) -> tuple[int | None, int, int]:
 def text_of(top: Path, path: str) -> str:
     """Empty for a file that cannot be read as text."""
     with suppress(InvalidInput, Refused):
-        return clean(decode(read_bytes(top / path), strict=False).replace("\x0c", " "))
+        return clean(decode(read_bytes(top / path)).replace("\x0c", " "))
     return ""
 
 

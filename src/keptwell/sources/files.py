@@ -204,7 +204,7 @@ def _with_gitignore(folder: Path, prefix: str, outer: Callable[[str], bool]) -> 
 
     valid = []
     with suppress(OSError, NotText):
-        for line in decode((folder / prefix / ".gitignore").read_bytes(), strict=False).splitlines():
+        for line in decode((folder / prefix / ".gitignore").read_bytes()).splitlines():
             with suppress(ValueError):  # git passes over a malformed pattern too
                 GitIgnoreSpec.from_lines([line])
                 valid.append(line)

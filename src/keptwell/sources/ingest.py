@@ -18,7 +18,7 @@ from keptwell.sources.report import Failure, Ingested, IngestOptions, naming
 from keptwell.sources.write import Empty, RawDocument
 from keptwell.store import documents
 from keptwell.store.checkouts import StoredCheckout, covers
-from keptwell.text.clean import Binary, checked_name, clean
+from keptwell.text.clean import NotText, checked_name, clean
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang, lang_of
 from keptwell.text.times import from_micros
@@ -147,7 +147,7 @@ class Ingestion:
             return False
         except (InvalidInput, Refused) as error:
             # Binaries are passed over in silence, unless the name promised text or it was text before.
-            if not isinstance(error, Binary) or known_lang(path.name) or checkout.viewed(name):
+            if not isinstance(error, NotText) or known_lang(path.name) or checkout.viewed(name):
                 self.report.failed.append(Failure(name, str(error)))
         return True
 

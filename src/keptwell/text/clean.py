@@ -1,6 +1,5 @@
 """Plain text: decoded, cleaned and checked as it comes in, and shortened or counted for a message."""
 
-import codecs
 import os
 import re
 import unicodedata
@@ -24,19 +23,11 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 class NotText(InvalidInput):
-    """The content is in no one encoding. The message gives the cause, and the caller says of what."""
+    """The content is binary."""
 
 
-class Binary(NotText):
-    """The content was never meant as text."""
-
-
-def decode(data: bytes, charset: str | None = None, *, strict: bool = True) -> str:
-    """The text, without its byte-order mark. Every reader of what people save calls this.
-
-    `charset` is what a web server says, which is often wrong about UTF-8. A caller that stores none of the text, and
-    can bear wrong accents, need not be `strict`.
-    """
+def decode(data: bytes, charset: str | None = None) -> str:
+    """The text, without its byte-order mark. `charset` is what a web server says, which is often wrong about UTF-8."""
     import chardet
     from chardet.registry import lookup_encoding
 
@@ -45,23 +36,9 @@ def decode(data: bytes, charset: str | None = None, *, strict: bool = True) -> s
     found = chardet.detect(
         data.replace(b"\x1b", b" "), include_encodings=(*_UNICODE, "cp1252", *legacy), max_bytes=len(data) + 1
     )
-    if (encoding := found["encoding"]) is None:
-        raise Binary("it is a binary file, not text")
-    if strict and not encoding.lower().startswith(("utf-16", "utf-32")):
-        _refuse_mixed(data)
-    return data.decode(encoding, "replace")
-
-
-def _refuse_mixed(data: bytes) -> None:
-    """One stray byte has UTF-8 taken for a code page, which garbles every accent. A code page is seldom half UTF-8."""
-    try:
-        codecs.utf_8_decode(data)  # which lets a last character be cut short
-    except UnicodeDecodeError as error:
-        valid = data.decode(errors="ignore")
-        if len(valid) - len(valid.encode("ascii", "ignore")) >= len(data) - len(valid.encode()):
-            line = data.count(b"\n", 0, error.start) + 1
-            cause = f"it is UTF-8, but line {line} has a byte of another encoding (0x{data[error.start]:02X})"
-            raise NotText(f"{cause}; type that character again, and save it as UTF-8") from None
+    if found["encoding"] is None:
+        raise NotText("it is a binary file, not text")
+    return data.decode(found["encoding"], "replace")
 
 
 def clean(text: str) -> str:
