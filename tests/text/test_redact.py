@@ -1,9 +1,18 @@
+import base64
+import json
 import random
 import re
 import string
 import uuid
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.serialization import (
+    BestAvailableEncryption,
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+)
 
 from keptwell import Turn
 from keptwell.text.redact import only_redactions, redact
@@ -150,6 +159,27 @@ def test_provider_keys_go_and_the_sentence_stays(key):
         ("define( 'DB_PASSWORD', '{}' );", "s0urdough(Rye)"),
         ("DB_PASSWORD={0}\n\nso I typed {0} again", "hunter22"),
         ("paste {} into the box", noise(40)),
+        ("kind: Secret\nstringData:\n  a: |\n    {0}\n  b: >- # note\n    {0}\ntype: Opaque", "sword\n\n    fish"),
+        ("kind: Secret\r\nstringData:\r\n  a: |2\r\n    {}\r\ntype: Opaque", '{"user": "ana",\r\n    "word": "fish"}'),
+        ('kind: Secret\nstringData:\n  empty:\n  a: {0}\n  b: "{0}"', "/sword/fish's"),
+        ("kty: oct\nk: {}\nkid: first", noise(22)),
+        ("password={}", "/Xk29/fjQp"),
+        ("DB_PASSWORD={} make run", "hunter2.xyz"),
+        ('password: "{}"', "Summer.rain"),
+        ("login --password {}", "/hunter2"),
+        ("password: {}", "1990-04-12"),
+        ("my password for the bank is {}.", "12.04.1990"),
+        ("Mein Passwort ist {}.", "12.04.1990"),
+        ("mysql -u root -p{} shop", "1990-04-12"),
+        ("password: {}", "ab'cd9xyz"),
+        ("the password is {}, keep it", "ab`cd9xyz"),
+        ("DB_PASSWORD={} make run", "o'brien"),
+        ("DB_PASSWORD={} make run", 'hunter2"xyzzy'),
+        ("password: '{}'", "it''s4me"),
+        ("PASSWORD='{}' make run", "sword'\\''fish"),
+        ('password = """{}"""', "hunter2"),
+        ('sshpass -p "{}" ssh db', 'sword\\"fish'),
+        ("postgres://app:{}@db/shop", "sword'fish"),
     ],
     ids=lambda value: value[:40],
 )
@@ -228,6 +258,18 @@ HARMLESS = [
     "ssh-ed25519 AAAAC3" + noise(62),
     "see Issue#1234, logo@2x, Sheet1!A10 and Python3! Mail Ana2@Example.com about q=Caf%C3%A9",
     "log in to staging01; the password for worker12 is in the vault",
+    "password_file=/run/secrets/db1",
+    "password: /run/secrets/db1",
+    "the password is db1.txt",
+    'resetPassword: "/v2/auth/reset"',
+    "PWD=/app2",
+    "password changed: 2026-03-04",
+    "password for staging last rotated: 2026-03-04",
+    "Passwort geändert: 2026-03-04",
+    '"check-password": "1.2.3"',
+    "the password is Ana's.",
+    "le mot de passe est l'ancien.",
+    "jwk = {kty: 'EC', d: encodedPrivateScalar, k: toBase64UrlWithoutPadding(raw)}",
     "fn load() -> PKey<Private> { todo!() }",
 ]
 
@@ -243,6 +285,46 @@ def test_private_key_blocks_go_whole_or_cut_short(line_break, whole):
     lines = ["-----BEGIN RSA PRIVATE" + " KEY-----", noise(64), noise(64, seed=2)]
     lines += ["Zm9v==", "-----END RSA PRIVATE" + " KEY-----"] if whole else []
     assert redact(f"here {line_break.join(lines)} is mine") == "here [redacted] is mine"
+
+
+@pytest.fixture(scope="module")
+def private_keys():
+    keys = [rsa.generate_private_key(65537, 2048), *map(ec.generate_private_key, (ec.SECP256R1(), ec.SECP521R1()))]
+    forms = PrivateFormat.PKCS8, PrivateFormat.TraditionalOpenSSL, PrivateFormat.OpenSSH
+    files = [key.private_bytes(Encoding.PEM, form, NoEncryption()) for key in keys for form in forms]
+    files.append(keys[0].private_bytes(Encoding.PEM, forms[0], BestAvailableEncryption(b"swordfish")))
+    files.append(ed25519.Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, forms[2], NoEncryption()))
+    return [*(file.decode().splitlines()[1:-1] for file in files), [base64.b64encode(files[0]).decode()]]
+
+
+@pytest.mark.parametrize("line_break", ["", "\n", "\r\n  ", "\\n", " ", '" +\n  "'])
+def test_private_keys_go_without_their_pem_lines(private_keys, line_break):
+    for lines in private_keys:
+        whole = lines if len(lines[-1]) >= 16 else lines[:-1]  # a short last line may happen to read as a word
+        assert redact(f"here: {line_break.join(whole)}\nThanks") == "here: [redacted]\nThanks"
+
+
+def test_a_bare_key_loses_its_short_last_line_and_a_certificate_stays():
+    rest = f"{noise(48)}\n{noise(64, seed=2)}\nZm9vYg=="
+    key, certificate = (
+        base64.b64encode(bytes.fromhex(start)).decode() + rest
+        for start in ("308204a40201000282010100", "3082035d30820245a0030201")
+    )
+    assert redact(f"{key}\nPORT=80") == "[redacted]\nPORT=80"
+    assert redact(certificate) == certificate
+
+
+@pytest.mark.parametrize("write", [json.dumps, repr, lambda key: json.dumps(json.dumps(key, indent=2))])
+def test_a_json_web_key_keeps_only_its_public_members(write):
+    private = {name: noise(22, seed=name) + "-_" + noise(300) for name in ("d", "p", "q", "dp", "dq", "qi")}
+    private["k"] = noise(22, seed=3)
+    public = {"kty": "RSA", "kid": "first", "n": noise(342, seed=2), "e": "AQAB"}
+    assert redact(write(private | public)) == write(dict.fromkeys(private, "[redacted]") | public)
+
+
+def test_placeholders_in_a_kubernetes_secret_stay():
+    text = 'kind: Secret\nstringData:\n  a: |\n    {{ .Values.a | b64enc }}\n  b: "${B}" # set in CI\n  c: your-key\n'
+    assert redact(text) == text
 
 
 @pytest.mark.parametrize(
@@ -383,6 +465,10 @@ OPENINGS = [
     "x is the ",
     "a/",
     "--from-literal=a=",
+    "pw=a1'",
+    "kty d:",
+    "MIIEowIBAAKCAQEA" * 3 + ":\n",
+    "kind: Secret\ndata:\n a: |\n\n",
 ]
 
 

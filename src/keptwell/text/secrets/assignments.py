@@ -35,6 +35,7 @@ _IS = "ist|lautet|war|es|era|est|é|è|e|is|är|er|on|to|jest|je|este|adalah|là
 _STATED_ABROAD = re.compile(
     rf"(?:[^\n.,;:。，]{{0,50}}?(?: (?:{_IS}):? | ?[:：] ?|[是为為はが는은]|คือ)[、:： ]{{0,2}}| (?=[!-~])){VALUE}"
 )
+_ONLY_IS = re.compile(rf"(?: (?:{_IS}):? | ?[是为為はが는은] ?)\S++")
 # A table's next cell, the next line, or what an arrow points to.
 _BESIDE = re.compile(
     r"""(?:[*`]{0,2} {0,40}+\|(?= )|</t[dh]>\s{0,40}+<td>| -+>?(?= )| [→—–]"""
@@ -151,7 +152,9 @@ def _nearby(text: str, start: int, end: int, kind: Kind, *, english: bool) -> It
 def _is_secret(value: str, label: Label, found: re.Match[str]) -> bool:
     quoted, form = bool(found["quoted"]), found.re
     word = found.string[label.start : label.end]
-    if values.is_reference(value) or values.is_description(value) or _NAME_OF_A_SECRET.fullmatch(value):
+    if values.is_reference(value) or _NAME_OF_A_SECRET.fullmatch(value):
+        return False
+    if values.is_description(value) and not (values.is_lookalike(value) and _gives_a_password(value, label, found)):
         return False
     if label.kind == "key":
         return _is_random_key(value, label, found)
@@ -178,6 +181,16 @@ def _is_secret(value: str, label: Label, found: re.Match[str]) -> bool:
     if label.kind == "token":
         return _is_token(value, quoted=quoted, assigned=form in (_ASSIGNED, _PAIRED, _TAGGED))
     return _is_password(value, word, found)
+
+
+def _gives_a_password(value: str, label: Label, found: re.Match[str]) -> bool:
+    """Whether the value stands for the password itself, unlike that of `password changed:` or the shell's `PWD`."""
+    is_folder = value[0] == "/" and found.string[label.start : label.end].lower() == "pwd"
+    if label.kind != "password" or is_folder:
+        return False
+    if found.re in (_STATED, _STATED_ABROAD):
+        return bool(_ONLY_IS.fullmatch(found[0])) or (found.re is _STATED and ":" not in found[0])
+    return found.re in (_ASSIGNED, _TAGGED, _PAIRED, _ARGUMENT) or _is_literal(label, found)
 
 
 def _is_stated_abroad(value: str, label: Label, found: re.Match[str]) -> bool:

@@ -63,6 +63,11 @@ SLOTS = {
         rf"(?<![A-Z])(?:PASSWORD|PASSWD|SECRET|TOKEN|API_KEY)(?:_(?!{_ABOUT_A_SECRET})[A-Z0-9]{{1,20}}+){{1,3}}+"
         rf"""(?: ?= ?|: )["']?{_LETTERS_AND_DIGITS}(?!\w{{1,64}}+\(){_BARE}"""
     ),
+    # The private members of a JSON Web Key.
+    "kty crv jwk jwks": (
+        r"""(?:\b|(?<=\\n))(?:[dpqkrt]|d[pq]|qi|priv)(?:\\*+["'])? ?[:=]\s{0,40}+(?:\\*+["']|(?=[\w-]{22}))"""
+        r"(?![a-z_-]++\b(?!-))([\w+/-]{11,}+={0,2}+)(?!\(|\.\w)"
+    ),
     # Four groups of four letters, as Google and Apple make them.
     "app": r"(?i:app[ -]?(?:specific )?password)[\s\S]{0,100}?\b((?:[a-z]{4}[ -]){3,5}[a-z]{4})\b",
     "password pw": rf"""\b(?:use|try|with) ["'`]?([A-Za-z]{{8,40}}+)["'`]? (?:as|for) (?:the|its) {_PASSWORD}""",
@@ -82,8 +87,15 @@ _AFTER_LOGIN = re.compile(
 _PGPASS = re.compile(
     r""":(?<=[\w*]:)(?:\d{4,5}|\*):[a-z_*][\w-]{0,63}+:[a-z_*][\w.@-]{0,63}+:(?![\da-f:]++(?!\S))([^\s"'`]{3,256}+)"""
 )
-_SECRET_DATA = re.compile(r"^( *+)(?:data|stringData):\n((?:\1 ++[^\n]*+\n?|\n)++)", re.MULTILINE)
-_DATUM = re.compile(r""": ++["']?([^\n"']{4,}+)""")
+_SECRET_DATA = re.compile(r"^( *+)(?:data|stringData): *+\r?\n((?:\1 ++[^\n]*+\n?|\r?\n)++)", re.MULTILINE)
+# A value starts after its key or a block scalar's header, and goes on through the lines that are indented further.
+_DEEPER = r"(?: *+\r?\n)++\1 ++"
+_DATUM = re.compile(
+    rf"^( ++)[^\s:#]++:(?: ++[|>][-+\d]{{0,2}}+)?+(?: ++#[^\r\n]*+)?+(?:{_DEEPER}| ++)"
+    rf"(\S[^\r\n]*+(?:{_DEEPER}[^\r\n]++)*+)",
+    re.MULTILINE,
+)
+_PLACEHOLDER = re.compile(r"""["']?(?:\{\{|\$[{(]|\$[A-Z_]++\b|<[^<>]*+>(?!.*<)|(?i:your[-_ ])).*+|[\WxX]*+""")
 _HTML_ROW = re.compile(r"<tr\b(?:(?!<tr\b|</table).)*+", re.DOTALL)
 _HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>(?:\s|<(?!/?t[dhr]\b)[^<>]*+>)*+([^<]*+)")
 _LINE = re.compile(r"\n([^\n]++)")
@@ -100,25 +112,35 @@ def spans(text: str, lower: str, labels: Sequence[Label]) -> Iterator[Span]:
     logins = (label for label in labels if label.kind == "login" or lower.startswith(("auth", "cred"), label.start))
     found += filter(None, (_AFTER_LOGIN.match(text, label.end) for label in logins))
     found += _PGPASS.finditer(text)
-    if "kind: Secret" in text:
-        for manifest in re.finditer(r"(?:(?!\n---).)+", text, re.DOTALL):
-            for block in _SECRET_DATA.finditer(text, *manifest.span()) if "kind: Secret" in manifest[0] else ():
-                found += _DATUM.finditer(text, *block.span(2))
     for each in found:
-        value = each[each.lastindex or 0]
+        start, end = each.span(each.lastindex or 0)
+        value = text[start : values.past_quotes(text, end)]
         if each.re is _AFTER_LOGIN and each.lastindex == 2:
             value = value.rstrip(".,)")
             is_account = re.search(r"(?i)cred\w*$", text[max(each.start() - 12, 0) : each.start()])
             if " / " in each[0] and not (is_account or re.search(r"[\d!@#$%]", value)):  # "sign in with Google / Apple"
                 continue
-        if not values.is_reference(value) and not values.is_description(value):
-            yield (start := each.start(each.lastindex or 0)), start + len(value)
+        if not values.is_reference(value) and (not values.is_description(value) or values.is_lookalike(value)):
+            yield start, start + len(value)
+    if "kind: Secret" in text:
+        yield from _secret_data(text)
     yield from _columns(text, lower, labels)
 
 
 @cache
 def _slots_for(hint: str) -> list[re.Pattern[str]]:
     return [re.compile(pattern) for hints, pattern in SLOTS.items() if hint in hints.split()]
+
+
+def _secret_data(text: str) -> Iterator[Span]:
+    """The values of a Kubernetes Secret, whatever they look like, but for placeholders and everyday words."""
+    for manifest in re.finditer(r"(?:(?!\n---).)+", text, re.DOTALL):
+        for block in _SECRET_DATA.finditer(text, *manifest.span()) if "kind: Secret" in manifest[0] else ():
+            for datum in _DATUM.finditer(text, *block.span(2)):
+                value = datum[2].rstrip()
+                value = value[1:-1] if value[0] == value[-1] and value[0] in "\"'" else value
+                if len(value) >= 4 and value.lower() not in values.ORDINARY_WORDS and not _PLACEHOLDER.fullmatch(value):
+                    yield (start := text.index(value, datum.start(2))), start + len(value)
 
 
 def _columns(text: str, lower: str, labels: Sequence[Label]) -> Iterator[Span]:

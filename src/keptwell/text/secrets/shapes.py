@@ -1,9 +1,10 @@
 """Secrets that their own shape gives away: provider keys, signed tokens, private keys."""
 
+import base64
 import re
 from collections.abc import Iterator
 
-from keptwell.text.secrets.values import Span, is_generated, is_public, is_reference, is_strong
+from keptwell.text.secrets.values import INNER_QUOTE, Span, is_generated, is_public, is_reference, is_strong
 
 # The prefix that each provider documents, and the shortest body that follows it.
 PROVIDER_PREFIXES = {
@@ -74,9 +75,28 @@ _KEY_BLOCK_BODY = re.compile(
     r"(?:(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+|[A-Za-z0-9+/=]{16,}+))*+"
     r"(?:(?:(?!-{4})[\s\S]){0,400}+-{4,5} ?END [A-Z0-9 ]{0,30}KEY(?: BLOCK)? ?-{4,5})?"
 )
+# A private key without its PEM lines is known by its first bytes, which no certificate or public key has.
+_BASE64_START = re.compile(r"[MbL](?<!(?<!\\)[A-Za-z0-9].)[\w+/-]{47}", re.ASCII)
+_PRIVATE_BYTES = re.compile(
+    rb"\x30(?:\x82..|\x81?.)\x02\x01[\x00\x01\x03][\x02\x04\x30]"  # DER: PKCS #1, #8 and #12, SEC 1 and DSA
+    rb"|\x30.{1,3}\x30.{1,2}\x06.\x2a\x86\x48\x86\xf7\x0d\x01[\x05\x0c]"  # encrypted PKCS #8
+    rb"|openssh-key-v1|-----BEGIN [A-Z ]*PRIVATE KEY",
+    re.DOTALL,
+)
+_WRAP = r"""(?<!=)(?:\s|\\[nr]|["',>]|\+(?=\s))++"""
+_LINE_END = r"""={0,2}+(?![\w-]|["']?:|\.\w)"""
+# Its last line may be short, but is not a plain word.
+_BASE64_REST = re.compile(
+    rf"[\w+/-]*+={{0,2}}(?:(?:{_WRAP}[A-Za-z0-9+/]{{16,}}+{_LINE_END})++"
+    rf"(?:{_WRAP}(?![A-Z]?[a-z]++(?![\w+/=]))[A-Za-z0-9+/]{{1,15}}+{_LINE_END})?)?",
+    re.ASCII,
+)
 # The password runs to the last "@", since people do not escape the ones in it. A registry's token is far longer.
 # The host may be left out, as for a socket.
-_URL_PASSWORD = re.compile(r"://[^\s:/?#\"'<>]{0,128}+:(?!\d{1,5}[/?])([^\s\"'<>]{1,256}|[\w+/=%.-]++)@[\w\[${/%:]")
+_URL_PASSWORD = re.compile(
+    r"://[^\s:/?#\"'<>]{0,128}+:(?!\d{1,5}[/?])"
+    rf"((?:(?>{INNER_QUOTE}|[^\s\"'<>])){{1,256}}|[\w+/=%.-]++)@[\w\[${{/%:]"
+)
 _URL_TOKEN = re.compile(r"://([A-Za-z0-9_-]{24,}+)@")
 _WEBHOOK = re.compile(
     r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks"
@@ -95,6 +115,7 @@ def spans(text: str) -> Iterator[Span]:
             if end - start >= 32:
                 yield from (key.span() for key in _UNKNOWN_KEY.finditer(text, start, end) if _is_unknown_key(key))
     yield from _strong_passwords(text)
+    yield from _base64_keys(text)
     if "$" in text:
         yield from (each.span() for each in _PASSWORD_HASH.finditer(text))
     if "PRIVATE KEY" in text:
@@ -130,6 +151,16 @@ def _strong_passwords(text: str) -> Iterator[Span]:
                 value = opening[0] + rest[0]
                 if is_strong(value) and not _NUMBERED.fullmatch(value):
                     yield opening.start(), end
+
+
+def _base64_keys(text: str) -> Iterator[Span]:
+    """Private keys as DER, in OpenSSH's format or as a PEM file that was encoded again, on one line or many."""
+    position = 0
+    while start := _BASE64_START.search(text, position):
+        is_private = _PRIVATE_BYTES.match(base64.urlsafe_b64decode(start[0]))
+        position = ((is_private and _BASE64_REST.match(text, start.end())) or start).end()
+        if is_private:
+            yield start.start(), position
 
 
 def _key_blocks(text: str) -> Iterator[Span]:

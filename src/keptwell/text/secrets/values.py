@@ -4,11 +4,18 @@ import re
 
 Span = tuple[int, int]
 
+_QUOTES = r"""(?!'s\b)(?:\\?["'`]){1,5}+(?=[!@#$%^&*]{0,3}+[A-Za-z0-9])"""
+INNER_QUOTE = rf"(?<=[A-Za-z0-9!@#$%^&*]){_QUOTES}"
+"""A quotation mark in the middle of a value, as it is or as YAML, SQL or a shell escapes it."""
+_APOSTROPHE = r"'[^\W\d]++\b"
 # A value in any language's quotation marks, or bare. A bare one ends where a script without spaces goes on.
 VALUE = (
-    r"""(?:(?P<quote>\\?["'`])|(?P<curly>[“„‘«「『]) ?)?"""
-    r"""(?:(?(quote)|(?(curly)|(?!)))(?P<quoted>(?:(?!(?P=quote)|(?(curly) ?[”“’»」』]|(?!)))(?:\\.|[^\n])){1,4096}+)"""
-    r"""(?(quote)(?P=quote)| ?[”“’»」』])|(?P<bare>[!#-&(-_a-~¡-ԯ€]{1,256}+))"""
+    r"""(?:(?P<quote>"{3}|'{3}|\\?["'`])|(?P<curly>[“„‘«「『]) ?)?"""
+    r"""(?:(?(quote)|(?(curly)|(?!)))(?P<quoted>(?:"""
+    rf"{INNER_QUOTE}(?=\S{{1,64}}?(?P=quote))"
+    r"""|(?!(?P=quote)|(?(curly) ?[”“’»」』]|(?!)))(?:\\.|[^\n])){1,4096}+)"""
+    r"(?(quote)(?P=quote)| ?[”“’»」』])"
+    rf"|(?P<bare>(?:(?!{_APOSTROPHE}){INNER_QUOTE}|[!#-&(-_a-~¡-ԯ€]){{1,256}}+))"
 )
 
 # What people write after "the password is" or "token:" when they are not giving it.
@@ -56,6 +63,11 @@ is_code = re.compile(
 ).match
 """Whether an unquoted value reads as an expression: `get_token()`, `user.password`."""
 _PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][\w.@ /\\-]*+$|[\w./\\-]+\.[a-z]{2,5}$")
+_REAL_PATH = re.compile(
+    r"^(?:[~.]|[A-Za-z]:)|(?:^|[/\\])[a-z]{3,}+[/\\]| "
+    r"|\.(?:txt|md|json|ya?ml|toml|ini|cfg|conf|env|xml|csv|html|pem|key|gpg|age|enc|kdbx|sh|py|[jt]sx?|go|rs)$"
+)
+_DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
 _MEASURE = re.compile(
     r"v?\d++(?:\.\d++)++[\w.+-]{0,12}$|\d{4}-\d\d-\d\d(?:T[\d:.+Z-]++)?$"  # versions, dates
     r"|\d{1,4}-?(?i:ms|s|m|h|d|k|[kmg]b|bits?|bytes?|chars?|characters?|digits?|days?|hours?)$"
@@ -107,6 +119,7 @@ _PUBLIC_START = re.compile(
     r"sha\d+-|(?:toolu|msg|req|call|resp|rs|fc|pk|price|prod|cus|sub|pi|ch|evt|acct|ses|user|org)_|AAAA|MII"
 )
 _REST_OF_VALUE = re.compile(r"""[^\s"'`&;,]*+""")
+_AFTER_QUOTES = re.compile(rf"(?:{_QUOTES}[\w!@#$%^&*+=-]{{1,64}}+){{1,8}}+", re.ASCII)
 _CLOSES_A_CALL = re.compile(r"[^()]*+(?=\)[.\]])")
 _NEXT_FIELD = re.compile(r"[&;,](?=[\w ]{1,30}=)|\\n|</|\*\*$|(?<=\w)\*\*[.,]")
 
@@ -126,7 +139,12 @@ def span_of(found: re.Match[str]) -> Span:
 def end_of(text: str, start: int, end: int) -> int:
     """A value is judged by its opening, which keeps the time linear, and then removed to its end."""
     rest = _REST_OF_VALUE.match(text, end) if end - start >= 250 else None
-    return rest.end() if rest else end
+    return past_quotes(text, rest.end() if rest else end)
+
+
+def past_quotes(text: str, end: int) -> int:
+    """Where a value ends that goes on after a quotation mark, as `o'brien` does."""
+    return rest.end() if (rest := _AFTER_QUOTES.match(text, end)) else end
 
 
 def is_description(value: str) -> bool:
@@ -134,6 +152,13 @@ def is_description(value: str) -> bool:
     if value.lower() in ORDINARY_WORDS or _VARIABLE.fullmatch(value) or _MEASURE.match(value):
         return True
     return bool(_PATH.match(value)) and not any(map(is_random, re.split(r"[/\\.]", value)))
+
+
+def is_lookalike(value: str) -> bool:
+    """Whether a value in a password's place is one, though it reads as a date or a path: `1990-04-12`, `/hunter2`."""
+    if _PATH.match(value) and not _REAL_PATH.search(value):
+        return bool(re.search(r"\d|^[A-Z][a-z]++\.", _without_technical(value, "")))
+    return bool(_DATE.fullmatch(value))
 
 
 def is_predicate(value: str) -> bool:
