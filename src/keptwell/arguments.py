@@ -126,9 +126,6 @@ def _described(value: object) -> str:
     return "None" if value is None else type(value).__name__
 
 
-# What the values mean.
-
-
 def checked_count(value: object, what: str, least: int = 1, most: int = limits.RESULTS) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise InvalidInput(f"The {what} must be a whole number from {least} to {most:,}, not {quoted(value)}.")

@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-# Write a file whole or not at all.
-
 # Windows refuses to replace a file for as long as a reader, or a virus scanner, has it open.
 RETRY_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
@@ -57,9 +55,6 @@ def _move(draft: Path, path: Path) -> None:
         else:
             return
     draft.replace(path)
-
-
-# The small files in which capture keeps what is on its way.
 
 
 def write_private(path: Path, text: str, *, durable: bool = True) -> None:

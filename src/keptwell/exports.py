@@ -5,9 +5,9 @@ from keptwell.capture.backfill import Backfilled
 from keptwell.capture.tidy import Junk, Tidying, Untidied
 from keptwell.code.symbols import Symbol
 from keptwell.errors import InvalidInput, KeptwellError, ModelError, NotFound, Refused, StoreError
-from keptwell.facts.review import Stale
 from keptwell.facts.sessions import Session, Sessions
 from keptwell.facts.sharing import Sharing
+from keptwell.facts.staleness import Stale
 from keptwell.graph.anchors import Tie
 from keptwell.graph.api import Graph
 from keptwell.graph.results import Entity, EntityContext, EntityMatch, FactContext, Relation, Step, Walk

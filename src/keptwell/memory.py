@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from keptwell import limits, worker
 from keptwell.arguments import checked_confidence, checked_count, checks_arguments
 from keptwell.errors import Refused, StoreError
-from keptwell.facts import lifecycle, remember, review
+from keptwell.facts import lifecycle, remember, review, staleness
 from keptwell.facts import sessions as facts_of_sessions
 from keptwell.facts.lifecycle import Id, Ids
 from keptwell.facts.sharing import Sharing
@@ -525,14 +525,14 @@ class Memory:
         """The `limit` memories nearest in meaning to the memory `id`, in any project of the workspace."""
         return neighbors(self.context, self.get(id), checked_count(limit, "limit"))
 
-    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[review.Stale]:
+    def stale(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[staleness.Stale]:
         """Facts and notes that pass the `filters` and may be out of date: `limit` of them, after the first `offset`."""
         end = checked_count(offset, "offset", 0, _MOST_OFFSET) + checked_count(limit, "limit")
-        return review.stale(self.context, build_filter(self.context, filters), end)[offset:]
+        return staleness.stale(self.context, build_filter(self.context, filters), end)[offset:]
 
     def count_stale(self, **filters: Unpack[Filters]) -> int:
         """How many memories `stale` has in all for these `filters`."""
-        return review.count_stale(self.context, build_filter(self.context, filters))
+        return staleness.count_stale(self.context, build_filter(self.context, filters))
 
     def conflicts(self, limit: int = 20, *, offset: int = 0, **filters: Unpack[Filters]) -> list[Conflict]:
         """The open conflicts among facts that pass the `filters`: `limit` of them, after the first `offset`."""

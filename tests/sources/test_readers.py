@@ -6,7 +6,7 @@ import pytest
 
 from keptwell import KeptwellError
 from keptwell.sources.readers.formats import read
-from keptwell.text.clean import NotText
+from keptwell.text.decoding import NotText
 
 PROSE = "# Café\n\nZoë’s crème brûlée costs €5 – naïve.\nSecond line"
 TABLE = 'name,city,note\nAna,Köln,"likes a, b; c"\nBo,Oslo,\n'

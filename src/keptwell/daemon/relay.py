@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
     from typing import IO, Any
 
-# Carry MCP messages between a client and a server that may be replaced at any moment.
-
 SUBSCRIPTION = "subscriptions/listen"
 INTERRUPTED = "Keptwell restarted during this call, which may or may not have taken effect."
 FAREWELL_SECONDS = 30.0
@@ -158,8 +156,6 @@ def _parse(line: bytes) -> dict[str, Any]:
 def _key(request_id: object) -> str | int | None:
     return request_id if isinstance(request_id, str | int) else None
 
-
-# The process.
 
 TOOLCHAIN = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOPATH", "CARGO_HOME", "RUSTUP_HOME")
 """A skill must run this client's programs, and not those of whoever started the daemon."""

@@ -20,7 +20,7 @@ from keptwell.store import citations, conflicts, memories
 from keptwell.store.engine import Vectors
 from keptwell.store.filters import Filter
 from keptwell.store.memories import Wording
-from keptwell.text.tags import is_personal
+from keptwell.text.statement_types import is_personal
 from keptwell.text.terms import query_terms
 from keptwell.text.times import now, now_micros, to_micros
 

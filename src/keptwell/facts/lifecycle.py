@@ -15,7 +15,7 @@ from keptwell.scope.context import Context
 from keptwell.store import citations, conflicts, memories, pods, versions
 from keptwell.store.versions import BranchPoint
 from keptwell.text.clean import clean, quoted
-from keptwell.text.tags import infer_type
+from keptwell.text.statement_types import infer_type
 from keptwell.text.times import now, to_micros
 
 Id = int | str

@@ -9,7 +9,7 @@ from keptwell.facts.vectors import Embedded, Embeddings
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Citation, Draft, Record, Visibility
 from keptwell.scope.context import Context
 from keptwell.store import citations, memories, projects, versions
-from keptwell.text.tags import is_personal
+from keptwell.text.statement_types import is_personal
 from keptwell.text.times import now
 
 CHOSEN = {"shared": True}

@@ -27,7 +27,8 @@ from keptwell.text.blanking import blank_values
 from keptwell.text.clean import checked, checked_name, clean
 from keptwell.text.keys import fingerprint
 from keptwell.text.redact import only_redactions, redact
-from keptwell.text.tags import domain_of, infer_type, is_personal
+from keptwell.text.statement_types import infer_type, is_personal
+from keptwell.text.tags import domain_of
 from keptwell.text.times import from_micros, moment, now, to_micros
 
 if TYPE_CHECKING:

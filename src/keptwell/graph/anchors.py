@@ -12,7 +12,8 @@ from typing import Any
 
 from keptwell import git
 from keptwell.graph.names import Name
-from keptwell.graph.renames import UNKNOWN, CodeStatus, WorkingTree, defines, follow_file, follow_symbol
+from keptwell.graph.renames import UNKNOWN, CodeStatus, defines, follow_file, follow_symbol
+from keptwell.graph.working_tree import WorkingTree
 from keptwell.records import Record
 from keptwell.scope.context import Context
 from keptwell.store import checkouts, graph, memories

@@ -145,12 +145,12 @@ class HookAnswer:
 
     def _add_file_history(self) -> None:
         """That of the first of the hook's files that has one and has not had it told."""
-        from keptwell.recall import history  # A hook that only spools must load quickly.
+        from keptwell.recall import handoff  # A hook that only spools must load quickly.
 
         context = self._memory.context
         for path in filter(None, (project_path(context, file) for file in self._hook.files)):
             if not self.lines and (name := f"file-{digest(context.project.uid, path)}") not in self._before:
-                told = history.file_history(context, path, history.FILE_CHARS - len(render.wrap("")))
+                told = handoff.file_history(context, path, handoff.FILE_CHARS - len(render.wrap("")))
                 self.lines, self.items, self.shown = told.lines, told.items, [name] if told.lines else []
 
     def _add_warnings(self) -> None:

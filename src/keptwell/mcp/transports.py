@@ -78,9 +78,6 @@ def _error(request_id: object, code: int, message: str) -> types.JSONRPCError:
     return types.JSONRPCError(jsonrpc="2.0", id=known, error=types.ErrorData(code=code, message=message))
 
 
-# A line at a time.
-
-
 async def converse(
     server: KeptwellServer,
     readline: Callable[[], bytes],
@@ -132,9 +129,6 @@ def serve_stdio(tools: str | None, hooks: HookRecord) -> None:
             anyio.run(converse, server, requests.readline, None, ready)
         finally:
             stop.set()
-
-
-# Over HTTP.
 
 
 class HttpApp:

@@ -10,7 +10,7 @@ from typing import Any
 from keptwell import limits
 from keptwell.graph.anchors import warnings_for
 from keptwell.known_clients import CLIENTS
-from keptwell.recall import history, render
+from keptwell.recall import handoff, render
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope import branches
 from keptwell.scope.context import Context
@@ -50,7 +50,7 @@ def prime(
     news = replace(where, hidden=(*without, *_already_loaded(context, where)))
     if room <= 0:
         return HotContext(left_out=_always(context, news))
-    work = history.hand_off(context, int(4 * room * _HAND_OFF_SHARE), without) if hand_off else history.Excerpt()
+    work = handoff.hand_off(context, int(4 * room * _HAND_OFF_SHARE), without) if hand_off else handoff.Excerpt()
     room -= count_tokens("\n".join(work.lines)) + len(work.lines)
     lines: list[str] = []
     shown: dict[int, InjectedItem] = {}

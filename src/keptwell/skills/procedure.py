@@ -11,8 +11,6 @@ from pydantic.alias_generators import to_camel
 from keptwell.skills.records import StepOutline
 from keptwell.text.clean import clean
 
-# The type of an input, an output or a slot's answer.
-
 PYTHON_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 
 
@@ -188,8 +186,6 @@ def walk(steps: Sequence[Step]) -> Iterator[Step]:
             yield from walk(step.steps)
 
 
-# A whole procedure: its interface, capabilities, rules, steps and examples.
-
 MAX_QUOTE = 600
 MAX_EXAMPLES = 30
 # With "skill_" and a client's own prefix, a tool name must stay within 64 characters.
@@ -293,10 +289,8 @@ class Procedure(Part):
         return hashlib.sha256(self.as_json().encode()).hexdigest()
 
 
-# A procedure's steps as lines for a person to read.
-
-
 def outline(procedure: Procedure) -> list[StepOutline]:
+    """The steps as lines for a person to read."""
     quotes = {rule.id: rule.quote for rule in procedure.rules}
 
     def block(steps: Sequence[Step], depth: int, otherwise: bool = False) -> Iterator[StepOutline]:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from keptwell import atomic
 from keptwell.errors import InvalidInput, Refused
 from keptwell.skills.procedure import Procedure
-from keptwell.text.clean import clean, decode, shorten
+from keptwell.text.clean import clean, shorten
+from keptwell.text.decoding import decode
 from keptwell.text.redact import redact
 
 FOLDER = Path(".keptwell", "skills")

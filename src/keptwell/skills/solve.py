@@ -17,7 +17,7 @@ from keptwell.skills.records import Solved
 from keptwell.skills.routing.match import KnownSkill, RouteMatch, match
 from keptwell.skills.routing.reading import MAX_READ, description, plain_values
 from keptwell.skills.runs import runner
-from keptwell.skills.runs.runner import small_model
+from keptwell.skills.runs.live_host import small_model
 from keptwell.store import skill_runs
 
 PAST_TASKS = 20

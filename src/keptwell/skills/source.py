@@ -12,7 +12,8 @@ from markdown_it import MarkdownIt
 
 from keptwell.errors import InvalidInput
 from keptwell.skills.procedure import MAX_QUOTE, MAX_SIGNATURE, Level, Rule
-from keptwell.text.clean import NotText, clean, decode
+from keptwell.text.clean import clean
+from keptwell.text.decoding import NotText, decode
 from keptwell.text.sentences import sentences
 
 MAX_SOURCE = 100_000

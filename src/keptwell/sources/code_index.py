@@ -12,7 +12,8 @@ from keptwell.sources.files import File, files_at, read_bytes, stored_checkout, 
 from keptwell.sources.readers.formats import BINARY_READERS, TEXT_READERS
 from keptwell.store import documents
 from keptwell.store.checkouts import OUTSIDE, StoredCheckout, covers
-from keptwell.text.clean import clean, decode
+from keptwell.text.clean import clean
+from keptwell.text.decoding import decode
 from keptwell.text.tags import lang_of
 
 # Larger files are data or generated, and would match every question.

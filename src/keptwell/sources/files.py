@@ -15,7 +15,8 @@ from keptwell.scope.context import Context
 from keptwell.scope.paths import name_within, real_path
 from keptwell.sources.report import naming
 from keptwell.store.checkouts import OUTSIDE, StoredCheckout
-from keptwell.text.clean import NotText, clean, decode
+from keptwell.text.clean import clean
+from keptwell.text.decoding import NotText, decode
 
 LOCK_FILES = """
     package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json go.sum go.work.sum package.resolved

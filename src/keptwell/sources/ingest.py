@@ -18,7 +18,8 @@ from keptwell.sources.report import Failure, Ingested, IngestOptions, naming
 from keptwell.sources.write import Empty, RawDocument
 from keptwell.store import documents
 from keptwell.store.checkouts import StoredCheckout, covers
-from keptwell.text.clean import NotText, checked_name, clean
+from keptwell.text.clean import checked_name, clean
+from keptwell.text.decoding import NotText
 from keptwell.text.redact import redact
 from keptwell.text.tags import canonical_lang, lang_of
 from keptwell.text.times import from_micros

@@ -17,7 +17,8 @@ from keptwell.scope.context import Context
 from keptwell.scope.secrecy import masked_branch, require_not_secret
 from keptwell.sources.files import read_bytes, top_of
 from keptwell.store import citations, memories, projects, versions
-from keptwell.text.clean import checked, checked_name, clean, decode, one_line, shorten
+from keptwell.text.clean import checked, checked_name, clean, one_line, shorten
+from keptwell.text.decoding import decode
 from keptwell.text.keys import digest
 from keptwell.text.redact import only_redactions, redact
 from keptwell.text.times import from_micros, local, moment, now

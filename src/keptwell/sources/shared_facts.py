@@ -14,10 +14,11 @@ from keptwell.records import SHARED_FACTS, TRUSTED, TYPES, Draft, Record
 from keptwell.scope.context import Context
 from keptwell.sources.files import read_bytes, top_of
 from keptwell.store import citations, memories, projects, versions
-from keptwell.text.clean import checked, clean, decode, one_line
+from keptwell.text.clean import checked, clean, one_line
+from keptwell.text.decoding import decode
 from keptwell.text.keys import digest, fingerprint
 from keptwell.text.redact import only_redactions, redact
-from keptwell.text.tags import is_personal
+from keptwell.text.statement_types import is_personal
 from keptwell.text.times import day, now_micros
 
 MOST_FILES = 1_000

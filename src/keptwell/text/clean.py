@@ -1,4 +1,4 @@
-"""Plain text: decoded, cleaned and checked as it comes in, and shortened or counted for a message."""
+"""Plain text: cleaned and checked as it comes in, and shortened or counted for a message."""
 
 import os
 import re
@@ -8,37 +8,12 @@ from pathlib import Path
 from keptwell import limits
 from keptwell.errors import InvalidInput, Refused
 
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-# What Windows saves as "ANSI", by region. Each rarer candidate would make short Western texts easier to misread.
-_CODE_PAGES = (
-    "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5", "euc-jp",
-    "koi8-r",
-)  # fmt: skip
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))")
 _LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 # These hide text from a reader or reorder it. The joiners U+200C and U+200D stay: scripts and emoji need them.
 _INVISIBLE = re.compile("[\u00ad\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
-
-
-class NotText(InvalidInput):
-    """The content is binary."""
-
-
-def decode(data: bytes, charset: str | None = None) -> str:
-    """The text, without its byte-order mark. `charset` is what a web server says, which is often wrong about UTF-8."""
-    import chardet
-    from chardet.registry import lookup_encoding
-
-    legacy = [charset] if charset and lookup_encoding(charset) else _CODE_PAGES
-    # The escape that colours a log is no sign of a binary file.
-    found = chardet.detect(
-        data.replace(b"\x1b", b" "), include_encodings=(*_UNICODE, "cp1252", *legacy), max_bytes=len(data) + 1
-    )
-    if found["encoding"] is None:
-        raise NotText("it is a binary file, not text")
-    return data.decode(found["encoding"], "replace")
 
 
 def clean(text: str) -> str:

@@ -19,9 +19,10 @@ from keptwell.records import Draft, Origin
 from keptwell.scope.context import Context
 from keptwell.sources import notes
 from keptwell.store.engine import in_batches
-from keptwell.text.clean import NotText, checked, clean, counted, decode, one_line, shorten
+from keptwell.text.clean import checked, clean, counted, one_line, shorten
+from keptwell.text.decoding import NotText, decode
 from keptwell.text.redact import left_out, only_redactions, private_spans, redact
-from keptwell.text.tags import infer_type
+from keptwell.text.statement_types import infer_type
 from keptwell.text.terms import STOP_WORDS
 from keptwell.text.times import from_micros, now
 from keptwell.transfer.export import MARKDOWN, Entry

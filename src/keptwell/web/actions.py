@@ -1,6 +1,6 @@
 """Every form posts to one address, which runs the action that it names and goes back.
 
-The actions on memories are in `pages/edits.py`. Here are those on capture, sessions, sync, jobs, sources and skills.
+Here are the actions on capture, sessions, sync, jobs, sources and skills. `memory_actions.py` has those on memories.
 """
 
 import json
@@ -17,7 +17,7 @@ from starlette.responses import RedirectResponse, Response
 
 from keptwell.errors import InvalidInput, KeptwellError, StoreError
 from keptwell.text.clean import counted, shorten
-from keptwell.web.pages import edits
+from keptwell.web import memory_actions
 from keptwell.web.visit import DONE, Notice, Visit
 
 _NUMBER = re.compile(r"[-+]?(?:(?:[1-9]\d{0,2}([, _'’])\d{3}(?:\1\d{3})*|\d{1,30})(?:\.\d+)?|\.\d+)", re.ASCII)
@@ -203,7 +203,7 @@ def _json(text: str) -> Any:
 
 
 ACTIONS: dict[str, Callable[[Visit], Notice]] = {
-    **edits.ACTIONS,
+    **memory_actions.ACTIONS,
     "undo": undo,
     "pause": partial(set_paused, True),
     "unpause": partial(set_paused, False),

@@ -19,7 +19,7 @@ from keptwell.errors import KeptwellError, NotFound, StoreError
 from keptwell.memory import Memory
 from keptwell.web import actions
 from keptwell.web.access import Guard, Keys, listen
-from keptwell.web.pages import graph, history, memories, overview, skills, sources
+from keptwell.web.pages import graph, history, memories, overview, review, skills, sources
 from keptwell.web.templating import render
 from keptwell.web.visit import Notices, Visit
 
@@ -37,10 +37,10 @@ PAGES: dict[str, Handler] = {
     "/memories/left-out": memories.left_out,
     "/memories/{id}": memories.detail,
     "/memories/{id}/erase": memories.erase,
-    "/review": memories.conflicts,
-    "/review/captured": memories.captured,
-    "/review/stale": memories.stale,
-    "/review/tidy": memories.tidy,
+    "/review": review.conflicts,
+    "/review/captured": review.captured,
+    "/review/stale": review.stale,
+    "/review/tidy": review.tidy,
     "/graph": graph.show,
     "/sources": sources.listing,
     "/sources/{uid}": sources.document,

@@ -16,8 +16,6 @@ from keptwell.text.clean import counted, shorten
 from keptwell.text.terms import query_terms
 from keptwell.text.times import local, now
 
-# Numbers, times, codes and excerpts of stored text, as the pages show them.
-
 FORMS = {
     "fact": "Fact",
     "note": "Note",

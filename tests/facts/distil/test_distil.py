@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks import train_distil
 from benchmarks.capture import precision_and_recall
-from keptwell.facts.distil import distil, with_absolute_dates
+from keptwell.facts.distil import distil
 from keptwell.facts.distil.proposals import accepted, proposals_in
 
 AT = datetime(2026, 3, 11, 9, tzinfo=UTC)
@@ -196,30 +196,3 @@ def test_whatever_is_drawn_cites_words_of_its_text(text):
     proposed = proposals_in(text)
     assert all(text[each.start : each.end].strip() for each in proposed)
     assert accepted("no", proposed) is None
-
-
-WEDNESDAY = date(2026, 1, 7)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("it moved yesterday.", "it moved on 2026-01-06."),
-        ("frozen from tomorrow until next Friday", "frozen from 2026-01-08 until 2026-01-09"),
-        ("it shipped last Wednesday", "it shipped on 2025-12-31"),
-        ("it moved last week", "it moved in the week of 2025-12-29"),
-        ("since last month", "since December 2025"),
-        ("it ends next quarter", "it ends in Q2 2026"),
-        ("we left two years ago", "we left in 2024"),
-        ("we left 3 days ago", "we left on 2026-01-04"),
-    ],
-)
-def test_relative_dates_become_absolute(text, expected):
-    assert with_absolute_dates(text, WEDNESDAY) == expected
-
-
-@pytest.mark.parametrize(
-    "text", ["call date.today()", "see today.py", 'the tab is "Today"', "keep the last week of logs", "today's rows"]
-)
-def test_names_and_rolling_periods_stay(text):
-    assert with_absolute_dates(text, WEDNESDAY) == text

@@ -10,7 +10,8 @@ from keptwell.arguments import choice
 from keptwell.cli.commands import MEMORY_ID, Commands, Id, OpenMemory, Project
 from keptwell.cli.terminal import agreed, consequences, entry, note_keywords_only, outcome, show
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.text.clean import NotText, counted, decode, shorten
+from keptwell.text.clean import counted, shorten
+from keptwell.text.decoding import NotText, decode
 
 app = Commands("Memory")
 

@@ -18,7 +18,8 @@ from keptwell.skills import replies
 from keptwell.skills.records import REVIEW, Approval, Compiled, Evaluation, Run, Skill, Solved
 from keptwell.skills.replies import score_text
 from keptwell.skills.standalone.shapes import from_typed, misfits
-from keptwell.text.clean import NotText, clean, decode, shorten
+from keptwell.text.clean import clean, shorten
+from keptwell.text.decoding import NotText, decode
 from keptwell.text.times import day
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from keptwell import limits
 from keptwell.cli.commands import Commands, Limit, OpenMemory, Project
 from keptwell.cli.terminal import note, note_keywords_only, show
 from keptwell.errors import InvalidInput, NotFound, Refused
-from keptwell.text.clean import decode
+from keptwell.text.decoding import decode
 
 if TYPE_CHECKING:
     from keptwell import Ingested

@@ -6,15 +6,13 @@ from typing import Annotated, Any
 from keptwell import limits
 from keptwell.arguments import choice
 from keptwell.errors import InvalidInput, NotFound
-from keptwell.facts.review import Stale
+from keptwell.facts.staleness import Stale
 from keptwell.mcp import replies
 from keptwell.mcp.tool import Lines, between, tool
 from keptwell.memory import Memory
 from keptwell.records import GLOBAL, STATEMENTS, UNFILED, Hit, Record
 from keptwell.scope.filters import Filters
 from keptwell.text.clean import count_tokens, shorten
-
-# Tools that save and delete.
 
 Type = Annotated[str | None, "decision, preference, instruction, pattern, bug, finding, ...; inferred if omitted"]
 

@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 from keptwell.models.language import LanguageModel
 from keptwell.skills import procedure as ir
 from keptwell.skills.gates import python
+from keptwell.skills.host import INSTRUCTIONS, Host, RunOutcome
 from keptwell.skills.lowering import PRELUDE, Line, as_text, lower
-from keptwell.skills.sandbox import INSTRUCTIONS, Functions, Host, RunOutcome, execute, type_errors
+from keptwell.skills.sandbox import Functions, execute, type_errors
 from keptwell.skills.standalone.effects import Folder, Stop, command_matches
 
 MOST_FAILING = 3

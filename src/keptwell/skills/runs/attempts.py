@@ -16,10 +16,10 @@ from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context
 from keptwell.scope.projects import NOWHERE
 from keptwell.scope.secrecy import masked_branch
+from keptwell.skills.host import RunOutcome
 from keptwell.skills.library import SkillEntry, in_project
 from keptwell.skills.records import Question, Run, Status
 from keptwell.skills.runs import pauses
-from keptwell.skills.sandbox import RunOutcome
 from keptwell.store import memories, skill_runs
 from keptwell.store.skill_runs import RunRow
 from keptwell.text.clean import clean, shorten

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from keptwell.code.symbols import GRAMMARS, KEYWORD_LANGUAGES
 from keptwell.errors import KeptwellError
 from keptwell.sources.readers import ExtractedText, Unreadable, office, structured
-from keptwell.text.clean import clean, decode, shorten
+from keptwell.text.clean import clean, shorten
+from keptwell.text.decoding import decode
 from keptwell.text.tags import CONFIG_LANGS, DATA_LANGS, PROSE_LANGS, lang_of
 
 MAX_TITLE = 1000

@@ -200,8 +200,6 @@ def _lines(relations: Sequence[Relation], places: dict[date, int]) -> list[Drawn
     return list(lines.values())
 
 
-# The entities and their relations, as a picture.
-
 MOST_DRAWN = 80
 LISTED = 14
 _SECOND_STEPS = 8

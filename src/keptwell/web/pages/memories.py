@@ -1,8 +1,8 @@
-"""The memories: a list to search or browse, one with its sources, what a purge would erase, and those to review."""
+"""The memories: a list to search or browse, one with its sources, and what a purge would erase."""
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -171,40 +171,3 @@ def _near(memory: Memory, record: Record, citations: list[Citation]) -> list[Hit
     cited = {each.cited for each in citations}
     found = memory.neighbors(record.id, 2 * NEIGHBOURS) if record.current else []
     return [each for each in found if each.id not in cited and each.relevance >= NEAR_ENOUGH][:NEIGHBOURS]
-
-
-# Review: what waits for a person's judgement.
-
-CONFLICTS_PER_PAGE = 10
-CAPTURED: dict[str, Any] = {"form": "fact", "unconfirmed": True}
-
-
-def conflicts(visit: Visit) -> Response:
-    listed = _waiting(visit, visit.memory.conflicts, visit.memory.count_conflicts, CONFLICTS_PER_PAGE)
-    return visit.page("conflicts.html", **listed, captured=_count_captured(visit))
-
-
-def captured(visit: Visit) -> Response:
-    listed = _waiting(visit, partial(visit.memory.recent, **CAPTURED), partial(visit.memory.count, **CAPTURED))
-    return visit.page("captured.html", **listed, captured=listed["page"].total)
-
-
-def stale(visit: Visit) -> Response:
-    listed = _waiting(visit, visit.memory.stale, visit.memory.count_stale)
-    return visit.page("stale.html", **listed, captured=_count_captured(visit))
-
-
-def tidy(visit: Visit) -> Response:
-    """Judging a large store takes long, so it is done by a button and not on every visit."""
-    name, plan = visit.outcomes.previews.get(visit.memory.workspace, ("", None))
-    lists = {key: visit.sliced(getattr(plan, key, []), key=key) for key in ("set_aside", "brought_back", "dismissed")}
-    return visit.page("tidy.html", plan=plan, name=name, lists=lists, captured=_count_captured(visit))
-
-
-def _waiting(visit: Visit, fetch: Callable[..., Any], count: Callable[..., int], size: int = LONG) -> dict[str, Any]:
-    page = visit.counted(partial(fetch, scope=visit.scope), count(scope=visit.scope), size)
-    return {"page": page, "elsewhere": visit.elsewhere(page.items, lambda: count(scope="global"))}
-
-
-def _count_captured(visit: Visit) -> int:
-    return visit.memory.count(scope=visit.scope, **CAPTURED)
