@@ -11,11 +11,13 @@ pass on the tuning sets, which neither learns from. In a training file each skil
 
 A task that must run nothing starts with Q (question), D (denial), T (statement), S (one step), L (larger job),
 V (a variant that the skill cannot do) or O (another job). In `siblings-*` each three skills in a row work on
-one thing, so that a request for one is a hard case for the other two.
+one thing, so that a request for one is a hard case for the other two. In `twins-*` a task that must run nothing is the
+request above it with a small edit.
 """
 
 import argparse
 import json
+import math
 import random
 import re
 from dataclasses import dataclass, field, replace
@@ -32,7 +34,9 @@ from keptwell.skills.routing.values import value_of
 
 RANK, FAMILY = 8, 3
 # The passes and the learning rate, from nothing and when going on from the shipped weights.
-SCHEDULES = {False: (3, fine_tuning.RATE), True: (2, 0.7 * fine_tuning.RATE)}
+SCHEDULES = {False: (6, fine_tuning.RATE), True: (2, 0.7 * fine_tuning.RATE)}
+# How often a pass of `routing` reads each skill of these files, on average.
+SHARES = {"skills-*": 0.35, "terse-*": 0.5, "hard-*": 1, "siblings-*": 0.8, "twins-*": 1.6}
 KIND_OF = dict(zip("FQDTSLVO", KINDS, strict=True))
 STATED = re.compile(r"\{(\w+)(?:=([^:{}]*))?:([^{}]*)\}")
 
@@ -111,19 +115,20 @@ def typed(task):
 
 def routed_tasks():
     """Each skill with a task, and what that is to it."""
-    for library in libraries("skills-*") + 2 * (libraries("terse-*") + libraries("hard-*") + libraries("siblings-*")):
-        for skill in library:
-            for kind, task in skill.tasks:
-                yield reworded(skill), task, kind
-                if kind == "job" and random.random() < 0.5 and (lesser := without_a_value(skill, task)):
-                    yield lesser, task, "variant"
-            yield reworded(skill), random.choice(skill.phrasings), "job"
-            for other in random.sample([each for each in library if each is not skill], 2):
-                yield skill, random.choice(other.requests), "other"
+    for pattern, share in SHARES.items():
+        for library in libraries(pattern):
+            for skill in random.sample(library * math.ceil(share), round(share * len(library))):
+                for kind, task in skill.tasks:
+                    yield reworded(skill), task, kind
+                    if kind == "job" and random.random() < 0.5 and (lesser := without_a_value(skill, task)):
+                        yield lesser, task, "variant"
+                yield reworded(skill), random.choice(skill.phrasings), "job"
+                for other in random.sample([each for each in library if each is not skill], 2):
+                    yield skill, random.choice(other.requests), "other"
     for library in libraries("siblings-*"):
         for start in range(0, len(library), FAMILY):
             for skill, sibling in permutations(library[start : start + FAMILY], 2):
-                for task in [*random.sample(sibling.requests, 8), random.choice(sibling.phrasings)]:
+                for task in [*random.sample(sibling.requests, 6), random.choice(sibling.phrasings)]:
                     yield reworded(skill), task, "other"
 
 
@@ -142,7 +147,10 @@ def train_routing(resume):
             yield encode(skill_words(skill.signature, skill.intent, skill.inputs), typed(task)), KINDS.index(kind)
 
     def loss(network, tokens, kinds):
-        return cross_entropy(network.whole(*network(tokens)), torch.tensor(kinds), label_smoothing=0.005)
+        """Telling the job from all else counts for more than telling a step from a variant."""
+        logits, kinds = network.whole(*network(tokens)), torch.tensor(kinds)
+        job_or_not = torch.stack([logits[:, 0], logits[:, 1:].logsumexp(1)], 1)
+        return cross_entropy(job_or_not, kinds.clamp(max=1)) + cross_entropy(logits, kinds, label_smoothing=0.005) / 3
 
     network, encode = fine_tuning.start({"whole": len(KINDS)}, RANK, resume and "routing")
     tuning = [(encode(skill, task), is_fair) for skill, task, is_fair in tuning_tasks()]
