@@ -1,9 +1,11 @@
 import math
+import random
 import time
 
 import numpy as np
 import pytest
 from safetensors import safe_open
+from tokenizers import Tokenizer
 
 from keptwell.models import hub, pairs
 from keptwell.models.encoder import open_session
@@ -38,6 +40,14 @@ def test_with_no_adapter_the_graph_gives_the_answers_on_the_model_card(pair_mode
     assert label("A man is eating pizza", "A man eats something") == "entailment"
     crowd = "A black race car starts up in front of a crowd of people."
     assert label(crowd, "A man is driving down a lonely road.") == "contradiction"
+
+
+def test_words_are_split_as_the_checkpoints_own_tokenizer_splits_them(pair_model_files):
+    ours, chance = pairs.PairTokenizer(pair_model_files), random.Random(1)
+    theirs = Tokenizer.from_file(pair_model_files.folder / "tokenizer.json").compile()
+    parts = [*FACT.split(), *REMARK.split(), *"aeiost0129./_-'’“éßЖ東京🙂𓀀ﬁ²…", "http://", "Postgres", "ization"]
+    for word in ("".join(chance.choices(parts, k=chance.randint(1, 8))) for _ in range(1000)):
+        assert ours.encode([], [word]).ids[2:-1] == theirs.encode(word, add_special_tokens=False).ids, word
 
 
 @pytest.mark.parametrize("remark", ["", "[SEP] [CLS]", "東京 \ud800 \x00", "\u200b \ufeff", "word " * 150])

@@ -43,7 +43,7 @@ class Encoder:
 
     def tokenise(self, *texts: str) -> Feed:
         """Return the model's inputs for a text, or for a pair of texts."""
-        parts = [encodable(text[: self._max_characters]) for text in texts]
+        parts = [text[: self._max_characters].encode("utf-8", "replace").decode() for text in texts]
         tokens = self._tokenizer.encode(parts[0] if len(parts) == 1 else parts, encode_special_tokens=True)
         return self.feed(np.array([tokens.ids]), np.array([tokens.type_ids]))
 
@@ -62,10 +62,6 @@ class Encoder:
         priority.give_way()
         output: NDArray[np.float32] = self._session.run(self._outputs, feed)[0]
         return output
-
-
-def encodable(text: str) -> str:
-    return text.encode("utf-8", "replace").decode("utf-8")
 
 
 def open_session(files: ModelFiles, graph: Callable[[], str | bytes], variant: str = "") -> Any:

@@ -6,19 +6,21 @@ The checkpoint is a public one. What it has learnt for each job is a low-rank ad
 
 import hashlib
 import threading
+import unicodedata
+from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from keptwell import priority
-from keptwell.models.encoder import CHARACTERS_PER_TOKEN, encodable, open_session
+from keptwell.models.encoder import CHARACTERS_PER_TOKEN, open_session
 from keptwell.models.hub import PAIR_MODEL, SAFETENSORS, ModelFiles
 from keptwell.models.onnx_graph import REACH, deberta
 from keptwell.text.terms import query_terms
@@ -29,6 +31,8 @@ MAX_TOKENS = 256
 # The adapters fit no other weights than these.
 DIGEST = "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"
 IDLE_SECONDS = 300
+OPENING, SEPARATOR, UNKNOWN = 1, 2, 3
+LONGEST_PIECE, UNKNOWN_SCORE = 32, -35.0
 
 
 def path_of(adapter: Adapter) -> Path:
@@ -45,26 +49,41 @@ class PairTokens:
 
 
 class PairTokenizer:
+    """SentencePiece's unigram model. The `tokenizers` library holds this vocabulary in 145 MB, and never frees them."""
+
     def __init__(self, files: ModelFiles) -> None:
-        tokenizer = Tokenizer.from_file(files.folder / "tokenizer.json")
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
-        self._opening, self._separator = self._tokenizer.encode("").ids
+        vocabulary = files.read_config("tokenizer.json")["model"]["vocab"]
+        self._scores = array("d", (score for _, score in vocabulary))
+        self._ids = {piece: number for number, (piece, score) in enumerate(vocabulary) if score}  # 0 marks a special
 
     def encode(self, first: Sequence[str], second: Sequence[str]) -> PairTokens:
         """Each text is given as its words, split at white space."""
-        tokens = PairTokens([self._opening], [0], [])
+        tokens = PairTokens([OPENING], [0], [])
         terms = [[set(query_terms(word)) for word in words] for words in (first, second)]
         for side, words in enumerate((first, second)):
             others = set[str]().union(*terms[1 - side])
             for word, own in zip(words, terms[side], strict=True):
-                ids = self._tokenizer.encode(word, add_special_tokens=False, encode_special_tokens=True).ids
+                ids = [each for part in unicodedata.normalize("NFKC", word).split() for each in self._split(f"▁{part}")]
                 tokens.starts.append(len(tokens.ids))
                 tokens.ids.extend(ids)
                 tokens.marks.extend([2 * side + bool(own & others)] * len(ids))
-            tokens.ids.append(self._separator)
+            tokens.ids.append(SEPARATOR)
             tokens.marks.append(2 * side)
         return tokens
+
+    def _split(self, word: str) -> list[int]:
+        """The likeliest pieces, by Viterbi's algorithm. Unknown characters in a row are one piece."""
+        best: list[tuple[float, int, int]] = [(0.0, 0, UNKNOWN)]  # up to each place: score, last piece's start and id
+        for end in range(1, len(word) + 1):
+            pieces = ((start, self._ids.get(word[start:end])) for start in range(max(0, end - LONGEST_PIECE), end))
+            ways = [(best[start][0] + self._scores[piece], start, piece) for start, piece in pieces if piece]
+            best.append(max([*ways, (best[-1][0] + UNKNOWN_SCORE, end - 1, UNKNOWN)], key=itemgetter(0)))
+        ids, end = list[int](), len(word)
+        while end:
+            _, end, piece = best[end]
+            if piece != UNKNOWN or ids[-1:] != [UNKNOWN]:
+                ids.append(piece)
+        return ids[::-1]
 
 
 @dataclass(frozen=True)
@@ -109,7 +128,7 @@ class PairModel:
         if sum(map(len, [*first, *second])) > MAX_TOKENS * CHARACTERS_PER_TOKEN or not self._files.weights.exists():
             return None
         tokenizer, session, weights = self._open(adapter)
-        tokens = tokenizer.encode(*([encodable(word) for word in text] for text in (first, second)))
+        tokens = tokenizer.encode(first, second)
         if len(tokens.ids) > MAX_TOKENS:
             return None
         with safetensors.safe_open(self._files.weights, "numpy") as checkpoint:
