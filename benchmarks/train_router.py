@@ -1,6 +1,6 @@
 """Fine-tune an adapter of routing: `routing` tells whether a task orders a skill's job, and `inputs` reads its inputs.
 
-They learn from `labels/routing/training`, and each takes about 20 minutes of one core. `routing` reports after each
+They learn from `labels/routing/training`, and a pass takes about 15 minutes of one core. `routing` reports after each
 pass on the tuning sets, which neither learns from. In a training file each skill is a block of lines:
 
     # signature: intent

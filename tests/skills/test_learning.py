@@ -90,7 +90,8 @@ def test_the_frontier_authors_and_repairs_and_the_small_model_runs(reopen, front
     skills = reopen(frontier_model=frontier.name, small_model=small.name).skills
     frontier.say("Sorry, no JSON.", BROKEN, tidy())
     small.say(NAMES)
-    solved = skills.solve("Read messy.csv. Name its columns. Write tidy.csv. Names must be unique. Never invent one.")
+    task = "Read messy.csv. Name its columns. Write tidy.csv. Names must be unique. Never invent one."
+    solved = skills.solve(task, {"path": "messy.csv"})
     assert (solved.route, solved.run.status) == ("MISS", "succeeded")
     assert "nothing is not defined" in frontier.prompts[2]
 

@@ -142,6 +142,10 @@ def test_a_word_that_an_earlier_task_used_for_a_value_does_not_become_the_defaul
         ("Export the last 2 weeks", {"days": 14}),
         ("Export the last 48 hours, env=production", {"days": 2, "env": "production"}),
         ("Export from production rather than dev", {"env": "production"}),
+        ('Export "my data.csv" to "Q3 out.json"', {"source": "my data.csv", "output": "Q3 out.json"}),
+        ("Export it but don't push", {"push": False}),
+        ("Export as a dry run, days=3", {"dry_run": True, "days": 3}),
+        ("Export it, capped at 3 days", {"days": 3}),
     ],
 )
 def test_the_values_that_a_task_states_are_read(task, values, pair_model):
@@ -155,6 +159,8 @@ def test_the_values_that_a_task_states_are_read(task, values, pair_model):
         ("Export the last 0 days", "days"),
         ("Export the last 3 hours", "days"),
         ("Export the last 3 months", "days"),
+        ("Export it on that env", "env"),
+        ("Export it but keep the push", "push"),
         ("Export anywhere except production", "env"),
         ("Export from dev or production", "env"),
     ],
@@ -178,6 +184,12 @@ def test_a_file_to_read_is_never_taken_for_the_one_to_write(pair_model):
             {"package": "ruff"},
         ),
         (
+            "Grants a user SELECT on one schema of the warehouse.",
+            {"user": {"type": "string"}, "schema": {"type": "string"}},
+            "request approved, grant select on core to tberg",
+            {"user": "tberg", "schema": "core"},
+        ),
+        (
             "Shifts the page numbers in a book's index.",
             {"from_page": {"type": "integer"}, "offset": {"type": "integer", "default": 2}},
             "Could you add 4 to the index's page numbers, starting at page 210?",
@@ -188,6 +200,19 @@ def test_a_file_to_read_is_never_taken_for_the_one_to_write(pair_model):
 def test_a_stated_value_is_read_or_asked_for(intent, inputs, task, wanted, pair_model):
     stated = read_task(task, Procedure.model_validate(RELEASE | {"intent": intent, "inputs": inputs}), pair_model)
     assert stated.values == {name: value for name, value in wanted.items() if name not in stated.doubtful}
+
+
+def test_a_list_of_files_is_never_given_one_file_as_text():
+    files = {"files": {"type": "array", "format": "path", "items": {"type": "string"}}}
+    stated = read_task("Cut release a.csv", Procedure.model_validate(RELEASE | {"inputs": files}), None)
+    assert (stated.values, stated.doubtful) == ({}, {"files"})
+
+
+def test_a_task_in_the_skills_own_words_waits_for_no_download(memory, release, monkeypatch):
+    fetches = []
+    monkeypatch.setattr(memory.context.models, "pair_model", lambda fetch: fetches.append(fetch))
+    assert memory.skills.solve("Cut a minor release").run.summary == "Tagged next-minor."
+    assert fetches == [False, False]
 
 
 def test_a_number_in_words_is_never_dropped(pair_model):

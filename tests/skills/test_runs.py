@@ -315,7 +315,7 @@ def test_a_run_leaves_no_secret_in_the_home_even_while_it_is_paused(memory, repo
         step("copy", "code", code="write_text('copy.txt', result)"),
     ]
     learn(memory, guarded("leak", *steps, write=["*.txt"]))
-    paused = memory.skills.use("leak", f"Use {SECRET}", {"text": SECRET})
+    paused = memory.skills.use("leak", f"Use {SECRET}", {"text": SECRET, "live": True})
     assert not any(SECRET.encode() in file.read_bytes() for file in home.rglob("*") if file.is_file())
     done = memory.skills.resume(paused.question.ticket, "go")
     assert (repo / "copy.txt").read_text() == f"{SECRET} {SECRET}"

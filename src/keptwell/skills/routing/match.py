@@ -4,7 +4,6 @@ A HIT runs a skill and its effects with nobody looking, so likeness only makes t
 reads the task, and must be sure.
 """
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -20,10 +19,10 @@ if TYPE_CHECKING:
     from keptwell.models.pairs import PairModel
 
 # Cosines of the default embedder. Without one, the share of the task's words that the skill knows stands in.
-RELATED, CLOSE, TIE, RIVAL = 0.35, 0.45, 0.1, 0.15
+RELATED, TIE, RIVAL = 0.35, 0.1, 0.15
 SHORTLIST = 3
-# The chances that it may take to run a skill unasked.
-LIKELY, SURE, VERY_SURE = 0.45, 0.85, 0.95
+# The chances that it may take to run a skill unasked, and that at which another skill keeps it from running.
+LIKELY, SURE, VERY_SURE, POSSIBLE = 0.7, 0.93, 0.98, 0.45
 NO_ORDER: dict[Kind, str] = {
     "question": "it is a question",
     "denial": "it says not to do something",
@@ -82,12 +81,16 @@ def match(
     """
     likeness = [(_likeness(task[:MAX_READ], each, embedder, floor), each) for each in library]
     ranked = sorted(likeness, key=lambda pair: -pair[0])[:SHORTLIST]
-    near = [(score, _judge(task, each, score, model, given)) for score, each in ranked if ranked[0][0] - score < RIVAL]
+    near = []
+    for score, skill in ranked:
+        if ranked[0][0] - score < RIVAL:
+            stands_out = score >= RELATED and all(score - other >= TIE for other, each in ranked if each is not skill)
+            near.append((score, _judge(task, skill, stands_out, model, given)))
     hits = [(score, found) for score, found in near if found.route == "HIT"]
     if hits:
-        # The model often mistakes a skill for its sibling, as "create a migration" for "apply the migrations".
+        # The model can mistake a skill for its sibling, as "create a migration" for "apply the migrations".
         score, best = hits[0]
-        least = 1.0 if best.chance == 1.0 else LIKELY
+        least = 1.0 if best.chance == 1.0 else POSSIBLE
         rivals = [found for other, found in near if found is not best and score - other < TIE and found.chance >= least]
         if rivals:
             return replace(best, route="PARTIAL", reason=f"the skill {rivals[0].signature} fits it as well")
@@ -114,7 +117,7 @@ def _vector(embed: Callable[..., Vectors], text: str) -> Vectors:
     return vector
 
 
-def _judge(task: str, skill: KnownSkill, likeness: float, model: "PairModel | None", given: int) -> RouteMatch:
+def _judge(task: str, skill: KnownSkill, stands_out: bool, model: "PairModel | None", given: int) -> RouteMatch:
     reading = read_task(task, skill.procedure, model)
     offer = RouteMatch("PARTIAL", skill.procedure.signature, values=reading.values)
     is_known = reading.kind != "question" and in_words_of(task, skill.procedure, skill.wordings) is not None
@@ -122,14 +125,14 @@ def _judge(task: str, skill: KnownSkill, likeness: float, model: "PairModel | No
         return replace(offer, reason=NO_ORDER[reading.kind], orders_it=False)
     if len(reading.unread) > given:
         return replace(offer, reason=f"the skill has no input for {reading.unread[0]}")
-    if is_known or reading.chance >= _chance_needed(task, skill, reading, likeness):
+    if is_known or reading.chance >= _chance_needed(task, skill, reading, stands_out):
         return replace(offer, route="HIT", chance=1.0 if is_known else reading.chance)
     return replace(offer, reason=NOT_THE_JOB[reading.kind], chance=reading.chance)
 
 
-def _chance_needed(task: str, skill: KnownSkill, reading: TaskReading, likeness: float) -> float:
-    """More for a task that may join two orders or is far from the skill, and less for one with no word of its own."""
-    if likeness < CLOSE or re.search(r"(?i)\b(?:and|then)\b", task):
+def _chance_needed(task: str, skill: KnownSkill, reading: TaskReading, stands_out: bool) -> float:
+    """More unless the skill is near the task and clearly the nearest, and less for a task with no word of its own."""
+    if not stands_out:
         return VERY_SURE
     own = query_terms(" ".join([*skill.wordings, *map(str, reading.values.values())]))
     return LIKELY if {*query_terms(task)} <= {*own} else SURE

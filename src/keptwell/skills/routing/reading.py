@@ -136,9 +136,10 @@ def _read_input(reading: TaskReading, words: list[str], procedure: Procedure, na
     if question.choices and meant == shape.default:  # whether it states the default or leaves it out is all one
         chance = firsts[question.LEFT_OUT] + sum(firsts[at] for at, each in question.choices.items() if each == meant)
     needed = SURE_OF_NAMED if shape.enum and str(meant) in map(bare, words) else SURE_OF_VALUE
-    is_file = shape.format != "path" and FILE.fullmatch(str(value))
-    is_own_file = is_file and str(value) in " ".join(description(procedure))  # "move it up in uv.lock" names no package
-    is_unclear = is_own_file or (value is None and not is_left_out)
+    # A word of the skill's own is no name: "move it up in uv.lock" names no package.
+    is_name = isinstance(value, str) and span and shape.format != "path" and value != shape.default
+    is_own_word = is_name and value.lower() in map(bare, " ".join(description(procedure)).lower().split())
+    is_unclear = is_own_word or (value is None and not is_left_out)
     if chance < needed or is_unclear or not _bears_out(words, name, shape, meant):
         reading.doubtful.add(name)
     elif not is_left_out:
@@ -160,7 +161,7 @@ def in_words_of(task: str, procedure: Procedure, wordings: Iterable[str]) -> dic
 
 def _without_values(text: str, procedure: Procedure) -> tuple[list[str], list[tuple[str, Any]]]:
     inputs, rest, values = procedure.inputs.items(), list[str](), list[tuple[str, Any]]()
-    needed = [name for name, shape in inputs if shape.format == "path" and shape.default is None]
+    needed = [name for name, shape in inputs if (shape.type, shape.format, shape.default) == ("string", "path", None)]
     for word in filter(None, map(bare, text.split())):
         takers = [(name, each) for name, shape in inputs for each in shape.enum or () if str(each) == word.lower()]
         takers += [(name, word) for name in needed if FILE.fullmatch(word) and word not in procedure.intent]
