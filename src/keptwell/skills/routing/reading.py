@@ -138,7 +138,7 @@ def _read_input(reading: TaskReading, words: list[str], procedure: Procedure, na
     needed = SURE_OF_NAMED if shape.enum and str(meant) in map(bare, words) else SURE_OF_VALUE
     # A word of the skill's own is no name: "move it up in uv.lock" names no package.
     is_name = isinstance(value, str) and span and shape.format != "path" and value != shape.default
-    is_own_word = is_name and value.lower() in map(bare, " ".join(description(procedure)).lower().split())
+    is_own_word = is_name and str(value).lower() in map(bare, " ".join(description(procedure)).lower().split())
     is_unclear = is_own_word or (value is None and not is_left_out)
     if chance < needed or is_unclear or not _bears_out(words, name, shape, meant):
         reading.doubtful.add(name)
