@@ -13,7 +13,7 @@ from conversations import RECORDINGS, hook
 from keptwell import Turn
 from keptwell.clients.registry import Registry
 from keptwell.hooks import payloads, respond
-from keptwell.known_clients import BY_NAME
+from keptwell.known_clients.table import BY_NAME
 
 pytestmark = pytest.mark.usefixtures("keywords_only")
 ASKED, STEP = "Round the cart total to cents, see @notes.md please", "Describe rounding in the manual"

@@ -14,7 +14,8 @@ from keptwell.clients import doctor
 from keptwell.clients.launcher import Launcher
 from keptwell.errors import InvalidInput, KeptwellError
 from keptwell.facts.write import append
-from keptwell.known_clients import CLIENTS, lacks_file_hook
+from keptwell.known_clients.hooks import lacks_file_hook
+from keptwell.known_clients.table import CLIENTS
 from keptwell.models import hub
 from keptwell.records import Draft
 from keptwell.store import jobs

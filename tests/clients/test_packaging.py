@@ -9,7 +9,7 @@ import pytest
 
 from keptwell import __version__
 from keptwell.clients.registry import Registry
-from keptwell.known_clients import BY_NAME
+from keptwell.known_clients.table import BY_NAME
 
 ROOT = Path(__file__).parents[2]
 posix = pytest.mark.skipif(os.name == "nt", reason="runs a POSIX script")

@@ -9,7 +9,8 @@ import yaml
 from keptwell.clients import jsonc
 from keptwell.clients.additions import ClientSetup, Rules
 from keptwell.clients.registry import Registry
-from keptwell.known_clients import CLIENTS, UserPaths, named
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import CLIENTS, named
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
 

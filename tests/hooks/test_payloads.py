@@ -7,7 +7,7 @@ from conversations import RECORDINGS
 
 from keptwell.capture.events import Call, Message, Outcome
 from keptwell.hooks import payloads
-from keptwell.known_clients import CLIENTS
+from keptwell.known_clients.table import CLIENTS
 
 CURSOR = {"conversation_id": "c1", "generation_id": "g1", "cursor_version": "3", "workspace_roots": ["/shop"]}
 GEMINI = {"session_id": "s1", "cwd": "/shop", "timestamp": "2026-01-01T00:00:00Z"}

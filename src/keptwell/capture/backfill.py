@@ -15,7 +15,7 @@ from keptwell.capture.work import Commit, Work
 from keptwell.errors import InvalidInput, NotFound
 from keptwell.facts import write
 from keptwell.facts.distil import distil
-from keptwell.known_clients import transcript_files
+from keptwell.known_clients.paths import transcript_files
 from keptwell.records import Citation, Draft
 from keptwell.scope.context import Context
 from keptwell.store import capture, episodes, memories

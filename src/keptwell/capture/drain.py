@@ -18,7 +18,8 @@ from keptwell.capture.spool import Spool, SpoolEntry
 from keptwell.capture.transcripts.parser import Header
 from keptwell.capture.transcripts.reader import Transcript
 from keptwell.errors import KeptwellError, StoreBusy, StoreError
-from keptwell.known_clients import CLIENTS, Client, registration, transcript_files
+from keptwell.known_clients.paths import registration, transcript_files
+from keptwell.known_clients.table import CLIENTS, Client
 from keptwell.recall.history import follow_renames
 from keptwell.scope.checkout import find_checkout
 from keptwell.scope.context import Context

@@ -25,11 +25,12 @@ from typing import Any
 
 from keptwell.atomic import write_json
 from keptwell.capture import statements, work
+from keptwell.capture.actions import Rename
 from keptwell.capture.commits import LoggedCommit
 from keptwell.capture.events import Event, Injected, Message, Summary, digest, own_words
 from keptwell.capture.exclusions import Exclusions, capture_mode
 from keptwell.capture.fixes import Fix
-from keptwell.capture.recorder import Recorder, Rename, StoredTurn
+from keptwell.capture.recorder import Recorder, StoredTurn
 from keptwell.capture.spool import Spool
 from keptwell.capture.statements import KeptMessage, Selector, Statements, pieces
 from keptwell.capture.transcripts.parser import Header

@@ -14,7 +14,9 @@ from typing import Any
 
 from keptwell.clients import files, jsonc, toml_table, yaml_list
 from keptwell.clients.launcher import Launcher
-from keptwell.known_clients import Client, Edition, RulesFile, ServerFile, UserPaths, handlers, is_our_hook
+from keptwell.known_clients.hooks import handlers, is_our_hook
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import Client, Edition, RulesFile, ServerFile
 
 NAME = "keptwell"
 # How to reach the server. An entry's other keys, such as approvals and timeouts, are the user's.

@@ -21,7 +21,8 @@ from keptwell.clients import files, jsonc
 from keptwell.clients.additions import Addition, ClientSetup, Hooks, Plugin, ServerEntry
 from keptwell.clients.registry import Registry
 from keptwell.errors import KeptwellError
-from keptwell.known_clients import BY_NAME, CLIENTS, Client, file_hook_missing
+from keptwell.known_clients.hooks import file_hook_missing
+from keptwell.known_clients.table import BY_NAME, CLIENTS, Client
 from keptwell.memory import Memory
 from keptwell.recall.query import MULTILINGUAL_MODEL, knows_only_english
 from keptwell.scope.injections import ShownMemories

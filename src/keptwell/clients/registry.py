@@ -13,7 +13,8 @@ from keptwell.clients.additions import Addition, ClientSetup, ServerEntry
 from keptwell.clients.files import Ledger
 from keptwell.clients.launcher import Launcher
 from keptwell.errors import StoreError
-from keptwell.known_clients import CLIENTS, TYPED, Client, ServerFile, UserPaths
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import CLIENTS, TYPED, Client, ServerFile
 from keptwell.settings import Settings
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from keptwell.capture.events import Call, Event, Interrupted, Message, Opened, Outcome, Steps, digest, message
 from keptwell.capture.transcripts import claude, copilot, gemini, tools
 from keptwell.capture.transcripts.parser import Row, folder_path, parse, prose, string
-from keptwell.known_clients import BY_NAME, Kind, UserPaths
+from keptwell.known_clients.paths import UserPaths
+from keptwell.known_clients.table import BY_NAME, Kind
 from keptwell.text.clean import clean, shorten
 
 

@@ -16,7 +16,8 @@ from keptwell.errors import KeptwellError, StoreError
 from keptwell.hooks import payloads
 from keptwell.hooks.client_process import ClientProcess
 from keptwell.hooks.payloads import Hook
-from keptwell.known_clients import BY_NAME, lacks_file_hook
+from keptwell.known_clients.hooks import lacks_file_hook
+from keptwell.known_clients.table import BY_NAME
 from keptwell.recall import render
 from keptwell.records import Hit
 from keptwell.scope import injections

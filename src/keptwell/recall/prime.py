@@ -9,7 +9,7 @@ from typing import Any
 
 from keptwell import limits
 from keptwell.graph.anchors import warnings_for
-from keptwell.known_clients import CLIENTS
+from keptwell.known_clients.table import CLIENTS
 from keptwell.recall import handoff, render
 from keptwell.records import STANDING, STATEMENTS, TRUSTED, Hit, Record
 from keptwell.scope import branches

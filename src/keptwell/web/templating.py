@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from keptwell import __version__, limits
-from keptwell.known_clients import CLIENTS
+from keptwell.known_clients.table import CLIENTS
 from keptwell.records import TYPES, Citation, Record
 from keptwell.text.clean import counted, shorten
 from keptwell.text.terms import query_terms

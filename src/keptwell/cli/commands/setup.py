@@ -12,7 +12,7 @@ from keptwell import link, settings
 from keptwell.cli.commands import Commands, OpenMemory, Tools, opened
 from keptwell.cli.terminal import as_json, note, show
 from keptwell.errors import InvalidInput, ModelError
-from keptwell.known_clients import BY_NAME, CLIENTS, Client, named
+from keptwell.known_clients.table import BY_NAME, CLIENTS, Client, named
 from keptwell.text.clean import checked_name
 
 if TYPE_CHECKING:

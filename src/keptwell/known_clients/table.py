@@ -2,18 +2,10 @@
 
 A path may list alternatives, separated by `|`. The first counts whose `$VARIABLE` is set, or that needs none. It may
 start with `~`, with `CONFIG`, `APP` or `LOCAL` (see `UserPaths`), or else is inside the edition's folder.
-
-Hooks and capture need this too, so it stands apart from `clients`, which edits those files.
 """
 
-import json
-import os
-import re
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal
 
 from keptwell.errors import InvalidInput
@@ -339,112 +331,3 @@ def named(names: Sequence[str]) -> list[Client]:
     if unknown := [name for name in names if name not in BY_NAME]:
         raise InvalidInput(f"There is no client {unknown[0]!r}. Use one of: {', '.join(BY_NAME)}.")
     return [BY_NAME[name] for name in dict.fromkeys(names)]
-
-
-# Where the table's paths lead on this machine.
-
-VARIABLES = {"XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA", *re.findall(r"\$([A-Z_]+)", repr(CLIENTS))}
-
-
-@dataclass(frozen=True)
-class UserPaths:
-    """Where the table's paths lead for one user."""
-
-    user: Path
-    platform: str
-    variables: dict[str, str]
-
-    @classmethod
-    def here(cls) -> "UserPaths":
-        moved = {name: Path(to).expanduser().absolute() for name in sorted(VARIABLES) if (to := os.environ.get(name))}
-        return cls(Path.home(), sys.platform, {name: str(to) for name, to in moved.items()})
-
-    def path(self, spelling: str, inside: Path = Path()) -> Path:
-        start, _, rest = self._chosen(spelling).partition("/")
-        return Path(self.variables[start[1:]] if start[0] == "$" else self._root(start) or inside / start, rest)
-
-    def installed(self, client: Client) -> list[tuple[Path, Edition]]:
-        """The editions whose folders exist."""
-        editions = [edition for edition in client.editions if edition.platform in ("", self.platform)]
-        return [(folder, edition) for edition in editions for folder in self.find(edition.folder) if folder.is_dir()]
-
-    def find(self, pattern: str, inside: Path = Path()) -> list[Path]:
-        """What a path with wildcards matches. Only the table's own part of it can hold any."""
-        fixed, *wild = re.split(r"/(?=[^/]*\*)", self._chosen(pattern), maxsplit=1)
-        return sorted(self.path(fixed, inside).glob(wild[0])) if wild else [self.path(fixed, inside)]
-
-    def _chosen(self, spelling: str) -> str:
-        return next(each for each in spelling.split("|") if each[0] != "$" or each[1:].split("/")[0] in self.variables)
-
-    def _root(self, name: str) -> Path | None:
-        match name, self.platform:
-            case "~", _:
-                return self.user
-            case "LOCAL", _:
-                return self.path("$LOCALAPPDATA|~/AppData/Local")
-            case "APP", "win32":  # where desktop programs keep their settings
-                return self.path("$APPDATA|~/AppData/Roaming")
-            case "APP", "darwin":
-                return self.user / "Library/Application Support"
-            case "APP" | "CONFIG", _:
-                return self.path("$XDG_CONFIG_HOME|~/.config")
-        return None
-
-
-def transcript_files(clients: Sequence[Client] = CLIENTS, machine: UserPaths | None = None) -> list[Path]:
-    """The conversation logs that the clients have on this machine."""
-    machine = machine or UserPaths.here()
-    patterns = [(each, machine.path(client.edition.folder)) for client in clients for each in client.transcripts]
-    return [file for pattern, folder in patterns for file in machine.find(pattern, folder)]
-
-
-def registration(home: Path, name: str) -> tuple[UserPaths, float | None]:
-    """The machine as a client saw it, which a daemon may not; and since when it has been registered, if it is."""
-    machine = UserPaths.here()
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        entry = json.loads((home / "clients/ledger.json").read_bytes())["clients"][name]
-        return replace(machine, variables=dict(entry["variables"])), entry.get("since")
-    return machine, None
-
-
-# Keptwell's hooks in a client's settings.
-
-# The whole command, so that a script of the user's that also calls Keptwell stays theirs.
-OUR_HOOK = re.compile(r"""(& )?(['"].*[/\\]|\S*[/\\])?keptwell(\.cmd|\.exe)?['"]? hook( --client [\w-]+)?""")
-
-
-def lacks_file_hook(home: Path, name: str) -> bool:
-    """Whether a client's settings hold Keptwell's hooks as a release without file history installed them."""
-    client, (machine, _) = BY_NAME.get(name), registration(home, name)
-    if not (client and client.file_event and client.hook_format != "plugin"):
-        return False
-    try:
-        file = machine.path(client.edition.hooks, machine.path(client.edition.folder))
-        events = json.loads(file.read_bytes())["hooks"]
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        return False  # `doctor` reads files with comments, and reports damaged ones.
-    return isinstance(events, dict) and file_hook_missing(client, events)
-
-
-def file_hook_missing(client: Client, events: dict[str, Any]) -> bool:
-    """Whether these hooks, by event, include Keptwell's but none that runs for the client's first file tool."""
-    ours = [
-        (event, str(group.get("matcher") or "*"))
-        for event, groups in events.items()
-        for group in (groups if isinstance(groups, list) else ())
-        if any(map(is_our_hook, handlers(group)))
-    ]
-    if not (ours and client.file_event):
-        return False
-    tool = client.events[client.file_event].tools.split("|")[0]
-    return not any(event == client.file_event and {tool, "*"} & set(tools.split("|")) for event, tools in ours)
-
-
-def handlers(group: object) -> list[Any]:
-    """The handlers of one group of Claude Code's shape. A bare handler is a group of one."""
-    inner = group.get("hooks") if isinstance(group, dict) else None
-    return inner if inner and isinstance(inner, list) else [group]
-
-
-def is_our_hook(handler: object) -> bool:
-    return isinstance(handler, dict) and bool(OUR_HOOK.fullmatch(str(handler.get("command"))))
